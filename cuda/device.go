@@ -1,0 +1,171 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+)
+
+// minDriverVersion is CUDA 12.4, the first whose driver (r550) compiles the PTX of nvcc 12.4.
+const minDriverVersion = 12040
+
+const (
+	attrSharedPerBlock          = 8
+	attrMultiprocessors         = 16
+	attrComputeMajor            = 75
+	attrComputeMinor            = 76
+	attrSharedPerMultiprocessor = 81
+	attrSharedPerBlockOptIn     = 97
+)
+
+// Properties describe a device. Sizes are in bytes.
+type Properties struct {
+	Ordinal                    int
+	Name                       string
+	ComputeMajor, ComputeMinor int
+	Multiprocessors            int
+	SharedPerBlock             int // the shared memory that any block may use
+	SharedPerBlockOptIn        int // the same after [Kernel.AllowDynamicShared]
+	SharedPerMultiprocessor    int
+}
+
+// A Device is a GPU and a context on it. It is safe for concurrent use.
+type Device struct {
+	Properties
+
+	context  uint64
+	retained bool // whether Close releases the primary context
+	closed   atomic.Bool
+}
+
+// Open opens a device, counted from 0, with its primary context: the one that the CUDA runtime
+// uses, so that memory and streams can be shared with cuDF, CuPy and PyTorch.
+func Open(ordinal int) (*Device, error) {
+	if err := initDriver(); err != nil {
+		return nil, err
+	}
+	count, err := query[int]("cuDeviceGetCount")
+	if err != nil {
+		return nil, err
+	}
+	if ordinal < 0 || ordinal >= count {
+		return nil, fmt.Errorf("cuda: device %d of %d: %w", ordinal, count, ErrNoDevice)
+	}
+	id, err := query[uint64]("cuDeviceGet", uint64(ordinal))
+	if err != nil {
+		return nil, err
+	}
+	properties, err := readProperties(id)
+	if err != nil {
+		return nil, err
+	}
+	context, err := query[uint64]("cuDevicePrimaryCtxRetain", id)
+	if err != nil {
+		return nil, err
+	}
+	return &Device{Properties: properties, context: context, retained: true}, nil
+}
+
+// OpenCurrent borrows the context that another library has made current on the calling thread, to
+// which the goroutine must be locked. That context must outlive the Device.
+func OpenCurrent() (*Device, error) {
+	if err := initDriver(); err != nil {
+		return nil, err
+	}
+	id, err := query[uint64]("cuCtxGetDevice")
+	if err != nil {
+		return nil, err
+	}
+	properties, err := readProperties(id)
+	if err != nil {
+		return nil, err
+	}
+	context, err := query[uint64]("cuCtxGetCurrent")
+	if err != nil {
+		return nil, err
+	}
+	return &Device{Properties: properties, context: context}, nil
+}
+
+func initDriver() error {
+	if err := call("cuInit", 0); err != nil {
+		return err
+	}
+	version, err := query[int]("cuDriverGetVersion")
+	if err != nil {
+		return err
+	}
+	if version < minDriverVersion {
+		return fmt.Errorf("cuda: %w: it supports CUDA %d.%d, and 12.4 (driver r550) or newer is needed",
+			ErrDriverTooOld, version/1000, version%1000/10)
+	}
+	return nil
+}
+
+// readProperties describes the device with the given CUdevice, which is its ordinal.
+func readProperties(id uint64) (Properties, error) {
+	name := frame{data: make([]byte, 256)}
+	err := name.call("cuDeviceGetName", uint64(len(name.data)), id)
+	attribute := func(which uint64) (value int) {
+		if err == nil {
+			value, err = query[int]("cuDeviceGetAttribute", which, id)
+		}
+		return value
+	}
+	properties := Properties{
+		Ordinal:                 int(id),
+		Name:                    beforeNul(name.data),
+		ComputeMajor:            attribute(attrComputeMajor),
+		ComputeMinor:            attribute(attrComputeMinor),
+		Multiprocessors:         attribute(attrMultiprocessors),
+		SharedPerBlock:          attribute(attrSharedPerBlock),
+		SharedPerBlockOptIn:     attribute(attrSharedPerBlockOptIn),
+		SharedPerMultiprocessor: attribute(attrSharedPerMultiprocessor),
+	}
+	return properties, err
+}
+
+// Do runs fn on a locked OS thread with the device's context current, and then restores the
+// thread's previous context, even if fn panics. Calls may nest. A goroutine that fn starts needs a
+// Do of its own.
+func (d *Device) Do(fn func() error) (err error) {
+	if d.closed.Load() {
+		return fmt.Errorf("cuda: the device is closed: %w", ErrInvalidContext)
+	}
+	runtime.LockOSThread()
+	if err := call("cuCtxPushCurrent_v2", d.context); err != nil {
+		runtime.UnlockOSThread()
+		return err
+	}
+	defer func() {
+		if popErr := call("cuCtxPopCurrent_v2"); popErr != nil {
+			// The thread stays locked, so that no other goroutine inherits the context.
+			err = errors.Join(err, popErr)
+			return
+		}
+		runtime.UnlockOSThread()
+	}()
+	return fn()
+}
+
+// Synchronize waits for the work of every stream in the device's context.
+func (d *Device) Synchronize() error {
+	return d.Do(func() error { return call("cuCtxSynchronize") })
+}
+
+// MemoryInfo returns the device's free and total memory in bytes.
+func (d *Device) MemoryInfo() (free, total int64, err error) {
+	var f frame
+	err = d.Do(func() error { return f.call("cuMemGetInfo_v2") })
+	return int64(f.out[0]), int64(f.out[1]), err
+}
+
+// Close lets go of the context. When its last user in the process does so, the driver destroys
+// everything that was created in it. Close must not overlap Do; closing again does nothing.
+func (d *Device) Close() error {
+	if d.closed.Swap(true) || !d.retained {
+		return nil
+	}
+	return call("cuDevicePrimaryCtxRelease_v2", uint64(d.Ordinal))
+}
