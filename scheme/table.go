@@ -1,0 +1,132 @@
+package scheme
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"math/big"
+)
+
+// A Table holds a plan's boundaries in the form in which the backends search them.
+//
+// Each value has a 64-bit prefix that keeps its order: where two prefixes differ, they say how the values compare,
+// ascending. Where they are equal the values are too, unless the type is wide ([Type.Wide]).
+//
+//	Bit, Unsigned       the value
+//	Signed              the value, shifted right by Shift bytes and clamped to an int64, with its sign bit flipped
+//	Float               the bits of [AsFloat64]: all flipped if negative, and otherwise just the sign bit
+//	FixedBytes, Bytes   the 8 bytes after Shared, big-endian and padded with zeros. A value that does not start
+//	                    with Shared gets the least prefix if it sorts before Shared, and otherwise the greatest
+//
+// A table says nothing of names, directions or null positions, nor of the width of a type that is not wide. Plans
+// that differ only in those have equal tables, and a device keeps one copy for them all.
+type Table struct {
+	Rows    int
+	Columns []TableColumn
+	Digest  [sha256.Size]byte // equal for tables with equal contents
+}
+
+// A TableColumn holds the boundary values of one key.
+type TableColumn struct {
+	Valid    []bool   // false for null
+	Prefixes []uint64 // 0 for null
+
+	// The rest is for wide types alone.
+	Shift   int     // Signed: the fewest bytes to drop for every boundary to fit an int64
+	Shared  []byte  // FixedBytes and Bytes: what every boundary starts with
+	Offsets []int64 // value i, as Arrow stores it, is Data[Offsets[i]:Offsets[i+1]]
+	Data    []byte
+}
+
+// Wide reports whether different values of t can have one prefix in a [Table].
+func (t Type) Wide() bool { return t.isBytes() || t.Width > 8 }
+
+func newTable(keys []Key, rows []Row) *Table {
+	table := &Table{Rows: len(rows), Columns: make([]TableColumn, len(keys))}
+	digest := sha256.New()
+	for k := range keys {
+		values := make([]cell, len(rows))
+		for i, row := range rows {
+			values[i] = row[k]
+		}
+		c := newTableColumn(keys[k].Type, values)
+		sizes := []int64{int64(len(rows)), int64(c.Shift), int64(len(c.Shared)), int64(len(c.Offsets))}
+		for _, part := range []any{sizes, c.Valid, c.Prefixes, c.Offsets, c.Data} {
+			_ = binary.Write(digest, binary.LittleEndian, part) // fixed-size values, to a writer that never fails
+		}
+		table.Columns[k] = c
+	}
+	digest.Sum(table.Digest[:0])
+	return table
+}
+
+func newTableColumn(t Type, values []cell) TableColumn {
+	c := TableColumn{Valid: make([]bool, len(values)), Prefixes: make([]uint64, len(values))}
+	if t.Wide() {
+		c.Offsets = make([]int64, 1, len(values)+1)
+		for _, v := range values {
+			c.Data = append(c.Data, v...)
+			c.Offsets = append(c.Offsets, int64(len(c.Data)))
+		}
+		if t.isBytes() {
+			c.Shared = sharedBytes(values)
+		} else {
+			c.Shift = leastShift(t, values)
+		}
+	}
+	for i, v := range values {
+		if v != nil {
+			c.Valid[i], c.Prefixes[i] = true, c.prefix(t, v)
+		}
+	}
+	return c
+}
+
+// prefix is that of a boundary, which by construction starts with Shared and needs no clamping.
+func (c *TableColumn) prefix(t Type, v cell) uint64 {
+	const signBit = 1 << 63
+	switch t.Class {
+	case Signed:
+		return uint64(signExtend(v[c.Shift:min(c.Shift+8, len(v))])) ^ signBit
+	case Float:
+		bits := canonicalBits(t.float(v))
+		if bits&signBit != 0 {
+			return bits ^ math.MaxUint64
+		}
+		return bits ^ signBit
+	case FixedBytes, Bytes:
+		var word [8]byte
+		copy(word[:], v[len(c.Shared):])
+		return binary.BigEndian.Uint64(word[:])
+	default:
+		return zeroExtend(v)
+	}
+}
+
+func sharedBytes(values []cell) []byte {
+	var shared []byte
+	for _, v := range values {
+		switch {
+		case v == nil:
+		case shared == nil:
+			shared = v
+		default:
+			n := 0
+			for n < min(len(shared), len(v)) && shared[n] == v[n] {
+				n++
+			}
+			shared = shared[:n]
+		}
+	}
+	return shared
+}
+
+func leastShift(t Type, values []cell) int {
+	shift := 0
+	for _, v := range values {
+		for v != nil && !new(big.Int).Rsh(t.integer(v), uint(8*shift)).IsInt64() {
+			shift++
+		}
+	}
+	return shift
+}
