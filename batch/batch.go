@@ -1,0 +1,113 @@
+// Package batch holds columns in Arrow's layout, in host or device memory, and what the backends make of them: the
+// ids of a routed batch and the parts of a moved one.
+package batch
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Limits on moving rows. Passing one is an error that matches [ErrLimit].
+const (
+	MaxRows       = 1<<31 - 1
+	MaxPartitions = 1 << 24
+)
+
+// A Device is a place, other than the host, in which buffers live. Devices are compared with ==.
+type Device interface {
+	Name() string
+}
+
+// A Batch is a record batch that may live on a device. It holds one reference to each of its buffers, and is
+// immutable until it is released.
+type Batch struct {
+	Schema   *arrow.Schema
+	Metadata arrow.Metadata // the record's own, apart from its schema's
+	Rows     int
+	Columns  []Column
+	Device   Device // nil on the host
+}
+
+// Release gives up the batch's buffers. Releasing it again does nothing.
+func (b *Batch) Release() {
+	for i := range b.Columns {
+		b.Columns[i].Release()
+	}
+}
+
+// Select returns a batch of the given columns of b, sharing their buffers. Release it as well as b.
+func (b *Batch) Select(columns []int) *Batch {
+	selected := &Batch{Schema: selectFields(b.Schema, columns), Rows: b.Rows, Device: b.Device}
+	for _, i := range columns {
+		selected.Columns = append(selected.Columns, b.Columns[i].retained())
+	}
+	return selected
+}
+
+// Slice returns rows from up to to of b, sharing its buffers. Release it as well as b. It panics unless
+// 0 <= from <= to <= b.Rows.
+func (b *Batch) Slice(from, to int) *Batch {
+	if from < 0 || to < from || to > b.Rows {
+		panic(fmt.Sprintf("batch: rows [%d:%d] out of range with %d rows", from, to, b.Rows))
+	}
+	sliced := b.Like(to - from)
+	for i := range b.Columns {
+		c := b.Columns[i].retained()
+		c.Offset += from
+		if c.Nulls != 0 && sliced.Rows != b.Rows {
+			c.Nulls = UnknownNulls
+		}
+		sliced.Columns[i] = c
+	}
+	return sliced
+}
+
+// Like returns a batch with b's schema, types and device, and no buffers yet.
+func (b *Batch) Like(rows int) *Batch {
+	like := *b
+	like.Rows = rows
+	like.Columns = make([]Column, len(b.Columns))
+	for i, c := range b.Columns {
+		like.Columns[i] = Column{Name: c.Name, Type: c.Type, Layout: c.Layout}
+	}
+	return &like
+}
+
+// Check reports an error unless every buffer is where the batch says and long enough for its rows. It reads no
+// data: the offsets of strings are checked by whoever follows them.
+func (b *Batch) Check() error {
+	if err := checkRows(b.Rows); err != nil {
+		return err
+	}
+	if len(b.Columns) != b.Schema.NumFields() {
+		return fmt.Errorf("%w: %d columns for %d fields", ErrMalformed, len(b.Columns), b.Schema.NumFields())
+	}
+	for i := range b.Columns {
+		if c, field := &b.Columns[i], b.Schema.Field(i); !arrow.TypeEqual(c.Type, field.Type) {
+			return c.malformed("it is %s, but its field is %s", c.Type, field.Type)
+		}
+		if err := b.Columns[i].check(b.Rows, b.Device != nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkRows(rows int) error {
+	switch {
+	case rows < 0:
+		return fmt.Errorf("%w: %d rows", ErrMalformed, rows)
+	case rows > MaxRows:
+		return fmt.Errorf("%w: %d rows in one batch; the most is %d", ErrLimit, rows, MaxRows)
+	}
+	return nil
+}
+
+func selectFields(schema *arrow.Schema, columns []int) *arrow.Schema {
+	fields := make([]arrow.Field, len(columns))
+	for i, column := range columns {
+		fields[i] = schema.Field(column)
+	}
+	return arrow.NewSchema(fields, nil)
+}

@@ -1,0 +1,55 @@
+package batch
+
+import (
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Parts is a partitioned batch: all the rows, ordered by partition and otherwise as they came.
+//
+// Every backend gives the same bytes. Each column starts at offset 0 and its strings at byte 0, a null keeps the
+// bytes that lay under it, and the spare bits of a bitmap and the padding of a buffer are zero.
+type Parts struct {
+	Batch *Batch
+	// Offsets is always on the host: partition i is rows Offsets[i] up to Offsets[i+1] of Batch.
+	Offsets []int32
+}
+
+// Len returns the number of partitions, empty ones included.
+func (p *Parts) Len() int { return len(p.Offsets) - 1 }
+
+// Rows returns the number of rows in partition i.
+func (p *Parts) Rows(i int) int { return int(p.Offsets[i+1] - p.Offsets[i]) }
+
+// Slice returns partition i, wherever it lives, without copying it. Release it as well as p.
+func (p *Parts) Slice(i int) *Batch { return p.Batch.Slice(int(p.Offsets[i]), int(p.Offsets[i+1])) }
+
+// Record returns partition i without copying it. Release it as well as p. It panics for parts on a device:
+// download those first, or use [Parts.Slice].
+func (p *Parts) Record(i int) arrow.RecordBatch {
+	if device := p.Batch.Device; device != nil {
+		panic("batch: the parts are on " + device.Name() + "; download them first")
+	}
+	return p.Batch.record(int(p.Offsets[i]), int(p.Offsets[i+1]))
+}
+
+// All yields the partitions that have rows, in order, as [Parts.Record] would return them. Each record is released
+// when its turn ends: retain it to keep it.
+func (p *Parts) All() iter.Seq2[int, arrow.RecordBatch] {
+	return func(yield func(int, arrow.RecordBatch) bool) {
+		turn := func(i int) bool {
+			record := p.Record(i)
+			defer record.Release()
+			return yield(i, record)
+		}
+		for i := range p.Len() {
+			if p.Rows(i) > 0 && !turn(i) {
+				return
+			}
+		}
+	}
+}
+
+// Release gives up the buffers, which live on in any partition that is still held. Releasing p again does nothing.
+func (p *Parts) Release() { p.Batch.Release() }
