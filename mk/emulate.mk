@@ -1,0 +1,45 @@
+# Go tests on CPUs that this machine is not. `make emulators` installs what they need, on Debian.
+
+emulate_saved_goal := $(.DEFAULT_GOAL)
+
+ARM64_PACKAGES ?= ./...
+AVX512_PACKAGES ?= ./cpu
+
+emulator_debs := qemu-user bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio
+guest := $(CURDIR)/.tools/guest
+
+.PHONY: emulators avx512-guest test-arm64 test-avx512
+
+# The isolinux and syslinux-common packages only hold files: neither touches this machine's boot.
+emulators:
+	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(emulator_debs) 2>/dev/null | grep -cx installed)" \
+		!= $(words $(emulator_debs)) ]; then \
+		apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(emulator_debs); \
+	fi
+
+test-arm64:
+	$(if $(shell command -v qemu-aarch64),,$(error qemu-aarch64 is missing: run `make emulators` as root))
+	GOARCH=arm64 CGO_ENABLED=0 go test -short -exec qemu-aarch64 $(TESTFLAGS) $(ARM64_PACKAGES)
+
+# EMULATE_AVX512=1 emulates even where the CPU has AVX-512.
+EMULATE_AVX512 ?= $(shell for f in f bw dq vl; do grep -qsw avx512$$f /proc/cpuinfo || echo 1; done)
+avx512_exec := $(if $(EMULATE_AVX512),-exec "'$(CURDIR)/internal/emulate/avx512.sh'")
+
+test-avx512: $(if $(avx512_exec),avx512-guest)
+	CGO_ENABLED=0 CLEAVE_TEST_PATH=avx512 go test -short -count=1 $(avx512_exec) $(TESTFLAGS) $(AVX512_PACKAGES)
+
+avx512-guest: $(guest)/vmlinuz
+	$(if $(shell command -v bochs-bin),,$(error Bochs is missing: run `make emulators` as root))
+
+# Unpacked, never installed. Debian drops superseded kernels, so the version cannot be pinned.
+$(guest)/vmlinuz:
+	rm -rf $(@D) && mkdir -p $(@D)/debs
+	cd $(@D)/debs && apt-get download -qq busybox-static \
+		$$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $$2 }')
+	cd $(@D)/debs && for deb in *.deb; do dpkg-deb -x $$deb . || exit; done
+	find $(@D)/debs -type f -path '*/bin/busybox' -exec mv {} $(@D) \;
+	mv $(@D)/debs/boot/vmlinuz-* $@
+	rm -rf $(@D)/debs
+
+.DEFAULT_GOAL := $(emulate_saved_goal)
