@@ -46,7 +46,7 @@
 #define __forceinline__ inline __attribute__((always_inline))
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// One block runs at a time. shared.ld gathers these variables, so that each block finds garbage.
+// One block runs at a time. src/shared.ld gathers these variables, so that each block finds garbage.
 #define __shared__ static
 // g++ would keep restricted memory in registers across a barrier.
 #define __restrict__

@@ -40,11 +40,12 @@ void trap(Site site);
 
 // An entry point as g++ compiled it.
 struct HostKernel {
+  const char* name;
   void (*run)(const void* args);
   size_t args_size;
 };
 
-void add_kernel(const char* name, HostKernel kernel);
+void add_kernel(HostKernel kernel);
 
 }  // namespace sim
 
