@@ -157,7 +157,7 @@ func TestKernelsMustMatchThePTX(t *testing.T) {
 		stale := strings.Replace(plantedPTX, "trap_param_0[24]", "trap_param_0[32]", 1)
 		expectRefusal(r, lookup(stale, "trap"), cuda.ErrInvalidPTX, "24 bytes")
 
-		type shortArgs struct{ in, out cuda.DevicePtr }
+		type shortArgs struct{ _ [16]byte }
 		err := rig.Kernel[shortArgs](r, plantedPTX, "trap").Launch(r.Stream, rig.Linear(1, 1), &shortArgs{})
 		expectRefusal(r, err, cuda.ErrInvalidValue, "has 24 bytes, but the launch passes 16")
 

@@ -75,7 +75,8 @@ struct Driver {
 extern Driver driver;
 
 // How many times the context is on this thread's stack. There is only the primary one.
-inline thread_local int context_depth = 0;
+// The default TLS model crashes GCC 12's leak checker in a library that was loaded by dlopen.
+[[gnu::tls_model("initial-exec")]] inline thread_local int context_depth = 0;
 
 // Says on standard error why something fails, and returns `result`.
 [[gnu::format(printf, 2, 3)]] Result report(Result result, const char* format, ...);
