@@ -3,6 +3,7 @@ package cuda_test
 import (
 	_ "embed"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +35,7 @@ func TestLaunch(t *testing.T) {
 
 		r.Expect(kernel.Launch(r.Stream, rig.Linear(1, 1025), &args), cuda.ErrInvalidValue)
 		r.Expect(kernel.Launch(r.Stream, rig.Linear(-1, 1), &args), cuda.ErrInvalidValue)
-		r.Expect(kernel.Launch(r.Stream, rig.Linear(1<<32+1, 1), &args), cuda.ErrInvalidValue)
+		r.Expect(kernel.Launch(r.Stream, rig.Linear(1, math.MinInt+1), &args), cuda.ErrInvalidValue)
 	})
 }
 

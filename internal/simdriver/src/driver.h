@@ -35,11 +35,20 @@ constexpr size_t kSharedPerBlock = 48 << 10;
 constexpr size_t kSharedPerBlockOptIn = 64 << 10;
 
 // simctl.Counters describes these.
-#define SIM_COUNTERS(X)                                                                                                \
-  X(live_device_allocations)                                                                                           \
-  X(live_device_bytes)                                                                                                 \
-  X(live_pinned_allocations) X(live_streams) X(live_events) X(live_modules) X(calls) X(device_allocations) X(launches) \
-      X(host_waits) X(uploads) X(upload_bytes) X(download_bytes)
+#define SIM_COUNTERS(X)      \
+  X(live_device_allocations) \
+  X(live_device_bytes)       \
+  X(live_pinned_allocations) \
+  X(live_streams)            \
+  X(live_events)             \
+  X(live_modules)            \
+  X(calls)                   \
+  X(device_allocations)      \
+  X(launches)                \
+  X(host_waits)              \
+  X(uploads)                 \
+  X(upload_bytes)            \
+  X(download_bytes)
 
 struct Counters {
 #define X(name) int64_t name = 0;
