@@ -1,0 +1,163 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+)
+
+// A call is one use of the device. It keeps its first error, after which its methods queue nothing and allocate only
+// empty buffers. So a sequence of steps needs a check only where the host reads what the device wrote.
+type call struct {
+	*Backend
+	ctx   context.Context
+	queue *queue
+	err   error
+	busy  bool // whether work has been queued since the last wait
+
+	borrowed []releaser // released when the call ends
+	results  []releaser // released if it fails
+}
+
+type releaser interface{ Release() }
+
+// run gives work a call, and waits for what it has queued. After an error, nothing of the call remains.
+func run[Result any](ctx context.Context, g *Backend, work func(*call) Result) (result Result, err error) {
+	g.open.RLock()
+	defer g.open.RUnlock()
+	if g.closed {
+		return result, ErrClosed
+	}
+	q, err := g.queues.get(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer g.queues.put(q)
+
+	c := &call{Backend: g, ctx: ctx, queue: q}
+	defer func() {
+		releaseAll(c.borrowed)
+		releaseAll(c.results)
+	}()
+	err = g.device.Do(func() error {
+		defer func() {
+			if c.busy {
+				q.abandon()
+			}
+		}()
+		if c.ok() {
+			c.fail(q.complete())
+		}
+		if c.ok() {
+			result = work(c)
+			c.wait()
+		}
+		return c.err
+	})
+	if err != nil {
+		var none Result
+		return none, typed(err)
+	}
+	c.results = nil
+	return result, nil
+}
+
+func releaseAll(list []releaser) {
+	for _, r := range list {
+		r.Release()
+	}
+}
+
+// fail records an error, unless it is nil or not the first.
+func (c *call) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// ok reports whether the call should go on.
+func (c *call) ok() bool {
+	c.fail(c.ctx.Err())
+	return c.err == nil
+}
+
+// enqueue puts work on the call's stream.
+func (c *call) enqueue(work func(cuda.Stream) error) {
+	if c.ok() {
+		c.busy = true
+		c.fail(work(c.queue.stream))
+	}
+}
+
+// wait reports whether all the work so far has been done, and every download has arrived.
+func (c *call) wait() bool {
+	if c.err == nil && c.busy {
+		c.fail(c.queue.wait())
+		c.busy = c.err != nil
+	}
+	return c.err == nil
+}
+
+func (c *call) allocate(size int, owner *[]releaser) *buffer {
+	if c.ok() {
+		b, err := c.memory.get(size)
+		if err == nil {
+			*owner = append(*owner, b)
+			return b
+		}
+		c.fail(err)
+	}
+	return newEmptyBuffer()
+}
+
+// scratch returns device memory that lasts as long as the call.
+func (c *call) scratch(size int) cuda.DevicePtr { return c.allocate(size, &c.borrowed).address }
+
+// output returns a buffer for the call's result. Its contents and padding have yet to be written.
+func (c *call) output(size int) *buffer { return c.allocate(size, &c.results) }
+
+func launch[Args any](c *call, kernel cuda.Kernel[Args], config cuda.LaunchConfig, args *Args) {
+	c.enqueue(func(s cuda.Stream) error { return kernel.Launch(s, config, args) })
+}
+
+// stage calls move for each piece of a copy of size bytes, with pinned memory for the piece and its position.
+func (c *call) stage(size int, move func(s cuda.Stream, piece cuda.Pinned, at int) error) {
+	for at := 0; at < size && c.err == nil; {
+		c.enqueue(func(s cuda.Stream) error {
+			piece, err := c.queue.reserve(size - at)
+			if err == nil {
+				err = move(s, piece, at)
+				at += piece.Len()
+			}
+			return err
+		})
+	}
+}
+
+// upload queues a copy of data, and of zeros for its padding. It has finished with data when it returns. If edit is
+// not nil, it may change each piece on its way.
+func (c *call) upload(to cuda.DevicePtr, data []byte, edit func(piece []byte)) {
+	c.stage(batch.Padded(len(data)), func(s cuda.Stream, piece cuda.Pinned, at int) error {
+		n := copy(piece.Bytes(), data[at:])
+		clear(piece.Bytes()[n:])
+		if edit != nil {
+			edit(piece.Bytes()[:n])
+		}
+		return s.CopyToDevice(to.Add(at), piece)
+	})
+}
+
+// download queues a copy that has filled data by the next wait.
+func (c *call) download(data []byte, from cuda.DevicePtr) {
+	c.stage(len(data), func(s cuda.Stream, piece cuda.Pinned, at int) error {
+		stage := &c.queue.current
+		stage.arrivals = append(stage.arrivals, arrival{to: data[at:], from: piece.Bytes()})
+		return s.CopyToHost(piece, from.Add(at))
+	})
+}
+
+// zero queues the clearing of size bytes.
+func (c *call) zero(at cuda.DevicePtr, size int) {
+	c.enqueue(func(s cuda.Stream) error { return s.Memset(at, 0, size) })
+}

@@ -1,0 +1,58 @@
+package gpu
+
+import (
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/kernels"
+)
+
+// A manifest is what a call tells its kernels beyond their arguments, and what they answer. It lies in one block of
+// device memory, so that it costs one copy each way:
+//
+//	keys  strands  fault  tallies  starts
+//	'------------ sent ---------'
+//	               '----- received -----'
+type manifest struct {
+	keys    []kernels.Key
+	strands []kernels.Strand
+	fault   uint64
+	tallies []kernels.Tally
+	starts  []int32
+
+	at struct{ keys, strands, fault, tallies, starts, end cuda.DevicePtr }
+}
+
+// send uploads a manifest, with room for the given number of starts.
+func (c *call) send(m *manifest, starts int) {
+	var block parcel
+	keys, strands := pack(&block, m.keys), pack(&block, m.strands)
+	fault, tallies := pack(&block, []uint64{kernels.NoFault}), pack(&block, m.tallies)
+	size := len(block) + starts*idSize
+
+	base := c.scratch(size)
+	m.at.keys, m.at.strands = base.Add(keys), base.Add(strands)
+	m.at.fault, m.at.tallies = base.Add(fault), base.Add(tallies)
+	m.at.starts, m.at.end = base.Add(len(block)), base.Add(size)
+	c.upload(base, block, nil)
+}
+
+// receive waits for the kernels, and reports whether their answers have arrived in m.
+func (c *call) receive(m *manifest) bool {
+	if !c.ok() {
+		return false
+	}
+	block := make([]byte, m.at.end-m.at.fault)
+	c.download(block, m.at.fault)
+	if !c.wait() {
+		return false
+	}
+	m.fault = batch.View[uint64](block)[0]
+	copy(m.tallies, batch.View[kernels.Tally](block[m.at.tallies-m.at.fault:]))
+	m.starts = batch.View[int32](block[m.at.starts-m.at.fault:])
+	return true
+}
+
+// culprit returns the suspect and the row of the fault that the kernels found, if they found one.
+func (m *manifest) culprit() (suspect, row int, found bool) {
+	return int(m.fault >> 32), int(uint32(m.fault)), m.fault != kernels.NoFault
+}

@@ -1,0 +1,152 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/kernels"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Partition is [Backend.Route] and [Backend.Move] in one, which is faster.
+func (g *Backend) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.Parts, error) {
+	if err := g.checkRoutable(plan, b); err != nil {
+		return nil, err
+	}
+	if err := batch.CheckPartitions(plan.Partitions); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.Parts {
+		if b.Rows == 0 {
+			return c.emptyParts(b, plan.Partitions)
+		}
+		return c.move(b, c.planRouter(plan, b))
+	})
+}
+
+// Move orders the rows of a device batch by their ids, stably. The result is on the device, but for its offsets.
+func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+	if err := g.checkResident(b); err != nil {
+		return nil, err
+	}
+	if err := ids.Check(b); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.Parts {
+		if b.Rows == 0 {
+			return c.emptyParts(b, ids.Partitions)
+		}
+		c.requireAligned("ids", ids.Buffer, idSize)
+		r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
+		r.blame = func(_, row int) error { return ids.RangeError(row) }
+		return c.move(b, r)
+	})
+}
+
+func (c *call) emptyParts(b *batch.Batch, partitions int) *batch.Parts {
+	out := like(b, c.Backend)
+	for i := range b.Columns {
+		c.emptyColumn(&out.Columns[i], &b.Columns[i])
+	}
+	return &batch.Parts{Batch: out, Offsets: make([]int32, partitions+1)}
+}
+
+// A mover is the state of one move.
+type mover struct {
+	*call
+	partitions int
+	payload    *payload
+	passes     []kernels.Pass
+	pairs      pairs
+	manifest   *manifest
+	bounds     []int // pass i moves the manifest's strands from bounds[i] up to bounds[i+1]
+}
+
+// move partitions a batch that has rows. It returns nil if the call has failed.
+func (c *call) move(b *batch.Batch, r router) *batch.Parts {
+	m := mover{call: c, partitions: int(r.args.Partitions), payload: c.newPayload(b)}
+	m.passes = c.planPasses(b.Rows, m.partitions, m.payload.planes())
+	m.pairs = c.newPairs(b.Rows, len(m.passes))
+	m.manifest = &manifest{keys: r.keys, tallies: m.payload.tallies}
+	m.listStrands()
+	c.send(m.manifest, m.partitions+1)
+
+	c.route(r, m.manifest, m.passes[0], m.pairs.idsBefore(0))
+	for pass := range len(m.passes) - 1 {
+		m.movePairs(pass)
+		c.route(c.givenRouter(m.pairs.idsBefore(pass+1), m.partitions), m.manifest, m.passes[pass+1], 0)
+	}
+	m.movePayload()
+
+	if !c.receive(m.manifest) {
+		return nil
+	}
+	switch suspect, row, found := m.manifest.culprit(); {
+	case !found:
+		m.payload.trim()
+		return &batch.Parts{Batch: m.payload.out, Offsets: m.manifest.starts}
+	case suspect >= kernels.SuspectStrands:
+		c.fail(m.payload.columns[suspect-kernels.SuspectStrands].OffsetsError(row))
+	default:
+		c.fail(r.blame(suspect, row))
+	}
+	return nil
+}
+
+// listStrands gives each pass but the last its pairs. The last has the payload, and after other passes the ids too.
+func (m *mover) listStrands() {
+	last := len(m.passes) - 1
+	strands := make([]kernels.Strand, 0, 2*last+len(m.payload.strands)+1)
+	for pass := range last {
+		m.bounds = append(m.bounds, len(strands))
+		strands = append(strands, m.pairs.idStrand(pass), m.pairs.rowStrand(pass))
+	}
+	m.bounds = append(m.bounds, len(strands))
+	for _, strand := range m.payload.strands {
+		strand.Order = m.pairs.orderBefore(last)
+		strands = append(strands, strand)
+	}
+	if last > 0 {
+		strands = append(strands, m.pairs.idStrand(last))
+	}
+	m.manifest.strands, m.bounds = strands, append(m.bounds, len(strands))
+}
+
+func (m *mover) args(pass int) kernels.MoveArgs {
+	return m.manifest.moveArgs(m.passes[pass], m.bounds[pass], m.bounds[pass+1])
+}
+
+func (m *mover) movePairs(pass int) {
+	args := m.args(pass)
+	m.scan(args.Pass, 1)
+	m.scatter(&args)
+}
+
+func (m *mover) movePayload() {
+	last := len(m.passes) - 1
+	args, starts := m.args(last), kernels.Out[uint32](m.manifest.at.starts)
+	if last == 0 {
+		args.Starts = starts // the digits are the partitions
+	}
+	if m.payload.mayBeLong() {
+		args.Origins = kernels.Out[uint32](m.scratch(int(args.Pass.Rows) * idSize))
+	}
+
+	if m.payload.needsPreparing() {
+		launch(m.call, m.program.prepare, tileGrid(args.Pass), &args)
+	}
+	m.scan(args.Pass, m.payload.planes())
+	m.scatter(&args)
+	if m.payload.mayBeLong() {
+		warps := m.payload.mostBytes/kernels.LongChunkBytes + 1
+		launch(m.call, m.program.copyLong, m.strideGrid(warps*warpLanes), &args)
+	}
+	if last > 0 {
+		launch(m.call, m.program.findOffsets, m.strideGrid(m.partitions+1), &kernels.OffsetsArgs{
+			IDs:        kernels.In[uint32](m.pairs.idsBefore(last + 1)),
+			Starts:     starts,
+			Rows:       args.Pass.Rows,
+			Partitions: uint32(m.partitions),
+		})
+	}
+}

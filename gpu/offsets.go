@@ -1,0 +1,52 @@
+package gpu
+
+import "github.com/cleave-go/cleave/batch"
+
+// offsets are those of a string column's rows, in host memory: one for each row, and one more.
+type offsets struct {
+	data  []byte
+	width int
+}
+
+func (o offsets) at(row int) int64 {
+	if o.width == 4 {
+		return int64(batch.View[int32](o.data)[row])
+	}
+	return batch.View[int64](o.data)[row]
+}
+
+// firstBadRow returns the first row that fails 0 <= start <= end <= size, or -1.
+func (o offsets) firstBadRow(size int) int {
+	if o.width == 4 {
+		return firstBadRow(batch.View[int32](o.data), size)
+	}
+	return firstBadRow(batch.View[int64](o.data), size)
+}
+
+func firstBadRow[T int32 | int64](offsets []T, size int) int {
+	start := offsets[0]
+	for row, end := range offsets[1:] {
+		if start < 0 || end < start || int64(end) > int64(size) {
+			return row
+		}
+		start = end
+	}
+	return -1
+}
+
+// rebase makes offsets count from start.
+func rebase(data []byte, width int, start int64) {
+	switch {
+	case start == 0:
+	case width == 4:
+		subtract(batch.View[int32](data), int32(start))
+	default:
+		subtract(batch.View[int64](data), start)
+	}
+}
+
+func subtract[T int32 | int64](values []T, amount T) {
+	for i := range values {
+		values[i] -= amount
+	}
+}

@@ -1,0 +1,108 @@
+package gpu
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/kernels"
+)
+
+// tilesOf returns a pass that only cuts rows into tiles.
+func tilesOf(rows int) kernels.Pass {
+	return kernels.Pass{Rows: uint32(rows), Tiles: uint32(ceilDiv(rows, kernels.TileRows))}
+}
+
+// cutIntoDigits returns the fewest passes that sort ids, lowest digit first, with digits of about equal width.
+func cutIntoDigits(rows, partitions int) []kernels.Pass {
+	greatest := uint32(partitions - 1)
+	idBits := bits.Len32(greatest)
+	passes := make([]kernels.Pass, max(1, ceilDiv(idBits, kernels.MaxDigitBits)))
+	shift := 0
+	for i := range passes {
+		width := ceilDiv(idBits-shift, len(passes)-i)
+		passes[i] = tilesOf(rows)
+		passes[i].Shift, passes[i].Bits, passes[i].Radix = uint32(shift), uint32(width), min(1<<width, greatest>>shift+1)
+		shift += width
+	}
+	return passes
+}
+
+// planPasses is cutIntoDigits with the memory that the passes share, for the given number of planes.
+func (c *call) planPasses(rows, partitions, planes int) []kernels.Pass {
+	const digitSize, countSize = 2, 8
+	passes := cutIntoDigits(rows, partitions)
+	tiles, lines := int(passes[0].Tiles), planes*int(passes[0].Radix) // no later digit is wider
+	digits := c.scratch(tiles * kernels.TileRows * digitSize)
+	counts, totals := c.scratch(lines*tiles*countSize), c.scratch(lines*countSize)
+	for i := range passes {
+		p := &passes[i]
+		p.Digits, p.Counts, p.Totals = kernels.Out[uint16](digits), kernels.Out[uint64](counts), kernels.Out[uint64](totals)
+	}
+	return passes
+}
+
+// scan queues the summing of the first planes of a pass's counts.
+func (c *call) scan(pass kernels.Pass, planes int) {
+	threads := min(ceilDiv(int(pass.Tiles), kernels.ScanItems*warpLanes)*warpLanes, kernels.ScanMaxThreads)
+	launch(c, c.program.scan, grid(planes*int(pass.Radix), threads), &kernels.ScanArgs{Pass: pass})
+}
+
+func (c *call) scatter(args *kernels.MoveArgs) {
+	config := tileGrid(args.Pass)
+	config.DynamicShared = kernels.ScatterShared
+	launch(c, c.program.scatter, config, args)
+}
+
+// moveArgs returns the arguments for moving strands [from, to) of a manifest that has been sent.
+func (m *manifest) moveArgs(pass kernels.Pass, from, to int) kernels.MoveArgs {
+	return kernels.MoveArgs{
+		Pass:        pass,
+		Strands:     kernels.In[kernels.Strand](m.at.strands.Add(from * int(unsafe.Sizeof(kernels.Strand{})))),
+		StrandCount: uint32(to - from),
+		Tallies:     kernels.Out[kernels.Tally](m.at.tallies),
+		Fault:       kernels.Out[uint64](m.at.fault),
+	}
+}
+
+// pairs are the ids and row numbers that stand in for the payload until the last pass. Each pass reads one side and
+// writes the other. With one pass, every address is 0.
+type pairs struct{ ids, rows [2]cuda.DevicePtr }
+
+func (c *call) newPairs(rows, passes int) (p pairs) {
+	if passes > 1 {
+		p.ids = [2]cuda.DevicePtr{c.scratch(rows * idSize), c.scratch(rows * idSize)}
+		p.rows[1] = c.scratch(rows * idSize)
+	}
+	if passes > 2 {
+		p.rows[0] = c.scratch(rows * idSize)
+	}
+	return p
+}
+
+// idsBefore returns the ids in the order in which a pass finds the rows.
+func (p *pairs) idsBefore(pass int) cuda.DevicePtr { return p.ids[pass%2] }
+
+// orderBefore returns that order itself.
+func (p *pairs) orderBefore(pass int) kernels.In[uint32] {
+	if pass == 0 {
+		return 0
+	}
+	return kernels.In[uint32](p.rows[pass%2])
+}
+
+func (p *pairs) idStrand(pass int) kernels.Strand {
+	return kernels.Strand{
+		Shape:  kernels.ShapeFixed,
+		From:   kernels.Array{Values: kernels.In[uint8](p.idsBefore(pass)), Width: idSize},
+		Values: kernels.Out[uint8](p.idsBefore(pass + 1)),
+	}
+}
+
+func (p *pairs) rowStrand(pass int) kernels.Strand {
+	return kernels.Strand{
+		Shape:  kernels.ShapeRowNumbers,
+		Order:  p.orderBefore(pass),
+		Values: kernels.Out[uint8](p.orderBefore(pass + 1)),
+	}
+}

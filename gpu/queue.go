@@ -1,0 +1,171 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/cleave-go/cleave/cuda"
+)
+
+const (
+	// maxQueues bounds the calls that use the device at once, and with them the pinned memory.
+	maxQueues = 8
+	// stageSize is large enough for a copy to outlast its launch many times over.
+	stageSize = 2 << 20
+)
+
+// A queue is a stream and the pinned memory through which its copies pass. One call has it at a time. The host works
+// on one stage while the device works on the other.
+type queue struct {
+	stream        cuda.Stream
+	current, next stage
+}
+
+type stage struct {
+	memory   cuda.Pinned
+	used     int
+	done     cuda.Event // recorded when the stage is full
+	arrivals []arrival
+}
+
+// An arrival is a download that has yet to be copied out of its stage.
+type arrival struct{ to, from []byte }
+
+func (q *queue) stages() [2]*stage { return [2]*stage{&q.current, &q.next} }
+
+// complete creates whatever the queue still lacks.
+func (q *queue) complete() (err error) {
+	if q.stream == 0 {
+		q.stream, err = cuda.NewStream()
+	}
+	for _, s := range q.stages() {
+		if err == nil && s.memory.Len() == 0 {
+			s.memory, err = cuda.AllocPinned(stageSize)
+		}
+		if err == nil && s.done == 0 {
+			s.done, err = cuda.NewEvent()
+		}
+	}
+	return err
+}
+
+func (q *queue) destroy() (err error) {
+	if q.stream != 0 {
+		err = q.stream.Destroy()
+	}
+	for _, s := range q.stages() {
+		if s.memory.Len() > 0 {
+			err = errors.Join(err, s.memory.Free())
+		}
+		if s.done != 0 {
+			err = errors.Join(err, s.done.Destroy())
+		}
+	}
+	return err
+}
+
+// reserve returns pinned memory for as much of a copy of size bytes as it can. That is a whole number of
+// [stageAlignment] unless it is all.
+func (q *queue) reserve(size int) (cuda.Pinned, error) {
+	if q.current.used == stageSize {
+		if err := q.turn(); err != nil {
+			return cuda.Pinned{}, err
+		}
+	}
+	s := &q.current
+	memory := s.memory.Slice(s.used, min(s.used+size, stageSize))
+	s.used += ceilDiv(memory.Len(), stageAlignment) * stageAlignment
+	return memory, nil
+}
+
+// stageAlignment keeps copies on cache lines, and any number in one piece.
+const stageAlignment = 64
+
+// turn leaves the current stage to the device, and takes the other as soon as the device has finished with it.
+func (q *queue) turn() error {
+	if err := q.stream.Record(q.current.done); err != nil {
+		return err
+	}
+	q.current, q.next = q.next, q.current
+	if q.current.used > 0 {
+		if err := q.current.done.Synchronize(); err != nil {
+			return err
+		}
+		q.current.deliver()
+	}
+	return nil
+}
+
+// wait returns when all the queued work is done and every download has arrived.
+func (q *queue) wait() error {
+	if err := q.stream.Synchronize(); err != nil {
+		return err
+	}
+	for _, s := range q.stages() {
+		s.deliver()
+	}
+	return nil
+}
+
+// abandon waits for the queued work of a call that has failed, so that its memory can be reused.
+func (q *queue) abandon() {
+	_ = q.stream.Synchronize() // if this fails too, the context is lost and runs nothing more
+	for _, s := range q.stages() {
+		s.reset()
+	}
+}
+
+func (s *stage) deliver() {
+	for _, a := range s.arrivals {
+		copy(a.to, a.from)
+	}
+	s.reset()
+}
+
+func (s *stage) reset() {
+	clear(s.arrivals)
+	s.used, s.arrivals = 0, s.arrivals[:0]
+}
+
+// queues lends out up to maxQueues, the most recently used first, so that no more exist than have been needed at once.
+type queues struct {
+	turns chan struct{}
+	mu    sync.Mutex
+	idle  []*queue
+}
+
+func newQueues() *queues { return &queues{turns: make(chan struct{}, maxQueues)} }
+
+// get returns a queue that may not be complete yet.
+func (qs *queues) get(ctx context.Context) (*queue, error) {
+	select {
+	case qs.turns <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if len(qs.idle) == 0 {
+		return new(queue), nil
+	}
+	q := qs.idle[len(qs.idle)-1]
+	qs.idle = qs.idle[:len(qs.idle)-1]
+	return q, nil
+}
+
+func (qs *queues) put(q *queue) {
+	qs.mu.Lock()
+	qs.idle = append(qs.idle, q)
+	qs.mu.Unlock()
+	<-qs.turns
+}
+
+// destroy must not overlap any call.
+func (qs *queues) destroy() (err error) {
+	for _, q := range qs.idle {
+		err = errors.Join(err, q.destroy())
+	}
+	qs.idle = nil
+	return err
+}

@@ -1,0 +1,141 @@
+package gpu
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/kernels"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Hold keeps a boundary table on the device until release is called. Tables with one digest share one copy. A call
+// whose table nobody holds uploads it for its own duration. Release may be called more than once, and after Close.
+func (g *Backend) Hold(ctx context.Context, table *scheme.Table) (release func(), err error) {
+	return run(ctx, g, func(c *call) func() { return sync.OnceFunc(c.hold(table, &c.results).Release) })
+}
+
+// tables are the boundary tables that somebody holds.
+type tables struct {
+	mu       sync.Mutex
+	byDigest map[[sha256.Size]byte]*residentTable
+}
+
+type residentTable struct {
+	tables  *tables
+	digest  [sha256.Size]byte
+	holders int // guarded by tables.mu
+
+	uploading sync.Mutex
+	memory    *buffer // nil until an upload has succeeded
+	columns   []kernels.Boundaries
+}
+
+// hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
+// the copy is complete, and so ready for any stream.
+func (c *call) hold(table *scheme.Table, owner *[]releaser) *residentTable {
+	t := c.tables.join(table.Digest)
+	*owner = append(*owner, t)
+	t.uploading.Lock()
+	defer t.uploading.Unlock()
+	if t.memory == nil {
+		t.upload(c, table)
+	}
+	return t
+}
+
+func (ts *tables) join(digest [sha256.Size]byte) *residentTable {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	t := ts.byDigest[digest]
+	if t == nil {
+		if ts.byDigest == nil {
+			ts.byDigest = map[[sha256.Size]byte]*residentTable{}
+		}
+		t = &residentTable{tables: ts, digest: digest}
+		ts.byDigest[digest] = t
+	}
+	t.holders++
+	return t
+}
+
+func (t *residentTable) upload(c *call, table *scheme.Table) {
+	type sections struct{ valid, prefixes, offsets, data, shared int }
+	var block parcel
+	at := make([]sections, len(table.Columns))
+	for k, column := range table.Columns {
+		at[k] = sections{
+			pack(&block, column.Valid), pack(&block, column.Prefixes), pack(&block, column.Offsets),
+			pack(&block, column.Data), pack(&block, column.Shared),
+		}
+	}
+	memory := c.allocate(len(block), &c.borrowed)
+	c.upload(memory.address, block, nil)
+	if !c.wait() {
+		return
+	}
+
+	memory.Retain()
+	t.memory = memory
+	for k, column := range table.Columns {
+		t.columns = append(t.columns, kernels.Boundaries{
+			Valid:      kernels.In[uint8](addressOf(memory, at[k].valid)),
+			Prefixes:   kernels.In[uint64](addressOf(memory, at[k].prefixes)),
+			Offsets:    kernels.In[uint64](addressOf(memory, at[k].offsets)),
+			Data:       kernels.In[uint8](addressOf(memory, at[k].data)),
+			DataSize:   uint64(len(column.Data)),
+			Shared:     kernels.In[uint8](addressOf(memory, at[k].shared)),
+			SharedSize: uint64(len(column.Shared)),
+			Shift:      uint32(column.Shift),
+			Nulls:      countNulls(column.Valid),
+		})
+	}
+}
+
+func countNulls(valid []bool) (nulls uint32) {
+	for _, v := range valid {
+		if !v {
+			nulls++
+		}
+	}
+	return nulls
+}
+
+// Release gives up one hold.
+func (t *residentTable) Release() {
+	t.tables.mu.Lock()
+	defer t.tables.mu.Unlock()
+	if t.holders--; t.holders == 0 {
+		t.evict()
+	}
+}
+
+func (t *residentTable) evict() {
+	delete(t.tables.byDigest, t.digest)
+	if t.memory != nil {
+		t.memory.Release()
+		t.memory = nil
+	}
+}
+
+// evictAll must not overlap any call.
+func (ts *tables) evictAll() {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	for _, t := range ts.byDigest {
+		t.evict()
+	}
+}
+
+// A parcel is several arrays that travel in one copy.
+type parcel []byte
+
+// pack appends values, which must hold no Go pointers, and returns where they lie. The parcel stays a whole number of
+// words long, so every array is aligned.
+func pack[T any](p *parcel, values []T) int {
+	at := len(*p)
+	*p = append(*p, batch.View[byte](values)...)
+	*p = append(*p, make([]byte, -len(*p)&7)...)
+	return at
+}

@@ -1,0 +1,255 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+)
+
+// Upload copies the rows of a host batch to the device, and nothing else of its buffers. A column with bad offsets
+// travels whole and unchanged, for whatever follows them to report.
+func (g *Backend) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+	if err := checkPlace("the batch is", b.Device, nil); err != nil {
+		return nil, err
+	}
+	if err := b.Check(); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.Batch {
+		out := like(b, g)
+		for i := range b.Columns {
+			c.uploadColumn(&out.Columns[i], &b.Columns[i], b.Rows)
+		}
+		return out
+	})
+}
+
+// like returns a batch on a device with b's rows and null counts, and no buffers yet.
+func like(b *batch.Batch, device batch.Device) *batch.Batch {
+	out := b.Like(b.Rows)
+	out.Device = device
+	for i := range b.Columns {
+		out.Columns[i].Nulls = b.Columns[i].Nulls
+	}
+	return out
+}
+
+func hasValidity(column *batch.Column) bool { return column.Validity != nil && column.Shape != batch.Empty }
+
+func (c *call) uploadColumn(to, from *batch.Column, rows int) {
+	if rows == 0 {
+		c.emptyColumn(to, from)
+		return
+	}
+	bits := func(bitmap batch.Buffer) *buffer {
+		cut := make([]byte, bitmapSize(rows))
+		cutBits(cut, batch.Bytes(bitmap), from.Offset, rows)
+		return c.uploadBuffer(cut, nil)
+	}
+	if hasValidity(from) {
+		to.Validity = bits(from.Validity)
+	}
+	switch from.Shape {
+	case batch.Bits:
+		to.Values = bits(from.Values)
+	case batch.Fixed:
+		to.Values = c.uploadBuffer(batch.Bytes(from.Values)[from.Offset*from.Width:][:rows*from.Width], nil)
+	case batch.Variable:
+		offsets := offsets{batch.Bytes(from.Offsets)[from.Offset*from.Width:][:(rows+1)*from.Width], from.Width}
+		values, start := batch.Bytes(from.Values), int64(0)
+		first, last := offsets.at(0), offsets.at(rows)
+		if whole := first == 0 && last == int64(len(values)); !whole && offsets.firstBadRow(len(values)) < 0 {
+			values, start = values[first:last], first
+		}
+		to.Offsets = c.uploadBuffer(offsets.data, func(piece []byte) { rebase(piece, from.Width, start) })
+		to.Values = c.uploadBuffer(values, nil)
+	}
+}
+
+func (c *call) uploadBuffer(data []byte, edit func(piece []byte)) *buffer {
+	b := c.output(len(data))
+	c.upload(b.address, data, edit)
+	return b
+}
+
+// emptyColumn gives a column on the device the buffers that it has with no rows.
+func (c *call) emptyColumn(to, from *batch.Column) {
+	if hasValidity(from) {
+		to.Validity = c.output(0)
+	}
+	if from.Shape == batch.Variable {
+		offsets := c.output(from.Width)
+		c.zero(offsets.address, batch.Padded(from.Width))
+		to.Offsets = offsets
+	}
+	if from.Shape != batch.Empty {
+		to.Values = c.output(0)
+	}
+}
+
+// Download copies the rows of a device batch, which may be a slice, into host memory from allocator. Each column of
+// the result starts at offset 0, and its strings at byte 0.
+func (g *Backend) Download(ctx context.Context, b *batch.Batch, allocator memory.Allocator) (*batch.Batch, error) {
+	if err := g.checkResident(b); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.Batch {
+		d := downloader{call: c, allocator: allocator, rows: b.Rows}
+		out := like(b, nil)
+		for i := range b.Columns {
+			d.column(&out.Columns[i], &b.Columns[i])
+		}
+		if c.wait() {
+			for _, step := range d.afterwards {
+				step()
+			}
+		}
+		return out
+	})
+}
+
+type downloader struct {
+	*call
+	allocator  memory.Allocator
+	rows       int
+	afterwards []func() // the steps that need the first downloads to have arrived
+}
+
+func (d *downloader) column(to, from *batch.Column) {
+	if hasValidity(from) {
+		to.Validity = d.bits(from.Validity, from.Offset)
+	}
+	switch from.Shape {
+	case batch.Bits:
+		to.Values = d.bits(from.Values, from.Offset)
+	case batch.Fixed:
+		to.Values = d.bytes(addressOf(from.Values, from.Offset*from.Width), d.rows*from.Width)
+	case batch.Variable:
+		d.strings(to, from)
+	}
+}
+
+func (d *downloader) newBuffer(size int) *memory.Buffer {
+	b := batch.NewBuffer(d.allocator, size)
+	d.results = append(d.results, b)
+	return b
+}
+
+func (d *downloader) bytes(from cuda.DevicePtr, size int) *memory.Buffer {
+	b := d.newBuffer(size)
+	d.download(b.Bytes(), from)
+	return b
+}
+
+func (d *downloader) bits(bitmap batch.Buffer, offset int) *memory.Buffer {
+	b := d.newBuffer(bitmapSize(d.rows))
+	if d.rows > 0 {
+		uncut := make([]byte, bitmapSize(offset%8+d.rows))
+		d.download(uncut, addressOf(bitmap, offset/8))
+		d.afterwards = append(d.afterwards, func() { cutBits(b.Bytes(), uncut, offset%8, d.rows) })
+	}
+	return b
+}
+
+func (d *downloader) strings(to, from *batch.Column) {
+	if d.rows == 0 {
+		zero := d.newBuffer(from.Width)
+		clear(zero.Bytes())
+		to.Offsets, to.Values = zero, d.newBuffer(0)
+		return
+	}
+	to.Offsets = d.bytes(addressOf(from.Offsets, from.Offset*from.Width), (d.rows+1)*from.Width)
+	d.afterwards = append(d.afterwards, func() {
+		offsets := offsets{batch.Bytes(to.Offsets), from.Width}
+		if row := offsets.firstBadRow(batch.Len(from.Values)); row >= 0 {
+			d.fail(from.OffsetsError(row))
+			return
+		}
+		first, last := offsets.at(0), offsets.at(d.rows)
+		to.Values = d.bytes(addressOf(from.Values, int(first)), int(last-first))
+		rebase(offsets.data, from.Width, first)
+	})
+}
+
+func bitmapSize(bits int) int { return ceilDiv(bits, 8) }
+
+// cutBits fills to with count bits of from, and zeros after them.
+func cutBits(to, from []byte, offset, count int) {
+	to[len(to)-1] = 0
+	bitutil.CopyBitmap(from, offset, count, to, 0)
+}
+
+const idSize = 4
+
+// UploadIDs copies ids to the device. Their values are checked when they are used.
+func (g *Backend) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
+	if err := checkIDs(ids, nil); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.IDs {
+		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g}
+	})
+}
+
+// DownloadIDs copies ids into host memory from allocator.
+func (g *Backend) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator memory.Allocator) (*batch.IDs, error) {
+	if err := checkIDs(ids, g); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.IDs {
+		d := downloader{call: c, allocator: allocator}
+		buffer := d.bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer}
+	})
+}
+
+// checkIDs reports an error unless the ids can be copied from a device, or for nil from the host. They may be for more
+// partitions than rows can be moved into.
+func checkIDs(ids *batch.IDs, device batch.Device) error {
+	if err := checkPlace("the ids are", ids.Device, device); err != nil {
+		return err
+	}
+	if ids.Rows < 0 {
+		return fmt.Errorf("%w: %d rows", batch.ErrIDs, ids.Rows)
+	}
+	movable := *ids
+	movable.Partitions = 1
+	return movable.Check(&batch.Batch{Rows: ids.Rows, Device: device})
+}
+
+// Copy copies every buffer of a device batch, whole, within the device. It is the yardstick for [Backend.Partition].
+func (g *Backend) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+	if err := g.checkResident(b); err != nil {
+		return nil, err
+	}
+	return run(ctx, g, func(c *call) *batch.Batch {
+		out := like(b, g)
+		for i := range b.Columns {
+			to, from := &out.Columns[i], &b.Columns[i]
+			to.Offset = from.Offset
+			for slot, source := range from.Buffers() {
+				if *source != nil {
+					*to.Buffers()[slot] = c.copyBuffer(*source)
+				}
+			}
+		}
+		return out
+	})
+}
+
+func (c *call) copyBuffer(from batch.Buffer) *buffer {
+	to, size := c.output(from.Len()), from.Len()
+	if _, ours := from.(*buffer); ours {
+		size = batch.Padded(size)
+	} else {
+		c.zero(to.address.Add(size), batch.Padded(size)-size)
+	}
+	c.enqueue(func(s cuda.Stream) error { return s.Copy(to.address, addressOf(from, 0), size) })
+	return to
+}

@@ -1,0 +1,199 @@
+package kernels
+
+// Everything in this file is also C++: internal/genheader turns it into args.h.
+
+// In is the device address of values that a kernel only reads. Zero stands for none.
+type In[T any] uint64
+
+// Out is the device address of values that a kernel may write. Zero stands for none.
+type Out[T any] uint64
+
+// The shape of the work.
+const (
+	TileThreads   = 512
+	RowsPerThread = 8
+	TileRows      = TileThreads * RowsPerThread
+
+	// MaxDigitBits is the widest digit for which a counter for each warp fits in scatter's shared memory.
+	MaxDigitBits = 10
+	MaxRadix     = 1 << MaxDigitBits
+
+	// ScatterShared is scatter's dynamic shared memory in bytes: all that compute capability 7.5 has.
+	ScatterShared = 64 << 10
+
+	// TreeLevels is the depth to which boundaries are searched in shared memory.
+	TreeLevels = 10
+
+	ScanItems      = 4 // for each thread, in each round
+	ScanMaxThreads = 1024
+
+	// LongTileBytes is the most that one block copies of a string column. A heavier tile would hold up the grid, so
+	// it leaves its whole column to copy_long, which gives each warp LongChunkBytes at a time.
+	LongTileBytes  = 256 << 10
+	LongChunkBytes = 4 << 10
+
+	// StrideThreads is the block size of the kernels that do not work in tiles.
+	StrideThreads = 256
+
+	// Padding is the multiple of bytes up to which every output is filled with zeros.
+	Padding = 64
+)
+
+// A fault is a suspect in the high half of a word and a row in the low half. A call keeps its least fault, and so
+// the first bad row of its first bad suspect: key k is suspect k, and strand s is suspect SuspectStrands + s.
+const (
+	SuspectIDs     = 1 << 16
+	SuspectStrands = SuspectIDs + 1
+	NoFault        = 1<<64 - 1
+)
+
+// NullSalt is xored into a chained hash for a null.
+const NullSalt = 0x9E3779B9
+
+// An Array is a column's values from its row 0 on. Nothing outside them is read.
+type Array struct {
+	Values   In[uint8]
+	Size     uint64    // of Values, in bytes
+	Offsets  In[uint8] // strings only; untrusted
+	Width    uint32    // of a value or, for strings, of an offset
+	FirstBit uint32    // where row 0 lies in the first byte of a bitmap
+}
+
+// Class says how a key's values are stored.
+type Class uint32
+
+// The classes are those of package scheme.
+const (
+	ClassNull Class = iota
+	ClassBit
+	ClassSigned
+	ClassUnsigned
+	ClassFloat
+	ClassFixedBytes
+	ClassBytes
+)
+
+// Form is the shape of the bytes that stand for a value in a hash.
+type Form uint32
+
+// The forms are those of package scheme.
+const (
+	AsStored Form = iota
+	AsInt64
+	AsInt128
+	AsFloat64
+)
+
+// An Encoding turns a value into the bytes that are hashed.
+type Encoding struct {
+	Divisor      int64
+	MultiplierLo uint64
+	MultiplierHi uint64
+	Form         Form
+}
+
+// Boundaries is one column of a boundary table, as package scheme describes it.
+type Boundaries struct {
+	Valid      In[uint8]
+	Prefixes   In[uint64]
+	Offsets    In[uint64]
+	Data       In[uint8]
+	DataSize   uint64
+	Shared     In[uint8]
+	SharedSize uint64
+	Shift      uint32
+	Nulls      uint32 // how many are not valid
+}
+
+// A Key is a key column and its part in a plan.
+type Key struct {
+	Array      Array
+	Validity   In[uint8]
+	Encoding   Encoding
+	Boundaries Boundaries
+	Storage    Class
+	Descending bool
+	NullsFirst bool
+}
+
+// A Pass orders rows by one digit of their ids.
+//
+// Its counts come in planes: plane 0 counts rows, and each further one counts the bytes of a string column. A plane
+// has a line for each digit, and a line has a count for each tile. Scan replaces each count by the sum of those before
+// it in its line, and writes the line's total.
+type Pass struct {
+	Digits Out[uint16] // one for each row of each tile; rows past the end have the last digit
+	Counts Out[uint64]
+	Totals Out[uint64]
+	Rows   uint32
+	Tiles  uint32
+	Shift  uint32 // the digit is Bits bits of the id, from bit Shift up
+	Bits   uint32
+	Radix  uint32 // every digit is less than this
+}
+
+// RouteArgs is the argument of every route kernel. They take a block of TileThreads for each tile.
+type RouteArgs struct {
+	Pass       Pass        // without Digits, nothing is counted
+	IDs        Out[uint32] // optional
+	Fault      Out[uint64]
+	Given      In[uint32] // route_given: the ids
+	Keys       In[Key]
+	FirstKey   Key // Keys[0], which costs neither loads nor registers here
+	KeyCount   uint32
+	Partitions uint32
+	Seed       uint32 // route_hash_*
+	First      uint32 // route_position: the id of row 0
+}
+
+// Shape is the way in which a strand lies in memory.
+type Shape uint32
+
+// The shapes.
+const (
+	ShapeBits       Shape = iota
+	ShapeFixed            // of a width above zero
+	ShapeStrings          // offsets and bytes
+	ShapeRowNumbers       // no input: the output is each row's number, as a uint32
+)
+
+// A Strand is one array that moves with the rows: a column's values, its validity, or a pass's own bookkeeping.
+type Strand struct {
+	From    Array
+	Order   In[uint32] // the row of From that is at each position of the pass; without it, they are the same
+	Values  Out[uint8] // the outputs are aligned to Padding
+	Offsets Out[uint8]
+	Shape   Shape
+	Plane   uint32 // strings only
+}
+
+// A Tally is what the kernels find out about a plane of strings.
+type Tally struct {
+	Bytes  uint64
+	IsLong bool // left to copy_long; the host sets it for a column whose positions do not fit 32 bits
+}
+
+// MoveArgs is the argument of prepare and scatter, which take a block of TileThreads for each tile, and of
+// copy_long, which takes any number of blocks of StrideThreads.
+type MoveArgs struct {
+	Pass        Pass
+	Strands     In[Strand]
+	Tallies     Out[Tally] // by plane
+	Fault       Out[uint64]
+	Origins     Out[uint32] // the input row of each output row; written only for copy_long
+	Starts      Out[uint32] // optional: the first output row of each digit, and then the row count
+	StrandCount uint32
+}
+
+// ScanArgs is the argument of scan, which takes a block of whole warps for each line.
+type ScanArgs struct {
+	Pass Pass
+}
+
+// OffsetsArgs is the argument of find_offsets, which takes any number of blocks of StrideThreads.
+type OffsetsArgs struct {
+	IDs        In[uint32]  // sorted
+	Starts     Out[uint32] // the first row of each partition, and then the row count
+	Rows       uint32
+	Partitions uint32
+}

@@ -1,0 +1,224 @@
+// Code generated from args.go by genheader. DO NOT EDIT.
+// clang-format off
+#pragma once
+
+#include <stddef.h>
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+constexpr auto kTileThreads = 512u;
+constexpr auto kRowsPerThread = 8u;
+constexpr auto kTileRows = 4096u;
+constexpr auto kMaxDigitBits = 10u;
+constexpr auto kMaxRadix = 1024u;
+constexpr auto kScatterShared = 65536u;
+constexpr auto kTreeLevels = 10u;
+constexpr auto kScanItems = 4u;
+constexpr auto kScanMaxThreads = 1024u;
+constexpr auto kLongTileBytes = 262144u;
+constexpr auto kLongChunkBytes = 4096u;
+constexpr auto kStrideThreads = 256u;
+constexpr auto kPadding = 64u;
+constexpr auto kSuspectIDs = 65536u;
+constexpr auto kSuspectStrands = 65537u;
+constexpr auto kNoFault = 18446744073709551615u;
+constexpr auto kNullSalt = 2654435769u;
+
+struct Array {
+  const u8* values;
+  u64 size;
+  const u8* offsets;
+  u32 width;
+  u32 first_bit;
+};
+static_assert(sizeof(Array) == 32);
+static_assert(offsetof(Array, values) == 0);
+static_assert(offsetof(Array, size) == 8);
+static_assert(offsetof(Array, offsets) == 16);
+static_assert(offsetof(Array, width) == 24);
+static_assert(offsetof(Array, first_bit) == 28);
+
+enum Class : u32 {
+  kClassNull = 0,
+  kClassBit = 1,
+  kClassSigned = 2,
+  kClassUnsigned = 3,
+  kClassFloat = 4,
+  kClassFixedBytes = 5,
+  kClassBytes = 6,
+};
+
+enum Form : u32 {
+  kAsStored = 0,
+  kAsInt64 = 1,
+  kAsInt128 = 2,
+  kAsFloat64 = 3,
+};
+
+struct Encoding {
+  i64 divisor;
+  u64 multiplier_lo;
+  u64 multiplier_hi;
+  Form form;
+};
+static_assert(sizeof(Encoding) == 32);
+static_assert(offsetof(Encoding, divisor) == 0);
+static_assert(offsetof(Encoding, multiplier_lo) == 8);
+static_assert(offsetof(Encoding, multiplier_hi) == 16);
+static_assert(offsetof(Encoding, form) == 24);
+
+struct Boundaries {
+  const u8* valid;
+  const u64* prefixes;
+  const u64* offsets;
+  const u8* data;
+  u64 data_size;
+  const u8* shared;
+  u64 shared_size;
+  u32 shift;
+  u32 nulls;
+};
+static_assert(sizeof(Boundaries) == 64);
+static_assert(offsetof(Boundaries, valid) == 0);
+static_assert(offsetof(Boundaries, prefixes) == 8);
+static_assert(offsetof(Boundaries, offsets) == 16);
+static_assert(offsetof(Boundaries, data) == 24);
+static_assert(offsetof(Boundaries, data_size) == 32);
+static_assert(offsetof(Boundaries, shared) == 40);
+static_assert(offsetof(Boundaries, shared_size) == 48);
+static_assert(offsetof(Boundaries, shift) == 56);
+static_assert(offsetof(Boundaries, nulls) == 60);
+
+struct Key {
+  Array array;
+  const u8* validity;
+  Encoding encoding;
+  Boundaries boundaries;
+  Class storage;
+  bool descending;
+  bool nulls_first;
+};
+static_assert(sizeof(Key) == 144);
+static_assert(offsetof(Key, array) == 0);
+static_assert(offsetof(Key, validity) == 32);
+static_assert(offsetof(Key, encoding) == 40);
+static_assert(offsetof(Key, boundaries) == 72);
+static_assert(offsetof(Key, storage) == 136);
+static_assert(offsetof(Key, descending) == 140);
+static_assert(offsetof(Key, nulls_first) == 141);
+
+struct Pass {
+  u16* digits;
+  u64* counts;
+  u64* totals;
+  u32 rows;
+  u32 tiles;
+  u32 shift;
+  u32 bits;
+  u32 radix;
+};
+static_assert(sizeof(Pass) == 48);
+static_assert(offsetof(Pass, digits) == 0);
+static_assert(offsetof(Pass, counts) == 8);
+static_assert(offsetof(Pass, totals) == 16);
+static_assert(offsetof(Pass, rows) == 24);
+static_assert(offsetof(Pass, tiles) == 28);
+static_assert(offsetof(Pass, shift) == 32);
+static_assert(offsetof(Pass, bits) == 36);
+static_assert(offsetof(Pass, radix) == 40);
+
+struct RouteArgs {
+  Pass pass;
+  u32* ids;
+  u64* fault;
+  const u32* given;
+  const Key* keys;
+  Key first_key;
+  u32 key_count;
+  u32 partitions;
+  u32 seed;
+  u32 first;
+};
+static_assert(sizeof(RouteArgs) == 240);
+static_assert(offsetof(RouteArgs, pass) == 0);
+static_assert(offsetof(RouteArgs, ids) == 48);
+static_assert(offsetof(RouteArgs, fault) == 56);
+static_assert(offsetof(RouteArgs, given) == 64);
+static_assert(offsetof(RouteArgs, keys) == 72);
+static_assert(offsetof(RouteArgs, first_key) == 80);
+static_assert(offsetof(RouteArgs, key_count) == 224);
+static_assert(offsetof(RouteArgs, partitions) == 228);
+static_assert(offsetof(RouteArgs, seed) == 232);
+static_assert(offsetof(RouteArgs, first) == 236);
+
+enum Shape : u32 {
+  kShapeBits = 0,
+  kShapeFixed = 1,
+  kShapeStrings = 2,
+  kShapeRowNumbers = 3,
+};
+
+struct Strand {
+  Array from;
+  const u32* order;
+  u8* values;
+  u8* offsets;
+  Shape shape;
+  u32 plane;
+};
+static_assert(sizeof(Strand) == 64);
+static_assert(offsetof(Strand, from) == 0);
+static_assert(offsetof(Strand, order) == 32);
+static_assert(offsetof(Strand, values) == 40);
+static_assert(offsetof(Strand, offsets) == 48);
+static_assert(offsetof(Strand, shape) == 56);
+static_assert(offsetof(Strand, plane) == 60);
+
+struct Tally {
+  u64 bytes;
+  bool is_long;
+};
+static_assert(sizeof(Tally) == 16);
+static_assert(offsetof(Tally, bytes) == 0);
+static_assert(offsetof(Tally, is_long) == 8);
+
+struct MoveArgs {
+  Pass pass;
+  const Strand* strands;
+  Tally* tallies;
+  u64* fault;
+  u32* origins;
+  u32* starts;
+  u32 strand_count;
+};
+static_assert(sizeof(MoveArgs) == 96);
+static_assert(offsetof(MoveArgs, pass) == 0);
+static_assert(offsetof(MoveArgs, strands) == 48);
+static_assert(offsetof(MoveArgs, tallies) == 56);
+static_assert(offsetof(MoveArgs, fault) == 64);
+static_assert(offsetof(MoveArgs, origins) == 72);
+static_assert(offsetof(MoveArgs, starts) == 80);
+static_assert(offsetof(MoveArgs, strand_count) == 88);
+
+struct ScanArgs {
+  Pass pass;
+};
+static_assert(sizeof(ScanArgs) == 48);
+static_assert(offsetof(ScanArgs, pass) == 0);
+
+struct OffsetsArgs {
+  const u32* ids;
+  u32* starts;
+  u32 rows;
+  u32 partitions;
+};
+static_assert(sizeof(OffsetsArgs) == 24);
+static_assert(offsetof(OffsetsArgs, ids) == 0);
+static_assert(offsetof(OffsetsArgs, starts) == 8);
+static_assert(offsetof(OffsetsArgs, rows) == 16);
+static_assert(offsetof(OffsetsArgs, partitions) == 20);

@@ -1,0 +1,24 @@
+// How the rows of a pass are dealt out to blocks and threads. A row's place in its tile is its index.
+#pragma once
+
+#include "warp.cuh"
+
+constexpr u32 kTileWarps = kTileThreads / kWarpLanes;
+
+DEVICE u32 tile_begin() { return blockIdx.x * kTileRows; }
+
+// Returns the number of rows in this block's tile. Only the last can be short.
+DEVICE u32 tile_size(const Pass& pass) { return min(pass.rows - tile_begin(), kTileRows); }
+
+// Returns the i-th of this thread's indices. Each warp has one stretch of the tile and goes through it 32 rows at a
+// time, so that its accesses coalesce and (warp, i, lane) is the order of the rows.
+DEVICE u32 own_index(u32 i) { return (this_warp() * kRowsPerThread + i) * kWarpLanes + this_lane(); }
+
+// Returns the position in the pass of an index. Past the end it is that of the last row, so loads need no guard.
+DEVICE u32 clamped_position(const Pass& pass, u32 index) { return min(tile_begin() + index, pass.rows - 1); }
+
+DEVICE u64 line_of(const Pass& pass, u32 plane, u32 digit) { return u64{plane} * pass.radix + digit; }
+
+DEVICE u64* tile_count(const Pass& pass, u32 plane, u32 digit) {
+  return pass.counts + line_of(pass, plane, digit) * pass.tiles + blockIdx.x;
+}

@@ -1,0 +1,121 @@
+// Ranking a tile. A row's slot is its place in the tile once that is sorted by digit, stably. The slots of one digit
+// are a run, and go to consecutive rows of the output. Indices past the end of the batch get the last slots.
+#pragma once
+
+#include "../base/block.cuh"
+#include "../base/tile.cuh"
+
+constexpr u32 kDigitsPerThread = kMaxRadix / kTileThreads;
+
+// Returns the i-th of the digits that this thread looks after. It may be past the radix.
+DEVICE u32 own_digit(u32 i) { return threadIdx.x * kDigitsPerThread + i; }
+
+// The slot of each of a thread's own indices.
+using OwnSlots = u32[kRowsPerThread];
+
+// The ranking as seen from the slots, in shared memory.
+struct Ranking {
+  struct __align__(4) Occupant {
+    u16 index, digit;
+  };
+  Occupant occupants[kTileRows];
+  u32 row_shifts[kMaxRadix];  // from a slot to its output row, modulo 2^32
+  u16 run_begins[kMaxRadix + 1];
+
+  DEVICE u32 output_row(u32 slot) const { return slot + row_shifts[occupants[slot].digit]; }
+};
+
+// Shared memory that is needed only while ranking. It first counts each warp's rows of each digit, and then holds the
+// number in the warps before.
+struct WarpCounters {
+  u16 of[kTileWarps][kMaxRadix];
+};
+
+// Sets each rank to the number of rows with the same digit that come earlier in this warp's stretch.
+DEVICE void rank_in_warp(const Pass& pass, const u32 (&digits)[kRowsPerThread], u16* counters, OwnSlots& ranks) {
+#pragma unroll 1
+  for (u32 digit = this_lane(); digit < pass.radix; digit += kWarpLanes) counters[digit] = 0;
+  u32 peers[kRowsPerThread];
+  warp_find_peers(digits, pass.bits, peers);
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) {
+    __syncwarp();
+    ranks[i] = counters[digits[i]] + __popc(peers[i] & lanes_below());
+    __syncwarp();
+    bool last_peer = peers[i] >> this_lane() == 1;
+    if (last_peer) counters[digits[i]] = ranks[i] + 1;
+  }
+}
+
+// Finds where this tile's share of each of the thread's own digits begins in the output of a plane, and returns the
+// size of that output. It is a barrier.
+template <class Size>
+DEVICE Size find_run_targets(const Pass& pass, u32 plane, Size (&targets)[kDigitsPerThread], SumSpace& space) {
+  Size in_earlier_tiles[kDigitsPerThread];
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) {
+    bool real = own_digit(i) < pass.radix;
+    targets[i] = real ? load(pass.totals + line_of(pass, plane, own_digit(i))) : 0;
+    in_earlier_tiles[i] = real ? load(tile_count(pass, plane, own_digit(i))) : 0;
+  }
+  Size total = block_exclusive_sum(targets, space);
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) targets[i] += in_earlier_tiles[i];
+  return total;
+}
+
+// Sums the counters over the warps, and lays the runs out one after another.
+DEVICE void lay_out_runs(const Pass& pass, const u32 (&targets)[kDigitsPerThread], WarpCounters& counters,
+                         Ranking& ranking, SumSpace& space) {
+  u32 runs[kDigitsPerThread] = {};
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) {
+    if (own_digit(i) >= pass.radix) continue;
+#pragma unroll
+    for (u32 warp = 0; warp < kTileWarps; warp++) {
+      u32 count = counters.of[warp][own_digit(i)];
+      counters.of[warp][own_digit(i)] = runs[i];
+      runs[i] += count;
+    }
+  }
+  block_exclusive_sum(runs, space);
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) {
+    ranking.run_begins[own_digit(i)] = runs[i];
+    ranking.row_shifts[own_digit(i)] = targets[i] - runs[i];
+  }
+  if (threadIdx.x == 0) ranking.run_begins[kMaxRadix] = kTileRows;
+}
+
+// The first tile's targets are where the digits themselves start.
+DEVICE void publish_starts(const MoveArgs& args, const u32 (&targets)[kDigitsPerThread]) {
+  if (blockIdx.x != 0 || !args.starts) return;
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) {
+    if (own_digit(i) < args.pass.radix) args.starts[own_digit(i)] = targets[i];
+  }
+  if (threadIdx.x == 0) args.starts[args.pass.radix] = args.pass.rows;
+}
+
+// The whole block must call it. When it returns, `ranking` is complete and `counters` is free.
+DEVICE void rank_tile(const MoveArgs& args, WarpCounters& counters, SumSpace& space, Ranking& ranking,
+                      OwnSlots& slots) {
+  const Pass& pass = args.pass;
+  u32 digits[kRowsPerThread];
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) digits[i] = load(pass.digits + tile_begin() + own_index(i));
+  u32 targets[kDigitsPerThread];
+  find_run_targets(pass, 0, targets, space);
+  publish_starts(args, targets);
+
+  rank_in_warp(pass, digits, counters.of[this_warp()], slots);
+  __syncthreads();
+  lay_out_runs(pass, targets, counters, ranking, space);
+  __syncthreads();
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) {
+    slots[i] += ranking.run_begins[digits[i]] + counters.of[this_warp()][digits[i]];
+    ranking.occupants[slots[i]] = {static_cast<u16>(own_index(i)), static_cast<u16>(digits[i])};
+  }
+  __syncthreads();
+}

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "fixed.cuh"
+#include "strings.cuh"
+
+#ifdef __CUDACC__
+extern __shared__ __align__(16) unsigned char dynamic_shared[];
+#endif
+
+struct ScatterSpace {
+  union {  // the stage: whoever uses it passes a barrier first
+    WarpCounters counters;
+    u64 values[kTileRows];
+    ShortStrings short_strings;
+    StringLayout<u64> long_strings;
+  };
+  SumSpace sums;
+  Ranking ranking;
+};
+static_assert(sizeof(ScatterSpace) <= kScatterShared);
+
+// Ranks a tile once, and moves every strand by that ranking. It is stable, and writes nothing that depends on timing.
+extern "C" __global__ void __launch_bounds__(kTileThreads, 2) scatter(const __grid_constant__ MoveArgs args) {
+  auto& space = *reinterpret_cast<ScatterSpace*>(dynamic_shared);
+  const Ranking& ranking = space.ranking;
+  OwnSlots slots;
+  rank_tile(args, space.counters, space.sums, space.ranking, slots);
+
+  for (u32 s = 0; s < args.strand_count; s++) {
+    const Strand strand = args.strands[s];
+    switch (strand.shape) {
+      case kShapeBits:
+        move_bits(args.pass, strand, ranking);
+        break;
+      case kShapeFixed:
+        move_fixed(args.pass, strand, ranking, slots, space.values);
+        break;
+      case kShapeRowNumbers:
+        move_row_numbers(args.pass, strand, ranking, slots, space.values);
+        break;
+      case kShapeStrings:
+        if (load(args.fault) != kNoFault) break;  // the offsets may lead anywhere
+        if (args.tallies[strand.plane].is_long) {
+          move_long_strings(args, strand, ranking, slots, space.long_strings, space.sums);
+        } else {
+          move_short_strings(args, strand, ranking, slots, space.short_strings, space.sums);
+        }
+        break;
+    }
+  }
+}

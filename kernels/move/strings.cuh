@@ -1,0 +1,133 @@
+// Moving a ranked tile of strings whose offsets have passed prepare. The whole block must call each of these.
+#pragma once
+
+#include "rank.cuh"
+#include "splice.cuh"
+#include "strand.cuh"
+
+// A tile's strings laid end to end in the order of their slots, in shared memory.
+template <class Size>
+struct __align__(16) StringLayout {
+  Size begins[kTileRows + 1];   // at first, their sizes
+  Size byte_shifts[kMaxRadix];  // by digit: from a position here to one in the output, modulo the range of Size
+};
+
+// The same, with what it takes to copy them.
+struct ShortStrings {
+  StringLayout<u32> layout;
+  u32 sources[kTileRows];
+  u32 first_words[kMaxRadix];  // by digit: see copy_runs
+
+  DEVICE u32 begin(u32 slot) const { return layout.begins[slot]; }
+  DEVICE u32 source(u32 slot) const { return sources[slot]; }
+};
+
+DEVICE void write_offset(const Strand& strand, u32 row, u64 offset) {
+  if (strand.from.width == 4) {
+    as<u32>(strand.offsets)[row] = offset;
+  } else {
+    as<u64>(strand.offsets)[row] = offset;
+  }
+}
+
+// Puts the size of each string in its slot, and its source too if that is wanted.
+template <class Size>
+DEVICE void stage_strings(const Pass& pass, const Strand& strand, const OwnSlots& slots, Size* sizes, Size* sources) {
+  Size own_sizes[kRowsPerThread], own_sources[kRowsPerThread];
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) {
+    Bytes string = string_at(strand.from, row_at(pass, strand, own_index(i)));
+    own_sizes[i] = own_index(i) < tile_size(pass) ? string.size : 0;
+    own_sources[i] = string.start;
+  }
+  __syncthreads();  // the strand before has left the stage
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) {
+    sizes[slots[i]] = own_sizes[i];
+    if (sources) sources[slots[i]] = own_sources[i];
+  }
+  __syncthreads();
+}
+
+// Completes a layout from the staged sizes, and returns the size of the whole output.
+template <class Size>
+DEVICE Size lay_out_strings(const Pass& pass, u32 plane, const Ranking& ranking, StringLayout<Size>& layout,
+                            SumSpace& space) {
+  Size* own = layout.begins + threadIdx.x * kRowsPerThread;
+  Size sizes[kRowsPerThread];
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) sizes[i] = own[i];
+  Size tile_bytes = block_exclusive_sum(sizes, space);
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) own[i] = sizes[i];
+  if (threadIdx.x == 0) layout.begins[kTileRows] = tile_bytes;
+
+  Size targets[kDigitsPerThread];
+  Size total = find_run_targets(pass, plane, targets, space);  // a barrier
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) {
+    layout.byte_shifts[own_digit(i)] = targets[i] - layout.begins[ranking.run_begins[own_digit(i)]];
+  }
+  __syncthreads();
+  return total;
+}
+
+template <class Size>
+DEVICE void move_offsets(const MoveArgs& args, const Strand& strand, const Ranking& ranking, StringLayout<Size>& layout,
+                         SumSpace& space) {
+  const Pass& pass = args.pass;
+  Size total = lay_out_strings(pass, strand.plane, ranking, layout, space);
+#pragma unroll 2
+  for (u32 slot = threadIdx.x; slot < tile_size(pass); slot += kTileThreads) {
+    Size offset = layout.begins[slot] + layout.byte_shifts[ranking.occupants[slot].digit];
+    write_offset(strand, ranking.output_row(slot), offset);
+  }
+  if (blockIdx.x == 0 && threadIdx.x == 0) {
+    write_offset(strand, pass.rows, total);
+    args.tallies[strand.plane].bytes = total;
+  }
+  pad_output(strand.offsets, (u64{pass.rows} + 1) * strand.from.width);
+  pad_output(strand.values, total);
+}
+
+// Deals out to the threads the output words that the tile's runs touch. A run touches at most two more than its
+// bytes would fill, so allowing each run two spare numbers the words without another sum.
+DEVICE void copy_runs(const Pass& pass, const Strand& strand, const Ranking& ranking, ShortStrings& strings) {
+  auto first_word = [&](u32 digit) { return strings.begin(ranking.run_begins[digit]) / 8 + 2 * digit; };
+#pragma unroll
+  for (u32 i = 0; i < kDigitsPerThread; i++) strings.first_words[own_digit(i)] = first_word(own_digit(i));
+  __syncthreads();
+
+  const u32 words = first_word(pass.radix);
+  for (u32 word = threadIdx.x; word < words; word += kTileThreads) {
+    u32 digit = partition_point(1, pass.radix, [&](u32 d) { return strings.first_words[d] <= word; }) - 1;
+    u32 first = ranking.run_begins[digit], end = ranking.run_begins[digit + 1];
+    u32 shift = strings.layout.byte_shifts[digit];
+
+    // Positions in the layout. The run's first word may begin before it does.
+    i32 run_begin = strings.begin(first), run_end = strings.begin(end);
+    i32 word_begin = run_begin - (run_begin + shift) % 8 + 8 * (word - strings.first_words[digit]);
+    i32 from = max(word_begin, run_begin), count = min(word_begin + 8, run_end) - from;
+    if (count <= 0) continue;
+    u64 bytes = splice(strings, first, end, values_of(strand.from), static_cast<u32>(from), count);
+    store_bytes(strand.values + (from + shift), bytes, count);
+  }
+}
+
+DEVICE void move_short_strings(const MoveArgs& args, const Strand& strand, const Ranking& ranking,
+                               const OwnSlots& slots, ShortStrings& stage, SumSpace& space) {
+  stage_strings(args.pass, strand, slots, stage.layout.begins, stage.sources);
+  move_offsets(args, strand, ranking, stage.layout, space);
+  copy_runs(args.pass, strand, ranking, stage);
+}
+
+// Moves only the offsets, and tells copy_long where each row came from.
+DEVICE void move_long_strings(const MoveArgs& args, const Strand& strand, const Ranking& ranking, const OwnSlots& slots,
+                              StringLayout<u64>& stage, SumSpace& space) {
+  stage_strings<u64>(args.pass, strand, slots, stage.begins, nullptr);
+  move_offsets(args, strand, ranking, stage, space);
+#pragma unroll 1
+  for (u32 slot = threadIdx.x; slot < tile_size(args.pass); slot += kTileThreads) {
+    args.origins[ranking.output_row(slot)] = row_at(args.pass, strand, ranking.occupants[slot].index);
+  }
+}
