@@ -1,0 +1,173 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// isa hides the differences between the instruction sets, so that each kernel is described once.
+type isa struct {
+	name  string
+	bytes int // in a vector
+}
+
+var (
+	avx2   = isa{"AVX2", 32}
+	avx512 = isa{"AVX512", 64}
+)
+
+// lanes is the number of 32-bit lanes.
+func (v isa) lanes() int { return v.bytes / 4 }
+
+func (v isa) vector() VecVirtual {
+	if v == avx512 {
+		return ZMM()
+	}
+	return YMM()
+}
+
+func (v isa) load(from Op) VecVirtual {
+	x := v.vector()
+	v.move(from, x)
+	return x
+}
+
+func (v isa) move(from, to Op) { v.pick(VMOVDQU, VMOVDQU32)(from, to) }
+
+func (v isa) xor(a, b, to Op) { v.pick3(VPXOR, VPXORD)(a, b, to) }
+
+func (v isa) and(a, b, to Op) { v.pick3(VPAND, VPANDD)(a, b, to) }
+
+func (v isa) pick(narrow func(a, b Op), wide func(...Op)) func(a, b Op) {
+	if v == avx512 {
+		return func(a, b Op) { wide(a, b) }
+	}
+	return narrow
+}
+
+func (v isa) pick3(narrow func(a, b, c Op), wide func(...Op)) func(a, b, c Op) {
+	if v == avx512 {
+		return func(a, b, c Op) { wide(a, b, c) }
+	}
+	return narrow
+}
+
+var tables = map[string]Mem{}
+
+// table returns a read-only vector, of the widest size, whose 32-bit lane i is lane(i).
+func table(name string, lane func(i int) uint32) Mem {
+	if _, ok := tables[name]; !ok {
+		tables[name] = GLOBL(name, RODATA|NOPTR)
+		for i := 0; i < avx512.lanes(); i += 2 {
+			DATA(4*i, U64(uint64(lane(i+1))<<32|uint64(lane(i))))
+		}
+	}
+	return tables[name]
+}
+
+// splat returns a read-only vector with x in every 32-bit lane.
+func splat(x uint32) Mem {
+	return table(fmt.Sprintf("all%X", x), func(int) uint32 { return x })
+}
+
+// rotateLeft rotates the 32-bit lanes of x.
+func (v isa) rotateLeft(bits int, x VecVirtual) {
+	if v == avx512 {
+		VPROLD(U8(bits), x, x)
+		return
+	}
+	high := v.vector()
+	VPSRLD(U8(32-bits), x, high)
+	VPSLLD(U8(bits), x, x)
+	VPOR(high, x, x)
+}
+
+// takeIfGreater sets the lanes of to, of the given width, to those of from where a > b as signed numbers.
+func (v isa) takeIfGreater(width int, a VecVirtual, b, from Op, to VecVirtual) {
+	compare, masked := VPCMPGTD, VMOVDQU32
+	if width == 8 {
+		compare, masked = VPCMPGTQ, VMOVDQU64
+	}
+	if v == avx512 {
+		greater := K()
+		compare(b, a, greater)
+		masked(from, greater, to)
+		return
+	}
+	greater := v.vector()
+	compare(b, a, greater)
+	VPBLENDVB(greater, from, to, to)
+}
+
+// anyGreater jumps to label if a > b in any signed 32-bit lane.
+func (v isa) anyGreater(a VecVirtual, b Op, label string) {
+	if v == avx512 {
+		greater := K()
+		VPCMPGTD(b, a, greater)
+		KORTESTW(greater, greater)
+	} else {
+		greater := v.vector()
+		VPCMPGTD(b, a, greater)
+		VPTEST(greater, greater)
+	}
+	JNZ(LabelRef(label))
+}
+
+// splitWords loads two vectors of 64-bit words, and returns their low and their high halves.
+func (v isa) splitWords(from Mem) (low, high VecVirtual) {
+	first, second := v.load(from), v.load(from.Offset(v.bytes))
+	half := func(odd int) VecVirtual {
+		if v == avx512 {
+			x := v.load(table(fmt.Sprint("everyOther", odd), func(i int) uint32 { return uint32(2*i + odd) }))
+			VPERMI2D(second, first, x)
+			return x
+		}
+		x := v.vector()
+		VSHUFPS(U8(0x88+0x55*odd), second, first, x)
+		VPERMQ(U8(0xD8), x, x)
+		return x
+	}
+	return half(0), half(1)
+}
+
+// insert sets 128-bit lane i of x. Setting lane 0 clears the others.
+func (v isa) insert(i int, from Mem, x VecVirtual) {
+	switch {
+	case i == 0:
+		VMOVDQU(from, x.AsX())
+	case v == avx512:
+		VINSERTI32X4(U8(i), from, x, x)
+	default:
+		VINSERTI128(U8(i), from, x, x)
+	}
+}
+
+// gather loads a 64-bit word for each 64-bit index.
+func (v isa) gather(from Mem) VecVirtual {
+	x := v.vector()
+	v.xor(x, x, x) // a gather merges, and so would wait for the register's last value
+	if v == avx512 {
+		all := K()
+		KXNORB(K0, K0, all)
+		VPGATHERQQ(from, all, x)
+		return x
+	}
+	all := v.vector()
+	VPCMPEQD(all, all, all)
+	VPGATHERQQ(all, from, x)
+	return x
+}
+
+// storeLowHalves stores the low 32 bits of each 64-bit lane.
+func (v isa) storeLowHalves(x VecVirtual, to Mem) {
+	if v == avx512 {
+		VPMOVQD(x, to)
+		return
+	}
+	VPSHUFD(U8(0x08), x, x)
+	VPERMQ(U8(0x08), x, x)
+	VMOVDQU(x.AsX(), to)
+}

@@ -1,0 +1,55 @@
+// Command asmgen writes the assembly of package kernel. It is a module of its own, so that users never depend on avo.
+//
+// Every function takes its row count from its first slice of ids, hashes or positions. That count is positive and a
+// multiple of two vectors; the Go callers see to that and to every other bound.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	ConstraintExpr("!purego")
+	for _, v := range []isa{avx2, avx512} {
+		v.murmurWords()
+		v.murmurBytes()
+		v.reduce()
+		v.search()
+		v.moveBytes(4)
+		v.moveBytes(8)
+	}
+	count()
+	rank()
+	for width := 1; width <= 32; width *= 2 {
+		scatter(width)
+	}
+	Generate()
+}
+
+// readAhead is how far ahead, in bytes, a loop prefetches its input. The hardware stops at each page's end.
+const readAhead = 1024
+
+func function(name, parameters string) {
+	TEXT(name, NOSPLIT, "func("+parameters+")")
+	Pragma("noescape")
+}
+
+// base returns the address of a slice parameter.
+func base(name string) Register { return Load(Param(name).Base(), GP64()) }
+
+// at addresses element i of an array of the given width.
+func at(array, i Register, width int) Mem { return Mem{Base: array, Index: i, Scale: uint8(width)} }
+
+// eachRow emits a loop over the rows of a slice parameter, step at a time.
+func eachRow(slice string, step int, body func(i Register)) {
+	i := GP64()
+	XORQ(i, i)
+	Label("rows")
+	body(i)
+	ADDQ(U8(step), i)
+	length, _ := Param(slice).Len().Resolve()
+	CMPQ(i, length.Addr)
+	JB(LabelRef("rows"))
+}

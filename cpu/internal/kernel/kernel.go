@@ -1,0 +1,61 @@
+// Package kernel holds the inner loops of the CPU backend.
+//
+// Each loop is written in Go, and those that gain from it also in assembly. A method of [Set] gives the assembly the
+// whole vectors that it can safely read, and finishes with the Go twin; the zero Set has no assembly at all. The
+// runtime cannot preempt assembly, so callers pass a few thousand rows at a time.
+package kernel
+
+//go:generate go run -C ../asmgen . -out ../kernel/asm_amd64.s -stubs ../kernel/asm_amd64.go -pkg kernel
+
+// Offset is the type of a string column's offsets.
+type Offset interface{ int32 | int64 }
+
+// A Set is the kernels for one instruction set.
+type Set struct {
+	lanes int // rows in a whole vector, a power of two; 0 without assembly
+
+	murmurWords func(hashes, seeds []uint32, words []uint64)
+	murmurBytes func(hashes, seeds []uint32, offsets []int32, data []byte)
+	reduce      func(ids, hashes []uint32, n uint32)
+	search      func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
+	count       func(counts, ids []uint32)
+	rank        func(positions, ids, next []uint32)
+	scatter     [33]func(dst, src []byte, positions []uint32) // by width
+	moveBytes   [9]moveBytesFunc                              // by offset width
+}
+
+type moveBytesFunc func(dst, dstOffsets, src, srcOffsets []byte, ids, positions []uint32, next, limit []int)
+
+// whole rounds n down to whole vectors.
+func (s *Set) whole(n int) int { return n & -s.lanes }
+
+const (
+	// overread is how far the assembly may read past the end of a string.
+	overread = 32
+	// maxBytes bounds the string bytes of one call into assembly, and so how long it holds up the scheduler.
+	maxBytes = 4 << 20
+)
+
+// wholeStrings returns how many of the strings, from the first, the assembly may be given.
+func wholeStrings[O Offset](s *Set, offsets []O, data []byte) int {
+	n := s.whole(len(offsets) - 1)
+	for n > 0 && (int(offsets[n])+overread > len(data) || offsets[n]-offsets[0] > maxBytes) {
+		n -= s.lanes
+	}
+	return n
+}
+
+// FirstBadOffset returns the first string that does not lie within size bytes, or -1.
+func FirstBadOffset[O Offset](offsets []O, size int) int {
+	start := offsets[0]
+	if start < 0 {
+		return 0
+	}
+	for i, end := range offsets[1:] {
+		if end < start || int64(end) > int64(size) {
+			return i
+		}
+		start = end
+	}
+	return -1
+}

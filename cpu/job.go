@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+const (
+	// blockRows is the rows that a kernel gets at a time. A block of encoded keys stays in the first-level cache.
+	blockRows = 1024
+	// minWorkerRows is the fewest rows that repay waking another thread.
+	minWorkerRows = 16 * blockRows
+)
+
+// A job is one call on one batch.
+type job struct {
+	*Backend
+	*scratch
+	ctx        context.Context
+	in         *batch.Batch
+	partitions int // 0 if the job only routes
+	workers    []*worker
+}
+
+// scratch is the memory that one job leaves for the next.
+type scratch struct {
+	ids, positions []uint32
+	flags          []byte // the rows' bits in their new order; see moveBitmaps
+	allWorkers     []*worker
+}
+
+// A worker has a run of rows to itself.
+type worker struct {
+	from, to int
+	err      error
+
+	rows        []uint32 // for each partition: the worker's count of rows, and then its next position
+	next, limit []int    // for each partition: the same for the bytes of a string column, and where they end
+	block       blockScratch
+}
+
+func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *job {
+	j := &job{Backend: b, scratch: b.scratch.Get().(*scratch), ctx: ctx, in: in, partitions: partitions}
+	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
+	count := max(1, min(b.Threads(), in.Rows/max(minWorkerRows, partitions)))
+	for len(j.allWorkers) < count {
+		j.allWorkers = append(j.allWorkers, new(worker))
+	}
+	j.workers = j.allWorkers[:count]
+	blocks := (in.Rows + blockRows - 1) / blockRows
+	for i, w := range j.workers {
+		w.from, w.to = blocks*i/count*blockRows, min(blocks*(i+1)/count*blockRows, in.Rows)
+	}
+	return j
+}
+
+func (j *job) finish() { j.Backend.scratch.Put(j.scratch) }
+
+// each runs work on every worker at once, and returns the error of the earliest rows.
+func (j *job) each(work func(*worker) error) error {
+	var others sync.WaitGroup
+	for _, w := range j.workers[1:] {
+		others.Go(func() { w.err = work(w) })
+	}
+	err := cmp.Or(j.ctx.Err(), work(j.workers[0]))
+	others.Wait()
+	for _, w := range j.workers[1:] {
+		err, w.err = cmp.Or(err, w.err), nil
+	}
+	return err
+}
+
+// blocks runs work on each block of a worker's rows in turn, until it fails or the job is cancelled.
+func (j *job) blocks(w *worker, work func(from, to int) error) error {
+	for from := w.from; from < w.to; from += blockRows {
+		if err := j.ctx.Err(); err != nil {
+			return err
+		}
+		if err := work(from, min(from+blockRows, w.to)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resize makes *s have n elements of any value, reusing its memory if it can.
+func resize[T any](s *[]T, n int) []T {
+	if cap(*s) < n {
+		// The extra keeps one worker's counters out of the cache lines of another's.
+		*s = make([]T, n, n+batch.Alignment)
+	}
+	*s = (*s)[:n]
+	return *s
+}
