@@ -15,6 +15,8 @@ struct Buffer {
   const u8* data;
   u64 size;
 
+  DEVICE bool holds(u64 start, u64 count) const { return start <= size && count <= size - start; }
+
   // Returns 1 to 8 bytes that lie in the buffer, as a little-endian number.
   DEVICE u64 read(u64 position, u32 count) const {
     u32 skew = (address_of(data) + position) % 8;

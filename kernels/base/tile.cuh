@@ -17,6 +17,12 @@ DEVICE u32 own_index(u32 i) { return (this_warp() * kRowsPerThread + i) * kWarpL
 // Returns the position in the pass of an index. Past the end it is that of the last row, so loads need no guard.
 DEVICE u32 clamped_position(const Pass& pass, u32 index) { return min(tile_begin() + index, pass.rows - 1); }
 
+DEVICE void read_own_digits(const Pass& pass, u32 (&digits)[kRowsPerThread]) {
+  const u16* own = pass.digits + tile_begin() + own_index(0);
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) digits[i] = load(own + i * kWarpLanes);
+}
+
 DEVICE u64 line_of(const Pass& pass, u32 plane, u32 digit) { return u64{plane} * pass.radix + digit; }
 
 DEVICE u64* tile_count(const Pass& pass, u32 plane, u32 digit) {

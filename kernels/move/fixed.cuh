@@ -20,9 +20,11 @@ DEVICE void move_bits(const Pass& pass, const Strand& strand, const Ranking& ran
 template <class T, class ValueOf>
 DEVICE void move_staged(const Pass& pass, const Strand& strand, const Ranking& ranking, const OwnSlots& slots, T* stage,
                         ValueOf value_of) {
+  u32 rows[kRowsPerThread];
+  find_own_rows(pass, strand, rows);
   T values[kRowsPerThread];
 #pragma unroll
-  for (u32 i = 0; i < kRowsPerThread; i++) values[i] = value_of(row_at(pass, strand, own_index(i)));
+  for (u32 i = 0; i < kRowsPerThread; i++) values[i] = value_of(rows[i]);
   __syncthreads();  // the strand before has left the stage
 #pragma unroll
   for (u32 i = 0; i < kRowsPerThread; i++) stage[slots[i]] = values[i];

@@ -29,12 +29,14 @@ DEVICE void measure_strings(const MoveArgs& args, const Strand& strand, Suspect 
   __shared__ SumSpace space;
   const Pass& pass = args.pass;
 
-  u64 sizes[kRowsPerThread];
-  u32 digits[kRowsPerThread];
+  u32 rows[kRowsPerThread], digits[kRowsPerThread];
+  find_own_rows(pass, strand, rows);
+  read_own_digits(pass, digits);
+  u64 starts[kRowsPerThread], sizes[kRowsPerThread];
+  read_own_strings(strand.from, rows, starts, sizes);
 #pragma unroll
   for (u32 i = 0; i < kRowsPerThread; i++) {
-    digits[i] = load(pass.digits + tile_begin() + own_index(i));
-    sizes[i] = checked_string(strand.from, row_at(pass, strand, own_index(i)), suspect).size;
+    if (!values_of(strand.from).holds(starts[i], sizes[i])) suspect.report(rows[i]);
   }
 #pragma unroll 1
   for (u32 digit = threadIdx.x; digit < pass.radix; digit += kTileThreads) histogram.clear(digit);

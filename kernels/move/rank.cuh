@@ -10,8 +10,13 @@ constexpr u32 kDigitsPerThread = kMaxRadix / kTileThreads;
 // Returns the i-th of the digits that this thread looks after. It may be past the radix.
 DEVICE u32 own_digit(u32 i) { return threadIdx.x * kDigitsPerThread + i; }
 
-// The slot of each of a thread's own indices.
-using OwnSlots = u32[kRowsPerThread];
+// The slot of each of a thread's own indices. They stay in registers for the whole kernel, so two share each.
+struct OwnSlots {
+  u32 pairs[kRowsPerThread / 2] = {};
+
+  DEVICE void set(u32 i, u32 slot) { pairs[i / 2] |= slot << i % 2 * 16; }
+  DEVICE u32 operator[](u32 i) const { return pairs[i / 2] >> i % 2 * 16 & 0xFFFF; }
+};
 
 // The ranking as seen from the slots, in shared memory.
 struct Ranking {
@@ -32,7 +37,7 @@ struct WarpCounters {
 };
 
 // Sets each rank to the number of rows with the same digit that come earlier in this warp's stretch.
-DEVICE void rank_in_warp(const Pass& pass, const u32 (&digits)[kRowsPerThread], u16* counters, OwnSlots& ranks) {
+DEVICE void rank_in_warp(const Pass& pass, const u32 (&digits)[kRowsPerThread], u16* counters, u32 (&ranks)[kRowsPerThread]) {
 #pragma unroll 1
   for (u32 digit = this_lane(); digit < pass.radix; digit += kWarpLanes) counters[digit] = 0;
   u32 peers[kRowsPerThread];
@@ -98,24 +103,24 @@ DEVICE void publish_starts(const MoveArgs& args, const u32 (&targets)[kDigitsPer
 }
 
 // The whole block must call it. When it returns, `ranking` is complete and `counters` is free.
-DEVICE void rank_tile(const MoveArgs& args, WarpCounters& counters, SumSpace& space, Ranking& ranking,
-                      OwnSlots& slots) {
+DEVICE OwnSlots rank_tile(const MoveArgs& args, WarpCounters& counters, SumSpace& space, Ranking& ranking) {
   const Pass& pass = args.pass;
-  u32 digits[kRowsPerThread];
-#pragma unroll
-  for (u32 i = 0; i < kRowsPerThread; i++) digits[i] = load(pass.digits + tile_begin() + own_index(i));
-  u32 targets[kDigitsPerThread];
+  u32 digits[kRowsPerThread], ranks[kRowsPerThread], targets[kDigitsPerThread];
+  read_own_digits(pass, digits);
   find_run_targets(pass, 0, targets, space);
   publish_starts(args, targets);
 
-  rank_in_warp(pass, digits, counters.of[this_warp()], slots);
+  rank_in_warp(pass, digits, counters.of[this_warp()], ranks);
   __syncthreads();
   lay_out_runs(pass, targets, counters, ranking, space);
   __syncthreads();
+  OwnSlots slots;
 #pragma unroll
   for (u32 i = 0; i < kRowsPerThread; i++) {
-    slots[i] += ranking.run_begins[digits[i]] + counters.of[this_warp()][digits[i]];
-    ranking.occupants[slots[i]] = {static_cast<u16>(own_index(i)), static_cast<u16>(digits[i])};
+    u32 slot = ranking.run_begins[digits[i]] + counters.of[this_warp()][digits[i]] + ranks[i];
+    ranking.occupants[slot] = {static_cast<u16>(own_index(i)), static_cast<u16>(digits[i])};
+    slots.set(i, slot);
   }
   __syncthreads();
+  return slots;
 }

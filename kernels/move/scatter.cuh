@@ -23,8 +23,7 @@ static_assert(sizeof(ScatterSpace) <= kScatterShared);
 extern "C" __global__ void __launch_bounds__(kTileThreads, 2) scatter(const __grid_constant__ MoveArgs args) {
   auto& space = *reinterpret_cast<ScatterSpace*>(dynamic_shared);
   const Ranking& ranking = space.ranking;
-  OwnSlots slots;
-  rank_tile(args, space.counters, space.sums, space.ranking, slots);
+  const OwnSlots slots = rank_tile(args, space.counters, space.sums, space.ranking);
 
   for (u32 s = 0; s < args.strand_count; s++) {
     const Strand strand = args.strands[s];
@@ -41,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(kTileThreads, 2) scatter(const __gr
       case kShapeStrings:
         if (load(args.fault) != kNoFault) break;  // the offsets may lead anywhere
         if (args.tallies[strand.plane].is_long) {
-          move_long_strings(args, strand, ranking, slots, space.long_strings, space.sums);
+          move_long_strings(args, strand, ranking, space.long_strings, space.sums);
         } else {
           move_short_strings(args, strand, ranking, slots, space.short_strings, space.sums);
         }

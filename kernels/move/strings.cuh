@@ -30,25 +30,6 @@ DEVICE void write_offset(const Strand& strand, u32 row, u64 offset) {
   }
 }
 
-// Puts the size of each string in its slot, and its source too if that is wanted.
-template <class Size>
-DEVICE void stage_strings(const Pass& pass, const Strand& strand, const OwnSlots& slots, Size* sizes, Size* sources) {
-  Size own_sizes[kRowsPerThread], own_sources[kRowsPerThread];
-#pragma unroll
-  for (u32 i = 0; i < kRowsPerThread; i++) {
-    Bytes string = string_at(strand.from, row_at(pass, strand, own_index(i)));
-    own_sizes[i] = own_index(i) < tile_size(pass) ? string.size : 0;
-    own_sources[i] = string.start;
-  }
-  __syncthreads();  // the strand before has left the stage
-#pragma unroll
-  for (u32 i = 0; i < kRowsPerThread; i++) {
-    sizes[slots[i]] = own_sizes[i];
-    if (sources) sources[slots[i]] = own_sources[i];
-  }
-  __syncthreads();
-}
-
 // Completes a layout from the staged sizes, and returns the size of the whole output.
 template <class Size>
 DEVICE Size lay_out_strings(const Pass& pass, u32 plane, const Ranking& ranking, StringLayout<Size>& layout,
@@ -116,18 +97,33 @@ DEVICE void copy_runs(const Pass& pass, const Strand& strand, const Ranking& ran
 
 DEVICE void move_short_strings(const MoveArgs& args, const Strand& strand, const Ranking& ranking,
                                const OwnSlots& slots, ShortStrings& stage, SumSpace& space) {
-  stage_strings(args.pass, strand, slots, stage.layout.begins, stage.sources);
+  u32 rows[kRowsPerThread], starts[kRowsPerThread], sizes[kRowsPerThread];
+  find_own_rows(args.pass, strand, rows);
+  read_own_strings(strand.from, rows, starts, sizes);
+  __syncthreads();  // the strand before has left the stage
+#pragma unroll
+  for (u32 i = 0; i < kRowsPerThread; i++) {
+    stage.layout.begins[slots[i]] = slots[i] < tile_size(args.pass) ? sizes[i] : 0;
+    stage.sources[slots[i]] = starts[i];
+  }
+  __syncthreads();
   move_offsets(args, strand, ranking, stage.layout, space);
   copy_runs(args.pass, strand, ranking, stage);
 }
 
 // Moves only the offsets, and tells copy_long where each row came from.
-DEVICE void move_long_strings(const MoveArgs& args, const Strand& strand, const Ranking& ranking, const OwnSlots& slots,
+DEVICE void move_long_strings(const MoveArgs& args, const Strand& strand, const Ranking& ranking,
                               StringLayout<u64>& stage, SumSpace& space) {
-  stage_strings<u64>(args.pass, strand, slots, stage.begins, nullptr);
-  move_offsets(args, strand, ranking, stage, space);
-#pragma unroll 1
-  for (u32 slot = threadIdx.x; slot < tile_size(args.pass); slot += kTileThreads) {
-    args.origins[ranking.output_row(slot)] = row_at(args.pass, strand, ranking.occupants[slot].index);
+  const Array& from = strand.from;
+  __syncthreads();  // the strand before has left the stage
+#pragma unroll 2
+  for (u32 slot = threadIdx.x; slot < kTileRows; slot += kTileThreads) {
+    u32 row = row_at(args.pass, strand, ranking.occupants[slot].index);
+    u64 size = read_offset(from.offsets, from.width, row + 1) - read_offset(from.offsets, from.width, row);
+    bool real = slot < tile_size(args.pass);
+    stage.begins[slot] = real ? size : 0;
+    if (real) args.origins[ranking.output_row(slot)] = row;
   }
+  __syncthreads();
+  move_offsets(args, strand, ranking, stage, space);
 }
