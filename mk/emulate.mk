@@ -3,7 +3,7 @@
 emulate_saved_goal := $(.DEFAULT_GOAL)
 
 ARM64_PACKAGES ?= ./...
-AVX512_PACKAGES ?= ./cpu
+AVX512_PACKAGES ?= ./cpu/... ./internal/conformance
 
 emulator_debs := qemu-user bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio
 guest := $(CURDIR)/.tools/guest

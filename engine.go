@@ -1,0 +1,173 @@
+package cleave
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Backend says where an engine works.
+type Backend string
+
+// The backends.
+const (
+	// Auto works where the data is. It opens no device until [Engine.Upload] is called, and if there is none to be
+	// had, leaves the data on the host. [Engine.Choose] says which happened.
+	Auto Backend = "auto"
+	// CPU never opens a device.
+	CPU Backend = "cpu"
+	// GPU does all its work on the device, host data too, or fails.
+	GPU Backend = "gpu"
+)
+
+// Options configure an engine. The zero value is the default.
+type Options struct {
+	// Backend is Auto by default.
+	Backend Backend
+	// Device is the number of the GPU, from 0.
+	Device int
+	// Threads is the most that one call uses on the CPU. The default is GOMAXPROCS.
+	Threads int
+	// Path forces the CPU's instruction set. The default is the widest that it has.
+	Path cpu.Path
+	// Allocator provides results on the host. The default is garbage-collected memory that is never reused, so that
+	// a string read from a result may outlive it. A [batch.Pool] is faster, but gives that up.
+	Allocator memory.Allocator
+}
+
+// backend is what the CPU and the GPU both do, each with batches in its own memory.
+type backend interface {
+	Route(context.Context, *scheme.Plan, *batch.Batch) (*batch.IDs, error)
+	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
+	Partition(context.Context, *scheme.Plan, *batch.Batch) (*batch.Parts, error)
+}
+
+// An Engine owns what outlives a call: the device, its memory and the boundary tables on it. It is safe for
+// concurrent use.
+type Engine struct {
+	options Options
+	cpu     backend
+	shared  bool
+	closed  atomic.Bool
+
+	opening sync.Once
+	opened  atomic.Pointer[opening]
+}
+
+// opening is the outcome of an engine's one attempt to open its device.
+type opening struct {
+	gpu *gpu.Backend
+	err error
+}
+
+// Open returns an engine. For the GPU backend it opens the device, and checks it against the CPU.
+func Open(options Options) (*Engine, error) {
+	host, err := cpu.New(cpu.Options{Threads: options.Threads, Path: options.Path, Allocator: options.Allocator})
+	if err != nil {
+		return nil, err
+	}
+	options.Path = host.Path()
+	return open(options, host)
+}
+
+func open(options Options, host backend) (*Engine, error) {
+	options.Backend = cmp.Or(options.Backend, Auto)
+	if options.Allocator == nil {
+		options.Allocator = memory.NewGoAllocator()
+	}
+	e := &Engine{options: options, cpu: host}
+	switch options.Backend {
+	case Auto, CPU:
+		return e, nil
+	case GPU:
+		if _, err := e.device(); err != nil {
+			return nil, err
+		}
+		return e, nil
+	default:
+		return nil, fmt.Errorf("cleave: unknown backend %q; it must be %q, %q or %q", options.Backend, Auto, CPU, GPU)
+	}
+}
+
+// Close frees the device once the calls on it have returned. Results on the host stay valid; those on the device can
+// only be released.
+func (e *Engine) Close() error {
+	if e.shared || e.closed.Swap(true) {
+		return nil
+	}
+	e.opening.Do(func() { e.opened.Store(&opening{err: ErrClosed}) })
+	if device := e.openDevice(); device != nil {
+		return device.Close()
+	}
+	return nil
+}
+
+// device returns the GPU, which it opens and checks the first time.
+func (e *Engine) device() (*gpu.Backend, error) {
+	e.opening.Do(func() {
+		device, err := openChecked(e.options.Device, e.cpu)
+		if err != nil {
+			err = fmt.Errorf("%w: %w", ErrNoGPU, err)
+		}
+		e.opened.Store(&opening{device, err})
+	})
+	o := e.opened.Load()
+	return o.gpu, o.err
+}
+
+// openDevice returns the GPU if it is open already.
+func (e *Engine) openDevice() *gpu.Backend {
+	if o := e.opened.Load(); o != nil {
+		return o.gpu
+	}
+	return nil
+}
+
+// A Choice is where an engine would work on a batch, and why.
+type Choice struct {
+	Backend Backend // CPU or GPU
+	Name    string  // the CPU's instruction set, or the GPU's model
+	Reason  string
+}
+
+func (c Choice) String() string { return fmt.Sprintf("%s (%s): %s", c.Backend, c.Name, c.Reason) }
+
+// Choose says where the engine would work on b. Nil stands for any data on the host.
+func (e *Engine) Choose(b *batch.Batch) Choice {
+	onCPU := func(reason string) Choice { return Choice{CPU, string(e.options.Path), reason} }
+	switch o := e.opened.Load(); {
+	case e.options.Backend == CPU:
+		return onCPU("it was asked for")
+	case e.options.Backend == GPU:
+		return Choice{GPU, o.gpu.Name(), "it was asked for"}
+	case b != nil && b.Device != nil:
+		return Choice{GPU, b.Device.Name(), "the data is on it"}
+	case o != nil && o.err != nil:
+		return onCPU(o.err.Error())
+	default:
+		return onCPU("the data is on the host")
+	}
+}
+
+// backendFor acts on what Choose says. Results of the backend that it returns live where b does.
+func (e *Engine) backendFor(b *batch.Batch) (backend, error) {
+	switch {
+	case b.Device != nil:
+		return e.owner(b.Device)
+	case e.closed.Load():
+		return nil, ErrClosed
+	case e.options.Backend == GPU:
+		return roundTrip{e.openDevice(), e.options.Allocator}, nil
+	default:
+		return e.cpu, nil
+	}
+}

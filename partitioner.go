@@ -1,0 +1,134 @@
+package cleave
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A Partitioner applies one scheme to batches that have its key columns where its schema had them. It is safe for
+// concurrent use. A call gives a whole result, which the caller releases, or an error and nothing else.
+type Partitioner struct {
+	engine *Engine
+	plan   *scheme.Plan
+
+	mu           sync.Mutex
+	closed       bool
+	releaseTable func() // set while the partitioner keeps its boundaries on the device
+}
+
+// New binds a scheme to a schema. While the partitioner is open its boundaries stay on the device, where all the
+// engine's partitioners with equal boundaries share one copy.
+func (e *Engine) New(s scheme.Scheme, schema *arrow.Schema) (*Partitioner, error) {
+	if s == nil || schema == nil {
+		return nil, fmt.Errorf("%w: a partitioner needs a scheme and a schema", scheme.ErrInvalid)
+	}
+	plan, err := s.Bind(schema)
+	if err != nil {
+		return nil, err
+	}
+	p := &Partitioner{engine: e, plan: plan}
+	if err := p.ready(context.Background(), e.options.Backend == GPU); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Plan returns the bound scheme, which can route single keys.
+func (p *Partitioner) Plan() *scheme.Plan { return p.plan }
+
+// Close lets go of the boundaries on the device. Results stay valid. It always returns nil.
+func (p *Partitioner) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.releaseTable != nil {
+		p.releaseTable()
+	}
+	p.closed, p.releaseTable = true, nil
+	return nil
+}
+
+// A CallOption changes one call of a partitioner.
+type CallOption func(*call)
+
+type call struct {
+	first uint64
+}
+
+// StartingAt says that the batch's row 0 is row first of its stream, so that round-robin carries on from the batch
+// before. Other schemes ignore it.
+func StartingAt(first uint64) CallOption { return func(c *call) { c.first = first } }
+
+// Partition orders the rows of a record by partition.
+func (p *Partitioner) Partition(ctx context.Context, record arrow.RecordBatch, options ...CallOption) (*batch.Parts, error) {
+	b, err := batch.FromRecord(record)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Release()
+	return p.PartitionBatch(ctx, b, options...)
+}
+
+// PartitionBatch is [Partitioner.Partition] for a batch that may be on the device. The parts live where b does.
+func (p *Partitioner) PartitionBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.Parts, error) {
+	return run(ctx, p, backend.Partition, p.plan, b, options)
+}
+
+// Route returns the partition of each row of a record. It reads only the key columns; the others may be of any type.
+func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, options ...CallOption) (*batch.IDs, error) {
+	if err := p.plan.Accepts(record.Schema()); err != nil {
+		return nil, err
+	}
+	keys, err := batch.FromColumns(record, p.plan.Columns())
+	if err != nil {
+		return nil, err
+	}
+	defer keys.Release()
+	return run(ctx, p, backend.Route, p.plan.KeysOnly(), keys, options)
+}
+
+// RouteBatch is [Partitioner.Route] for a batch that may be on the device. The ids live where b does.
+func (p *Partitioner) RouteBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
+	return run(ctx, p, backend.Route, p.plan, b, options)
+}
+
+// run takes a step on the backend that b calls for.
+func run[Result any](
+	ctx context.Context, p *Partitioner,
+	step func(backend, context.Context, *scheme.Plan, *batch.Batch) (*Result, error),
+	plan *scheme.Plan, b *batch.Batch, options []CallOption,
+) (*Result, error) {
+	var c call
+	for _, option := range options {
+		option(&c)
+	}
+	chosen, err := p.engine.backendFor(b)
+	if err == nil {
+		err = plan.Accepts(b.Schema)
+	}
+	if err == nil {
+		err = p.ready(ctx, b.Device != nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return step(chosen, ctx, plan.StartingAt(c.first), b)
+}
+
+// ready fails if p is closed. For work on the device, it sees that the boundaries are resident.
+func (p *Partitioner) ready(ctx context.Context, onDevice bool) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || p.engine.closed.Load() {
+		return ErrClosed
+	}
+	if onDevice && p.plan.Table != nil && p.releaseTable == nil {
+		p.releaseTable, err = p.engine.openDevice().Hold(ctx, p.plan.Table)
+	}
+	return err
+}

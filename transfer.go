@@ -1,0 +1,169 @@
+package cleave
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Upload copies a record to the engine's GPU, where the results of calls on it then stay. An engine that has no GPU
+// leaves it on the host, so one program serves machines with and without; Batch.Device tells which.
+func (e *Engine) Upload(ctx context.Context, record arrow.RecordBatch) (*batch.Batch, error) {
+	if e.closed.Load() {
+		return nil, ErrClosed
+	}
+	host, err := batch.FromRecord(record)
+	if err != nil || e.options.Backend == CPU {
+		return host, err
+	}
+	device, err := e.device()
+	if err != nil {
+		return host, nil //nolint:nilerr // Auto goes on with the CPU, and Choose reports why
+	}
+	defer host.Release()
+	return device.Upload(ctx, host)
+}
+
+// Download returns a batch, wherever it lives, as a record. Release it as well as b.
+func (e *Engine) Download(ctx context.Context, b *batch.Batch) (arrow.RecordBatch, error) {
+	host, err := e.toHost(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	defer host.Release()
+	return host.Record()
+}
+
+// DownloadParts returns parts, wherever they live, on the host. Release them as well as the argument.
+func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.Parts, error) {
+	host, err := e.toHost(ctx, parts.Batch)
+	if err != nil {
+		return nil, err
+	}
+	return &batch.Parts{Batch: host, Offsets: parts.Offsets}, nil
+}
+
+// DownloadIDs returns ids, wherever they live, on the host. Release them as well as the argument.
+func (e *Engine) DownloadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
+	if ids.Device == nil {
+		shared := *ids
+		if shared.Buffer != nil {
+			shared.Buffer.Retain()
+		}
+		return &shared, nil
+	}
+	device, err := e.owner(ids.Device)
+	if err != nil {
+		return nil, err
+	}
+	return device.DownloadIDs(ctx, ids, e.options.Allocator)
+}
+
+// Boundaries makes a boundary table of a batch, which may be on the device. The host gets a copy, once, for
+// validation, JSON and single-key routing.
+func (e *Engine) Boundaries(ctx context.Context, b *batch.Batch) (*scheme.Boundaries, error) {
+	record, err := e.Download(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	defer record.Release()
+	return scheme.NewBoundaries(record)
+}
+
+func (e *Engine) toHost(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+	if b.Device == nil {
+		return b.Slice(0, b.Rows), nil
+	}
+	device, err := e.owner(b.Device)
+	if err != nil {
+		return nil, err
+	}
+	return device.Download(ctx, b, e.options.Allocator)
+}
+
+// owner returns the engine's GPU, for data that claims to be on it.
+func (e *Engine) owner(claimed batch.Device) (*gpu.Backend, error) {
+	switch device := e.openDevice(); {
+	case e.closed.Load():
+		return nil, ErrClosed
+	case device == nil:
+		return nil, fmt.Errorf("%w: it is on %s, which another engine opened", batch.ErrDevice, claimed.Name())
+	default:
+		return device, nil
+	}
+}
+
+// roundTrip is the GPU as a backend for host batches: it uploads each, and downloads the result.
+type roundTrip struct {
+	device    *gpu.Backend
+	allocator memory.Allocator
+}
+
+func (r roundTrip) Route(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.IDs, error) {
+	keys := host.Select(plan.Columns())
+	defer keys.Release()
+	resident, err := r.device.Upload(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer resident.Release()
+	ids, err := r.device.Route(ctx, plan.KeysOnly(), resident)
+	if err != nil {
+		return nil, err
+	}
+	defer ids.Release()
+	return r.device.DownloadIDs(ctx, ids, r.allocator)
+}
+
+func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+	if err := ids.Check(host); err != nil {
+		return nil, err
+	}
+	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
+		return moveByHostIDs(ctx, r.device, resident, ids)
+	})
+}
+
+func (r roundTrip) Partition(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.Parts, error) {
+	if err := batch.CheckPartitions(plan.Partitions); err != nil {
+		return nil, err
+	}
+	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
+		return r.device.Partition(ctx, plan, resident)
+	})
+}
+
+func (r roundTrip) through(
+	ctx context.Context, host *batch.Batch, move func(*batch.Batch) (*batch.Parts, error),
+) (*batch.Parts, error) {
+	resident, err := r.device.Upload(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := move(resident)
+	resident.Release()
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Release()
+	moved, err := r.device.Download(ctx, parts.Batch, r.allocator)
+	if err != nil {
+		return nil, err
+	}
+	return &batch.Parts{Batch: moved, Offsets: parts.Offsets}, nil
+}
+
+func moveByHostIDs(ctx context.Context, device *gpu.Backend, resident *batch.Batch, host *batch.IDs) (*batch.Parts, error) {
+	ids, err := device.UploadIDs(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	defer ids.Release()
+	return device.Move(ctx, resident, ids)
+}
