@@ -1,0 +1,89 @@
+// Package workload generates the benchmark's data. The same workload always has the same rows.
+package workload
+
+import (
+	"iter"
+	"math/rand/v2"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// Key is the name of the key column of every workload.
+const Key = "key"
+
+// BatchRows is the size of a standard batch.
+const BatchRows = 1 << 20
+
+// A Workload is a table cut into batches, larger in all than a last-level cache.
+type Workload struct {
+	Name    string
+	Batches int
+	Rows    int // in each batch
+
+	columns []column
+}
+
+// The standard workloads.
+var (
+	Narrow = Workload{"narrow", 16, BatchRows, []column{{Key, uniformInt64}, {"value", uniformInt64}}}
+	Text   = Workload{"text", 8, BatchRows, []column{{Key, letters("", 8, 32)}, {"value", withNulls(0.1, uniformFloat64)}}}
+	// Lineitem has the types of TPC-H's table of that name, and about its ranges of values.
+	Lineitem = Workload{"lineitem", 2, BatchRows, []column{
+		{Key, int64Below(6_000_000)},
+		{"partkey", int64Below(200_000)},
+		{"suppkey", int64Below(10_000)},
+		{"linenumber", fixed(arrow.PrimitiveTypes.Int32, func(r *rand.Rand, _ int) int32 { return 1 + r.Int32N(7) })},
+		{"quantity", cents(50, 100)},
+		{"extendedprice", cents(10_000_000, 1)},
+		{"discount", cents(11, 1)},
+		{"tax", cents(9, 1)},
+		{"returnflag", oneOf("A", "N", "R")},
+		{"linestatus", oneOf("F", "O")},
+		{"shipdate", dates},
+		{"commitdate", dates},
+		{"receiptdate", dates},
+		{"shipinstruct", oneOf("DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN")},
+		{"shipmode", oneOf("REG AIR", "AIR", "RAIL", "SHIP", "TRUCK", "MAIL", "FOB")},
+		{"comment", letters("", 10, 43)},
+	}}
+)
+
+// Variations on Narrow and Text that slow some partitioners down.
+var (
+	Zipf         = Narrow.withKey("zipf", zipf)
+	AllEqual     = Narrow.withKey("all-equal", int64Below(1))
+	Sorted       = Narrow.withKey("sorted", fixed(arrow.PrimitiveTypes.Int64, func(_ *rand.Rand, row int) int64 { return int64(row) }))
+	HalfNull     = Narrow.withKey("half-null", withNulls(0.5, uniformInt64))
+	SmallBatches = Workload{"small-batches", 4096, 4096, Narrow.columns}
+	URLs         = Text.withKey("urls", letters("https://www.example.com/catalogue/items/", 8, 16))
+	Dictionary   = Text.withKey("dictionary", encoded(1<<16, letters("", 8, 32)))
+	Views        = Text.withKey("views", viewed(letters("", 8, 32)))
+)
+
+func (w Workload) withKey(name string, key generator) Workload {
+	w.Name, w.columns = name, append([]column{{Key, key}}, w.columns[1:]...)
+	return w
+}
+
+// Batch returns batch i, in garbage-collected memory. It may be past the workload's last.
+func (w Workload) Batch(i int) arrow.RecordBatch {
+	fields, arrays := make([]arrow.Field, len(w.columns)), make([]arrow.Array, len(w.columns))
+	for k, c := range w.columns {
+		data := c.generate(rand.New(rand.NewPCG(uint64(i), uint64(k))), i*w.Rows, w.Rows)
+		fields[k] = arrow.Field{Name: c.name, Type: data.DataType(), Nullable: data.NullN() > 0}
+		arrays[k] = array.MakeFromData(data)
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(w.Rows))
+}
+
+// All yields the workload's batches.
+func (w Workload) All() iter.Seq[arrow.RecordBatch] {
+	return func(yield func(arrow.RecordBatch) bool) {
+		for i := range w.Batches {
+			if !yield(w.Batch(i)) {
+				return
+			}
+		}
+	}
+}
