@@ -37,7 +37,8 @@ struct WarpCounters {
 };
 
 // Sets each rank to the number of rows with the same digit that come earlier in this warp's stretch.
-DEVICE void rank_in_warp(const Pass& pass, const u32 (&digits)[kRowsPerThread], u16* counters, u32 (&ranks)[kRowsPerThread]) {
+DEVICE void rank_in_warp(const Pass& pass, const u32 (&digits)[kRowsPerThread], u16* counters,
+                         u32 (&ranks)[kRowsPerThread]) {
 #pragma unroll 1
   for (u32 digit = this_lane(); digit < pass.radix; digit += kWarpLanes) counters[digit] = 0;
   u32 peers[kRowsPerThread];

@@ -26,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(kTileThreads, 2) scatter(const __gr
   const OwnSlots slots = rank_tile(args, space.counters, space.sums, space.ranking);
 
   for (u32 s = 0; s < args.strand_count; s++) {
-    const Strand strand = args.strands[s];
+    const Strand& strand = args.strands[s];
     switch (strand.shape) {
       case kShapeBits:
         move_bits(args.pass, strand, ranking);
