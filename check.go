@@ -19,8 +19,8 @@ import (
 
 // openChecked opens a GPU and has it partition a known batch. The driver compiles the kernels for whatever card it
 // finds, so this is the first time that this very machine code runs, and a fault in it would misplace rows silently.
-func openChecked(ordinal int, reference backend) (*gpu.Backend, error) {
-	device, err := gpu.Open(gpu.Options{Device: ordinal})
+func openChecked(options gpu.Options, reference backend) (*gpu.Backend, error) {
+	device, err := gpu.Open(options)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -35,6 +36,9 @@ type Options struct {
 	Backend Backend
 	// Device is the number of the GPU, from 0.
 	Device int
+	// Context, unless it is zero, is another library's CUDA context, to be used instead of Device's primary one. It must
+	// outlive the engine and its results on the device.
+	Context cuda.Context
 	// Threads is the most that one call uses on the CPU. The default is GOMAXPROCS.
 	Threads int
 	// Path forces the CPU's instruction set. The default is the widest that it has.
@@ -114,7 +118,7 @@ func (e *Engine) Close() error {
 // device returns the GPU, which it opens and checks the first time.
 func (e *Engine) device() (*gpu.Backend, error) {
 	e.opening.Do(func() {
-		device, err := openChecked(e.options.Device, e.cpu)
+		device, err := openChecked(gpu.Options{Device: e.options.Device, Context: e.options.Context}, e.cpu)
 		if err != nil {
 			err = fmt.Errorf("%w: %w", ErrNoGPU, err)
 		}

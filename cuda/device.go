@@ -34,7 +34,7 @@ type Properties struct {
 type Device struct {
 	Properties
 
-	context  uint64
+	context  Context
 	retained bool // whether Close releases the primary context
 	closed   atomic.Bool
 }
@@ -60,32 +60,36 @@ func Open(ordinal int) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	context, err := query[uint64]("cuDevicePrimaryCtxRetain", id)
+	context, err := query[Context]("cuDevicePrimaryCtxRetain", id)
 	if err != nil {
 		return nil, err
 	}
 	return &Device{Properties: properties, context: context, retained: true}, nil
 }
 
-// OpenCurrent borrows the context that another library has made current on the calling thread, to
-// which the goroutine must be locked. That context must outlive the Device.
-func OpenCurrent() (*Device, error) {
+// A Context is a CUcontext.
+type Context uintptr
+
+// CurrentContext returns the context of the calling thread, to which the goroutine must be locked, or 0 for none.
+func CurrentContext() (Context, error) { return query[Context]("cuCtxGetCurrent") }
+
+// Borrow opens the device of a context that another library has made. That context must outlive the Device.
+func Borrow(context Context) (*Device, error) {
 	if err := initDriver(); err != nil {
 		return nil, err
 	}
-	id, err := query[uint64]("cuCtxGetDevice")
+	d := &Device{context: context}
+	err := d.Do(func() error {
+		id, err := query[uint64]("cuCtxGetDevice")
+		if err == nil {
+			d.Properties, err = readProperties(id)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	properties, err := readProperties(id)
-	if err != nil {
-		return nil, err
-	}
-	context, err := query[uint64]("cuCtxGetCurrent")
-	if err != nil {
-		return nil, err
-	}
-	return &Device{Properties: properties, context: context}, nil
+	return d, nil
 }
 
 func initDriver() error {
@@ -134,7 +138,7 @@ func (d *Device) Do(fn func() error) (err error) {
 		return fmt.Errorf("cuda: the device is closed: %w", ErrInvalidContext)
 	}
 	runtime.LockOSThread()
-	if err := call("cuCtxPushCurrent_v2", d.context); err != nil {
+	if err := call("cuCtxPushCurrent_v2", uint64(d.context)); err != nil {
 		runtime.UnlockOSThread()
 		return err
 	}

@@ -70,7 +70,10 @@ func TestDoRestoresTheContext(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	current := func() error {
-		_, err := cuda.OpenCurrent()
+		context, err := cuda.CurrentContext()
+		if err == nil && context == 0 {
+			return cuda.ErrInvalidContext
+		}
 		return err
 	}
 
@@ -91,9 +94,11 @@ func TestDoRestoresTheContext(t *testing.T) {
 func TestClosingLeavesTheContextToOthers(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		memory := r.Upload([]uint32{7})
+		context, err := cuda.CurrentContext()
+		r.Check(err)
 		for _, open := range []func() (*cuda.Device, error){
 			func() (*cuda.Device, error) { return cuda.Open(0) },
-			cuda.OpenCurrent,
+			func() (*cuda.Device, error) { return cuda.Borrow(context) },
 		} {
 			other, err := open()
 			r.Check(err)

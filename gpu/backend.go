@@ -3,6 +3,10 @@
 //
 // Every call returns when its work on the device is done, so its result can be used on any stream. Once the pool of
 // device memory is warm, partitioning a resident batch allocates nothing and waits for the device once.
+//
+// Calls that run at the same time each have a stream and pinned memory of their own, so that their uploads, kernels and
+// downloads overlap. [OnStream] puts a call on the caller's stream instead. Whoever queues work of their own on a
+// result must hold the result until that work is done.
 package gpu
 
 import (
@@ -27,6 +31,9 @@ var (
 type Options struct {
 	// Device is the number of the GPU, counted from 0.
 	Device int
+	// Context, unless it is zero, is another library's CUDA context, to be used instead of Device's primary one. It must
+	// outlive the backend and its buffers.
+	Context cuda.Context
 	// NoPool takes every buffer from the driver and gives it straight back, which is slow but lets memory checkers see
 	// its bounds. So does CLEAVE_GPU_POOL=off in the environment.
 	NoPool bool
@@ -46,7 +53,7 @@ type Backend struct {
 
 // Open opens a GPU and loads the kernels. [cuda.Unavailable] tells whether an error means that there is none to use.
 func Open(options Options) (*Backend, error) {
-	device, err := cuda.Open(options.Device)
+	device, err := openDevice(options)
 	if err != nil {
 		return nil, typed(err)
 	}
@@ -56,6 +63,13 @@ func Open(options Options) (*Backend, error) {
 		return nil, errors.Join(typed(err), g.Close())
 	}
 	return g, nil
+}
+
+func openDevice(options Options) (*cuda.Device, error) {
+	if options.Context != 0 {
+		return cuda.Borrow(options.Context)
+	}
+	return cuda.Open(options.Device)
 }
 
 func (g *Backend) start() error {
@@ -73,6 +87,9 @@ func (g *Backend) start() error {
 
 // Name returns the name that the driver gives the device.
 func (g *Backend) Name() string { return g.device.Name }
+
+// Ordinal returns the number of the GPU, counted from 0.
+func (g *Backend) Ordinal() int { return g.device.Ordinal }
 
 // Close waits for the calls in flight, and frees what the backend owns. Later calls fail with [ErrClosed]. A buffer
 // that is still held keeps its memory until it is released. Closing again does nothing.
@@ -111,7 +128,7 @@ func checkPlace(subject string, got, want batch.Device) error {
 
 // typed makes the driver's want of memory match [ErrOutOfMemory].
 func typed(err error) error {
-	if errors.Is(err, cuda.ErrOutOfMemory) {
+	if errors.Is(err, cuda.ErrOutOfMemory) && !errors.Is(err, ErrOutOfMemory) {
 		return fmt.Errorf("%w: %w", ErrOutOfMemory, err)
 	}
 	return err

@@ -11,10 +11,11 @@ import (
 // empty buffers. So a sequence of steps needs a check only where the host reads what the device wrote.
 type call struct {
 	*Backend
-	ctx   context.Context
-	queue *queue
-	err   error
-	busy  bool // whether work has been queued since the last wait
+	ctx    context.Context
+	queue  *queue
+	source source
+	err    error
+	busy   bool // whether work has been queued since the last wait
 
 	borrowed []releaser // released when the call ends
 	results  []releaser // released if it fails
@@ -35,7 +36,11 @@ func run[Result any](ctx context.Context, g *Backend, work func(*call) Result) (
 	}
 	defer g.queues.put(q)
 
-	c := &call{Backend: g, ctx: ctx, queue: q}
+	c := &call{Backend: g, ctx: ctx, queue: q, source: g.memory}
+	caller := callerOf(ctx)
+	if caller != nil && caller.allocator != nil {
+		c.source = caller
+	}
 	defer func() {
 		releaseAll(c.borrowed)
 		releaseAll(c.results)
@@ -47,7 +52,7 @@ func run[Result any](ctx context.Context, g *Backend, work func(*call) Result) (
 			}
 		}()
 		if c.ok() {
-			c.fail(q.complete())
+			c.fail(q.prepare(caller))
 		}
 		if c.ok() {
 			result = work(c)
@@ -99,9 +104,17 @@ func (c *call) wait() bool {
 	return c.err == nil
 }
 
-func (c *call) allocate(size int, owner *[]releaser) *buffer {
-	if c.ok() {
-		b, err := c.memory.get(size)
+// allocate returns memory from the pool, which may outlive the call's stream, and adds the duty to release it to owner.
+func (c *call) allocate(size int, owner *[]releaser) *buffer { return c.take(c.memory, size, owner) }
+
+// A source is a pool, or the caller's allocator.
+type source interface {
+	get(size int) (*buffer, error)
+}
+
+func (c *call) take(from source, size int, owner *[]releaser) *buffer {
+	if size > 0 && c.ok() {
+		b, err := from.get(size)
 		if err == nil {
 			*owner = append(*owner, b)
 			return b
@@ -112,10 +125,10 @@ func (c *call) allocate(size int, owner *[]releaser) *buffer {
 }
 
 // scratch returns device memory that lasts as long as the call.
-func (c *call) scratch(size int) cuda.DevicePtr { return c.allocate(size, &c.borrowed).address }
+func (c *call) scratch(size int) cuda.DevicePtr { return c.take(c.source, size, &c.borrowed).address }
 
 // output returns a buffer for the call's result. Its contents and padding have yet to be written.
-func (c *call) output(size int) *buffer { return c.allocate(size, &c.results) }
+func (c *call) output(size int) *buffer { return c.take(c.source, size, &c.results) }
 
 func launch[Args any](c *call, kernel cuda.Kernel[Args], config cuda.LaunchConfig, args *Args) {
 	c.enqueue(func(s cuda.Stream) error { return kernel.Launch(s, config, args) })

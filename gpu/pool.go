@@ -5,41 +5,10 @@ import (
 	"fmt"
 	"math/bits"
 	"sync"
-	"sync/atomic"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 )
-
-// A buffer is a [batch.DeviceBuffer] from a pool. It has room for its padding.
-type buffer struct {
-	pool       *pool
-	address    cuda.DevicePtr
-	size       int
-	capacity   int // 0 if there is no memory behind it
-	references atomic.Int64
-}
-
-func newEmptyBuffer() *buffer {
-	b := new(buffer)
-	b.Retain()
-	return b
-}
-
-func (b *buffer) Len() int        { return b.size }
-func (b *buffer) Address() uint64 { return uint64(b.address) }
-func (b *buffer) Retain()         { b.references.Add(1) }
-
-func (b *buffer) Release() {
-	if b.references.Add(-1) == 0 && b.capacity > 0 {
-		b.pool.put(b.address, b.capacity)
-	}
-}
-
-// addressOf returns the address of a byte of any device buffer.
-func addressOf(b batch.Buffer, offset int) cuda.DevicePtr {
-	return cuda.DevicePtr(batch.Address(b)).Add(offset)
-}
 
 // A pool keeps device memory for reuse, since the driver's allocations are slow and stall every stream. Memory comes
 // back only when no queued work uses it, so any stream may have it next.
@@ -61,28 +30,25 @@ func newPool(device *cuda.Device, recycle bool) *pool {
 	return &pool{device: device, recycle: recycle, idle: map[int][]cuda.DevicePtr{}}
 }
 
-// get returns a buffer of uninitialised memory. The device's context must be current.
+// get returns a buffer of uninitialised memory, of a size above zero. The device's context must be current.
 func (p *pool) get(size int) (*buffer, error) {
-	b := newEmptyBuffer()
-	if size == 0 {
-		return b, nil
-	}
-	b.pool, b.size, b.capacity = p, size, batch.Padded(size)
+	capacity := batch.Padded(size)
 	if p.recycle {
-		b.capacity = sizeClass(b.capacity)
+		capacity = sizeClass(capacity)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	var address cuda.DevicePtr
 	var err error
-	if idle := p.idle[b.capacity]; len(idle) > 0 {
-		b.address, p.idle[b.capacity] = idle[len(idle)-1], idle[:len(idle)-1]
-		p.idleBytes -= int64(b.capacity)
-	} else if b.address, err = p.grow(b.capacity); err != nil {
-		return nil, fmt.Errorf("allocating %d bytes: %w", b.capacity, err)
+	if idle := p.idle[capacity]; len(idle) > 0 {
+		address, p.idle[capacity] = idle[len(idle)-1], idle[:len(idle)-1]
+		p.idleBytes -= int64(capacity)
+	} else if address, err = p.grow(capacity); err != nil {
+		return nil, fmt.Errorf("allocating %d bytes: %w", capacity, err)
 	}
 	p.lent++
-	return b, nil
+	return newBuffer(address, size, func() { p.put(address, capacity) }), nil
 }
 
 // sizeClass rounds a size up by at most an eighth, so that batches of about one size reuse each other's memory.

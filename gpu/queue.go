@@ -18,7 +18,8 @@ const (
 // A queue is a stream and the pinned memory through which its copies pass. One call has it at a time. The host works
 // on one stage while the device works on the other.
 type queue struct {
-	stream        cuda.Stream
+	stream        cuda.Stream // of the call in hand: own, or the caller's
+	own           cuda.Stream
 	current, next stage
 }
 
@@ -34,10 +35,13 @@ type arrival struct{ to, from []byte }
 
 func (q *queue) stages() [2]*stage { return [2]*stage{&q.current, &q.next} }
 
-// complete creates whatever the queue still lacks.
-func (q *queue) complete() (err error) {
-	if q.stream == 0 {
-		q.stream, err = cuda.NewStream()
+// prepare chooses the stream for a call, and creates whatever the queue still lacks.
+func (q *queue) prepare(caller *caller) (err error) {
+	if q.own == 0 {
+		q.own, err = cuda.NewStream()
+	}
+	if q.stream = q.own; caller != nil {
+		q.stream = caller.stream
 	}
 	for _, s := range q.stages() {
 		if err == nil && s.memory.Len() == 0 {
@@ -51,8 +55,8 @@ func (q *queue) complete() (err error) {
 }
 
 func (q *queue) destroy() (err error) {
-	if q.stream != 0 {
-		err = q.stream.Destroy()
+	if q.own != 0 {
+		err = q.own.Destroy()
 	}
 	for _, s := range q.stages() {
 		if s.memory.Len() > 0 {
@@ -137,7 +141,7 @@ type queues struct {
 
 func newQueues() *queues { return &queues{turns: make(chan struct{}, maxQueues)} }
 
-// get returns a queue that may not be complete yet.
+// get returns a queue that has yet to be prepared.
 func (qs *queues) get(ctx context.Context) (*queue, error) {
 	select {
 	case qs.turns <- struct{}{}:

@@ -39,7 +39,9 @@ func like(b *batch.Batch, device batch.Device) *batch.Batch {
 	return out
 }
 
-func hasValidity(column *batch.Column) bool { return column.Validity != nil && column.Shape != batch.Empty }
+func hasValidity(column *batch.Column) bool {
+	return column.Validity != nil && column.Shape != batch.Empty
+}
 
 func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 	if rows == 0 {

@@ -1,0 +1,51 @@
+package gpu
+
+import (
+	"sync/atomic"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+)
+
+// A buffer is a [batch.DeviceBuffer] that a call has allocated. It has room for its padding.
+type buffer struct {
+	address    cuda.DevicePtr
+	size       int
+	free       func() // may be nil
+	references atomic.Int64
+}
+
+func newBuffer(address cuda.DevicePtr, size int, free func()) *buffer {
+	b := &buffer{address: address, size: size, free: free}
+	b.Retain()
+	return b
+}
+
+func newEmptyBuffer() *buffer { return newBuffer(0, 0, nil) }
+
+func (b *buffer) Len() int        { return b.size }
+func (b *buffer) Address() uint64 { return uint64(b.address) }
+func (b *buffer) Retain()         { b.references.Add(1) }
+
+func (b *buffer) Release() {
+	if b.references.Add(-1) == 0 && b.free != nil {
+		b.free()
+	}
+}
+
+// A foreignBuffer is somebody else's memory, and may have no padding.
+type foreignBuffer struct{ *buffer }
+
+// Wrap makes a buffer of size bytes of device memory that the caller has allocated, for a [batch.Batch] or
+// [batch.IDs] whose Device is a backend with the same context. The address and the size are trusted. The last Release
+// calls release, unless that is nil.
+//
+// Numbers that are keys, offsets or ids must be aligned to their width. Nothing needs padding.
+func Wrap(address cuda.DevicePtr, size int, release func()) batch.DeviceBuffer {
+	return foreignBuffer{newBuffer(address, size, release)}
+}
+
+// addressOf returns the address of a byte of any device buffer.
+func addressOf(b batch.Buffer, offset int) cuda.DevicePtr {
+	return cuda.DevicePtr(batch.Address(b)).Add(offset)
+}

@@ -1,0 +1,59 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+)
+
+// An Allocator provides device memory in stream order, as RMM's memory resources and cuMemAllocAsync do. Its methods
+// may be called from any goroutine.
+type Allocator interface {
+	// Allocate returns size bytes, aligned to [batch.Alignment], for work that is then queued on stream. The backend's
+	// context is current. The call that needed them fails with any error, which also matches [ErrOutOfMemory].
+	Allocate(size int, stream cuda.Stream) (cuda.DevicePtr, error)
+	// Free takes back memory with the size and the stream that Allocate had. None of the backend's work uses it any
+	// more. It runs wherever the buffer's last Release does, so no context need be current.
+	Free(address cuda.DevicePtr, size int, stream cuda.Stream)
+}
+
+// OnStream returns a context under which calls queue their work on the caller's stream, behind whatever is on it
+// already, and wait for no other. The stream must belong to the backend's CUDA context.
+//
+// Unless allocator is nil, those calls take their results and their scratch memory from it. Only boundary tables,
+// which outlive a call and serve every stream, still come from the backend's pool.
+func OnStream(ctx context.Context, stream cuda.Stream, allocator Allocator) context.Context {
+	return context.WithValue(ctx, callerKey{}, &caller{stream, allocator})
+}
+
+type callerKey struct{}
+
+// A caller is what [OnStream] was given.
+type caller struct {
+	stream    cuda.Stream
+	allocator Allocator
+}
+
+// callerOf returns nil for a call that the backend places itself.
+func callerOf(ctx context.Context) *caller {
+	c, _ := ctx.Value(callerKey{}).(*caller)
+	return c
+}
+
+// get is [pool.get] for the caller's allocator.
+func (c *caller) get(size int) (*buffer, error) {
+	capacity := batch.Padded(size)
+	address, err := c.allocator.Allocate(capacity, c.stream)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the caller's allocator refused %d bytes: %w", ErrOutOfMemory, capacity, err)
+	}
+	free := func() { c.allocator.Free(address, capacity, c.stream) }
+	if address == 0 || address%batch.Alignment != 0 {
+		free()
+		return nil, fmt.Errorf("the caller's allocator returned %#x, which is not memory aligned to %d bytes: %w",
+			uint64(address), batch.Alignment, cuda.ErrInvalidValue)
+	}
+	return newBuffer(address, size, free), nil
+}
