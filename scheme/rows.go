@@ -1,0 +1,208 @@
+package scheme
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Rows is a list of an [Order]'s rows in one run of bytes, which takes a fraction of the memory of a []Row. It holds
+// less than 4 GiB.
+type Rows struct {
+	order Order
+	count int
+	data  []byte // for each cell a uvarint, 0 for null and otherwise its length plus 1, then its bytes
+}
+
+// sortEntry is a row of a list that is being sorted: the prefix of its first key, and where it starts.
+type sortEntry struct{ high, low, start uint32 }
+
+const sortEntrySize = 12
+
+// NewRows returns a list of the rows in data, which is empty or came from [Rows.Bytes]. It checks and copies them.
+func (o Order) NewRows(data []byte) (*Rows, error) {
+	r := &Rows{order: o, data: slices.Clone(data)}
+	for ; len(data) > 0; r.count++ {
+		for k := range o.keys {
+			t := o.keys[k].Type
+			tag, n := binary.Uvarint(data)
+			if n <= 0 || tag > uint64(len(data)-n)+1 {
+				return nil, fmt.Errorf("%w: row %d is cut short", ErrInvalid, r.count)
+			}
+			var c cell
+			if c, data = nextCell(data); c != nil && !t.canStore(c) {
+				return nil, fmt.Errorf("%w: row %d holds no value of type %s", ErrInvalid, r.count, t)
+			}
+		}
+	}
+	return r, nil
+}
+
+func (t Type) canStore(c cell) bool {
+	return t.Class == Bytes || t.Class != Null && len(c) == t.Width && (t.Class != Bit || c[0] <= 1)
+}
+
+func nextCell(data []byte) (c cell, rest []byte) {
+	tag, n := binary.Uvarint(data)
+	if tag == 0 {
+		return nil, data[n:]
+	}
+	end := n + int(tag) - 1
+	return data[n:end:end], data[end:]
+}
+
+// Len returns the number of rows.
+func (r *Rows) Len() int { return r.count }
+
+// Size returns the bytes that the rows take while they are sorted.
+func (r *Rows) Size() int { return len(r.data) + sortEntrySize*r.count }
+
+// Bytes returns the rows in a stored form. It is valid until the list changes.
+func (r *Rows) Bytes() []byte { return r.data }
+
+// Append adds a row, of whose strings it keeps at most longest bytes each.
+func (r *Rows) Append(row Row, longest int) {
+	for k, c := range row {
+		if c == nil {
+			r.data = append(r.data, 0)
+			continue
+		}
+		if r.order.keys[k].Type.Class == Bytes && len(c) > longest {
+			end := longest
+			for end > max(0, longest-utf8.UTFMax) && !utf8.RuneStart(c[end]) {
+				end--
+			}
+			c = c[:end]
+		}
+		r.data = append(binary.AppendUvarint(r.data, uint64(len(c))+1), c...)
+	}
+	r.count++
+}
+
+// stored yields each row's position and bytes.
+func (r *Rows) stored() iter.Seq2[int, []byte] {
+	data := r.data
+	return func(yield func(int, []byte) bool) {
+		for start := 0; start < len(data); {
+			rest := data[start:]
+			for range r.order.keys {
+				_, rest = nextCell(rest)
+			}
+			end := len(data) - len(rest)
+			if !yield(start, data[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// AppendSome adds the rows of other for which keep returns true.
+func (r *Rows) AppendSome(other *Rows, keep func() bool) {
+	for _, row := range other.stored() {
+		if keep() {
+			r.data = append(r.data, row...)
+			r.count++
+		}
+	}
+}
+
+// Filter drops the rows for which keep returns false.
+func (r *Rows) Filter(keep func() bool) {
+	before := *r
+	r.data, r.count = r.data[:0], 0
+	r.AppendSome(&before, keep)
+}
+
+// Distinct sorts the rows. It returns how often each distinct row occurs, in order, and a function that copies out
+// the one with a given index for as long as the list is unchanged.
+func (r *Rows) Distinct() (counts []int32, row func(i int) Row) {
+	compare := func(a, b sortEntry) int {
+		if a.high != b.high || a.low != b.low {
+			return cmp.Compare(uint64(a.high)<<32|uint64(a.low), uint64(b.high)<<32|uint64(b.low))
+		}
+		return r.compare(r.data[a.start:], r.data[b.start:])
+	}
+	entries := r.sortEntries()
+	slices.SortFunc(entries, compare)
+	distinct := entries[:0]
+	for _, e := range entries {
+		if len(distinct) == 0 || compare(distinct[len(distinct)-1], e) != 0 {
+			distinct, counts = append(distinct, e), append(counts, 0)
+		}
+		counts[len(counts)-1]++
+	}
+	return counts, func(i int) Row {
+		row, rest := make(Row, len(r.order.keys)), r.data[distinct[i].start:]
+		for k := range row {
+			row[k], rest = nextCell(rest)
+			row[k] = slices.Clone(row[k])
+		}
+		return row
+	}
+}
+
+func (r *Rows) sortEntries() []sortEntry {
+	key := &r.order.keys[0]
+	column := TableColumn{Shift: max(0, key.Type.Width-8)}
+	if key.Type.isBytes() {
+		for _, row := range r.stored() {
+			first, _ := nextCell(row)
+			column.Shared = sharedBytes([]cell{column.Shared, first})
+		}
+	}
+	entries := make([]sortEntry, 0, r.count)
+	for start, row := range r.stored() {
+		var prefix uint64
+		flip := !key.NullsFirst
+		if first, _ := nextCell(row); first != nil {
+			prefix, flip = column.prefix(key.Type, first), key.Descending
+		}
+		if flip {
+			prefix = ^prefix
+		}
+		entries = append(entries, sortEntry{uint32(prefix >> 32), uint32(prefix), uint32(start)})
+	}
+	return entries
+}
+
+// compare is [Order.Compare] for the rows with which a and b start.
+func (r *Rows) compare(a, b []byte) (order int) {
+	for k := 0; order == 0 && k < len(r.order.keys); k++ {
+		var x, y cell
+		x, a = nextCell(a)
+		y, b = nextCell(b)
+		order = r.order.keys[k].compare(x, y)
+	}
+	return order
+}
+
+// Types returns the names of the keys' types. Orders with equal types and sort keys can read each other's rows.
+func (o Order) Types() []string {
+	names := make([]string, len(o.keys))
+	for k := range o.keys {
+		names[k] = o.keys[k].Type.String()
+	}
+	return names
+}
+
+// Format spells a row for a message, such as `city="Oslo", zip=null`, with its values as scheme files have them.
+func (o Order) Format(row Row) string {
+	fields := make([]string, len(row))
+	for k, c := range row {
+		key, value := &o.keys[k], "null"
+		if c != nil {
+			value = key.Type.format(c)
+			if key.Type.family == textFamily {
+				value = strconv.Quote(value)
+			}
+		}
+		fields[k] = key.Name + "=" + value
+	}
+	return strings.Join(fields, ", ")
+}

@@ -1,0 +1,155 @@
+package shuffle
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Bounds on [SamplerOptions.MaxBytes].
+const (
+	DefaultSampleBytes = 64 << 20
+	MaxSampleBytes     = 1 << 30
+)
+
+const (
+	// rowsPerPartition is the most that a sample keeps. With at least three quarters of it, a partition's size has a
+	// standard deviation of 2.6% of the mean, which puts 1.15 times the mean nearly six deviations away.
+	rowsPerPartition = 2048
+	// fewestPartitions sizes the sample where there are fewer, so that small inputs are cut exactly.
+	fewestPartitions = 32
+	// leastBytesPerKey is what MaxBytes must allow for each key of each partition.
+	leastBytesPerKey = 64
+	// survival is the share of its rows that a full sample keeps.
+	survival = 0.75
+)
+
+// SamplerOptions configure a [Sampler].
+type SamplerOptions struct {
+	Keys       []scheme.SortKey
+	Partitions int
+	// Seed picks the rows. The same seed and rows give the same boundaries, however the rows are batched.
+	Seed uint64
+	// MaxBytes bounds the sample, in memory and serialised. The default is [DefaultSampleBytes]. Strings are cut to
+	// MaxBytes / (2 * Partitions * len(Keys)) bytes, so that a few long ones cannot crowd out the rest.
+	MaxBytes int
+}
+
+// A Sampler chooses range boundaries from a uniform sample of the rows that it is shown. It keeps every row until it
+// is full, so a small input is cut exactly, and it does not read the rows that it skips. It is not safe for concurrent
+// use: give each worker its own, and merge them.
+type Sampler struct {
+	options SamplerOptions
+	order   scheme.Order
+	sample  *scheme.Rows
+
+	rows   int64   // seen so far
+	rate   float64 // the chance with which each of them is in the sample
+	skip   int64   // rows to pass before the next is taken
+	random *rand.PCG
+}
+
+// NewSampler returns an empty sampler for records that have the keys where schema has them.
+func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) {
+	order, err := scheme.NewOrder(options.Keys, schema)
+	if err != nil {
+		return nil, err
+	}
+	if err := (scheme.RoundRobin{Partitions: options.Partitions}).Validate(); err != nil {
+		return nil, err
+	}
+	options.Keys = slices.Clone(options.Keys)
+	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultSampleBytes)
+	if options.MaxBytes > MaxSampleBytes {
+		return nil, fmt.Errorf("%w: a sample may have at most %d bytes", scheme.ErrLimit, MaxSampleBytes)
+	}
+	if least := int64(options.Partitions) * int64(len(options.Keys)) * leastBytesPerKey; int64(options.MaxBytes) < least {
+		return nil, fmt.Errorf("%w: a sample of %d bytes is too small for %d partitions, which need %d",
+			scheme.ErrLimit, options.MaxBytes, options.Partitions, least)
+	}
+	sample, err := order.NewRows(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Sampler{options: options, order: order, sample: sample, rate: 1, random: rand.NewPCG(options.Seed, 0)}, nil
+}
+
+// Rows returns the number of rows that the sampler, and those merged into it, have been shown.
+func (s *Sampler) Rows() int64 { return s.rows }
+
+// Exact reports whether the sample holds every row.
+func (s *Sampler) Exact() bool { return s.rate == 1 }
+
+// Add shows the sampler a record, of which it keeps no reference. After an error, the rows before the faulty one count.
+func (s *Sampler) Add(record arrow.RecordBatch) error {
+	if err := s.order.Accepts(record.Schema()); err != nil {
+		return err
+	}
+	longest := s.options.MaxBytes / (2 * s.options.Partitions * len(s.options.Keys))
+	left := record.NumRows()
+	for s.skip < left {
+		s.rows, left, s.skip = s.rows+s.skip, left-s.skip, 0
+		row, err := s.order.Row(record, int(record.NumRows()-left))
+		if err != nil {
+			return fmt.Errorf("%w: %w", batch.ErrMalformed, err)
+		}
+		s.sample.Append(row, longest)
+		s.rows, left = s.rows+1, left-1
+		s.settle()
+	}
+	s.rows, s.skip = s.rows+left, s.skip-left
+	return nil
+}
+
+// Merge adds what other has seen, which must have the same keys, key types and partition count. Every row of either
+// ends up in the sample with the same chance, so each worker weighs as much as it has rows. Other is unchanged.
+func (s *Sampler) Merge(other *Sampler) error {
+	if a, b := s.shape(), other.shape(); !a.equal(b) {
+		return fmt.Errorf("%w: cannot merge a sample of %v into one of %v", scheme.ErrInvalid, b, a)
+	}
+	if other.rows > math.MaxInt64-s.rows {
+		return fmt.Errorf("%w: too many rows to count", scheme.ErrLimit)
+	}
+	s.thinTo(min(s.rate, other.rate))
+	s.sample.AppendSome(other.sample, s.coin(s.rate/other.rate))
+	s.rows += other.rows
+	s.settle()
+	return nil
+}
+
+// settle brings the sample back within its bounds, and draws the gap to the next row.
+func (s *Sampler) settle() {
+	for s.overfull() {
+		s.thinTo(s.rate * survival)
+	}
+	if !s.Exact() {
+		const longestGap = 1 << 62
+		s.skip = int64(min(math.Log(s.uniform())/math.Log1p(-s.rate), longestGap))
+	}
+}
+
+func (s *Sampler) overfull() bool {
+	most := int64(max(s.options.Partitions, fewestPartitions)) * rowsPerPartition
+	return int64(s.sample.Len()) > most || s.sample.Size() > s.options.MaxBytes
+}
+
+func (s *Sampler) thinTo(rate float64) {
+	if rate < s.rate {
+		s.sample.Filter(s.coin(rate / s.rate))
+		s.rate = rate
+	}
+}
+
+func (s *Sampler) coin(chance float64) func() bool {
+	return func() bool { return s.uniform() <= chance }
+}
+
+// uniform returns a number above 0 and at most 1.
+func (s *Sampler) uniform() float64 { return float64(s.random.Uint64()>>11+1) / (1 << 53) }

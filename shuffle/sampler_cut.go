@@ -1,0 +1,93 @@
+package shuffle
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A HeavyKey has more rows than a partition's fair share. A key is never divided, so no boundaries can even that out.
+type HeavyKey struct {
+	Key   string  // such as `city="Oslo"`
+	Rows  int64   // an estimate, unless the sample is exact
+	Share float64 // of all rows
+}
+
+func (h HeavyKey) String() string {
+	return fmt.Sprintf("%s has about %.3g%% of the rows", h.Key, 100*h.Share)
+}
+
+// Range returns the scheme that cuts the rows seen so far most evenly, and the keys that are too heavy for one
+// partition, heaviest first. A heavy key uses up one partition, and the other keys share the rest. The scheme always
+// has the partitions that were asked for: where there are fewer distinct keys, some stay empty.
+func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
+	counts, row := s.sample.Distinct()
+	n, total := s.options.Partitions, s.sample.Len()
+
+	boundaries := make([]scheme.Row, n-1)
+	for i, key := range cuts(counts, n) {
+		if key < 0 {
+			boundaries[i] = make(scheme.Row, len(s.options.Keys))
+		} else {
+			boundaries[i] = row(key)
+		}
+	}
+
+	var heavy []HeavyKey
+	for key, count := range counts {
+		if fair := (total + n - 1) / n; int(count) > fair {
+			share := float64(count) / float64(total)
+			heavy = append(heavy, HeavyKey{s.order.Format(row(key)), int64(math.Round(share * float64(s.rows))), share})
+		}
+	}
+	slices.SortStableFunc(heavy, func(a, b HeavyKey) int { return cmp.Compare(b.Share, a.Share) })
+	return scheme.Range{Keys: slices.Clone(s.options.Keys), Boundaries: s.order.Boundaries(boundaries)}, heavy
+}
+
+// cuts returns the key with which each of n partitions but the first starts, or -1 if there are no keys.
+func cuts(counts []int32, n int) []int {
+	starts := make([]int, n-1)
+	if len(counts) <= n {
+		for i := range starts {
+			starts[i] = min(i+1, len(counts)-1)
+		}
+		return starts
+	}
+	size := lightSize(counts, n)
+	key, before := 0, 0.0
+	for i := range starts {
+		for ; key < len(counts)-1; key++ {
+			weight := min(float64(counts[key]), size)
+			if before+weight/2 >= float64(i+1)*size { // a key goes where its middle lies
+				break
+			}
+			before += weight
+		}
+		starts[i] = key
+	}
+	return starts
+}
+
+// lightSize returns the rows in each of n partitions when no key counts for more than one partition. There must be
+// more keys than partitions.
+func lightSize(counts []int32, n int) float64 {
+	var rows int64
+	var repeated []int32
+	for _, count := range counts {
+		rows += int64(count)
+		if count > 1 {
+			repeated = append(repeated, count)
+		}
+	}
+	slices.Sort(repeated)
+	for _, count := range slices.Backward(repeated) {
+		if int64(count)*int64(n) <= rows {
+			break
+		}
+		rows, n = rows-int64(count), n-1
+	}
+	return float64(rows) / float64(n)
+}
