@@ -1,0 +1,129 @@
+package mongreldb
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"hash/fnv"
+	"unicode/utf8"
+)
+
+// A Key is a list of encoded values. Keys compare as bytes, in the order of their values.
+type Key []byte
+
+const (
+	signBit = 1 << 63
+	// In a string, a zero byte is followed by one of these.
+	endOfString = 0x00
+	escapedZero = 0xFF
+)
+
+// Encode returns the key of the values.
+func Encode(values ...Value) Key {
+	key := Key{}
+	for _, v := range values {
+		key = key.Append(v)
+	}
+	return key
+}
+
+// Append adds a value to the key, as append would.
+func (k Key) Append(v Value) Key {
+	k = append(k, v.kind.Tag())
+	switch v.kind {
+	case KindBool:
+		return append(k, byte(v.number))
+	case KindInt, KindTimestampMicros:
+		return binary.BigEndian.AppendUint64(k, uint64(v.number)^signBit)
+	case KindText, KindBytes:
+		for _, b := range []byte(v.bytes) {
+			if k = append(k, b); b == 0 {
+				k = append(k, escapedZero)
+			}
+		}
+		return append(k, 0, endOfString)
+	default:
+		return k
+	}
+}
+
+// Decode is the inverse of [Encode].
+func (k Key) Decode() ([]Value, error) {
+	var values []Value
+	for rest := k; len(rest) > 0; {
+		v, size, fault := decodeValue(rest)
+		if fault != "" {
+			return nil, fmt.Errorf("%w: the value at byte %d %s", ErrMalformedKey, len(k)-len(rest), fault)
+		}
+		values, rest = append(values, v), rest[size:]
+	}
+	return values, nil
+}
+
+// decodeValue returns the value with which k starts and its size, or else what is wrong with it.
+func decodeValue(k Key) (v Value, size int, fault string) {
+	switch kind := Kind(k[0] - 1); kind {
+	case KindNull:
+		return Null(), 1, ""
+	case KindBool:
+		if len(k) < 2 || k[1] > 1 {
+			return v, 0, "is neither true nor false"
+		}
+		return Bool(k[1] == 1), 2, ""
+	case KindInt, KindTimestampMicros:
+		if len(k) < 9 {
+			return v, 0, "is cut short"
+		}
+		return Value{kind: kind, number: int64(binary.BigEndian.Uint64(k[1:]) ^ signBit)}, 9, ""
+	case KindText, KindBytes:
+		return decodeString(kind, k)
+	default:
+		return v, 0, fmt.Sprintf("has the unknown tag %#02x", k[0])
+	}
+}
+
+func decodeString(kind Kind, k Key) (v Value, size int, fault string) {
+	var decoded []byte
+	for rest := k[1:]; ; rest = rest[1:] {
+		var run []byte
+		run, rest, _ = bytes.Cut(rest, []byte{0})
+		decoded = append(decoded, run...)
+		switch {
+		case len(rest) == 0:
+			return v, 0, "has no terminator"
+		case rest[0] == escapedZero:
+			decoded = append(decoded, 0)
+		case rest[0] != endOfString:
+			return v, 0, "has a zero byte that is not escaped"
+		case kind == KindText && !utf8.Valid(decoded):
+			return v, 0, "is not UTF-8"
+		default:
+			return Value{kind: kind, bytes: string(decoded)}, len(k) - len(rest) + 1, ""
+		}
+	}
+}
+
+// Hash returns the key's 64-bit FNV-1a hash.
+func (k Key) Hash() uint64 {
+	h := fnv.New64a()
+	h.Write(k)
+	return h.Sum64()
+}
+
+// SlotKey returns the routed key of a hash slot.
+func SlotKey(slot uint64) Key { return binary.BigEndian.AppendUint64(nil, slot) }
+
+// String returns the key in hexadecimal.
+func (k Key) String() string { return hex.EncodeToString(k) }
+
+// MarshalText writes the key in hexadecimal.
+func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads hexadecimal of either case.
+func (k *Key) UnmarshalText(text []byte) (err error) {
+	if *k, err = hex.AppendDecode(Key{}, text); err != nil {
+		return fmt.Errorf("%w: %w", ErrMalformedKey, err)
+	}
+	return nil
+}
