@@ -15,7 +15,8 @@ type Live struct {
 
 // Counters describe the use of the driver since the process started. Work counts when it is queued.
 type Counters struct {
-	Live Live
+	Live   Live
+	Queued int64 // the pieces of work that nothing has waited for yet, and so have not run
 
 	Calls                int64 // as [FailCall] counts them
 	DeviceAllocations    int64
@@ -35,6 +36,7 @@ func ReadCounters() Counters {
 		"live_streams":            &c.Live.Streams,
 		"live_events":             &c.Live.Events,
 		"live_modules":            &c.Live.Modules,
+		"queued":                  &c.Queued,
 		"calls":                   &c.Calls,
 		"device_allocations":      &c.DeviceAllocations,
 		"launches":                &c.Launches,

@@ -42,6 +42,7 @@ constexpr size_t kSharedPerBlockOptIn = 64 << 10;
   X(live_streams)            \
   X(live_events)             \
   X(live_modules)            \
+  X(queued)                  \
   X(calls)                   \
   X(device_allocations)      \
   X(launches)                \

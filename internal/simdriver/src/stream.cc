@@ -17,7 +17,10 @@ constexpr float kMillisecondsPerTick = 0.001f;
 
 class Stream {
  public:
-  void enqueue(std::function<Result()> work) { queue_.push_back(std::move(work)); }
+  void enqueue(std::function<Result()> work) {
+    queue_.push_back(std::move(work));
+    driver.counters.queued++;
+  }
 
   // The number of pieces of work that were ever queued.
   uint64_t end() const { return started_ + queue_.size(); }
@@ -30,6 +33,7 @@ class Stream {
       auto work = std::move(queue_.front());
       queue_.pop_front();
       started_++;
+      driver.counters.queued--;
       if (!driver.fault) driver.fault = work();
       device_clock++;
     }
@@ -37,6 +41,7 @@ class Stream {
 
   void drop_work() {
     started_ = end();
+    driver.counters.queued -= queue_.size();
     queue_.clear();
   }
 
