@@ -17,7 +17,9 @@ DEVICE u64 prefix_of_integer(const Bytes& integer, u32 shift) {
   u64 kept = integer.word(shift);
   bool fits = !((kept ^ sign) & kSignBit);
 #pragma unroll 1
-  for (u64 at = shift + 8; at < integer.size; at += 8) fits &= integer.word(min(at, integer.size - 8)) == sign;
+  for (u64 at = shift + 8; at < integer.size; at += 8) {
+    fits &= integer.word(at) == (sign & low_bytes(min(integer.size - at, 8ull)));
+  }
   return fits ? kept ^ kSignBit : ~sign;
 }
 
