@@ -14,12 +14,16 @@ const (
 	RowsPerThread = 8
 	TileRows      = TileThreads * RowsPerThread
 
+	// TileBlocks is how many blocks should fit a multiprocessor. That leaves a thread 8 registers a row, and at least 64.
+	TileBlocks = (64 << 10) / (TileThreads * 8 * max(RowsPerThread, 8))
+
 	// MaxDigitBits is the widest digit for which a counter for each warp fits in scatter's shared memory.
 	MaxDigitBits = 10
 	MaxRadix     = 1 << MaxDigitBits
 
-	// ScatterShared is scatter's dynamic shared memory in bytes: all that compute capability 7.5 has.
-	ScatterShared = 64 << 10
+	// ScatterShared is scatter's dynamic shared memory in bytes: its stage, and its ranking. Compute capability 7.5 has
+	// 64 KiB.
+	ScatterShared = max(TileThreads/32*2*MaxRadix, 8*(TileRows+MaxRadix)) + 4*TileRows + 6*MaxRadix + 512
 
 	// TreeLevels is the depth to which boundaries are searched in shared memory.
 	TreeLevels = 10

@@ -11,6 +11,7 @@ sim_sources := $(wildcard $(sim_dir)/src/*.cc $(sim_dir)/src/*.S) $(sim_kernels)
 # Fibers switch stacks behind the back of a shadow stack, and of the sanitizer's stack checks.
 sim_flags := -std=c++17 -O2 -g1 -fPIC -fvisibility=hidden -fcf-protection=none -Wall -Wextra $(SIM_CXXFLAGS)
 sim_sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all --param asan-stack=0
+sim_link := -shared -pthread -Wl,-soname,libcuda.so.1,-z,defs,-z,nodelete,-T,$(sim_dir)/src/shared.ld
 sim_kernel_flags := -I. -include $(sim_dir)/kernel.h -fno-strict-aliasing -Wno-unknown-pragmas
 
 .PHONY: sim sim-asan check-binding test-ptx
@@ -21,8 +22,7 @@ sim-asan: build/sim-asan/libcuda.so.1
 # a test may have the old one mapped.
 define sim_rules
 $1/libcuda.so.1: $(sim_sources:%=$1/%.o) $(sim_dir)/src/shared.ld
-	$(CXX) $2 -shared -pthread -Wl,-soname,libcuda.so.1,-z,defs,-z,nodelete,-T,$(sim_dir)/src/shared.ld \
-		-o $$@.new $$(filter %.o,$$^)
+	$(CXX) $2 $(sim_link) -o $$@.new $$(filter %.o,$$^)
 	@mv $$@.new $$@
 
 $(filter-out %.cu.o,$(sim_sources:%=$1/%.o)): $1/%.o: % mk/sim.mk

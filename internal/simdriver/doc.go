@@ -11,9 +11,10 @@
 //	make sim-asan
 //	CLEAVE_TEST_DEVICE=sim LD_LIBRARY_PATH=$PWD/build/sim-asan go test -count=1 -asan ./...
 //
-// It reads two environment variables: CLEAVE_SIM_SEED (1 by default) decides the order of blocks,
-// warps and lanes and the garbage in memory, and CLEAVE_SIM_MEMORY is the device's memory in bytes
-// (4 GiB by default). It explains on standard error each misuse and fault that it finds.
+// It reads three environment variables: CLEAVE_SIM_SEED (1 by default) decides the order of blocks,
+// warps and lanes and the garbage in memory, CLEAVE_SIM_MEMORY is the device's memory in bytes (4 GiB
+// by default), and CLEAVE_SIM_SHARED is the shared memory that a block can opt in to (64 KiB). It
+// explains on standard error each misuse and fault that it finds.
 //
 // Only the sanitizer build is sure to catch a misaligned access, a read just outside an allocation
 // or an overrun of a __shared__ array (outside templates and inline functions), and it ends the

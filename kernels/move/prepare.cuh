@@ -58,7 +58,7 @@ DEVICE void measure_strings(const MoveArgs& args, const Strand& strand, Suspect 
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kTileThreads, 2) prepare(const __grid_constant__ MoveArgs args) {
+extern "C" __global__ void __launch_bounds__(kTileThreads, kTileBlocks) prepare(const __grid_constant__ MoveArgs args) {
   for (u32 s = 0; s < args.strand_count; s++) {
     const Strand strand = args.strands[s];
     if (strand.shape == kShapeBits) clear_bitmap(args.pass, strand);

@@ -20,7 +20,7 @@ struct ScatterSpace {
 static_assert(sizeof(ScatterSpace) <= kScatterShared);
 
 // Ranks a tile once, and moves every strand by that ranking. It is stable, and writes nothing that depends on timing.
-extern "C" __global__ void __launch_bounds__(kTileThreads, 2) scatter(const __grid_constant__ MoveArgs args) {
+extern "C" __global__ void __launch_bounds__(kTileThreads, kTileBlocks) scatter(const __grid_constant__ MoveArgs args) {
   auto& space = *reinterpret_cast<ScatterSpace*>(dynamic_shared);
   const Ranking& ranking = space.ranking;
   const OwnSlots slots = rank_tile(args, space.counters, space.sums, space.ranking);

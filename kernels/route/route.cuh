@@ -89,9 +89,10 @@ DEVICE void route_tile(const RouteArgs& args) {
   }
 }
 
-#define ROUTE_KERNEL(name, ...)                                                                                \
-  extern "C" __global__ void __launch_bounds__(kTileThreads, 2) name(const __grid_constant__ RouteArgs args) { \
-    route_tile<__VA_ARGS__>(args);                                                                             \
+#define ROUTE_KERNEL(name, ...)                                           \
+  extern "C" __global__ void __launch_bounds__(kTileThreads, kTileBlocks) \
+      name(const __grid_constant__ RouteArgs args) {                      \
+    route_tile<__VA_ARGS__>(args);                                        \
   }
 
 #define KEYED_ROUTE_KERNELS(name, Rule)                  \

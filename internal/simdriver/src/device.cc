@@ -66,8 +66,8 @@ cu_enum cuDeviceGetAttribute(int* value, cu_enum attribute, CUdevice device) {
       {kAttrComputeMinor, 5},
       {kAttrMultiprocessors, 4},  // few, so that small inputs go round a grid-stride loop
       {kAttrSharedPerBlock, kSharedPerBlock},
-      {kAttrSharedPerBlockOptIn, kSharedPerBlockOptIn},
-      {kAttrSharedPerMultiprocessor, kSharedPerBlockOptIn},
+      {kAttrSharedPerBlockOptIn, driver.shared_opt_in},
+      {kAttrSharedPerMultiprocessor, driver.shared_opt_in},
   };
   auto found = attributes.find(attribute);
   if (found == attributes.end()) return report(kNotSupported, "device attribute %u is not simulated", attribute);

@@ -24,7 +24,8 @@ uint64_t from_environment(const char* name, uint64_t otherwise) {
 Driver::Driver()
     : seed(from_environment("CLEAVE_SIM_SEED", 1)),
       random(seed),
-      memory_size(from_environment("CLEAVE_SIM_MEMORY", size_t{4} << 30)) {}
+      memory_size(from_environment("CLEAVE_SIM_MEMORY", size_t{4} << 30)),
+      shared_opt_in(from_environment("CLEAVE_SIM_SHARED", 64 << 10)) {}
 
 Driver driver;
 

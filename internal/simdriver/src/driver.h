@@ -32,7 +32,6 @@ namespace sim {
 // The device has the limits of compute capability 7.5, the least that the kernels are built for.
 constexpr unsigned kMaxBlockThreads = 1024;
 constexpr size_t kSharedPerBlock = 48 << 10;
-constexpr size_t kSharedPerBlockOptIn = 64 << 10;
 
 // simctl.Counters describes these.
 #define SIM_COUNTERS(X)      \
@@ -78,6 +77,7 @@ struct Driver {
   uint64_t seed;
   Random random;
   size_t memory_size;
+  const size_t shared_opt_in;
   int version = kDriverVersion;
   PlannedFailure failure;
 };

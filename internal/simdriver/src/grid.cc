@@ -22,7 +22,7 @@ constexpr size_t kDynamicSharedAlignment = 16;
 
 // Returns the guard page before which dynamic shared memory lies.
 char* map_dynamic_shared() {
-  size_t size = round_up(Fenced::kLeadingCanary + kSharedPerBlockOptIn, page_size());
+  size_t size = round_up(Fenced::kLeadingCanary + driver.shared_opt_in, page_size());
   char* pages = reserve_pages(size + 2 * page_size()) + page_size();
   if (!set_accessible(pages, size, true)) abort();
   return pages + size;

@@ -152,9 +152,9 @@ cu_enum cuFuncSetAttribute(CUfunction handle, cu_enum attribute, int value) {
     return report(kNotSupported, "function attribute %u is not simulated", attribute);
   }
   size_t static_size = function->entry.static_shared_size;
-  if (value < 0 || static_size + value > kSharedPerBlockOptIn) {
+  if (value < 0 || static_size + value > driver.shared_opt_in) {
     return report(kInvalidValue, "kernel %s: %zu static and %d dynamic bytes of shared memory exceed %zu",
-                  function->kernel.name, static_size, value, kSharedPerBlockOptIn);
+                  function->kernel.name, static_size, value, driver.shared_opt_in);
   }
   function->max_dynamic_shared = value;
   return kSuccess;
