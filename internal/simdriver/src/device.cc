@@ -1,15 +1,9 @@
-// The calls that describe the one device and manage its primary context.
+// The calls that describe the one device.
 #include <stdio.h>
 
 #include "driver.h"
 
 using namespace sim;
-
-namespace {
-
-const CUcontext primary_context = reinterpret_cast<CUcontext>(&driver);
-
-}  // namespace
 
 // This call bypasses the gate, so that printing an error does not count as a call, or fail.
 cu_enum cuGetErrorString(cu_enum result, const char** text) {
@@ -72,53 +66,5 @@ cu_enum cuDeviceGetAttribute(int* value, cu_enum attribute, CUdevice device) {
   auto found = attributes.find(attribute);
   if (found == attributes.end()) return report(kNotSupported, "device attribute %u is not simulated", attribute);
   *value = found->second;
-  return kSuccess;
-}
-
-cu_enum cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  SIM_ENTER(kInit);
-  if (device != 0) return kInvalidDevice;
-  driver.context_users++;
-  *context = primary_context;
-  return kSuccess;
-}
-
-cu_enum cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-  SIM_ENTER(kInit);
-  if (device != 0) return kInvalidDevice;
-  if (driver.context_users == 0) return report(kInvalidContext, "the context is released more often than retained");
-  if (--driver.context_users == 0) {
-    reset_streams();
-    reset_modules();
-    reset_memory();
-    driver.fault = kSuccess;
-  }
-  return kSuccess;
-}
-
-cu_enum cuCtxPushCurrent_v2(CUcontext context) {
-  SIM_ENTER(kInit);
-  if (context != primary_context) return report(kInvalidContext, "%p is not a context", static_cast<void*>(context));
-  context_depth++;
-  return kSuccess;
-}
-
-cu_enum cuCtxPopCurrent_v2(CUcontext* context) {
-  SIM_ENTER(kInit);
-  if (context_depth == 0) return report(kInvalidContext, "this thread has no context to pop");
-  context_depth--;
-  if (context) *context = primary_context;
-  return kSuccess;
-}
-
-cu_enum cuCtxGetCurrent(CUcontext* context) {
-  SIM_ENTER(kInit);
-  *context = context_depth > 0 ? primary_context : nullptr;
-  return kSuccess;
-}
-
-cu_enum cuCtxGetDevice(CUdevice* device) {
-  SIM_ENTER(kContext);
-  *device = 0;
   return kSuccess;
 }

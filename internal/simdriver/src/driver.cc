@@ -49,8 +49,10 @@ unsigned admit(const char* symbol, Needs needs) {
   if (needs == Needs::kNothing) return kSuccess;
   if (!driver.initialized) return report(kNotInitialized, "%s before cuInit", symbol);
   if (needs == Needs::kInit) return kSuccess;
-  if (context_depth == 0) return report(kInvalidContext, "%s with no current context", symbol);
-  if (driver.context_users == 0) return report(kContextDestroyed, "%s after the context was released", symbol);
+  if (!context_stack.current()) return report(kInvalidContext, "%s with no current context", symbol);
+  if (!driver.contexts.count(context_stack.current())) {
+    return report(kContextDestroyed, "%s after the context was released", symbol);
+  }
   return driver.fault;
 }
 

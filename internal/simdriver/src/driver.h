@@ -8,19 +8,25 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "../../../cuda/abi.h"
 #include "codes.h"
 #include "random.h"
 
-// The driver exports exactly the calls of the binding, with its signatures.
+// The driver exports the calls of the binding, with its signatures, and a few that the adapters' tests make.
 #define IN(i, T) T
 #define OUT(i, T) T*
 #define WITH(T, ...) T
 #define NONE
 #define X(symbol, ...) extern "C" [[gnu::visibility("default")]] cu_enum symbol(__VA_ARGS__);
 CU_CALLS(X)
+X(cuCtxCreate_v2, CUcontext*, unsigned, CUdevice)
+X(cuCtxDestroy_v2, CUcontext)
+X(cuCtxSetCurrent, CUcontext)
+X(cuMemcpyHtoD_v2, CUdeviceptr, const void*, size_t)
+X(cuMemcpyDtoH_v2, void*, CUdeviceptr, size_t)
 #undef X
 #undef NONE
 #undef WITH
@@ -68,8 +74,8 @@ struct Driver {
 
   std::mutex mutex;
   bool initialized = false;
-  int context_users = 0;
-  Result fault = kSuccess;  // sticky: every later call in the context returns it
+  std::multiset<CUcontext> contexts;  // the live ones; the primary one is here once for each user
+  Result fault = kSuccess;            // sticky: every later call in any context returns it
   std::string last_report;
   Counters counters;
 
@@ -84,9 +90,15 @@ struct Driver {
 
 extern Driver driver;
 
-// How many times the context is on this thread's stack. There is only the primary one.
+struct ContextStack {
+  CUcontext entries[8];
+  size_t depth;
+
+  CUcontext current() const { return depth > 0 ? entries[depth - 1] : nullptr; }
+};
+
 // The default TLS model crashes GCC 12's leak checker in a library that was loaded by dlopen.
-[[gnu::tls_model("initial-exec")]] inline thread_local int context_depth = 0;
+[[gnu::tls_model("initial-exec")]] inline thread_local ContextStack context_stack;
 
 // Says on standard error why something fails, and returns `result`.
 [[gnu::format(printf, 2, 3)]] Result report(Result result, const char* format, ...);
@@ -126,7 +138,7 @@ class Handles {
   uintptr_t next_ = 0;
 };
 
-// Each part drops what it holds when the context's last user lets go. The counters stay as they
+// Each part drops what it holds when the last context goes. The counters stay as they
 // are, so that closing a device cannot hide a leak.
 void reset_memory();
 void reset_streams();

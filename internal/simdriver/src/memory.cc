@@ -180,3 +180,18 @@ cu_enum cuMemsetD8Async(CUdeviceptr device, unsigned char value, size_t size, CU
   char* to = to_pointer(device);
   return enqueue_write(__func__, stream, {{device_arena, to, size}}, [=] { memset(to, value, size); });
 }
+
+// From pageable memory, this returns once the data is staged, which may be before it reaches the device.
+cu_enum cuMemcpyHtoD_v2(CUdeviceptr device, const void* host, size_t size) {
+  SIM_ENTER(kContext);
+  char* to = to_pointer(device);
+  std::string staged(static_cast<const char*>(host), size);
+  return enqueue_write(__func__, nullptr, {{device_arena, to, size}}, [=] { staged.copy(to, size); });
+}
+
+cu_enum cuMemcpyDtoH_v2(void* host, CUdeviceptr device, size_t size) {
+  SIM_ENTER(kContext);
+  char* from = to_pointer(device);
+  Result result = enqueue_write(__func__, nullptr, {{device_arena, from, size}}, [=] { memcpy(host, from, size); });
+  return result ? result : wait_for_default_stream();
+}

@@ -16,10 +16,12 @@ struct Function {
   HostKernel kernel;
   PtxEntry entry;
   size_t max_dynamic_shared;
+  CUcontext context;
 };
 
 struct Module {
   Ptx ptx;
+  CUcontext context;
   std::map<std::string, CUfunction> functions;  // those looked up so far
 };
 
@@ -60,6 +62,8 @@ bool within(uint3 extent, uint3 limit) {
 
 Result check_launch(const Launch& launch, const Function& function) {
   const char* name = launch.kernel.name;
+  if (function.context != context_stack.current())
+    return report(kInvalidHandle, "kernel %s is of another context", name);
   auto [grid, block] = std::pair{launch.grid, launch.block};
   if (!within(grid, {INT32_MAX, 65535, 65535})) {
     return report(kInvalidValue, "kernel %s: a grid of (%u, %u, %u) is out of range", name, grid.x, grid.y, grid.z);
@@ -101,7 +105,7 @@ cu_enum cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned count, 
     write_error_log(ptx.error, count, options, values);
     return kInvalidPtx;
   }
-  *handle = modules.add(std::make_shared<Module>(Module{std::move(ptx), {}}));
+  *handle = modules.add(std::make_shared<Module>(Module{std::move(ptx), context_stack.current(), {}}));
   driver.counters.live_modules++;
   return kSuccess;
 }
@@ -138,7 +142,7 @@ cu_enum cuModuleGetFunction(CUfunction* handle, CUmodule module_handle, const ch
   CUfunction& function = module->functions[name];
   if (!function) {
     size_t max_dynamic_shared = kSharedPerBlock - entry.static_shared_size;
-    function = functions.add(std::make_shared<Function>(Function{kernel, entry, max_dynamic_shared}));
+    function = functions.add(std::make_shared<Function>(Function{kernel, entry, max_dynamic_shared, module->context}));
   }
   *handle = function;
   return kSuccess;

@@ -17,6 +17,8 @@ constexpr float kMillisecondsPerTick = 0.001f;
 
 class Stream {
  public:
+  CUcontext context = nullptr;  // null for the default stream, which every context has
+
   void enqueue(std::function<Result()> work) {
     queue_.push_back(std::move(work));
     driver.counters.queued++;
@@ -93,8 +95,16 @@ std::vector<std::shared_ptr<Stream>> all_streams() {
 Result enqueue(CUstream handle, std::function<Result()> work) {
   auto stream = find_stream(handle);
   if (!stream) return bad_handle("queueing work");
+  if (stream->context && stream->context != context_stack.current()) {
+    return report(kInvalidHandle, "queueing work on a stream of another context");
+  }
   stream->enqueue(std::move(work));
   return kSuccess;
+}
+
+Result wait_for_default_stream() {
+  driver.counters.host_waits++;
+  return run_for_host(*default_stream, default_stream->end());
 }
 
 void drop_queued_work() {
@@ -127,6 +137,7 @@ cu_enum cuStreamCreate(CUstream* handle, unsigned flags) {
   SIM_ENTER(kContext);
   if (flags != kStreamNonBlocking) return report(kNotSupported, "only non-blocking streams are simulated");
   *handle = streams.add(std::make_shared<Stream>());
+  streams.find(*handle)->context = context_stack.current();
   driver.counters.live_streams++;
   return kSuccess;
 }

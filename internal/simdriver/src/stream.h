@@ -11,6 +11,8 @@ namespace sim {
 // A failure of the work becomes the context's sticky fault.
 Result enqueue(CUstream stream, std::function<Result()> work);
 
+Result wait_for_default_stream();
+
 void drop_queued_work();
 
 }  // namespace sim
