@@ -1,4 +1,6 @@
 // Package shuffle partitions streams of batches.
 //
-// A [Sampler] chooses the boundaries of a range scheme from the data, on one worker or on many.
+// A [Stage] takes batches of any size, on the host or on a device, and hands each partition's rows to a [Sink] in
+// right-sized pieces, within a memory budget. A [Layout] says how a stream is partitioned already, so that a stage can
+// let it pass. A [Sampler] chooses the boundaries of a range scheme from the data, on one worker or on many.
 package shuffle

@@ -1,0 +1,227 @@
+package shuffle
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"unsafe"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+)
+
+// A buffer holds moved rows until their partition has a piece's worth. It leaves them in their moved batches, so
+// they are copied once more at most, into their piece, unless they outlast a shortage of memory.
+type buffer struct {
+	ctx    context.Context
+	engine *cleave.Engine
+	sink   Sink
+	target int
+	limit  int // the most that may be pinned between two moves
+	keep   int // the most bytes of rows that stay when the limit is passed
+
+	partitions map[int64]*partition
+	waiting    map[*partition]struct{} // those that hold rows
+	runs       map[*run]struct{}
+	pinned     ledger
+	peak       int
+}
+
+// A run is a batch that is ordered by partition. All of it stays in memory until its last segment has gone.
+type run struct {
+	batch    *batch.Batch
+	size     sizer
+	segments []segment
+	live     int // segments that have not gone
+}
+
+// A segment is one partition's rows in a run.
+type segment struct {
+	run      *run
+	next     *segment
+	from, to int32
+}
+
+func (s *segment) bytes() int { return s.run.size.bytes(int(s.from), int(s.to)) }
+
+// A partition is a queue of segments, and a count of what the sink has had.
+type partition struct {
+	PartitionStats
+	head, tail *segment
+	segments   int
+	held       int // bytes in the queue, which is below the target between calls
+}
+
+// maxSegments bounds the slices that exist at once.
+const maxSegments = 1 << 12
+
+func newBuffer(ctx context.Context, o Options, sink Sink) *buffer {
+	share := o.Budget / shares
+	return &buffer{
+		ctx: ctx, engine: o.Engine, sink: sink, target: o.Target, limit: heldShares * share, keep: share / 2,
+		partitions: map[int64]*partition{}, waiting: map[*partition]struct{}{}, runs: map[*run]struct{}{},
+	}
+}
+
+func (b *buffer) partition(label int64) *partition {
+	p := b.partitions[label]
+	if p == nil {
+		p = &partition{PartitionStats: PartitionStats{Label: label}}
+		b.partitions[label] = p
+	}
+	return p
+}
+
+// add takes over a moved batch, and sends the pieces that it completes.
+func (b *buffer) add(parts *batch.Parts) error {
+	present := 0
+	for i := range parts.Len() {
+		present += min(parts.Rows(i), 1)
+	}
+	r := b.newRun(parts.Batch, present)
+	for i := range parts.Len() {
+		if parts.Rows(i) == 0 {
+			continue
+		}
+		p := b.partition(int64(i))
+		b.enqueue(p, r, int(parts.Offsets[i]), int(parts.Offsets[i+1]))
+		for p.held >= b.target || p.segments >= maxSegments {
+			if err := b.sendNext(p); err != nil {
+				return err
+			}
+		}
+	}
+	if b.pinned.bytes > b.limit {
+		return b.relieve()
+	}
+	return nil
+}
+
+// newRun takes over a batch, from which exactly so many segments will be queued.
+func (b *buffer) newRun(ordered *batch.Batch, segments int) *run {
+	r := &run{batch: ordered, size: measure(ordered), segments: make([]segment, 0, segments), live: segments}
+	b.runs[r] = struct{}{}
+	b.pinned.add(ordered)
+	b.pinned.bytes += r.overhead()
+	b.peak = max(b.peak, b.pinned.bytes)
+	return r
+}
+
+func (r *run) overhead() int { return cap(r.segments) * int(unsafe.Sizeof(segment{})) }
+
+func (b *buffer) enqueue(p *partition, r *run, from, to int) {
+	r.segments = append(r.segments, segment{run: r, from: int32(from), to: int32(to)})
+	s := &r.segments[len(r.segments)-1]
+	if p.head == nil {
+		p.head, b.waiting[p] = s, struct{}{}
+	} else {
+		p.tail.next = s
+	}
+	p.tail, p.segments, p.held = s, p.segments+1, p.held+s.bytes()
+}
+
+// dequeue forgets a partition's first rows, and returns their bytes.
+func (b *buffer) dequeue(p *partition, rows int) int {
+	before := p.held
+	for rows > 0 {
+		s := p.head
+		n := min(rows, int(s.to-s.from))
+		p.held -= s.bytes()
+		if rows, s.from = rows-n, s.from+int32(n); s.from < s.to {
+			p.held += s.bytes()
+			break
+		}
+		p.head, s.next, p.segments = s.next, nil, p.segments-1
+		if s.run.live--; s.run.live == 0 {
+			b.drop(s.run)
+		}
+	}
+	if p.head == nil {
+		p.tail = nil
+		delete(b.waiting, p)
+	}
+	return before - p.held
+}
+
+func (b *buffer) drop(r *run) {
+	delete(b.runs, r)
+	b.pinned.remove(r.batch)
+	b.pinned.bytes -= r.overhead()
+	r.batch.Release()
+}
+
+// front appends slices of as many of p's first rows as fit in room, and at least one.
+func (p *partition) front(to []*batch.Batch, room int) []*batch.Batch {
+	for s, rows := p.head, 0; s != nil; s = s.next {
+		from := int(s.from)
+		end := s.run.size.fit(from, min(int(s.to), from+batch.MaxRows-rows), room)
+		if s == p.head {
+			end = max(end, from+1)
+		}
+		if end > from {
+			to = append(to, s.run.batch.Slice(from, end))
+		}
+		if end < int(s.to) {
+			break
+		}
+		rows, room = rows+end-from, room-s.bytes()
+	}
+	return to
+}
+
+// sendNext sends one piece of a partition that holds rows. A piece that lies in one run is not copied.
+func (b *buffer) sendNext(p *partition) error {
+	parts := p.front(make([]*batch.Batch, 0, p.segments), b.target)
+	defer release(parts)
+	piece := parts[0]
+	for n := len(parts); n > 1; n = (n + 1) / 2 {
+		whole, err := concat(b.ctx, b.engine, parts[:n])
+		if err == nil {
+			piece = whole
+			defer whole.Release()
+			break
+		}
+		if !tooLarge(err) {
+			return err
+		}
+	}
+	return b.send(p, piece, b.dequeue(p, piece.Rows))
+}
+
+func (b *buffer) send(p *partition, piece *batch.Batch, bytes int) error {
+	if err := b.ctx.Err(); err != nil {
+		return err
+	}
+	rows := piece.Rows
+	if err := b.sink(b.ctx, Piece{p.Label, piece}); err != nil {
+		return err
+	}
+	p.Rows, p.Bytes, p.Pieces = p.Rows+int64(rows), p.Bytes+int64(bytes), p.Pieces+1
+	return nil
+}
+
+func (b *buffer) sendAll(partitions []*partition) error {
+	for _, p := range partitions {
+		for p.head != nil {
+			if err := b.sendNext(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func byLabel(a, b *partition) int { return cmp.Compare(a.Label, b.Label) }
+
+func (b *buffer) flush() error { return b.sendAll(slices.SortedFunc(maps.Keys(b.waiting), byLabel)) }
+
+func (b *buffer) discard() {
+	for r := range b.runs {
+		b.drop(r)
+	}
+	for p := range b.waiting {
+		*p = partition{PartitionStats: p.PartitionStats}
+	}
+	clear(b.waiting)
+}

@@ -1,0 +1,130 @@
+package shuffle
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// SpecKind says what is known of a stream's partitioning at one level.
+type SpecKind string
+
+// The kinds of spec, as rapidsmpf has them.
+const (
+	Unknown SpecKind = ""        // nothing is known
+	Inherit SpecKind = "inherit" // as at the level above
+	Hashed  SpecKind = "hash"
+	Ordered SpecKind = "order"
+)
+
+// A Spec describes a stream's partitioning at one level.
+type Spec struct {
+	Kind SpecKind `json:"kind,omitempty"`
+	// Columns is the schema index of each key.
+	Columns []int `json:"columns,omitempty"`
+	// Modulus is the partition count of a hash. Each batch of such a stream lies within one partition.
+	Modulus int `json:"modulus,omitempty"`
+	// Order is the boundaries of an order. Only if it is strict does each batch lie within one partition.
+	Order *scheme.Range `json:"order,omitempty"`
+	// Fingerprint is that of the plan that placed the rows. Without it the spec proves nothing.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// A Layout describes how a stream is partitioned, as rapidsmpf's channel metadata does. The zero value claims nothing.
+type Layout struct {
+	InterRank Spec `json:"inter_rank"` // across processes
+	Local     Spec `json:"local"`      // across the batches of one
+	// LocalCount estimates this rank's batches.
+	LocalCount uint64 `json:"local_count"`
+	// Duplicated says that every rank has the same rows.
+	Duplicated bool `json:"duplicated"`
+}
+
+func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
+	if plan.Kind == scheme.ByPosition {
+		return Spec{}
+	}
+	spec := Spec{Kind: Hashed, Columns: plan.Columns(), Modulus: plan.Partitions}
+	if r, ok := s.(scheme.Range); ok {
+		r.Strict = true
+		spec.Kind, spec.Modulus, spec.Order = Ordered, 0, &r
+	}
+	return spec
+}
+
+// Layout describes the stage's pieces once each has reached the rank that owns its partition.
+func (s *Stage) Layout() Layout {
+	spec := s.spec
+	spec.Columns = slices.Clone(spec.Columns)
+	return Layout{
+		InterRank: spec, Local: Spec{Kind: Inherit}, LocalCount: uint64(max(1, s.Plan().Partitions/s.options.Ranks)),
+	}
+}
+
+// Passes reports whether the stage would hand on the batches of a stream as they are. It does so only if the layout
+// proves that each lies within one of the stage's own partitions, by the same keys.
+func (s *Stage) Passes(in Layout) bool {
+	return in.local().alignedWith(s.spec) && slices.Equal(in.local().Columns, s.spec.Columns)
+}
+
+// CoPartitionedWith reports whether equal keys of two streams are sure to be on the same rank and in the same
+// partition, so that the streams can be joined on those keys without a shuffle.
+func (l Layout) CoPartitionedWith(other Layout) bool {
+	sameKeys := func(l Layout) bool { return slices.Equal(l.InterRank.Columns, l.local().Columns) }
+	return l.InterRank.alignedWith(other.InterRank) && l.local().alignedWith(other.local()) &&
+		sameKeys(l) && sameKeys(other) && !l.Duplicated && !other.Duplicated
+}
+
+func (l Layout) local() Spec {
+	if l.Local.Kind == Inherit {
+		return l.InterRank
+	}
+	return l.Local
+}
+
+func (s Spec) alignedWith(other Spec) bool {
+	return s.proves() && other.proves() && s.Kind == other.Kind && s.Modulus == other.Modulus &&
+		s.Fingerprint == other.Fingerprint
+}
+
+func (s Spec) proves() bool {
+	return s.Fingerprint != "" && (s.Kind == Hashed || s.Kind == Ordered && s.Order != nil && s.Order.Strict)
+}
+
+const layoutVersion = 1
+
+type layoutDocument struct {
+	Version int `json:"version"`
+	layoutFields
+}
+
+// layoutFields is a Layout without its methods.
+type layoutFields Layout
+
+// MarshalJSON writes the layout with a version.
+func (l Layout) MarshalJSON() ([]byte, error) {
+	return json.Marshal(layoutDocument{layoutVersion, layoutFields(l)})
+}
+
+// UnmarshalJSON refuses another version, an unknown field and an unknown kind.
+func (l *Layout) UnmarshalJSON(data []byte) error {
+	var d layoutDocument
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&d); err != nil {
+		return fmt.Errorf("%w: %w", ErrLayout, err)
+	}
+	if d.Version != layoutVersion {
+		return fmt.Errorf("%w: it has version %d, but this release reads %d", ErrLayout, d.Version, layoutVersion)
+	}
+	for _, kind := range []SpecKind{d.InterRank.Kind, d.Local.Kind} {
+		if !slices.Contains([]SpecKind{Unknown, Inherit, Hashed, Ordered}, kind) {
+			return fmt.Errorf("%w: unknown kind %q", ErrLayout, kind)
+		}
+	}
+	*l = Layout(d.layoutFields)
+	return nil
+}

@@ -1,0 +1,174 @@
+package shuffle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Errors of this package, for [errors.Is].
+var (
+	// ErrOptions marks options that a stage cannot work with.
+	ErrOptions = errors.New("invalid stage options")
+	// ErrSchema marks a batch whose columns are not those of its stage.
+	ErrSchema = errors.New("the batch's schema is not the stage's")
+	// ErrLayout marks a layout that cannot be read, or a stream that is not laid out as it says.
+	ErrLayout = errors.New("invalid layout")
+)
+
+// Defaults and bounds of [Options].
+const (
+	DefaultBudget = 256 << 20
+	MinBudget     = 64 << 10
+	DefaultTarget = 1 << 20
+)
+
+// gpuInFlight lets one call upload while a second runs kernels and a third downloads.
+const gpuInFlight = 3
+
+// Options configure a stage. The zero value is the default.
+type Options struct {
+	// Engine moves the rows and provides their memory. The default is [cleave.Default].
+	Engine *cleave.Engine
+	// Budget is the most bytes that one stream holds at once, apart from the batch that the source last gave and what
+	// the sink retains. The default is [DefaultBudget].
+	Budget int
+	// Target is the size in bytes up to which a partition's rows are coalesced. The default is [DefaultTarget], and
+	// the most is an eighth of the budget, to which a larger value is lowered.
+	Target int
+	// InFlight is the number of batches that are moved at once. The default is 3 on the GPU backend, and otherwise 1,
+	// with which all work happens during the caller's own calls.
+	InFlight int
+	// Rank is this process's number among the Ranks that run the stage. Of a duplicated stream, only rank 0 sends rows.
+	Rank, Ranks int
+}
+
+// A Piece is consecutive rows of one partition. It is never empty.
+type Piece struct {
+	// Label names the partition. For most schemes it is the id, counted from 0.
+	Label int64
+	// Batch lives where the input did. It may be a slice that keeps a much larger batch alive.
+	Batch *batch.Batch
+}
+
+// A Sink takes pieces one at a time, on the goroutine that feeds the stage, each partition's in input order. A piece
+// is released when the sink returns: to keep it, take a [batch.Batch.Record] or a [batch.Batch.Slice] of it.
+type Sink func(context.Context, Piece) error
+
+// A Stream is a sequence of batches, and what is known of their partitioning.
+type Stream struct {
+	Layout Layout
+	// Batches lends each batch for one turn, or yields an error. The stage may retain a batch's buffers, so they must
+	// not be overwritten.
+	Batches iter.Seq2[*batch.Batch, error]
+}
+
+// FromRecords returns a stream of unknown layout. It leaves releasing the records to their source.
+func FromRecords(records iter.Seq2[arrow.RecordBatch, error]) Stream {
+	return Stream{Batches: func(yield func(*batch.Batch, error) bool) {
+		turn := func(record arrow.RecordBatch, err error) bool {
+			if err != nil {
+				return yield(nil, err)
+			}
+			b, err := batch.FromRecord(record)
+			if err == nil {
+				defer b.Release()
+			}
+			return yield(b, err)
+		}
+		records(turn)
+	}}
+}
+
+// FromReader returns a reader's records as a stream of unknown layout. It does not release the reader.
+func FromReader(reader array.RecordReader) Stream {
+	return FromRecords(func(yield func(arrow.RecordBatch, error) bool) {
+		for reader.Next() {
+			if !yield(reader.RecordBatch(), nil) {
+				return
+			}
+		}
+		if err := reader.Err(); err != nil {
+			yield(nil, err)
+		}
+	})
+}
+
+// A Stage partitions streams of one schema by one scheme. It is safe for concurrent use; each stream has its own budget.
+type Stage struct {
+	options     Options
+	schema      *arrow.Schema
+	partitioner *cleave.Partitioner
+	spec        Spec
+}
+
+// New binds a scheme to a schema.
+func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error) {
+	options, err := options.resolved()
+	if err != nil {
+		return nil, err
+	}
+	p, err := options.Engine.New(s, schema)
+	if err != nil {
+		return nil, err
+	}
+	if err := batch.CheckPartitions(p.Plan().Partitions); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return &Stage{options, schema, p, specOf(s, p.Plan())}, nil
+}
+
+func (o Options) resolved() (Options, error) {
+	o.Budget, o.Ranks = cmp.Or(o.Budget, DefaultBudget), cmp.Or(o.Ranks, o.Rank+1)
+	switch {
+	case o.Budget < MinBudget:
+		return o, fmt.Errorf("%w: a budget of %d bytes; the least is %d", ErrOptions, o.Budget, MinBudget)
+	case o.Target < 0 || o.InFlight < 0:
+		return o, fmt.Errorf("%w: the target and the batches in flight cannot be negative", ErrOptions)
+	case o.Rank < 0 || o.Rank >= o.Ranks:
+		return o, fmt.Errorf("%w: rank %d of %d", ErrOptions, o.Rank, o.Ranks)
+	}
+	if o.Engine == nil {
+		o.Engine = cleave.Default()
+	}
+	if o.InFlight == 0 && o.Engine.Choose(nil).Backend == cleave.GPU {
+		o.InFlight = gpuInFlight
+	}
+	o.InFlight, o.Target = cmp.Or(o.InFlight, 1), min(cmp.Or(o.Target, DefaultTarget), o.Budget/shares)
+	return o, nil
+}
+
+// Plan returns the bound scheme.
+func (s *Stage) Plan() *scheme.Plan { return s.partitioner.Plan() }
+
+// Close lets go of the scheme's boundaries on the device. It always returns nil.
+func (s *Stage) Close() error { return s.partitioner.Close() }
+
+// Run hands every row of a stream to the sink. It reads a batch only once it has room for it, so a slow sink slows the
+// source. The first error of the source, the sink, the engine or ctx stops it, and it then holds no memory.
+func (s *Stage) Run(ctx context.Context, in Stream, sink Sink) (Stats, error) {
+	if in.Batches == nil {
+		return Stats{}, fmt.Errorf("%w: the stream has no source of batches", ErrOptions)
+	}
+	w := s.Start(ctx, in.Layout, sink)
+	defer w.Close()
+	for b, err := range in.Batches {
+		if err == nil {
+			err = w.WriteBatch(b)
+		}
+		if err != nil {
+			return w.Stats(), err
+		}
+	}
+	err := w.Flush()
+	return w.Stats(), err
+}

@@ -1,0 +1,48 @@
+package shuffle
+
+import (
+	"maps"
+	"slices"
+)
+
+// PartitionStats counts what a sink has had of one partition.
+type PartitionStats struct {
+	Label int64 `json:"label"`
+	Rows  int64 `json:"rows"`
+	// Bytes is the size of the rows' values, offsets and validity bits. On a device, where the stage reads no offsets,
+	// each row of a moved batch counts as its average.
+	Bytes  int64 `json:"bytes"`
+	Pieces int64 `json:"pieces"`
+}
+
+// Stats counts what a sink has had of a stream.
+type Stats struct {
+	Rows   int64 `json:"rows"`
+	Bytes  int64 `json:"bytes"`
+	Pieces int64 `json:"pieces"`
+	// Partitions lists those that had rows, by label.
+	Partitions []PartitionStats `json:"partitions"`
+	// Skew is the rows of the largest partition over the mean of all, empty ones included. It is 1 for an even split,
+	// and 0 for no rows.
+	Skew float64 `json:"skew"`
+	// PeakHeld is the most bytes of moved batches that the stage held at once.
+	PeakHeld int `json:"peak_held"`
+	// PassedThrough says that the stream's layout made moving its rows needless.
+	PassedThrough bool `json:"passed_through"`
+}
+
+func (b *buffer) stats(partitions int) Stats {
+	stats := Stats{PeakHeld: b.peak}
+	var largest int64
+	for _, p := range slices.SortedFunc(maps.Values(b.partitions), byLabel) {
+		if p.Rows > 0 {
+			stats.Partitions = append(stats.Partitions, p.PartitionStats)
+			stats.Rows, stats.Bytes, stats.Pieces = stats.Rows+p.Rows, stats.Bytes+p.Bytes, stats.Pieces+p.Pieces
+			largest = max(largest, p.Rows)
+		}
+	}
+	if stats.Rows > 0 {
+		stats.Skew = float64(largest) * float64(max(partitions, len(stats.Partitions))) / float64(stats.Rows)
+	}
+	return stats
+}
