@@ -16,8 +16,9 @@ ptx: $(NVCC)
 	@cmp -s $(kernels_out)/args.h kernels/args.h || cp $(kernels_out)/args.h kernels/args.h
 	$(kernels_nvcc) -o kernels/cleave.ptx
 
-# Also fails if a kernel spills registers or uses local memory. build/kernels/ARCH.log has what each kernel needs.
-check-ptx: $(NVCC) $(PTXAS)
+# Also fails if a kernel spills registers or uses local memory, or if scatter has lost its wide loads and stores.
+# build/kernels/ARCH.log has what each kernel needs.
+check-ptx: $(NVCC) $(PTXAS) $(CUOBJDUMP)
 	@mkdir -p $(kernels_out)
 	$(kernels_header) | cmp - kernels/args.h || { echo 'run `make ptx`' >&2; exit 1; }
 	$(kernels_nvcc) -o $(kernels_out)/cleave.ptx
@@ -26,6 +27,10 @@ check-ptx: $(NVCC) $(PTXAS)
 		$(PTXAS) -v -arch=$$arch --warn-on-spills --warn-on-local-memory-usage --warning-as-error \
 			-o $(kernels_out)/$$arch.cubin kernels/cleave.ptx 2>$(kernels_out)/$$arch.log || \
 			{ cat $(kernels_out)/$$arch.log >&2; exit 1; }; \
+	done
+	$(CUOBJDUMP) -sass -fun scatter $(kernels_out)/sm_90.cubin >$(kernels_out)/scatter.sass
+	for wide in LDG.E.64.CONSTANT LDG.E.128.CONSTANT STG.E.64 STG.E.128; do \
+		grep -qF $$wide $(kernels_out)/scatter.sass || { echo "scatter has no $$wide" >&2; exit 1; }; \
 	done
 
 .DEFAULT_GOAL := $(kernels_saved_goal)

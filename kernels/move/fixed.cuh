@@ -4,6 +4,10 @@
 #include "rank.cuh"
 #include "strand.cuh"
 
+// Past the end of the batch, a thread stores the last slot's value once more. A guard would instead become a branch,
+// and make each store wait for the lookups of the one before.
+DEVICE u32 clamped_slot(const Pass& pass, u32 slot) { return min(slot, tile_size(pass) - 1); }
+
 // A tile's bits fill only a few cache lines, so they are read in the order of the slots.
 DEVICE void move_bits(const Pass& pass, const Strand& strand, const Ranking& ranking) {
 #pragma unroll 2
@@ -31,9 +35,8 @@ DEVICE void move_staged(const Pass& pass, const Strand& strand, const Ranking& r
   __syncthreads();
 #pragma unroll
   for (u32 i = 0; i < kRowsPerThread; i++) {
-    u32 slot = own_index(i), row = ranking.output_row(slot);
-    T value = stage[slot];
-    if (slot < tile_size(pass)) as<T>(strand.values)[row] = value;
+    u32 slot = clamped_slot(pass, own_index(i));
+    as<T>(strand.values)[ranking.output_row(slot)] = stage[slot];
   }
   pad_output(strand.values, u64{pass.rows} * sizeof(T));
 }
@@ -52,15 +55,14 @@ DEVICE void move_units(const Pass& pass, const Strand& strand, const Ranking& ra
     u32 slots[kInFlight], parts[kInFlight];
 #pragma unroll
     for (u32 i = 0; i < kInFlight; i++) {
-      slots[i] = slot, parts[i] = unit;
-      u32 row = row_at(pass, strand, ranking.occupants[min(slot, kTileRows - 1)].index);
+      slots[i] = clamped_slot(pass, slot), parts[i] = unit;
+      u32 row = row_at(pass, strand, ranking.occupants[slots[i]].index);
       values[i] = load(as<Unit>(strand.from.values) + u64{row} * units + unit);
       slot += slot_step, unit += unit_step;
       if (unit >= units) slot++, unit -= units;
     }
 #pragma unroll
     for (u32 i = 0; i < kInFlight; i++) {
-      if (slots[i] >= tile_size(pass)) continue;
       as<Unit>(strand.values)[u64{ranking.output_row(slots[i])} * units + parts[i]] = values[i];
     }
   }

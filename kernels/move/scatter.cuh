@@ -26,23 +26,24 @@ extern "C" __global__ void __launch_bounds__(kTileThreads, kTileBlocks) scatter(
   const OwnSlots slots = rank_tile(args, space.counters, space.sums, space.ranking);
 
   for (u32 s = 0; s < args.strand_count; s++) {
+    // The hot cases copy the strand, or it would be reloaded after every store. One copy for all would spill.
     const Strand& strand = args.strands[s];
     switch (strand.shape) {
       case kShapeBits:
-        move_bits(args.pass, strand, ranking);
+        move_bits(args.pass, Strand{strand}, ranking);
         break;
       case kShapeFixed:
-        move_fixed(args.pass, strand, ranking, slots, space.values);
+        move_fixed(args.pass, Strand{strand}, ranking, slots, space.values);
         break;
       case kShapeRowNumbers:
-        move_row_numbers(args.pass, strand, ranking, slots, space.values);
+        move_row_numbers(args.pass, Strand{strand}, ranking, slots, space.values);
         break;
       case kShapeStrings:
         if (load(args.fault) != kNoFault) break;  // the offsets may lead anywhere
         if (args.tallies[strand.plane].is_long) {
           move_long_strings(args, strand, ranking, space.long_strings, space.sums);
         } else {
-          move_short_strings(args, strand, ranking, slots, space.short_strings, space.sums);
+          move_short_strings(args, Strand{strand}, ranking, slots, space.short_strings, space.sums);
         }
         break;
     }

@@ -16,7 +16,7 @@ struct __align__(16) StringLayout {
 struct ShortStrings {
   StringLayout<u32> layout;
   u32 sources[kTileRows];
-  u32 first_words[kMaxRadix];  // by digit: see copy_runs
+  u32 first_words[kMaxRadix + 1];  // by digit: see copy_runs
 
   DEVICE u32 begin(u32 slot) const { return layout.begins[slot]; }
   DEVICE u32 source(u32 slot) const { return sources[slot]; }
@@ -71,17 +71,23 @@ DEVICE void move_offsets(const MoveArgs& args, const Strand& strand, const Ranki
   pad_output(strand.values, total);
 }
 
-// Deals out to the threads the output words that the tile's runs touch. A run touches at most two more than its
-// bytes would fill, so allowing each run two spare numbers the words without another sum.
+// Deals out the output words that the tile's runs touch. A run touches at most two more than its bytes would fill, so
+// allowing each run two spare numbers the words without another sum. Each warp has one stretch of them, so a thread
+// searches for its first run and then only steps on.
 DEVICE void copy_runs(const Pass& pass, const Strand& strand, const Ranking& ranking, ShortStrings& strings) {
   auto first_word = [&](u32 digit) { return strings.begin(ranking.run_begins[digit]) / 8 + 2 * digit; };
 #pragma unroll
   for (u32 i = 0; i < kDigitsPerThread; i++) strings.first_words[own_digit(i)] = first_word(own_digit(i));
+  const u32 words = first_word(pass.radix);
+  if (threadIdx.x == 0) strings.first_words[kMaxRadix] = words;
   __syncthreads();
 
-  const u32 words = first_word(pass.radix);
-  for (u32 word = threadIdx.x; word < words; word += kTileThreads) {
-    u32 digit = partition_point(1, pass.radix, [&](u32 d) { return strings.first_words[d] <= word; }) - 1;
+  const u32 stretch = (words + kTileThreads - 1) / kTileThreads * kWarpLanes;
+  const u32 stretch_end = min((this_warp() + 1) * stretch, words);
+  u32 word = this_warp() * stretch + this_lane();
+  auto ends_before_word = [&](u32 digit) { return strings.first_words[digit + 1] <= word; };
+  for (u32 digit = partition_point(0, pass.radix, ends_before_word); word < stretch_end; word += kWarpLanes) {
+    while (ends_before_word(digit)) digit++;
     u32 first = ranking.run_begins[digit], end = ranking.run_begins[digit + 1];
     u32 shift = strings.layout.byte_shifts[digit];
 
