@@ -113,5 +113,8 @@ func check(in *batch.Batch) error {
 }
 
 func checkKeyed(plan *scheme.Plan, in *batch.Batch) error {
+	if plan.Like != "" || plan.UpperInclusive {
+		return fmt.Errorf("%w: no kernel routes by this rule", scheme.ErrInvalid)
+	}
 	return cmp.Or(check(in), plan.Accepts(in.Schema))
 }

@@ -35,7 +35,7 @@ func (k *keyColumn) hash(kernels *kernel.Set, hashes, seeds []uint32, from int, 
 	case k.Type.Class == scheme.Null:
 	case form == scheme.AsFloat64:
 		kernels.MurmurWords(hashes, seeds, k.words(block.words[:n], from))
-	case form == scheme.AsInt64:
+	case form == scheme.AsInteger:
 		kernels.MurmurWords(hashes, seeds, k.asInt64(block.words[:n], from))
 	case form == scheme.AsInt128:
 		k.asInt128(block.words[:2*n], from)
@@ -61,7 +61,7 @@ func (b *blockScratch) offsetsOf(n int, start func(i int) int) []int32 {
 	return offsets
 }
 
-// asInt64 is [keyColumn.words] followed by [scheme.AsInt64].
+// asInt64 is [keyColumn.words] followed by [scheme.AsInteger].
 func (k *keyColumn) asInt64(room []uint64, from int) []uint64 {
 	words := k.words(room, from)
 	if divisor := k.Encoding.Divisor; divisor != 1 {

@@ -36,6 +36,9 @@ func (g *Backend) checkRoutable(plan *scheme.Plan, b *batch.Batch) error {
 	if err := g.checkResident(b); err != nil {
 		return err
 	}
+	if plan.Like != "" || plan.UpperInclusive {
+		return fmt.Errorf("%w: no kernel routes by this rule", scheme.ErrInvalid)
+	}
 	return plan.Accepts(b.Schema)
 }
 
@@ -120,7 +123,7 @@ var (
 	}
 	forms = map[scheme.Form]kernels.Form{
 		scheme.AsStored:  kernels.AsStored,
-		scheme.AsInt64:   kernels.AsInt64,
+		scheme.AsInteger: kernels.AsInt64,
 		scheme.AsInt128:  kernels.AsInt128,
 		scheme.AsFloat64: kernels.AsFloat64,
 	}

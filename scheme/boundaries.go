@@ -20,7 +20,7 @@ func NewBoundaries(record arrow.RecordBatch) (*Boundaries, error) {
 		return nil, err
 	}
 	for k := range keys {
-		t, err := typeOf(record.Column(k).DataType())
+		t, err := flatTypeOf(record.Column(k).DataType())
 		if err != nil {
 			return nil, fmt.Errorf("boundary column %q: %w", record.ColumnName(k), err)
 		}
@@ -43,7 +43,7 @@ func NewBoundaries(record arrow.RecordBatch) (*Boundaries, error) {
 
 // BoundariesOf makes a boundary table with the given column types from the Go values that [Plan.Route] lists.
 func BoundariesOf(columns []arrow.DataType, rows ...[]any) (*Boundaries, error) {
-	return buildBoundaries(columns, typeOf, rows, Type.fromValue)
+	return buildBoundaries(columns, flatTypeOf, rows, Type.fromValue)
 }
 
 // buildBoundaries makes a table from types and values in any representation.

@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/big"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
 // cell is one value as Arrow stores it, with a whole byte for a bool. Nil is null; the empty string is not nil.
@@ -18,49 +14,6 @@ type cell []byte
 
 // A Row holds a copy of the key columns of one row. Only the [Order] that read it can interpret it.
 type Row []cell
-
-// read copies value i out of an array of this type.
-func (t Type) read(data arrow.ArrayData, i int) (cell, error) {
-	if t.Class == Null {
-		return nil, nil
-	}
-	i += data.Offset()
-	span := func(buffer, from, to int) ([]byte, error) {
-		var all []byte
-		if buffers := data.Buffers(); buffer < len(buffers) && buffers[buffer] != nil {
-			all = buffers[buffer].Bytes()
-		}
-		if from < 0 || to < from || to > len(all) {
-			return nil, fmt.Errorf("%w: the value lies outside its buffer", arrow.ErrInvalid)
-		}
-		return append([]byte{}, all[from:to]...), nil
-	}
-	bit := func(buffer int) (cell, error) {
-		b, err := span(buffer, i>>3, i>>3+1)
-		if err != nil {
-			return nil, err
-		}
-		return boolCell(bitutil.BitIsSet(b, i&7)), nil
-	}
-
-	if buffers := data.Buffers(); len(buffers) > 0 && buffers[0] != nil && buffers[0].Len() > 0 {
-		if valid, err := bit(0); err != nil || valid[0] == 0 {
-			return nil, err
-		}
-	}
-	switch t.Class {
-	case Bit:
-		return bit(1)
-	case Bytes:
-		offsets, err := span(1, i*t.Width, (i+2)*t.Width)
-		if err != nil {
-			return nil, err
-		}
-		return span(2, int(signExtend(offsets[:t.Width])), int(signExtend(offsets[t.Width:])))
-	default:
-		return span(1, i*t.Width, (i+1)*t.Width)
-	}
-}
 
 // compare orders two values that are not null, ascending. NaN is above +Inf, and the two zeros are equal.
 func (t Type) compare(a, b cell) int {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -25,9 +26,18 @@ type (
 	}
 	hashDocument struct {
 		header
-		Keys       []string `json:"keys"`
-		Partitions int      `json:"partitions"`
-		Seed       uint32   `json:"seed"`
+		Keys       []string        `json:"keys"`
+		Partitions int             `json:"partitions"`
+		Seed       uint32          `json:"seed"`
+		Like       System          `json:"like,omitempty"`
+		Precisions map[string]int  `json:"precisions,omitempty"`
+		Serial     bool            `json:"serial,omitempty"`
+		Picodata   PicodataOptions `json:"picodata,omitzero"`
+	}
+	timeDocument struct {
+		header
+		Key    string `json:"key"`
+		Period Period `json:"period"`
 	}
 	roundRobinDocument struct {
 		header
@@ -35,9 +45,10 @@ type (
 	}
 	rangeDocument struct {
 		header
-		Keys       []sortKeyDocument   `json:"keys"`
-		Strict     bool                `json:"strict"`
-		Boundaries *boundariesDocument `json:"boundaries"`
+		Keys           []sortKeyDocument   `json:"keys"`
+		Strict         bool                `json:"strict"`
+		UpperInclusive bool                `json:"upper_inclusive,omitempty"`
+		Boundaries     *boundariesDocument `json:"boundaries"`
 	}
 	sortKeyDocument struct {
 		Column     string `json:"column"`
@@ -60,6 +71,7 @@ var documents = map[string]func() document{
 	"hash":        func() document { return new(hashDocument) },
 	"range":       func() document { return new(rangeDocument) },
 	"round-robin": func() document { return new(roundRobinDocument) },
+	"time":        func() document { return new(timeDocument) },
 }
 
 var nullOrderNames = []string{NullsSmallest: "", NullsFirst: "first", NullsLast: "last"}
@@ -90,7 +102,7 @@ func Parse(data []byte) (Scheme, error) {
 	}
 	newDocument, ok := documents[h.Kind]
 	if !ok {
-		return nil, fmt.Errorf(`%w: "kind" is %q; it must be "hash", "range" or "round-robin"`, ErrInvalid, h.Kind)
+		return nil, fmt.Errorf(`%w: "kind" is %q; it must be one of %q`, ErrInvalid, h.Kind, slices.Sorted(maps.Keys(documents)))
 	}
 	doc := newDocument()
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -121,6 +133,13 @@ func explainJSON(data []byte, err error) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, err)
 }
 
+func marshal(s Scheme, doc any) ([]byte, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return json.Marshal(doc)
+}
+
 func unmarshal[S Scheme](data []byte, into *S) error {
 	parsed, err := Parse(data)
 	if err != nil {
@@ -145,22 +164,28 @@ func (r *RoundRobin) UnmarshalJSON(data []byte) error { return unmarshal(data, r
 
 // MarshalJSON implements [Scheme].
 func (h Hash) MarshalJSON() ([]byte, error) {
-	if err := h.Validate(); err != nil {
-		return nil, err
-	}
-	return json.Marshal(hashDocument{header{FormatVersion, "hash"}, h.Keys, h.Partitions, h.Seed})
+	return marshal(h, hashDocument{
+		header{FormatVersion, "hash"}, h.Keys, h.Partitions, h.Seed, h.Like, h.Precisions, h.Serial, h.Picodata,
+	})
 }
 
 func (d *hashDocument) scheme() (Scheme, error) {
-	return Hash{Keys: d.Keys, Partitions: d.Partitions, Seed: d.Seed}, nil
+	return Hash{d.Keys, d.Partitions, d.Seed, d.Like, d.Precisions, d.Serial, d.Picodata}, nil
 }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a time scheme.
+func (t *Time) UnmarshalJSON(data []byte) error { return unmarshal(data, t) }
+
+// MarshalJSON implements [Scheme].
+func (t Time) MarshalJSON() ([]byte, error) {
+	return marshal(t, timeDocument{header{FormatVersion, "time"}, t.Key, t.Period})
+}
+
+func (d *timeDocument) scheme() (Scheme, error) { return Time{d.Key, d.Period}, nil }
 
 // MarshalJSON implements [Scheme].
 func (r RoundRobin) MarshalJSON() ([]byte, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	return json.Marshal(roundRobinDocument{header{FormatVersion, "round-robin"}, r.Partitions})
+	return marshal(r, roundRobinDocument{header{FormatVersion, "round-robin"}, r.Partitions})
 }
 
 func (d *roundRobinDocument) scheme() (Scheme, error) {
@@ -172,7 +197,7 @@ func (r Range) MarshalJSON() ([]byte, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
-	d := rangeDocument{header: header{FormatVersion, "range"}, Strict: r.Strict, Boundaries: r.Boundaries.document()}
+	d := rangeDocument{header{FormatVersion, "range"}, nil, r.Strict, r.UpperInclusive, r.Boundaries.document()}
 	for _, key := range r.Keys {
 		d.Keys = append(d.Keys, sortKeyDocument{key.Column, key.Descending, nullOrderNames[key.Nulls]})
 	}
@@ -180,7 +205,7 @@ func (r Range) MarshalJSON() ([]byte, error) {
 }
 
 func (d *rangeDocument) scheme() (Scheme, error) {
-	r := Range{Strict: d.Strict}
+	r := Range{Strict: d.Strict, UpperInclusive: d.UpperInclusive}
 	for _, key := range d.Keys {
 		nulls := slices.Index(nullOrderNames, key.Nulls)
 		if nulls < 0 {

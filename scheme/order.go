@@ -23,6 +23,16 @@ type SortKey struct {
 	Nulls      NullOrder
 }
 
+// CuDFSortKey converts one of cuDF's, whose null order says whether null is the smallest value (BEFORE) or the
+// largest (AFTER), and so flips with the direction.
+func CuDFSortKey(column string, descending, nullsBefore bool) SortKey {
+	key := SortKey{Column: column, Descending: descending, Nulls: NullsLast}
+	if nullsBefore != descending {
+		key.Nulls = NullsFirst
+	}
+	return key
+}
+
 func (k SortKey) nullsFirst() bool {
 	return k.Nulls == NullsFirst || k.Nulls == NullsSmallest && !k.Descending
 }
@@ -52,6 +62,9 @@ func NewOrder(keys []SortKey, schema *arrow.Schema) (Order, error) {
 		var err error
 		if bound[i], err = bindKey(key.Column, schema); err != nil {
 			return Order{}, err
+		}
+		if _, err = flatTypeOf(bound[i].DataType); err != nil {
+			return Order{}, bound[i].blame(err)
 		}
 		bound[i].Descending, bound[i].NullsFirst = key.Descending, key.nullsFirst()
 	}

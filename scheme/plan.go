@@ -3,13 +3,11 @@ package scheme
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// Kind is the way in which a plan finds a row's partition.
+// Kind is the way in which a plan finds a row's bucket.
 type Kind uint8
 
 // The kinds of plan.
@@ -17,39 +15,45 @@ const (
 	ByHash     Kind = iota + 1 // encode the keys, hash them, reduce the hash
 	ByRange                    // count the boundaries that do not come after the keys
 	ByPosition                 // deal the rows out in turn
+	BySlot                     // take the key's word as the number of a time slot; see [Plan.Sparse]
 )
 
 // A Plan is a scheme bound to a schema. Only Bind makes one. The backends trust it, so it must not be changed.
+//
+// A row is given a bucket, which is its id unless the plan's table has owners.
 type Plan struct {
 	Kind       Kind
-	Partitions int
+	Partitions int // every id is below it; it counts a partition for nulls
+	Buckets    int // how many the kind tells apart, without a partition for nulls
 	Keys       []Key
+	Like       System // whose placement it matches
+	Table      *Table // the boundaries and the owners, if it has either
 
-	Seed  uint32 // ByHash: where the hash starts
-	Table *Table // ByRange: the boundaries, ready for searching
-	First uint32 // ByPosition: the partition of row 0
+	Rule                  // ByHash
+	UpperInclusive bool   // ByRange: count only the boundaries that come before the keys
+	First          uint32 // ByPosition: the bucket of row 0
+	Months         int    // BySlot: if not 0, the word is a day, and a slot is this many months
 
-	boundaries []Row // ByRange: in the keys' own types
+	// Unowned is the error for a row whose bucket has [NoOwner]. It is blamed on the first key.
+	Unowned error
+
+	boundaries []Row   // ByRange: in the keys' own types
+	labels     []Label // of the ids, if the plan has owners
 }
 
-// A Key is one key column of a plan.
-type Key struct {
-	Name     string
-	Column   int // its index in the schema
-	DataType arrow.DataType
-	Type     Type
-
-	Encoding Encoding // ByHash
-
-	Descending bool // ByRange
-	NullsFirst bool // ByRange: the final position, whatever the direction
+// inputs returns the key columns for which [Plan.Route] takes values.
+func (p *Plan) inputs() []Key {
+	if n := len(p.Keys); n > 0 && p.Keys[n-1].From != nil {
+		return p.Keys[n-1].From.Keys // which start with the others
+	}
+	return p.Keys
 }
 
-// Columns returns the schema index of each key.
+// Columns returns the schema index of each key column.
 func (p *Plan) Columns() []int {
-	columns := make([]int, len(p.Keys))
-	for i := range p.Keys {
-		columns[i] = p.Keys[i].Column
+	columns := make([]int, len(p.inputs()))
+	for i, key := range p.inputs() {
+		columns[i] = key.Column
 	}
 	return columns
 }
@@ -59,12 +63,16 @@ func (p *Plan) KeysOnly() *Plan {
 	narrowed := *p
 	narrowed.Keys = slices.Clone(p.Keys)
 	for i := range narrowed.Keys {
-		narrowed.Keys[i].Column = i
+		if key := &narrowed.Keys[i]; key.From != nil {
+			key.From = key.From.KeysOnly()
+		} else {
+			key.Column = i
+		}
 	}
 	return &narrowed
 }
 
-// Route returns the partition of one key, given as one value for each key column:
+// Route returns the id of one key's partition, given one value for each key column:
 //
 //	any column                  nil, for null
 //	bool                        bool
@@ -75,66 +83,35 @@ func (p *Plan) KeysOnly() *Plan {
 //	timestamp                   time.Time, or arrow.Timestamp in the column's unit
 //	duration                    time.Duration, or arrow.Duration in the column's unit
 //	string, binary              string, []byte or a byte array such as a UUID
+//	struct, list                a []any of its fields or elements
+//	dictionary, run-end         as for its values
 //
 // A value that the column cannot hold exactly is an error. A round-robin plan has no keys: it returns the partition
-// of row 0, and [Plan.StartingAt] reaches the others.
+// of row 0, and [Plan.StartingAt] reaches the others. A sparse plan has ids only within a batch: use [Plan.Locate].
 func (p *Plan) Route(values ...any) (uint32, error) {
-	row, err := rowOfValues(p.Keys, values)
-	if err != nil {
-		return 0, err
+	id, err := p.bucket(values)
+	if err != nil || p.Table == nil || p.Table.Owners == nil {
+		return id, err
 	}
+	if id = p.Table.Owners[id]; id == NoOwner {
+		return 0, p.Keys[0].blame(p.Unowned)
+	}
+	return id, nil
+}
+
+func (p *Plan) bucket(values []any) (uint32, error) {
 	switch p.Kind {
 	case ByHash:
-		return p.reduce(p.hash(row)), nil
+		return p.bucketByHash(values)
 	case ByRange:
-		return p.search(row), nil
+		return p.bucketByRange(values)
+	case ByPosition:
+		return p.First, checkValueCount(nil, values)
 	default:
-		return p.First, nil
+		return 0, fmt.Errorf("%w: a time slot has an id only within a batch; Locate gives its number", ErrInvalid)
 	}
 }
 
 // Accepts reports an error unless schema has the plan's keys where it had them when it was bound. The other columns
 // play no part in placing a row, and may differ.
-func (p *Plan) Accepts(schema *arrow.Schema) error {
-	return checkKeys(p.Keys, schema)
-}
-
-func checkKeys(keys []Key, schema *arrow.Schema) error {
-	for i := range keys {
-		key := &keys[i]
-		if key.Column >= schema.NumFields() || schema.Field(key.Column).Name != key.Name {
-			return fmt.Errorf("%w %q at index %d, where it was when the scheme was bound; the columns are %s",
-				ErrColumn, key.Name, key.Column, columnNames(schema))
-		}
-		if got := schema.Field(key.Column).Type; !arrow.TypeEqual(got, key.DataType) {
-			return fmt.Errorf("%w: key column %q is %s, but was %s when the scheme was bound",
-				ErrType, key.Name, got, key.DataType)
-		}
-	}
-	return nil
-}
-
-// bindKey finds the column with the given name and classifies its type.
-func bindKey(name string, schema *arrow.Schema) (Key, error) {
-	found := schema.FieldIndices(name)
-	switch {
-	case len(found) == 0:
-		return Key{}, fmt.Errorf("%w %q; the columns are %s", ErrColumn, name, columnNames(schema))
-	case len(found) > 1:
-		return Key{}, fmt.Errorf("%w %q: %d columns have that name; rename all but one", ErrColumn, name, len(found))
-	}
-	dataType := schema.Field(found[0]).Type
-	t, err := typeOf(dataType)
-	if err != nil {
-		return Key{}, fmt.Errorf("key column %q: %w", name, err)
-	}
-	return Key{Name: name, Column: found[0], DataType: dataType, Type: t}, nil
-}
-
-func columnNames(schema *arrow.Schema) string {
-	names := make([]string, schema.NumFields())
-	for i := range names {
-		names[i] = strconv.Quote(schema.Field(i).Name)
-	}
-	return "[" + strings.Join(names, ", ") + "]"
-}
+func (p *Plan) Accepts(schema *arrow.Schema) error { return checkKeys(p.inputs(), schema) }

@@ -16,6 +16,8 @@ type Range struct {
 	Keys       []SortKey
 	Boundaries *Boundaries
 
+	// UpperInclusive is Spark's rule: a key that equals a boundary goes to the partition below it.
+	UpperInclusive bool
 	// Strict promises that each piece of a stream laid out by this scheme lies within one partition. It describes
 	// the stream, and counts for [Range.BoundariesAlignedWith]; it changes no row's partition.
 	Strict bool
@@ -58,13 +60,14 @@ func (r Range) Bind(schema *arrow.Schema) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{
-		Kind:       ByRange,
-		Partitions: len(rows) + 1,
-		Keys:       order.keys,
-		Table:      newTable(order.keys, rows),
-		boundaries: rows,
-	}, nil
+	plan := rangePlan(order.keys, rows)
+	plan.UpperInclusive = r.UpperInclusive
+	return plan, nil
+}
+
+func rangePlan(keys []Key, boundaries []Row) *Plan {
+	n := len(boundaries) + 1
+	return &Plan{Kind: ByRange, Partitions: n, Buckets: n, Keys: keys, Table: newTable(keys, boundaries), boundaries: boundaries}
 }
 
 // WithKeys returns a scheme over other keys, such as the same columns renamed, that shares r's boundaries. It is
@@ -78,12 +81,13 @@ func (r Range) WithKeys(keys ...SortKey) (Range, error) {
 }
 
 // BoundariesAlignedWith reports whether r and other cut their keys at the same places: they agree on strictness, on
-// each key's direction and null position, and on the value of every boundary. Column names and storage types do not
-// count. Null equals null and NaN equals NaN, so a scheme is always aligned with itself.
+// the side of a boundary that has its equals, on each key's direction and null position, and on the value of every
+// boundary. Column names and storage types do not count. Null equals null and NaN equals NaN, so a scheme is always
+// aligned with itself.
 func (r Range) BoundariesAlignedWith(other Range) bool {
 	sameOrder := func(a, b SortKey) bool { return a.Descending == b.Descending && a.nullsFirst() == b.nullsFirst() }
 	switch {
-	case r.Strict != other.Strict || !slices.EqualFunc(r.Keys, other.Keys, sameOrder):
+	case r.Strict != other.Strict, r.UpperInclusive != other.UpperInclusive, !slices.EqualFunc(r.Keys, other.Keys, sameOrder):
 		return false
 	case r.Boundaries == other.Boundaries:
 		return true
@@ -92,8 +96,20 @@ func (r Range) BoundariesAlignedWith(other Range) bool {
 	}
 }
 
-// search counts the boundaries that do not come after row.
-func (p *Plan) search(row Row) uint32 {
-	order := Order{p.Keys}
-	return uint32(sort.Search(len(p.boundaries), func(i int) bool { return order.Compare(p.boundaries[i], row) > 0 }))
+func (p *Plan) bucketByRange(values []any) (uint32, error) {
+	if last := len(p.Keys) - 1; p.Keys[last].From != nil {
+		id, err := p.Keys[last].From.Route(values...)
+		if err != nil {
+			return 0, err
+		}
+		values = append(values[:last:last], id)
+	}
+	row, err := rowOfValues(p.Keys, values)
+	if err != nil {
+		return 0, err
+	}
+	return uint32(sort.Search(len(p.boundaries), func(i int) bool {
+		order := Order{p.Keys}.Compare(p.boundaries[i], row)
+		return order > 0 || order == 0 && p.UpperInclusive
+	})), nil
 }

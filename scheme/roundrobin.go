@@ -16,7 +16,7 @@ func (r RoundRobin) Bind(*arrow.Schema) (*Plan, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
-	return &Plan{Kind: ByPosition, Partitions: r.Partitions}, nil
+	return &Plan{Kind: ByPosition, Partitions: r.Partitions, Buckets: r.Partitions}, nil
 }
 
 // StartingAt returns the plan for a batch whose row 0 is row first of its stream. Only round-robin depends on that.
@@ -25,6 +25,6 @@ func (p *Plan) StartingAt(first uint64) *Plan {
 		return p
 	}
 	shifted := *p
-	shifted.First = uint32(first % uint64(p.Partitions))
+	shifted.First = uint32(first % uint64(p.Buckets))
 	return &shifted
 }

@@ -1,8 +1,8 @@
 // Package scheme says what goes where.
 //
-// A [Scheme] is a declaration: [Hash], [Range] or [RoundRobin]. Binding it to a schema validates it and gives a
-// [Plan], the plain data that the backends execute. [Plan.Route] places one key in row-at-a-time Go; it is the
-// definition of each rule, against which the vector and CUDA code is tested.
+// A [Scheme] is a declaration: [Hash], [Range], [RoundRobin], [Time], [Mongrel] or [Mapped]. Binding it to a schema
+// validates it and gives a [Plan], the plain data that the backends execute. [Plan.Route] places one key in
+// row-at-a-time Go; it is the definition of each rule, against which the vector and CUDA code is tested.
 package scheme
 
 import (
@@ -17,6 +17,7 @@ import (
 const (
 	MaxPartitions = 1<<32 - 1
 	MaxKeys       = 256
+	MaxDepth      = 64 // of the types within a key
 	MaxFileSize   = 256 << 20
 )
 
@@ -32,6 +33,8 @@ var (
 	ErrColumn = errors.New("cannot find the key column")
 	// ErrType marks a type that cannot be a key, or a boundary or value that its key's type cannot hold exactly.
 	ErrType = errors.New("incompatible type")
+	// ErrValue marks a key that its system has no place for, such as a time before MongrelDB's first slot.
+	ErrValue = errors.New("cannot place the key")
 )
 
 // A Scheme is a rule that gives each row a partition. Schemes are immutable values, safe to share.

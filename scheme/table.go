@@ -7,7 +7,7 @@ import (
 	"math/big"
 )
 
-// A Table holds a plan's boundaries in the form in which the backends search them.
+// A Table holds a plan's boundaries and owners in the form in which the backends search them.
 //
 // Each value has a 64-bit prefix that keeps its order: where two prefixes differ, they say how the values compare,
 // ascending. Where they are equal the values are too, unless the type is wide ([Type.Wide]).
@@ -23,8 +23,12 @@ import (
 type Table struct {
 	Rows    int
 	Columns []TableColumn
+	Owners  []uint32          // if not nil, the id of each bucket, or NoOwner
 	Digest  [sha256.Size]byte // equal for tables with equal contents
 }
+
+// NoOwner marks a bucket whose rows are errors.
+const NoOwner = math.MaxUint32
 
 // A TableColumn holds the boundary values of one key.
 type TableColumn struct {

@@ -22,7 +22,7 @@ var (
 func parseType(name string) (Type, error) {
 	if parts := typeSyntax.FindStringSubmatch(name); parts != nil {
 		for id, t := range types {
-			if t.name != parts[1] {
+			if t.name != parts[1] || t.Nested() {
 				continue
 			}
 			if parts[2] == "" && !t.hasParameters() {

@@ -17,7 +17,9 @@ const (
 	Unsigned                // of 1 to 8 bytes
 	Float                   // IEEE 754, of 2 to 8 bytes
 	FixedBytes              // byte strings of one length
-	Bytes                   // byte strings, found through offsets
+	Bytes                   // byte strings, found through offsets or views
+	Struct                  // fields
+	List                    // elements
 )
 
 // Type is an Arrow type reduced to what matters for a key. A backend needs only Class and Width.
@@ -25,10 +27,13 @@ type Type struct {
 	Class Class
 	Width int // bytes in a value, or for Bytes in an offset
 
-	family family
-	unit   unit
-	zoned  bool   // a timestamp that is an instant, not a wall-clock reading
-	name   string // as scheme files spell it
+	family    family
+	unit      unit
+	zoned     bool // a timestamp that is an instant, not a wall-clock reading
+	uuid      bool
+	coded     bool   // behind a dictionary
+	precision int    // of a decimal
+	name      string // as scheme files spell it
 }
 
 // String returns the type's name in scheme files.
@@ -49,6 +54,8 @@ const (
 	durationFamily
 	textFamily
 	binaryFamily
+	structFamily
+	listFamily
 )
 
 // unit is what a stored 1 is worth, factor * 10^exponent: in nanoseconds for dates and times, in ones for numbers.
@@ -57,7 +64,10 @@ type unit struct {
 	exponent int
 }
 
-const millisecondsPerDay = 86_400_000
+const (
+	secondsPerDay      = 86_400
+	millisecondsPerDay = 1000 * secondsPerDay
+)
 
 var (
 	one       = unit{1, 0}
@@ -72,40 +82,97 @@ const maxScale = 255
 
 // types has an entry for each Arrow type that can be a key; typeOf fills in the parameters.
 var types = map[arrow.Type]Type{
-	arrow.NULL:              {Null, 0, nullFamily, one, false, "null"},
-	arrow.BOOL:              {Bit, 1, boolFamily, one, false, "bool"},
-	arrow.INT8:              {Signed, 1, integerFamily, one, false, "int8"},
-	arrow.INT16:             {Signed, 2, integerFamily, one, false, "int16"},
-	arrow.INT32:             {Signed, 4, integerFamily, one, false, "int32"},
-	arrow.INT64:             {Signed, 8, integerFamily, one, false, "int64"},
-	arrow.UINT8:             {Unsigned, 1, integerFamily, one, false, "uint8"},
-	arrow.UINT16:            {Unsigned, 2, integerFamily, one, false, "uint16"},
-	arrow.UINT32:            {Unsigned, 4, integerFamily, one, false, "uint32"},
-	arrow.UINT64:            {Unsigned, 8, integerFamily, one, false, "uint64"},
-	arrow.FLOAT16:           {Float, 2, floatFamily, one, false, "float16"},
-	arrow.FLOAT32:           {Float, 4, floatFamily, one, false, "float32"},
-	arrow.FLOAT64:           {Float, 8, floatFamily, one, false, "float64"},
-	arrow.DECIMAL32:         {Signed, 4, decimalFamily, one, false, "decimal32"},
-	arrow.DECIMAL64:         {Signed, 8, decimalFamily, one, false, "decimal64"},
-	arrow.DECIMAL128:        {Signed, 16, decimalFamily, one, false, "decimal128"},
-	arrow.DECIMAL256:        {Signed, 32, decimalFamily, one, false, "decimal256"},
-	arrow.DATE32:            {Signed, 4, dateFamily, day, false, "date32"},
-	arrow.DATE64:            {Signed, 8, dateFamily, unit{1, 6}, false, "date64"},
-	arrow.TIME32:            {Signed, 4, timeFamily, one, false, "time32"},
-	arrow.TIME64:            {Signed, 8, timeFamily, one, false, "time64"},
-	arrow.TIMESTAMP:         {Signed, 8, timestampFamily, one, false, "timestamp"},
-	arrow.DURATION:          {Signed, 8, durationFamily, one, false, "duration"},
-	arrow.STRING:            {Bytes, 4, textFamily, one, false, "utf8"},
-	arrow.LARGE_STRING:      {Bytes, 8, textFamily, one, false, "large_utf8"},
-	arrow.BINARY:            {Bytes, 4, binaryFamily, one, false, "binary"},
-	arrow.LARGE_BINARY:      {Bytes, 8, binaryFamily, one, false, "large_binary"},
-	arrow.FIXED_SIZE_BINARY: {FixedBytes, 0, binaryFamily, one, false, "fixed_size_binary"},
+	arrow.NULL:              plain(Null, 0, nullFamily, "null"),
+	arrow.BOOL:              plain(Bit, 1, boolFamily, "bool"),
+	arrow.INT8:              plain(Signed, 1, integerFamily, "int8"),
+	arrow.INT16:             plain(Signed, 2, integerFamily, "int16"),
+	arrow.INT32:             plain(Signed, 4, integerFamily, "int32"),
+	arrow.INT64:             plain(Signed, 8, integerFamily, "int64"),
+	arrow.UINT8:             plain(Unsigned, 1, integerFamily, "uint8"),
+	arrow.UINT16:            plain(Unsigned, 2, integerFamily, "uint16"),
+	arrow.UINT32:            plain(Unsigned, 4, integerFamily, "uint32"),
+	arrow.UINT64:            plain(Unsigned, 8, integerFamily, "uint64"),
+	arrow.FLOAT16:           plain(Float, 2, floatFamily, "float16"),
+	arrow.FLOAT32:           plain(Float, 4, floatFamily, "float32"),
+	arrow.FLOAT64:           plain(Float, 8, floatFamily, "float64"),
+	arrow.DECIMAL32:         plain(Signed, 4, decimalFamily, "decimal32"),
+	arrow.DECIMAL64:         plain(Signed, 8, decimalFamily, "decimal64"),
+	arrow.DECIMAL128:        plain(Signed, 16, decimalFamily, "decimal128"),
+	arrow.DECIMAL256:        plain(Signed, 32, decimalFamily, "decimal256"),
+	arrow.DATE32:            plain(Signed, 4, dateFamily, "date32").in(day),
+	arrow.DATE64:            plain(Signed, 8, dateFamily, "date64").in(unit{1, 6}),
+	arrow.TIME32:            plain(Signed, 4, timeFamily, "time32"),
+	arrow.TIME64:            plain(Signed, 8, timeFamily, "time64"),
+	arrow.TIMESTAMP:         plain(Signed, 8, timestampFamily, "timestamp"),
+	arrow.DURATION:          plain(Signed, 8, durationFamily, "duration"),
+	arrow.STRING:            plain(Bytes, 4, textFamily, "utf8"),
+	arrow.LARGE_STRING:      plain(Bytes, 8, textFamily, "large_utf8"),
+	arrow.BINARY:            plain(Bytes, 4, binaryFamily, "binary"),
+	arrow.LARGE_BINARY:      plain(Bytes, 8, binaryFamily, "large_binary"),
+	arrow.FIXED_SIZE_BINARY: plain(FixedBytes, 0, binaryFamily, "fixed_size_binary"),
+	arrow.STRUCT:            plain(Struct, 0, structFamily, "struct"),
+	arrow.LIST:              plain(List, 0, listFamily, "list"),
+	arrow.LARGE_LIST:        plain(List, 0, listFamily, "list"),
+	arrow.LIST_VIEW:         plain(List, 0, listFamily, "list"),
+	arrow.LARGE_LIST_VIEW:   plain(List, 0, listFamily, "list"),
+	arrow.FIXED_SIZE_LIST:   plain(List, 0, listFamily, "list"),
+	arrow.STRING_VIEW:       plain(Bytes, 4, textFamily, "utf8"),
+	arrow.BINARY_VIEW:       plain(Bytes, 4, binaryFamily, "binary"),
 }
 
-// typeOf classifies an Arrow type. An extension type counts as its storage.
-func typeOf(dataType arrow.DataType) (Type, error) {
+func plain(class Class, width int, f family, name string) Type {
+	return Type{Class: class, Width: width, family: f, unit: one, name: name}
+}
+
+func (t Type) in(u unit) Type {
+	t.unit = u
+	return t
+}
+
+const uuidExtension = "arrow.uuid"
+
+// storageOf returns the type that gives an array its layout.
+func storageOf(dataType arrow.DataType) arrow.DataType {
 	if extension, ok := dataType.(arrow.ExtensionType); ok {
-		return typeOf(extension.StorageType())
+		return storageOf(extension.StorageType())
+	}
+	return dataType
+}
+
+// valueTypeOf looks through extensions, dictionaries and run-end encoding.
+func valueTypeOf(dataType arrow.DataType) arrow.DataType {
+	switch d := storageOf(dataType).(type) {
+	case *arrow.DictionaryType:
+		return valueTypeOf(d.ValueType)
+	case *arrow.RunEndEncodedType:
+		return valueTypeOf(d.Encoded())
+	default:
+		return d
+	}
+}
+
+// flatTypeOf is typeOf for a value that can be ordered.
+func flatTypeOf(dataType arrow.DataType) (Type, error) {
+	t, err := typeOf(dataType)
+	if err == nil && t.Nested() {
+		err = fmt.Errorf("%w: %s has no order, and so cannot be a range key", ErrType, dataType)
+	}
+	return t, err
+}
+
+// typeOf classifies an Arrow type. An extension type counts as its storage, and an encoded one as its values.
+func typeOf(dataType arrow.DataType) (Type, error) {
+	switch d := dataType.(type) {
+	case arrow.ExtensionType:
+		t, err := typeOf(d.StorageType())
+		t.uuid = t.uuid || d.ExtensionName() == uuidExtension && t.Class == FixedBytes && t.Width == 16
+		return t, err
+	case *arrow.DictionaryType:
+		t, err := typeOf(d.ValueType)
+		t.coded = true
+		return t, err
+	case *arrow.RunEndEncodedType:
+		return typeOf(d.Encoded())
 	}
 	t, ok := types[dataType.ID()]
 	if !ok {
@@ -116,7 +183,7 @@ func typeOf(dataType arrow.DataType) (Type, error) {
 		if d.GetScale() < -maxScale || d.GetScale() > maxScale {
 			return Type{}, fmt.Errorf("%w: %s cannot be a key: its scale is beyond ±%d", ErrType, d, maxScale)
 		}
-		t.unit.exponent = -int(d.GetScale())
+		t.unit.exponent, t.precision = -int(d.GetScale()), int(d.GetPrecision())
 		t.name += fmt.Sprintf("(%d,%d)", d.GetPrecision(), d.GetScale())
 	case arrow.TemporalWithUnit:
 		if t.unit, ok = timeUnits[d.TimeUnit()]; !ok {
@@ -137,6 +204,19 @@ func typeOf(dataType arrow.DataType) (Type, error) {
 	}
 	return t, nil
 }
+
+// Nested reports whether t is a struct or a list.
+func (t Type) Nested() bool { return t.Class == Struct || t.Class == List }
+
+// signedWidth is the width of the narrowest signed integer that holds every value of an integer type.
+func (t Type) signedWidth() int {
+	if t.Class == Unsigned {
+		return 2 * t.Width
+	}
+	return t.Width
+}
+
+func (t Type) isDate64() bool { return t.family == dateFamily && t.unit != day }
 
 func (t Type) scale() int { return -t.unit.exponent }
 

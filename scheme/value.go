@@ -12,19 +12,35 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 )
 
-// rowOfValues converts the Go values that [Plan.Route] lists.
-func rowOfValues(keys []Key, values []any) (Row, error) {
+func checkValueCount(keys []Key, values []any) error {
 	if len(values) != len(keys) {
-		return nil, fmt.Errorf("%w: %d values for %d key columns", ErrType, len(values), len(keys))
+		return fmt.Errorf("%w: %d values for %d key columns", ErrType, len(values), len(keys))
+	}
+	return nil
+}
+
+// rowOfValues converts the Go values that [Plan.Route] lists, for keys that are not nested.
+func rowOfValues(keys []Key, values []any) (Row, error) {
+	if err := checkValueCount(keys, values); err != nil {
+		return nil, err
 	}
 	row := make(Row, len(keys))
 	for i, v := range values {
 		var err error
-		if row[i], err = keys[i].Type.fromValue(v); err != nil {
-			return nil, fmt.Errorf("key column %q: %w", keys[i].Name, err)
+		if row[i], err = keys[i].fromValue(v); err != nil {
+			return nil, keys[i].blame(err)
 		}
 	}
 	return row, nil
+}
+
+// fromValue converts a value, which must lie in the key's domain.
+func (k *Key) fromValue(value any) (cell, error) {
+	c, err := k.Type.fromValue(value)
+	if err != nil {
+		return nil, err
+	}
+	return c, k.Check(c)
 }
 
 func (t Type) fromValue(value any) (cell, error) {
@@ -52,6 +68,8 @@ func (t Type) fromTyped(value any) (cell, bool) {
 	switch v := value.(type) {
 	case nil:
 		return nil, true
+	case float32: // widening it would change a signalling NaN
+		return t.convert(wordCell(uint64(math.Float32bits(v)), 4), types[arrow.FLOAT32])
 	case float16.Num:
 		return t.convert(wordCell(uint64(v.Uint16()), 2), types[arrow.FLOAT16])
 	case arrow.Date32:

@@ -26,7 +26,7 @@ func TestDefaultHashGolden(t *testing.T) {
 		plan := must(rules[g].Bind(records[g].Schema()))(t)
 		for row, v := range group {
 			key := reference.Key(records[g], plan.Columns(), row)
-			if hash, id := must(plan.Hash(key...))(t), must(plan.Route(key...))(t); uint64(hash) != v.Hash || int64(id) != v.Partition {
+			if hash, id := must(plan.Hash(key...))(t), must(plan.Route(key...))(t); hash != v.Hash || int64(id) != v.Partition {
 				t.Errorf("%+v: a single key has the hash %d and the partition %d", v, hash, id)
 			}
 		}

@@ -27,6 +27,19 @@ func keyValue(column arrow.Array, row int) any {
 		return keyValue(c.Dictionary(), c.GetValueIndex(row))
 	case *array.RunEndEncoded:
 		return keyValue(c.Values(), c.GetPhysicalIndex(row))
+	case *array.Struct:
+		fields := make([]any, c.NumField())
+		for i := range fields {
+			fields[i] = keyValue(c.Field(i), row)
+		}
+		return fields
+	case array.ListLike:
+		start, end := c.ValueOffsets(row)
+		elements := make([]any, end-start)
+		for i := range elements {
+			elements[i] = keyValue(c.ListValues(), int(start)+i)
+		}
+		return elements
 	default:
 		return reflect.ValueOf(c).MethodByName("Value").Call([]reflect.Value{reflect.ValueOf(row)})[0].Interface()
 	}

@@ -1,0 +1,106 @@
+package scheme
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+)
+
+var errOutside = fmt.Errorf("%w: the value lies outside its buffer", arrow.ErrInvalid)
+
+// A reader reads one array. It keeps its first error, and then returns zeros.
+type reader struct {
+	arrow.ArrayData
+	err error
+}
+
+// span returns bytes of one of the array's buffers, or nil after an error.
+func (r *reader) span(buffer, from, to int) cell {
+	all := []byte{}
+	if buffers := r.Buffers(); buffer > -1 && buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
+		all = buffers[buffer].Bytes()
+	}
+	if r.err != nil || from < 0 || to < from || to > len(all) {
+		r.err = errOutside
+		return nil
+	}
+	return all[from:to]
+}
+
+func (r *reader) fixed(buffer, i, width int) cell { return r.span(buffer, i*width, (i+1)*width) }
+
+func (r *reader) number(buffer, i, width int) int { return int(signExtend(r.fixed(buffer, i, width))) }
+
+func (r *reader) bit(buffer, i int) bool {
+	b := r.fixed(buffer, i>>3, 1)
+	return b != nil && bitutil.BitIsSet(b, i&7)
+}
+
+// read copies value i out of an array whose values have this type.
+func (t Type) read(data arrow.ArrayData, i int) (cell, error) {
+	if d, ok := data.(*array.Data); ok && d == nil || data == nil || i < 0 || i >= data.Len() {
+		return nil, errOutside
+	}
+	r, at := &reader{ArrayData: data}, i+data.Offset()
+	if buffers := data.Buffers(); len(buffers) > 0 && buffers[0] != nil && buffers[0].Len() > 0 && !r.bit(0, at) {
+		return nil, r.err
+	}
+	switch storage := storageOf(data.DataType()).(type) {
+	case *arrow.NullType:
+		return nil, nil
+	case *arrow.DictionaryType:
+		indices := types[storage.IndexType.ID()]
+		index := int(indices.word(r.fixed(1, at, indices.Width)))
+		if r.err != nil {
+			return nil, r.err
+		}
+		return t.read(data.Dictionary(), index)
+	case *arrow.RunEndEncodedType:
+		ends, width := &reader{ArrayData: data.Children()[0]}, types[storage.RunEnds().ID()].Width
+		run := sort.Search(ends.Len(), func(run int) bool { return ends.number(1, ends.Offset()+run, width) > at })
+		if ends.err != nil {
+			return nil, ends.err
+		}
+		return t.read(data.Children()[1], run)
+	default:
+		c := r.cell(storage, t, at)
+		if r.err != nil {
+			return nil, r.err
+		}
+		return append(cell{}, c...), nil
+	}
+}
+
+func (r *reader) cell(storage arrow.DataType, t Type, at int) cell {
+	switch _, isView := storage.(arrow.BinaryViewDataType); {
+	case isView:
+		return r.view(at)
+	case t.Class == Bit:
+		return boolCell(r.bit(1, at))
+	case t.Class == Bytes:
+		return r.span(2, r.number(1, at, t.Width), r.number(1, at+1, t.Width))
+	default:
+		return r.fixed(1, at, t.Width)
+	}
+}
+
+func (r *reader) view(at int) cell {
+	const size, inline = arrow.ViewHeaderSizeBytes, 12
+	view := r.fixed(1, at, size)
+	if view == nil {
+		return nil
+	}
+	field := func(i int) int { return int(int32(binary.LittleEndian.Uint32(view[4*i:]))) }
+	switch length := field(0); {
+	case length <= inline:
+		return r.span(1, at*size+4, at*size+4+length)
+	case field(2) < 0:
+		return r.span(-1, 0, length)
+	default:
+		return r.span(2+field(2), field(3), field(3)+length)
+	}
+}
