@@ -1,0 +1,38 @@
+// Command cleave partitions Parquet and Arrow IPC files.
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cli"
+)
+
+type grammar struct {
+	Route  routeCommand  `cmd:"" help:"Write the rows in order, with their partition as one more column."`
+	Scheme schemeCommand `cmd:"" help:"Print the scheme that the flags describe, as JSON."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+const description = `Partition Parquet and Arrow IPC files, by hash, by range or in turn.
+
+Examples:
+
+	cleave route events.parquet --hash user_id -n 64 --out routed.arrow
+	cleave scheme events/ --range day,score:desc -n 16 > ranges.json`
+
+func main() {
+	cli.Main("cleave", new(grammar), kong.Description(description))
+}
+
+// inputs are the arguments of a command that must have some.
+type inputs struct {
+	Paths []string `arg:"" name:"in" help:"Parquet or Arrow IPC files, folders of them, or - for standard input."`
+}
+
+func (i inputs) open(ctx context.Context, options dataset.Options) (*dataset.Input, error) {
+	return dataset.Open(ctx, i.Paths, options)
+}

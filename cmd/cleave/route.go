@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cli"
+)
+
+type routeCommand struct {
+	inputs
+	Out string `required:"" short:"o" placeholder:"FILE.arrow" help:"The Arrow IPC file to write, or - for a stream on standard output."`
+	cli.SchemeFlags
+	cli.EngineFlags
+}
+
+func (*routeCommand) Help() string {
+	return `The added column is an int64 named "partition". Examples:
+
+	cleave route events.parquet --hash user_id -n 64 --out routed.arrow
+	producer | cleave route - --scheme ranges.json --out - | consumer`
+}
+
+func (c *routeCommand) Run(ctx context.Context) error {
+	pool := batch.NewPool()
+	defer pool.Close()
+	engine, err := c.EngineFlags.Open(pool)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	in, err := c.open(ctx, dataset.Options{Allocator: pool, Threads: c.Threads})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	s, err := c.Resolve(ctx, in)
+	if err != nil {
+		return err
+	}
+	p, err := engine.New(s, in.Schema())
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if c.Out == "-" {
+		return dataset.RouteStream(ctx, in, p, os.Stdout)
+	}
+	return dataset.Route(ctx, in, p, c.Out)
+}

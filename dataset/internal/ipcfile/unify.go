@@ -1,0 +1,195 @@
+package ipcfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
+)
+
+// ErrDictionary marks dictionaries that cannot be made one.
+var ErrDictionary = errors.New("an Arrow IPC file has one dictionary for each field")
+
+// A unifier gives all the arrays of one field the same dictionaries. It learns every array before it is applied to any.
+type unifier struct {
+	children map[int]*unifier // those that have dictionaries
+
+	dictionary *arrow.DictionaryType // nil for a field that only contains some
+	values     *unifier              // for dictionaries within the entries
+	indices    map[string]int        // by the key of each entry
+	pieces     []arrow.Array         // the entries
+	whole      arrow.ArrayData
+}
+
+// newUnifiers returns one for each field that needs it, by index.
+func newUnifiers(fields []arrow.Field) map[int]*unifier {
+	unifiers := map[int]*unifier{}
+	for i, field := range fields {
+		if u := newUnifier(field.Type); u != nil {
+			unifiers[i] = u
+		}
+	}
+	return unifiers
+}
+
+func newUnifier(t arrow.DataType) *unifier {
+	switch t := t.(type) {
+	case arrow.ExtensionType:
+		return newUnifier(t.StorageType())
+	case *arrow.DictionaryType:
+		return &unifier{dictionary: t, values: newUnifier(t.ValueType), indices: map[string]int{}}
+	case arrow.NestedType:
+		if children := newUnifiers(t.Fields()); len(children) > 0 {
+			return &unifier{children: children}
+		}
+	}
+	return nil
+}
+
+func (u *unifier) learn(data arrow.ArrayData) error {
+	if u.dictionary != nil {
+		return u.learnEntries(data.Dictionary())
+	}
+	for i, child := range u.children {
+		if err := child.learn(data.Children()[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unifier) learnEntries(data arrow.ArrayData) error {
+	entries := array.MakeFromData(data)
+	defer entries.Release()
+	var fresh []arrow.Array
+	var key []byte
+	start, previous := 0, -1 // the first of a run of new entries; the index of the entry before
+	endRun := func(end int) {
+		if start < end {
+			fresh = append(fresh, array.NewSlice(entries, int64(start), int64(end)))
+		}
+		start = end + 1
+	}
+	defer func() { releaseAll(fresh) }()
+	for i := range entries.Len() {
+		key = appendKey(key[:0], entries, i)
+		index, known := u.indices[string(key)]
+		if known {
+			endRun(i)
+		} else {
+			index = len(u.indices)
+			u.indices[string(key)] = index
+		}
+		if u.dictionary.Ordered && index < previous {
+			return fmt.Errorf("%w, and its ordered dictionaries disagree on their order", ErrDictionary)
+		}
+		previous = index
+	}
+	if endRun(entries.Len()); len(u.indices) > parquet.MaxEntries(u.dictionary) {
+		return fmt.Errorf("%w, and %d entries overflow its %s indices; widen them, or write Parquet",
+			ErrDictionary, len(u.indices), u.dictionary.IndexType)
+	}
+	if len(fresh) == 0 && len(u.pieces) > 0 {
+		return nil
+	}
+	fresh = append(fresh, array.NewSlice(entries, 0, 0))
+	piece, err := concatenate(fresh)
+	if u.pieces = append(u.pieces, piece); err != nil || u.values == nil {
+		return err
+	}
+	return u.values.learn(piece.Data())
+}
+
+// apply returns data with the unified dictionaries. The caller releases it.
+func (u *unifier) apply(data arrow.ArrayData) arrow.ArrayData {
+	if u.dictionary != nil {
+		return u.reindex(data)
+	}
+	children := slices.Clone(data.Children())
+	for i, child := range u.children {
+		children[i] = child.apply(children[i])
+		defer children[i].Release()
+	}
+	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+}
+
+func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
+	plain := array.NewDataWithDictionary(u.dictionary, data.Len(), data.Buffers(), data.NullN(), data.Offset(),
+		data.Dictionary().(*array.Data))
+	defer plain.Release()
+	old := array.NewDictionaryData(plain)
+	defer old.Release()
+	width := u.dictionary.IndexType.(arrow.FixedWidthDataType).Bytes()
+	indices := make([]byte, (data.Offset()+data.Len())*width)
+	found := make([]int, old.Dictionary().Len()) // from 1
+	var key []byte
+	var word [8]byte
+	for i := range old.Len() {
+		if old.IsNull(i) {
+			continue
+		}
+		entry := old.GetValueIndex(i)
+		if found[entry] == 0 {
+			key = appendKey(key[:0], old.Dictionary(), entry)
+			index, known := u.indices[string(key)]
+			if !known {
+				panic("a dictionary has changed since it was first read")
+			}
+			found[entry] = index + 1
+		}
+		binary.LittleEndian.PutUint64(word[:], uint64(found[entry]-1))
+		copy(indices[(data.Offset()+i)*width:], word[:width])
+	}
+	buffers := []*memory.Buffer{data.Buffers()[0], memory.NewBufferBytes(indices)}
+	return array.NewDataWithDictionary(data.DataType(), data.Len(), buffers, data.NullN(), data.Offset(), u.entries())
+}
+
+func (u *unifier) entries() *array.Data {
+	if u.whole == nil {
+		whole, err := concatenate(u.pieces)
+		if err != nil {
+			panic(err)
+		}
+		if u.whole, u.pieces = whole.Data(), nil; u.values != nil {
+			u.whole = u.values.apply(u.whole)
+		}
+	}
+	return u.whole.(*array.Data)
+}
+
+// concatenate copies arrays into garbage-collected memory.
+func concatenate(arrays []arrow.Array) (arrow.Array, error) {
+	if !isView(arrays[0]) {
+		return array.Concatenate(arrays, memory.DefaultAllocator)
+	}
+	// arrow-go would share all their data buffers.
+	builder := array.NewBinaryViewBuilder(memory.DefaultAllocator)
+	for _, a := range arrays {
+		for i := range a.Len() {
+			if a.IsNull(i) {
+				builder.AppendNull()
+			} else {
+				builder.Append(bytesAt(a, i))
+			}
+		}
+	}
+	built := builder.NewArray().Data()
+	return array.MakeFromData(array.NewData(arrays[0].DataType(), built.Len(), built.Buffers(), nil, built.NullN(), 0)), nil
+}
+
+func isView(a arrow.Array) bool {
+	_, ok := a.DataType().(arrow.BinaryViewDataType)
+	return ok
+}
+
+func releaseAll(arrays []arrow.Array) {
+	for _, a := range arrays {
+		a.Release()
+	}
+}

@@ -1,0 +1,114 @@
+package ipcfile
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+var codecs = map[string][]ipc.Option{"none": nil, "lz4": {ipc.WithLZ4()}, "zstd": {ipc.WithZstd()}}
+
+// A Layout is what all the files of one schema and codec share.
+type Layout struct {
+	schema  *arrow.Schema
+	options []ipc.Option
+}
+
+// NewLayout refuses a codec that the format lacks.
+func NewLayout(schema *arrow.Schema, codec string) (*Layout, error) {
+	options, ok := codecs[codec]
+	if !ok {
+		return nil, fmt.Errorf("the compression of Arrow IPC is lz4, zstd or none, not %q", codec)
+	}
+	return &Layout{schema, append([]ipc.Option{ipc.WithSchema(schema)}, options...)}, nil
+}
+
+// HasDictionaries reports whether a writer must be shown all its records before it writes the first.
+func (l *Layout) HasDictionaries() bool { return len(newUnifiers(l.schema.Fields())) > 0 }
+
+// A Writer writes one file or stream, with one dictionary for each field.
+type Writer struct {
+	schema   *arrow.Schema
+	unifiers map[int]*unifier
+	start    func() (recordWriter, error)
+	out      recordWriter // nil until it is needed
+}
+
+type recordWriter interface {
+	Write(arrow.RecordBatch) error
+	Close() error
+}
+
+// NewFile starts a file.
+func (l *Layout) NewFile(out io.Writer) *Writer {
+	return l.newWriter(func() (recordWriter, error) { return ipc.NewFileWriter(out, l.options...) })
+}
+
+// NewStream starts a stream.
+func (l *Layout) NewStream(out io.Writer) *Writer {
+	return l.newWriter(func() (recordWriter, error) { return ipc.NewWriter(out, l.options...), nil })
+}
+
+func (l *Layout) newWriter(start func() (recordWriter, error)) *Writer {
+	return &Writer{schema: l.schema, unifiers: newUnifiers(l.schema.Fields()), start: start}
+}
+
+// Learn takes note of the dictionaries of a record that will be written. It keeps nothing of the record's memory.
+func (w *Writer) Learn(record arrow.RecordBatch) (err error) {
+	defer catch(&err)
+	for i, field := range w.schema.Fields() {
+		if u := w.unifiers[i]; u != nil {
+			if err := u.learn(record.Column(i).Data()); err != nil {
+				return fmt.Errorf("column %q: %w", field.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Write adds records of the layout's schema.
+func (w *Writer) Write(records ...arrow.RecordBatch) (err error) {
+	defer catch(&err)
+	if w.out == nil {
+		w.out, err = w.start()
+	}
+	for i := 0; i < len(records) && err == nil; i++ {
+		err = w.write(records[i])
+	}
+	return err
+}
+
+func (w *Writer) write(record arrow.RecordBatch) error {
+	columns := append([]arrow.Array(nil), record.Columns()...)
+	for i, u := range w.unifiers {
+		unified := u.apply(columns[i].Data())
+		defer unified.Release()
+		columns[i] = array.MakeFromData(unified)
+		defer columns[i].Release()
+	}
+	var metadata arrow.Metadata
+	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
+		metadata = r.Metadata()
+	}
+	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), metadata)
+	defer record.Release()
+	return w.out.Write(record)
+}
+
+// Close ends the file or the stream.
+func (w *Writer) Close() error {
+	if err := w.Write(); err != nil {
+		return err
+	}
+	return w.out.Close()
+}
+
+// catch, when deferred, makes an error of arrow-go's panics on offsets and indices that point outside their buffers.
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: %v", ErrCorrupt, cause)
+	}
+}

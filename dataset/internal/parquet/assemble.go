@@ -1,0 +1,284 @@
+package parquet
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+// An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds all that it makes
+// until it is released.
+type assembler struct {
+	columns   map[*leaf]*column
+	rows      int
+	allocator memory.Allocator
+	made      []interface{ Release() }
+}
+
+func (a *assembler) release() {
+	for _, made := range a.made {
+		made.Release()
+	}
+}
+
+func (a *assembler) buffer(size int) *memory.Buffer {
+	b := memory.NewResizableBuffer(a.allocator)
+	b.Resize(size)
+	a.made = append(a.made, b)
+	return b
+}
+
+func (a *assembler) data(t arrow.DataType, s slots, buffers []*memory.Buffer, children ...arrow.ArrayData) *array.Data {
+	data := array.NewData(t, s.count, append([]*memory.Buffer{s.validity}, buffers...), children, s.nulls, 0)
+	a.made = append(a.made, data)
+	return data
+}
+
+// slots says which of an array's values are null.
+type slots struct {
+	count, nulls int
+	validity     *memory.Buffer // nil without nulls
+}
+
+func (s slots) valid(i int) bool { return s.validity == nil || bitutil.BitIsSet(s.validity.Bytes(), i) }
+
+// starts reports whether level i is the first of one of the slots of a node.
+func (l levels) starts(def, rep []uint8, i int) bool {
+	return def[i] >= l.slot && (rep == nil || rep[i] <= l.rep)
+}
+
+// build returns the array of a node, whose parent expects so many slots.
+func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
+	c := a.columns[n.leaves[0]]
+	def, rep := c.front(a.rows)
+	s := a.slots(n, def, rep, expected)
+	if s.count != expected {
+		return nil, corrupt("its levels disagree with those of the columns beside it")
+	}
+	t, shown := storageOf(n.field.Type), s
+	if !n.optional && t.ID() != arrow.DICTIONARY { // it is null only beneath a null struct, which hides it
+		shown = slots{count: s.count}
+	}
+	var buffers []*memory.Buffer
+	var children []arrow.ArrayData
+	switch {
+	case n.isList:
+		buffers, children, err = a.list(n, s, def, rep)
+	case n.children != nil:
+		children = make([]arrow.ArrayData, len(n.children))
+		for i := 0; i < len(children) && err == nil; i++ {
+			children[i], err = a.build(n.children[i], s.count)
+		}
+	case s.count-s.nulls != count(def, n.def):
+		err = corrupt("its levels are out of range")
+	case t.ID() == arrow.NULL:
+		shown = slots{count: s.count, nulls: s.count}
+	case t.ID() == arrow.DICTIONARY:
+		return a.dictionary(n.field.Type, c, s)
+	default:
+		buffers = a.leaf(t, &c.values, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.data(n.field.Type, shown, buffers, children...), nil
+}
+
+func (a *assembler) slots(n *node, def, rep []uint8, expected int) (s slots) {
+	if rep == nil && count(def, n.leaves[0].def) == len(def) {
+		return slots{count: len(def)}
+	}
+	s.validity = a.buffer(int(bitutil.BytesForBits(int64(expected))))
+	bitmap := s.validity.Bytes()
+	clear(bitmap)
+	for i := range def {
+		if !n.starts(def, rep, i) {
+			continue
+		}
+		if def[i] < n.def {
+			s.nulls++
+		} else if s.count < expected {
+			bitutil.SetBit(bitmap, s.count)
+		}
+		s.count++
+	}
+	if s.nulls == 0 {
+		s.validity = nil
+	}
+	return s
+}
+
+func (a *assembler) list(n *node, s slots, def, rep []uint8) ([]*memory.Buffer, []arrow.ArrayData, error) {
+	offsets, items, inner := make([]uint32, 0, s.count+1), 0, n.inList()
+	for i := range def {
+		if n.starts(def, rep, i) {
+			offsets = append(offsets, uint32(items))
+		}
+		if inner.starts(def, rep, i) {
+			items++
+		}
+	}
+	offsets = append(offsets, uint32(items))
+	child, err := a.build(n.children[0], items)
+	if err != nil {
+		return nil, nil, err
+	}
+	t := storageOf(n.field.Type)
+	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
+		padded, err := a.pad(child, s, offsets, int(fixed.Len()))
+		return nil, []arrow.ArrayData{padded}, err
+	}
+	return []*memory.Buffer{a.offsets(t, offsets, slots{count: s.count})}, []arrow.ArrayData{child}, nil
+}
+
+// pad adds the items that Arrow has, and Parquet has not, for each null list of a fixed size.
+func (a *assembler) pad(items arrow.ArrayData, s slots, offsets []uint32, size int) (arrow.ArrayData, error) {
+	for i := range s.count {
+		if s.valid(i) && int(offsets[i+1]-offsets[i]) != size {
+			return nil, corrupt("a list has not the fixed size of its type, %d", size)
+		}
+	}
+	if s.nulls == 0 {
+		return items, nil
+	}
+	builder := array.NewBuilder(a.allocator, items.DataType())
+	builder.AppendEmptyValues(size)
+	all, filler := array.MakeFromData(items), builder.NewArray()
+	a.made = append(a.made, builder, all, filler)
+	var pieces []arrow.Array
+	for from, to := range runsOf(s.validity.Bytes(), 0, s.count) {
+		if !s.valid(from) {
+			fill(extend(&pieces, to-from), filler)
+			continue
+		}
+		piece := array.NewSlice(all, int64(offsets[from]), int64(offsets[to]))
+		pieces, a.made = append(pieces, piece), append(a.made, piece)
+	}
+	padded, err := array.Concatenate(pieces, a.allocator)
+	if err != nil {
+		return nil, err
+	}
+	a.made = append(a.made, padded)
+	return padded.Data(), nil
+}
+
+// leaf returns the buffers of an array with the first values of v in its valid slots.
+func (a *assembler) leaf(t arrow.DataType, v *values, s slots) []*memory.Buffer {
+	switch {
+	case t.ID() == arrow.BOOL:
+		flags, bits := make([]byte, s.count), a.buffer(int(bitutil.BytesForBits(int64(s.count))))
+		spread(flags, v, s)
+		packBits(bits.Bytes(), flags)
+		return []*memory.Buffer{bits}
+	case v.width > 0:
+		fixed := a.buffer(s.count * v.width)
+		spread(fixed.Bytes(), v, s)
+		return []*memory.Buffer{fixed}
+	}
+	data := a.buffer(int(v.offsets[s.count-s.nulls]))
+	copy(data.Bytes(), v.data)
+	if is[arrow.BinaryViewDataType](t) {
+		return []*memory.Buffer{a.views(v, s), data}
+	}
+	return []*memory.Buffer{a.offsets(t, v.offsets, s), data}
+}
+
+func spread(dst []byte, v *values, s slots) {
+	if s.nulls == 0 {
+		copy(dst, v.data)
+		return
+	}
+	src := v.data
+	for from, to := range runsOf(s.validity.Bytes(), 0, s.count) {
+		if run := dst[from*v.width : to*v.width]; s.valid(from) {
+			src = src[copy(run, src):]
+		} else {
+			clear(run)
+		}
+	}
+}
+
+// offsets returns the offsets buffer for t, given those of the valid slots.
+func (a *assembler) offsets(t arrow.DataType, dense []uint32, s slots) *memory.Buffer {
+	width := t.Layout().Buffers[1].ByteWidth
+	b := a.buffer((s.count + 1) * width)
+	if width == 4 {
+		spreadOffsets(batch.View[uint32](b.Bytes()), dense, s)
+	} else {
+		spreadOffsets(batch.View[uint64](b.Bytes()), dense, s)
+	}
+	return b
+}
+
+func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s slots) {
+	if s.nulls == 0 {
+		for i := range dst {
+			dst[i] = T(dense[i])
+		}
+		return
+	}
+	dst[0] = 0
+	bitmap, seen := s.validity.Bytes(), 0
+	for i := range s.count {
+		seen += int(bitmap[i/8] >> (i % 8) & 1)
+		dst[i+1] = T(dense[seen])
+	}
+}
+
+func (a *assembler) views(v *values, s slots) *memory.Buffer {
+	b := a.buffer(s.count * arrow.ViewHeaderSizeBytes)
+	clear(b.Bytes())
+	views, seen := batch.View[arrow.ViewHeader](b.Bytes()), 0
+	for i := range views {
+		if s.valid(i) {
+			if views[i].SetBytes(v.at(seen)); !views[i].IsInline() {
+				views[i].SetIndexOffset(0, int32(v.offsets[seen]))
+			}
+			seen++
+		}
+	}
+	return b
+}
+
+// dictionary encodes the values again, keeping the order of the chunk's dictionary, which an ordered type needs.
+func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Data, error) {
+	d := storageOf(t).(*arrow.DictionaryType)
+	if c.entries.len() == 0 {
+		c.entries.encode(nil, &c.pages.dictionary, c.pages.dictionary.len(), math.MaxInt)
+	}
+	found, _ := c.entries.encode(nil, &c.values, s.count-s.nulls, math.MaxInt)
+	width := widthOf(d.IndexType)
+	if limit := MaxEntries(d); c.entries.len() > limit || len(c.entries.data) > math.MaxInt32 {
+		return nil, fmt.Errorf("a row group has more distinct values than %s can hold", d)
+	}
+	indices := values{width: width}
+	wide := make([]int64, 1)
+	for _, index := range found {
+		wide[0] = int64(index)
+		indices.add(batch.View[byte](wide)[:width])
+	}
+	if c.shared == nil || c.shared.Len() != c.entries.len() {
+		c.dropShared()
+		all := slots{count: c.entries.len()}
+		c.shared = a.data(d.ValueType, all, a.leaf(d.ValueType, &c.entries.values, all))
+		c.shared.Retain()
+	}
+	data := a.data(t, s, a.leaf(d.IndexType, &indices, s))
+	data.SetDictionary(c.shared)
+	return data, nil
+}
+
+// MaxEntries returns how many entries the indices of a dictionary can reach, up to the most that an array may have.
+func MaxEntries(d *arrow.DictionaryType) int {
+	bits := 8 * widthOf(d.IndexType)
+	if arrow.IsSignedInteger(d.IndexType.ID()) {
+		bits--
+	}
+	return int(min(int64(1)<<min(bits, 32), math.MaxInt32))
+}

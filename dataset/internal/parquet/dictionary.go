@@ -1,0 +1,134 @@
+package parquet
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+// A dictionary numbers distinct values in the order in which they come.
+type dictionary struct {
+	values
+	table []entry // open addressing, at most a quarter full
+	old []entry // scratch for growing it
+	shift int     // from a mixed key to a place in the table
+}
+
+type entry struct {
+	key    uint64 // the value itself if it fits, and else its hash
+	number int32  // from 1; 0 marks a free place
+}
+
+const firstTableSize = 256
+
+var hashSeed = maphash.MakeSeed()
+
+func (d *dictionary) reset(width int) {
+	d.values = d.emptied(width)
+	d.setTable(resize(d.table, firstTableSize))
+}
+
+func (d *dictionary) setTable(table []entry) {
+	clear(table)
+	d.table, d.shift = table, 64-bits.TrailingZeros(uint(len(table)))
+}
+
+func (d *dictionary) place(key uint64) int {
+	return int((key ^ key>>32) * 0x9E3779B97F4A7C15 >> (d.shift & 63))
+}
+
+// encode appends the index of each of the first n values of v, adding those that are new. It gives up if there
+// come to be more than limit entries.
+func (d *dictionary) encode(indices []int32, v *values, n, limit int) (_ []int32, ok bool) {
+	out := extend(&indices, n)
+	switch v.width {
+	case 4:
+		ok = encodeWords(d, out, batch.View[uint32](v.data), v, limit)
+	case 8:
+		ok = encodeWords(d, out, batch.View[uint64](v.data), v, limit)
+	default:
+		ok = d.encodeBytes(out, v, limit)
+	}
+	return indices, ok
+}
+
+func encodeWords[T uint32 | uint64](d *dictionary, out []int32, words []T, v *values, limit int) bool {
+	for i, word := range words[:len(out)] {
+		key := uint64(word)
+		at := d.place(key)
+		for d.table[at].key != key && d.table[at].number != 0 {
+			at = (at + 1) & (len(d.table) - 1)
+		}
+		if out[i] = d.table[at].number - 1; out[i] < 0 {
+			if out[i] = d.insert(at, key, v.at(i)); int(out[i]) >= limit {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (d *dictionary) encodeBytes(out []int32, v *values, limit int) bool {
+	for i := range out {
+		value := v.at(i)
+		key, exact := keyOf(value)
+		at := d.place(key)
+		for e := d.table[at]; e.number != 0; e = d.table[at] {
+			if e.key == key && (exact || bytes.Equal(d.at(int(e.number-1)), value)) {
+				break
+			}
+			at = (at + 1) & (len(d.table) - 1)
+		}
+		if out[i] = d.table[at].number - 1; out[i] < 0 {
+			if out[i] = d.insert(at, key, value); int(out[i]) >= limit {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// keyOf packs a short value beneath a 1 bit that marks its length. A hash has a higher bit than any of those.
+func keyOf(value []byte) (key uint64, exact bool) {
+	const word = 8
+	switch {
+	case len(value) >= word:
+		return maphash.Bytes(hashSeed, value) | 1<<63, false
+	case cap(value) >= word:
+		key = batch.View[uint64](value[:word])[0]
+	default:
+		var padded [word]byte
+		copy(padded[:], value)
+		key = batch.View[uint64](padded[:])[0]
+	}
+	mark := uint64(1) << (8 * len(value))
+	return key&(mark-1) | mark, true
+}
+
+// insert adds an entry at a free place, and returns its index.
+func (d *dictionary) insert(at int, key uint64, value []byte) int32 {
+	d.add(value)
+	n := d.len()
+	d.table[at] = entry{key, int32(n)}
+	if 4*n > len(d.table) {
+		d.grow()
+	}
+	return int32(n - 1)
+}
+
+// grow moves the entries to a larger table.
+func (d *dictionary) grow() {
+	d.old = append(d.old[:0], d.table...)
+	d.setTable(resize(d.table, 4*len(d.table)))
+	for _, e := range d.old {
+		if e.number != 0 {
+			at := d.place(e.key)
+			for d.table[at].number != 0 {
+				at = (at + 1) & (len(d.table) - 1)
+			}
+			d.table[at] = e
+		}
+	}
+}

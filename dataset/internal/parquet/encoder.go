@@ -1,0 +1,202 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+const (
+	// pageBytes is the size, of values and levels as they lie in memory, at which a page ends.
+	pageBytes = 1 << 20
+	// Rows are added to a page so many at a time; fewer where they may all share one long value.
+	stepRows, sharingStepRows = 2048, 16
+	// A chunk has a dictionary while its values come at least so many times on average, or are at most so few.
+	leastRepeats, fewEntries = 4, 16
+)
+
+// An encoder writes column chunks, one at a time, and keeps its memory between them.
+type encoder struct {
+	shredder
+	newCompressor func() compressor
+	compress      compressor
+
+	meta       format.ColumnMetaData
+	statistics statistics
+	dictionary dictionary
+	limit      int // of its entries; 0 once it has been given up
+	used       int // how many of them the pages so far may use, or -1 if none is a page of indices
+	seeded     bool
+
+	indices               []int32
+	body, scratch, pages []byte
+}
+
+// A chunk is an encoded column of a row group. Its offsets count from its own start.
+type chunk struct {
+	meta format.ColumnMetaData
+	data []byte
+}
+
+func (e *encoder) encode(t *target, codec format.CompressionCodec, records []arrow.RecordBatch, rows int) (chunk, error) {
+	e.start(t, codec, records, rows)
+	for _, record := range records {
+		data := record.Column(t.path[0].index).Data()
+		step := stepRows
+		if _, shares := follow(t.path, data); shares {
+			step = sharingStepRows
+		}
+		for from := 0; from < data.Len() && e.err == nil; from += step {
+			if e.add(t.path, data, from, min(from+step, data.Len()), 0); e.size() >= pageBytes {
+				e.endPage()
+			}
+		}
+	}
+	if e.err == nil && len(e.def) > 0 {
+		e.endPage()
+	}
+	return e.finish(), e.err
+}
+
+func (e *encoder) start(t *target, codec format.CompressionCodec, records []arrow.RecordBatch, rows int) {
+	if e.compress == nil {
+		e.compress = e.newCompressor()
+	}
+	e.target, e.err, e.pages = t, nil, e.pages[:0]
+	e.meta = format.ColumnMetaData{
+		Type: t.element.Type.V, PathInSchema: t.element.path, Codec: codec, Encoding: []format.Encoding{format.Plain, format.RLE},
+	}
+	e.statistics = statistics{ordering: t.ordering}
+	e.dictionary.reset(t.element.width())
+	e.limit, e.used, e.seeded = max(rows/leastRepeats, fewEntries), -1, false
+	if t.element.Type.V == format.Boolean {
+		e.limit = 0
+	}
+	var last arrow.ArrayData
+	for _, record := range records {
+		if entries, _ := follow(t.path, record.Column(t.path[0].index).Data()); entries != nil && entries != last {
+			e.seed(entries)
+			last = entries
+		}
+	}
+	e.empty()
+}
+
+// seed takes over an Arrow dictionary, whose order and unused entries readers restore from Parquet's.
+func (e *encoder) seed(entries arrow.ArrayData) {
+	e.empty()
+	if entries.Len() > 0 {
+		e.add([]hop{{node: &node{optional: true}}}, entries, 0, entries.Len(), 0)
+	}
+	e.limit, e.seeded = math.MaxInt, true
+	e.indices, _ = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), e.limit)
+}
+
+func (e *encoder) endPage() {
+	if e.size() > math.MaxInt32/2 {
+		e.err = errors.New("a few of its rows hold more than 1 GiB, which is too much for a Parquet page")
+		return
+	}
+	e.body = e.body[:0]
+	e.appendLevels(e.rep, e.target.rep)
+	e.appendLevels(e.def, e.target.def)
+	encoding := e.appendValues()
+	nulls := int64(len(e.def) - e.values.len())
+	e.statistics.nulls += nulls
+	e.meta.NumValues += int64(len(e.def))
+	e.pages = e.appendPage(e.pages, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
+		NumValues: int32(len(e.def)), Encoding: encoding, Statistics: format.Statistics{NullCount: nulls},
+		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+	})})
+	e.empty()
+}
+
+// The run-length encoder fails only on a width that does not suit its values.
+
+func (e *encoder) appendLevels(levels []uint8, highest uint8) {
+	if highest > 0 {
+		e.scratch, _ = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(e.scratch, levels)
+		e.body = append(binary.LittleEndian.AppendUint32(e.body, uint32(len(e.scratch))), e.scratch...)
+	}
+}
+
+func (e *encoder) appendValues() format.Encoding {
+	indexed := e.index()
+	if !indexed || e.seeded { // otherwise the dictionary's bounds are the same, and quicker to find
+		e.statistics.add(&e.values)
+	}
+	switch {
+	case indexed:
+		width := bits.Len(uint(max(e.used-1, 1)))
+		e.scratch, _ = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.scratch, e.indices)
+		e.body = append(append(e.body, byte(width)), e.scratch...)
+		return format.RLEDictionary
+	case e.meta.Type == format.Boolean:
+		packBits(extend(&e.body, (e.values.len()+7)/8), e.values.data)
+	default:
+		e.body = e.values.appendPlain(e.body)
+	}
+	return format.Plain
+}
+
+// index finds the page's values in the dictionary, unless that has stopped paying.
+func (e *encoder) index() (ok bool) {
+	if e.limit == 0 || e.values.len() == 0 && e.dictionary.len() == 0 {
+		return false
+	}
+	limit := max(e.limit, e.values.len()/leastRepeats)
+	e.indices, ok = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), limit)
+	if ok {
+		e.used = e.dictionary.len()
+	}
+	if !ok || !e.seeded && len(e.dictionary.data) > pageBytes {
+		e.limit = 0
+	}
+	return ok
+}
+
+// appendPage appends the body, compressed, after its header.
+func (e *encoder) appendPage(pages []byte, h format.PageHeader) []byte {
+	e.scratch = e.compress(e.scratch[:cap(e.scratch)], e.body)
+	h.UncompressedPageSize, h.CompressedPageSize = int32(len(e.body)), int32(len(e.scratch))
+	header := marshal(&h)
+	e.meta.TotalUncompressedSize += int64(len(header) + len(e.body))
+	return append(append(pages, header...), e.scratch...)
+}
+
+func (e *encoder) finish() chunk {
+	var first []byte
+	if e.used >= 0 {
+		e.empty()
+		e.values.addRange(&e.dictionary.values, 0, e.used)
+		if !e.seeded {
+			e.statistics.add(&e.values)
+		}
+		e.body = e.values.appendPlain(e.body[:0])
+		first = e.appendPage(nil, format.PageHeader{
+			Type:                 format.DictionaryPage,
+			DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(e.used), Encoding: format.Plain}),
+		})
+		e.meta.Encoding = append(e.meta.Encoding, format.RLEDictionary)
+	}
+	data := slices.Concat(first, e.pages)
+	e.meta.DataPageOffset, e.meta.TotalCompressedSize = int64(len(first)), int64(len(data))
+	e.meta.Statistics = e.statistics.result()
+	return chunk{e.meta, data}
+}
+
+// marshal encodes one of the format's structures, which cannot fail.
+func marshal(v any) []byte {
+	encoded, err := thrift.Marshal(protocol, v)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

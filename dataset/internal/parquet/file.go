@@ -1,0 +1,107 @@
+// Package parquet turns Parquet files into Arrow records and back.
+//
+// It reads a file as pyarrow does, and keeps what Arrow's types cannot say, such as INT96, in field metadata, so that
+// a column goes out as it came in. arrow-go's own bridge loses or refuses several such types, and is slow.
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+const (
+	magic     = "PAR1"
+	createdBy = "cleave version 1.0.0" // of this writer; some readers distrust statistics without a version
+)
+
+// Errors of this package, for [errors.Is].
+var (
+	ErrCorrupt     = errors.New("damaged Parquet file")
+	ErrUnsupported = errors.New("unsupported in Parquet")
+)
+
+func corrupt(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrCorrupt, fmt.Sprintf(format, args...))
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), ErrUnsupported)
+}
+
+// catch, when deferred, reports as damage a panic on sizes or levels that a file got wrong.
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = corrupt("%v", cause)
+	}
+}
+
+var protocol = new(thrift.CompactProtocol)
+
+// A File is a Parquet file whose footer has been read.
+type File struct {
+	content *io.SectionReader
+	footer  format.FileMetaData
+}
+
+// Open reads the footer.
+func Open(content *io.SectionReader) (_ *File, err error) {
+	defer catch(&err)
+	var tail [8]byte
+	end := content.Size() - int64(len(tail))
+	if _, err := content.ReadAt(tail[:], max(end, 0)); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	size := int64(binary.LittleEndian.Uint32(tail[:]))
+	if string(tail[4:]) != magic || size > end {
+		return nil, corrupt("it has no footer; it was cut short, or is still being written")
+	}
+	footer := make([]byte, size)
+	if _, err := content.ReadAt(footer, end-size); err != nil {
+		return nil, err
+	}
+	f := &File{content: content}
+	if err := thrift.NewDecoder(protocol.NewReaderFromBytes(footer)).Decode(&f.footer); err != nil {
+		return nil, corrupt("its footer cannot be read: %v", err)
+	}
+	if f.footer.EncryptionAlgorithm.Value != nil {
+		return nil, errors.New("it is encrypted; decrypt it first")
+	}
+	return f, nil
+}
+
+// Schema returns the file's columns, with its INT96 timestamps in the units that the survey allows.
+func (f *File) Schema(survey Survey) (*arrow.Schema, error) {
+	t, err := f.tree(survey)
+	if err != nil {
+		return nil, err
+	}
+	return t.schema, nil
+}
+
+// Rows returns the number of rows.
+func (f *File) Rows() (rows int64) {
+	for _, group := range f.footer.RowGroups {
+		rows += group.NumRows
+	}
+	return rows
+}
+
+func (f *File) tree(survey Survey) (_ *tree, err error) {
+	defer catch(&err)
+	t, err := newTree(&f.footer, survey)
+	if err != nil {
+		return nil, err
+	}
+	for i, group := range f.footer.RowGroups {
+		if len(group.Columns) != len(t.leaves) || group.NumRows < 0 {
+			return nil, corrupt("row group %d does not match the schema", i)
+		}
+	}
+	return t, nil
+}

@@ -1,0 +1,122 @@
+package parquet
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// An INT96 timestamp is the nanoseconds since midnight in 8 bytes, then the Julian day in 4. No Arrow type has both
+// its range and its precision, so a column's type depends on its values.
+const (
+	int96Width   = 12
+	epochDay     = 2440588
+	microsPerDay = 86_400_000_000
+	nanosPerDay  = 1000 * microsPerDay
+)
+
+// A Survey says, for the path of each INT96 column, which units would change any of its values.
+type Survey map[string]misfits
+
+type misfits struct{ micros, nanos bool }
+
+// dataType is microseconds, as Spark reads, unless that loses digits; then nanoseconds, unless that overflows; then
+// the stored bytes.
+func (m misfits) dataType() arrow.DataType {
+	switch {
+	case !m.micros:
+		return &arrow.TimestampType{Unit: arrow.Microsecond}
+	case !m.nanos:
+		return &arrow.TimestampType{Unit: arrow.Nanosecond}
+	default:
+		return &arrow.FixedSizeBinaryType{ByteWidth: int96Width}
+	}
+}
+
+func holdsInt96(t arrow.DataType) bool {
+	stamp, ok := t.(*arrow.TimestampType)
+	return ok && stamp.Unit >= arrow.Microsecond && stamp.TimeZone == "" || isFixedBinary(t, int96Width)
+}
+
+// HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
+func HasRawTimestamps(field arrow.Field) bool {
+	annotation, _ := field.Metadata.GetValue(annotationKey)
+	if nested, ok := field.Type.(arrow.NestedType); ok {
+		for _, child := range nested.Fields() {
+			if HasRawTimestamps(child) {
+				return true
+			}
+		}
+	}
+	return annotation == int96Annotation && isFixedBinary(field.Type, int96Width)
+}
+
+// Add reads the INT96 columns of a file, if it has any.
+func (s Survey) Add(ctx context.Context, f *File) (err error) {
+	defer catch(&err)
+	t, err := f.tree(nil)
+	if err != nil {
+		return err
+	}
+	for _, l := range t.leaves {
+		if l.element.Type.V != format.Int96 {
+			continue
+		}
+		found := s[l.name()]
+		p := pages{leaf: l, convert: func(stored, _ values) (values, error) { found.add(stored); return stored, nil }}
+		for _, group := range f.footer.RowGroups {
+			p.start(f.content, &group.Columns[l.index])
+			for err = nil; err == nil; err = errors.Join(p.next(), context.Cause(ctx)) {
+			}
+			if !errors.Is(err, io.EOF) {
+				return columnError(l, err)
+			}
+		}
+		s[l.name()] = found
+	}
+	return nil
+}
+
+func (m *misfits) add(stored values) {
+	for i := range stored.len() {
+		v := int96Of(stored.at(i))
+		m.micros = m.micros || int96OfMicros(v.micros()) != v
+		m.nanos = m.nanos || int96OfNanos(v.nanos()) != v
+	}
+}
+
+type int96 struct {
+	nanosOfDay int64
+	day        int32
+}
+
+func int96Of(b []byte) int96 {
+	return int96{int64(binary.LittleEndian.Uint64(b)), int32(binary.LittleEndian.Uint32(b[8:]))}
+}
+
+func (v int96) put(b []byte) {
+	binary.LittleEndian.PutUint64(b, uint64(v.nanosOfDay))
+	binary.LittleEndian.PutUint32(b[8:], uint32(v.day))
+}
+
+// micros and int96OfMicros wrap around as Spark's arithmetic does, so its most distant values keep their bits.
+func (v int96) micros() int64 { return (int64(v.day)-epochDay)*microsPerDay + v.nanosOfDay/1000 }
+
+func int96OfMicros(micros int64) int96 {
+	julian := micros + epochDay*microsPerDay
+	return int96{julian % microsPerDay * 1000, int32(julian / microsPerDay)}
+}
+
+func (v int96) nanos() int64 { return (int64(v.day)-epochDay)*nanosPerDay + v.nanosOfDay }
+
+func int96OfNanos(nanos int64) int96 {
+	v := int96{nanos % nanosPerDay, int32(nanos/nanosPerDay) + epochDay}
+	if v.nanosOfDay < 0 {
+		v = int96{v.nanosOfDay + nanosPerDay, v.day - 1}
+	}
+	return v
+}

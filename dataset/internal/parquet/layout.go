@@ -1,0 +1,222 @@
+package parquet
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// A Layout is what all the files of one schema and codec share. It is safe for concurrent use.
+type Layout struct {
+	footer   format.FileMetaData // without row groups
+	codec    format.CompressionCodec
+	columns  []target
+	encoders chan *encoder // one for each thread
+}
+
+// A target is a leaf, and the way to it from a record.
+type target struct {
+	*leaf
+	path       []hop
+	conversion *conversion
+	ordering   ordering
+}
+
+// A hop is a node, and its index in its parent.
+type hop struct {
+	*node
+	index int
+}
+
+// NewLayout refuses a schema that Parquet cannot hold. All its writers together use at most the given threads.
+func NewLayout(schema *arrow.Schema, codec string, threads int) (*Layout, error) {
+	chosen, ok := codecs[codec]
+	if !ok {
+		return nil, fmt.Errorf("Parquet has no compression %q; choose from %s", //nolint:staticcheck // a proper noun
+			codec, strings.Join(slices.Sorted(maps.Keys(codecs)), ", "))
+	}
+	l := &Layout{codec: chosen.id, encoders: make(chan *encoder, threads)}
+	for range threads {
+		l.encoders <- &encoder{newCompressor: chosen.new}
+	}
+	d := description{elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}}}
+	stored := schema.Fields()
+	for i, field := range stored {
+		var err error
+		if stored[i], err = d.add(field); err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		}
+	}
+	l.footer = format.FileMetaData{Version: 1, Schema: d.elements, CreatedBy: createdBy}
+	metadata := schema.Metadata()
+	for i, key := range metadata.Keys() {
+		if key != schemaKey {
+			l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: metadata.Values()[i]})
+		}
+	}
+	t, err := newTree(&l.footer, nil)
+	if err != nil {
+		return nil, err
+	}
+	// A file that had no Arrow schema gets none, so that every reader sees in it the types that it saw before.
+	metadata = t.schema.Metadata()
+	if origin := encodeSchema(arrow.NewSchema(stored, &metadata)); origin != encodeSchema(t.schema) {
+		l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: schemaKey, Value: origin})
+	}
+	l.addTargets(t.roots, nil, d.leaves)
+	return l, nil
+}
+
+func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) {
+	for i, n := range nodes {
+		path := append(slices.Clip(above), hop{n, i})
+		if n.children != nil {
+			l.addTargets(n.children, path, types)
+			continue
+		}
+		leaf := n.leaves[0]
+		l.columns = append(l.columns, target{leaf, path, conversionOf(types[leaf.index], leaf.element), orderingOf(leaf.element)})
+		l.footer.ColumnOrders = append(l.footer.ColumnOrders, format.ColumnOrder{Value: new(format.TypeDefinedOrder)})
+	}
+}
+
+// A description is a Parquet schema in the making.
+type description struct {
+	elements []format.SchemaElement
+	leaves   []arrow.DataType // the type of each one's values
+}
+
+// add describes a field. It returns the field as readers should restore it: without the encodings that few of them
+// know, and with the names that Parquet gives to the parts of lists and maps.
+func (d *description) add(field arrow.Field) (arrow.Field, error) {
+	t := valuesOf(field.Type)
+	field.Nullable = field.Nullable || t.ID() == arrow.NULL
+	e := format.SchemaElement{Name: field.Name, RepetitionType: thrift.New(format.Required)}
+	if field.Nullable {
+		e.RepetitionType.V = format.Optional
+	}
+	if id, ok := field.Metadata.GetValue(fieldIDKey); ok {
+		number, _ := strconv.ParseInt(id, 10, 32)
+		e.FieldID = int32(max(number, 0))
+	}
+	var restored arrow.DataType
+	var err error
+	switch t := t.(type) {
+	case *arrow.MapType:
+		restored, err = d.addMap(e, t)
+	case arrow.ListLikeType:
+		restored, err = d.addList(e, t)
+	case *arrow.StructType:
+		annotate(&e, field, t)
+		restored, err = d.addStruct(e, t)
+	default:
+		restored, err = d.addLeaf(e, field, t)
+	}
+	if extension, ok := field.Type.(arrow.ExtensionType); !ok || err != nil || !arrow.TypeEqual(extension.StorageType(), restored) {
+		field.Type = restored
+	}
+	return field, err
+}
+
+func (d *description) addGroup(e format.SchemaElement, fields ...arrow.Field) (restored []arrow.Field, err error) {
+	e.NumChildren = thrift.New(int32(len(fields)))
+	d.elements = append(d.elements, e)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		fields[i], err = d.add(fields[i])
+	}
+	return fields, err
+}
+
+func (d *description) addStruct(e format.SchemaElement, t *arrow.StructType) (arrow.DataType, error) {
+	if t.NumFields() == 0 {
+		return nil, unsupported("a struct with no fields")
+	}
+	fields, err := d.addGroup(e, t.Fields()...)
+	if err != nil {
+		return nil, err
+	}
+	return arrow.StructOf(fields...), nil
+}
+
+// addCollection adds a group that holds a repeated group of the fields.
+func (d *description) addCollection(e format.SchemaElement, logical logicalType, name string, fields ...arrow.Field) ([]arrow.Field, error) {
+	setLogical(&e, logical)
+	e.NumChildren = thrift.New[int32](1)
+	d.elements = append(d.elements, e)
+	return d.addGroup(format.SchemaElement{Name: name, RepetitionType: thrift.New(format.Repeated)}, fields...)
+}
+
+func (d *description) addList(e format.SchemaElement, t arrow.ListLikeType) (arrow.DataType, error) {
+	item := t.ElemField()
+	item.Name = "element"
+	fields, err := d.addCollection(e, new(format.ListType), "list", item)
+	if err != nil {
+		return nil, err
+	}
+	return listLike(t, fields[0]), nil
+}
+
+func (d *description) addMap(e format.SchemaElement, t *arrow.MapType) (arrow.DataType, error) {
+	key, item := t.KeyField(), t.ItemField()
+	key.Name, key.Nullable, item.Name = "key", false, "value"
+	fields, err := d.addCollection(e, new(format.MapType), "key_value", key, item)
+	if err != nil {
+		return nil, err
+	}
+	restored := arrow.MapOfFields(fields[0], fields[1])
+	restored.KeysSorted = t.KeysSorted
+	return restored, nil
+}
+
+func (d *description) addLeaf(e format.SchemaElement, field arrow.Field, t arrow.DataType) (arrow.DataType, error) {
+	f, width, err := formOf(t)
+	if err != nil {
+		return nil, err
+	}
+	e.Type = thrift.New(f.physical)
+	if f.physical == format.FixedLenByteArray {
+		e.TypeLength = thrift.New(int32(width))
+	}
+	setLogical(&e, f.logical)
+	annotate(&e, field, t)
+	d.elements, d.leaves = append(d.elements, e), append(d.leaves, t)
+	switch dictionary, ok := storageOf(field.Type).(*arrow.DictionaryType); {
+	case e.Type.V == format.Int96:
+		return misfits{}.dataType(), nil
+	case ok && f.physical == format.ByteArray:
+		return &arrow.DictionaryType{IndexType: dictionary.IndexType, ValueType: t, Ordered: dictionary.Ordered}, nil
+	default:
+		return t, nil
+	}
+}
+
+// formOf returns the form of a leaf, and its width should that be a fixed-length byte array.
+func formOf(t arrow.DataType) (_ form, width int, _ error) {
+	plain := plainType(t)
+	if i := slices.IndexFunc(forms, func(f form) bool { return arrow.TypeEqual(f.arrow, plain) }); i >= 0 {
+		return forms[i], widthOf(t), nil
+	}
+	if t.ID() == arrow.FIXED_SIZE_BINARY && widthOf(t) > 0 {
+		return form{t, format.FixedLenByteArray, nil}, widthOf(t), nil
+	}
+	decimal, ok := t.(arrow.DecimalType)
+	if !ok || decimal.GetScale() < 0 || decimal.GetScale() > decimal.GetPrecision() {
+		return form{}, 0, unsupported("the type %s", t)
+	}
+	logical := &format.DecimalType{Precision: decimal.GetPrecision(), Scale: decimal.GetScale()}
+	switch {
+	case logical.Precision <= int32Digits:
+		return form{t, format.Int32, logical}, 0, nil
+	case logical.Precision <= int64Digits:
+		return form{t, format.Int64, logical}, 0, nil
+	default:
+		return form{t, format.FixedLenByteArray, logical}, int(math.Ceil((float64(logical.Precision)*math.Log2(10) + 1) / 8)), nil
+	}
+}

@@ -1,0 +1,143 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// Keys of metadata.
+const (
+	// schemaKey holds the Arrow schema from which a file was written.
+	schemaKey            = "ARROW:schema"
+	extensionKey         = "ARROW:extension:name"
+	extensionMetadataKey = "ARROW:extension:metadata"
+	fieldIDKey           = "PARQUET:field_id"
+	// annotationKey holds a Parquet type that Arrow lacks: one of the names below, or a logical type as Thrift in base64.
+	annotationKey = "cleave:parquet_type"
+
+	int96Annotation    = "INT96"
+	intervalAnnotation = "INTERVAL"
+)
+
+// The Arrow extension types that Parquet has as logical types.
+const (
+	uuidExtension = "arrow.uuid"
+	jsonExtension = "arrow.json"
+)
+
+// splitMetadata returns a file's own metadata, and the fields that it was written from if they can be read.
+func splitMetadata(pairs []format.KeyValue) (_ arrow.Metadata, origin []arrow.Field) {
+	var keys, values []string
+	for _, pair := range pairs {
+		if pair.Key != schemaKey {
+			keys, values = append(keys, pair.Key), append(values, pair.Value)
+			continue
+		}
+		message, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(pair.Value, "="))
+		if r, err := ipc.NewReader(bytes.NewReader(message)); err == nil {
+			origin = r.Schema().Fields()
+			r.Release()
+		}
+	}
+	return arrow.NewMetadata(keys, values), origin
+}
+
+func encodeSchema(schema *arrow.Schema) string {
+	payload := ipc.GetSchemaPayload(schema, memory.DefaultAllocator)
+	defer payload.Release()
+	var message bytes.Buffer
+	_, _ = payload.WritePayload(&message) // a buffer takes everything
+	return base64.StdEncoding.EncodeToString(message.Bytes())
+}
+
+func (e *element) extension() string {
+	switch e.logical().(type) {
+	case *format.UUIDType:
+		return uuidExtension
+	case *format.JsonType:
+		return jsonExtension
+	default:
+		return ""
+	}
+}
+
+// annotation returns the value for [annotationKey], if the element needs one.
+func (e *element) annotation() string {
+	switch l := e.LogicalType.Value.(type) {
+	case *format.TimeType:
+		if l.IsAdjustedToUTC {
+			return encodeLogical(l)
+		}
+	case nil:
+		if e.Type.Valid && e.Type.V == format.Int96 {
+			return int96Annotation
+		}
+		if e.ConvertedType.Valid && e.ConvertedType.V == deprecated.Interval {
+			return intervalAnnotation
+		}
+	}
+	switch l := e.logical().(type) {
+	case *format.EnumType, *format.BsonType, *format.VariantType, *format.GeometryType, *format.GeographyType:
+		return encodeLogical(l)
+	}
+	return ""
+}
+
+func encodeLogical(logical logicalType) string {
+
+	return base64.StdEncoding.EncodeToString(marshal(&format.LogicalType{Value: logical}))
+}
+
+// annotate gives an element of the given type the Parquet type that its field's metadata names. Metadata that does
+// not suit the type, as when a column was cast after it was read, is ignored.
+func annotate(e *format.SchemaElement, field arrow.Field, t arrow.DataType) {
+	annotation, _ := field.Metadata.GetValue(annotationKey)
+	extension, _ := field.Metadata.GetValue(extensionKey)
+	if registered, ok := field.Type.(arrow.ExtensionType); ok {
+		extension = registered.ExtensionName()
+	}
+	var stored format.LogicalType
+	if encoded, _ := base64.StdEncoding.DecodeString(annotation); thrift.Unmarshal(protocol, encoded, &stored) != nil {
+		stored.Value = nil
+	}
+	plain := plainType(t)
+	switch {
+	case annotation == int96Annotation && holdsInt96(t):
+		e.Type, e.TypeLength = thrift.New(format.Int96), thrift.Null[int32]{}
+		setLogical(e, nil)
+	case annotation == intervalAnnotation && isFixedBinary(t, 12):
+		e.ConvertedType = thrift.New(deprecated.Interval)
+	case extension == uuidExtension && isFixedBinary(t, 16):
+		setLogical(e, new(format.UUIDType))
+	case extension == jsonExtension && plain.ID() == arrow.STRING:
+		setLogical(e, new(format.JsonType))
+	case suits(stored.Value, e, plain):
+		setLogical(e, stored.Value)
+	}
+}
+
+func suits(logical logicalType, e *format.SchemaElement, plain arrow.DataType) bool {
+	switch l := logical.(type) {
+	case *format.TimeType:
+		local, ok := e.LogicalType.Value.(*format.TimeType)
+		return ok && l.Unit.Value != nil && local.Unit.Value.Duration() == l.Unit.Value.Duration()
+	case *format.VariantType:
+		return plain.ID() == arrow.STRUCT
+	case *format.EnumType, *format.BsonType, *format.GeometryType, *format.GeographyType:
+		return plain.ID() == arrow.BINARY
+	default:
+		return false
+	}
+}
+
+func isFixedBinary(t arrow.DataType, width int) bool {
+	return arrow.TypeEqual(t, &arrow.FixedSizeBinaryType{ByteWidth: width})
+}

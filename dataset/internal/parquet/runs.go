@@ -1,0 +1,90 @@
+package parquet
+
+import (
+	"encoding/binary"
+
+	"github.com/parquet-go/bitpack"
+)
+
+// runs decodes the hybrid of run-length encoding and bit-packing that levels and dictionary indices use. It expands
+// only what is asked for, since a few bytes can stand for billions of values.
+type runs struct {
+	src      []byte
+	width    uint
+	left     uint64 // values in this run that are not yet ready
+	packed   bool
+	repeated int32
+
+	ready    []int32
+	unpacked [256]int32
+	padded   [4*256 + bitpack.PaddingInt32]byte
+}
+
+func (r *runs) start(src []byte, width int) {
+	r.src, r.width, r.left, r.ready = src, uint(width), 0, nil
+}
+
+func readRuns[T uint8 | int32](r *runs, dst []T) error {
+	for len(dst) > 0 {
+		n := 0
+		switch {
+		case len(r.ready) > 0:
+			n = min(len(dst), len(r.ready))
+			for i, v := range r.ready[:n] {
+				dst[i] = T(v)
+			}
+			r.ready = r.ready[n:]
+		case r.left == 0:
+			if !r.nextRun() {
+				return corrupt("a page has too few levels or indices")
+			}
+		case r.packed:
+			r.unpack()
+		default:
+			n = int(min(uint64(len(dst)), r.left))
+			fill(dst[:n], T(r.repeated))
+			r.left -= uint64(n)
+		}
+		dst = dst[n:]
+	}
+	return nil
+}
+
+func (r *runs) nextRun() bool {
+	header, n := binary.Uvarint(r.src)
+	if n <= 0 || header > 1<<40 || r.width > 32 {
+		return false
+	}
+	r.src, r.left, r.packed = r.src[n:], header>>1, header&1 == 1
+	if r.packed {
+		r.left *= 8
+		if r.packed = r.width > 0; r.packed { // some writers leave out the padding of the last run
+			r.left = min(r.left, uint64(len(r.src))*8/uint64(r.width))
+		}
+		r.repeated = 0
+		return true
+	}
+	var value [4]byte
+	n = bitpack.ByteCount(r.width)
+	if copy(value[:n], r.src) < n {
+		return false
+	}
+	r.src, r.repeated = r.src[n:], int32(binary.LittleEndian.Uint32(value[:]))
+	return true
+}
+
+func (r *runs) unpack() {
+	n := min(r.left, uint64(len(r.unpacked)))
+	size := copy(r.padded[:bitpack.ByteCount(uint(n)*r.width)], r.src)
+	r.src, r.left, r.ready = r.src[size:], r.left-n, r.unpacked[:n]
+	bitpack.Unpack(r.ready, r.padded[:], r.width)
+}
+
+func fill[T any](s []T, v T) {
+	if len(s) > 0 {
+		s[0] = v
+		for n := 1; n < len(s); n *= 2 {
+			copy(s[n:], s[:n])
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package parquet
+
+import (
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/encoded"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+var errNull = errors.New("it has nulls, but its field says that it has none")
+
+// A shredder collects the levels and the stored values of one leaf from Arrow arrays.
+type shredder struct {
+	shredded
+	target *target
+	err    error // the first
+}
+
+func (s *shredder) empty() {
+	s.shredded = shredded{s.def[:0], s.rep[:0], s.values.emptied(s.target.element.width())}
+}
+
+// add takes slots from up to to of the array of the first node on a path. The first slot has the repetition level rep.
+func (s *shredder) add(path []hop, data arrow.ArrayData, from, to int, rep uint8) {
+	n, t := path[0], storageOf(data.DataType())
+	from, to = from+data.Offset(), to+data.Offset()
+	switch validity := bytesOf(data, 0); {
+	case t.ID() == arrow.NULL:
+		s.addNulls(n, to-from, rep)
+	case validity == nil || data.NullN() == 0:
+		s.addValid(path, t, data, from, to, rep)
+	default:
+		for start, end := range runsOf(validity, from, to) {
+			if bitutil.BitIsSet(validity, start) {
+				s.addValid(path, t, data, start, end, rep)
+			} else {
+				s.addNulls(n, end-start, rep)
+			}
+			rep = n.rep
+		}
+	}
+}
+
+func bytesOf(data arrow.ArrayData, buffer int) []byte {
+	if buffers := data.Buffers(); buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
+		return buffers[buffer].Bytes()
+	}
+	return nil
+}
+
+func (s *shredder) addNulls(n hop, count int, rep uint8) {
+	if !n.optional {
+		s.err = errNull
+	}
+	s.addLevels(n, count, n.def-1, rep)
+}
+
+func (s *shredder) addLevels(n hop, count int, def, rep uint8) {
+	fill(extend(&s.def, count), def)
+	if s.target.rep > 0 {
+		reps := extend(&s.rep, count)
+		fill(reps, n.rep)
+		reps[0] = rep
+	}
+}
+
+// addValid is add for slots that the bitmap calls valid, counted from the start of the buffers.
+func (s *shredder) addValid(path []hop, t arrow.DataType, data arrow.ArrayData, from, to int, rep uint8) {
+	n := path[0]
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		indices, width := bytesOf(data, 1), widthOf(t.IndexType)
+		for i := from; i < to; i, rep = i+1, n.rep {
+			index := unsignedAt(indices, width, i)
+			s.add(path, data.Dictionary(), index, index+1, rep)
+		}
+	case *arrow.RunEndEncodedType:
+		ends := data.Children()[0]
+		run, width := encoded.FindPhysicalIndex(data, from), widthOf(t.RunEnds())
+		for i := from; i < to; i, rep = i+1, n.rep {
+			if i == unsignedAt(bytesOf(ends, 1), width, ends.Offset()+run) {
+				run++
+			}
+			s.add(path, data.Children()[1], run, run+1, rep)
+		}
+	case arrow.ListLikeType:
+		bounds := boundsOf(t, data)
+		for i := from; i < to; i, rep = i+1, n.rep {
+			if start, end := bounds(i); start == end {
+				s.addLevels(n, 1, n.def, rep)
+			} else {
+				s.add(path[1:], data.Children()[0], start, end, rep)
+			}
+		}
+	case *arrow.StructType:
+		s.add(path[1:], data.Children()[path[1].index], from, to, rep)
+	default:
+		s.addLevels(n, to-from, n.def, rep)
+		s.addValues(t, data, from, to)
+	}
+}
+
+// boundsOf returns a function that says which items each list of an array has.
+func boundsOf(t arrow.ListLikeType, data arrow.ArrayData) func(i int) (start, end int) {
+	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
+		return func(i int) (int, int) { return i * int(fixed.Len()), (i + 1) * int(fixed.Len()) }
+	}
+	offsets, sizes, width := bytesOf(data, 1), bytesOf(data, 2), 4
+	if t.ID() == arrow.LARGE_LIST || t.ID() == arrow.LARGE_LIST_VIEW {
+		width = 8
+	}
+	return func(i int) (int, int) {
+		start := unsignedAt(offsets, width, i)
+		if sizes != nil {
+			return start, start + unsignedAt(sizes, width, i)
+		}
+		return start, unsignedAt(offsets, width, i+1)
+	}
+}
+
+func unsignedAt(b []byte, width, i int) int {
+	switch width {
+	case 1:
+		return int(b[i])
+	case 2:
+		return int(batch.View[uint16](b)[i])
+	case 4:
+		return int(batch.View[uint32](b)[i])
+	default:
+		return int(batch.View[uint64](b)[i])
+	}
+}
+
+func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to int) {
+	v, first := &s.values, bytesOf(data, 1)
+	switch t.ID() {
+	case arrow.BOOL:
+		unpackBits(v.extend(to-from), first, from)
+	case arrow.STRING, arrow.BINARY:
+		addStrings(v, bytesOf(data, 2), batch.View[int32](first)[from:to+1])
+	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
+		addStrings(v, bytesOf(data, 2), batch.View[int64](first)[from:to+1])
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		views := batch.View[arrow.ViewHeader](first)[from:to]
+		for i := range views {
+			if view := &views[i]; view.IsInline() {
+				v.add(view.InlineBytes())
+			} else {
+				v.add(bytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()])
+			}
+		}
+	default:
+		width := widthOf(t)
+		dst, src := v.extend(to-from), first[from*width:to*width]
+		if s.target.conversion == nil {
+			copy(dst, src)
+		} else if !s.target.conversion.write(dst, src) {
+			s.err = errInexact
+		}
+	}
+}
+
+// follow goes down a path to the leaf's array. It returns the dictionary of that, if it has one of byte arrays, and
+// reports whether any array on the way lets many slots share a value.
+func follow(path []hop, data arrow.ArrayData) (entries arrow.ArrayData, shares bool) {
+	for {
+		switch t := storageOf(data.DataType()); t.ID() {
+		case arrow.DICTIONARY:
+			data, shares = data.Dictionary(), true
+			if is[arrow.BinaryDataType](storageOf(data.DataType())) {
+				return data, true
+			}
+		case arrow.RUN_END_ENCODED:
+			data, shares = data.Children()[1], true
+		default:
+			shares = shares || is[arrow.BinaryViewDataType](t) || t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW
+			if path = path[1:]; len(path) == 0 {
+				return nil, shares
+			}
+			data = data.Children()[path[0].index]
+		}
+	}
+}

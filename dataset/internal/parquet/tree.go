@@ -1,0 +1,267 @@
+package parquet
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// maxDepth keeps every level within a byte.
+const maxDepth = 250
+
+// A tree is a Parquet schema as Arrow sees it.
+type tree struct {
+	schema *arrow.Schema
+	roots  []*node
+	leaves []*leaf
+
+	survey Survey
+	ours   bool // this package wrote the file
+}
+
+// A node is an Arrow field: a struct, a list or map with one child, or a leaf.
+type node struct {
+	levels
+	field    arrow.Field
+	optional bool
+	isList   bool
+	children []*node
+	leaves   []*leaf // all those beneath it, in order
+}
+
+// levels place a node in the definition and repetition levels of the leaves beneath it.
+type levels struct {
+	slot uint8 // the definition level from which it has a value or a null
+	def  uint8 // the one from which it is not null
+	rep  uint8 // the number of lists around it
+}
+
+// inList returns the levels of a list's elements.
+func (l levels) inList() levels { return levels{l.def + 1, l.def + 1, l.rep + 1} }
+
+// A leaf is a Parquet column.
+type leaf struct {
+	*node
+	element *element
+	index   int
+}
+
+func (l *leaf) name() string { return strings.Join(l.element.path, ".") }
+
+// An element is a node of Parquet's own schema.
+type element struct {
+	format.SchemaElement
+	path     []string
+	children []*element
+}
+
+func (e *element) repeated() bool { return e.RepetitionType.V == format.Repeated }
+
+// nest takes one element and its descendants from the front of a schema, which lists them depth first.
+func nest(flat *[]format.SchemaElement, path []string) (*element, error) {
+	if len(*flat) == 0 || len(path) > maxDepth {
+		return nil, corrupt("its schema is incomplete or nested too deeply")
+	}
+	e := &element{SchemaElement: (*flat)[0], path: append(slices.Clip(path), (*flat)[0].Name)}
+	*flat = (*flat)[1:]
+	for range e.NumChildren.V {
+		child, err := nest(flat, e.path)
+		if err != nil {
+			return nil, err
+		}
+		e.children = append(e.children, child)
+	}
+	e.path = e.path[1:] // the root's name is no part of it
+	return e, nil
+}
+
+func newTree(footer *format.FileMetaData, survey Survey) (*tree, error) {
+	flat := []format.SchemaElement(footer.Schema)
+	root, err := nest(&flat, nil)
+	if err != nil {
+		return nil, err
+	}
+	metadata, origin := splitMetadata(footer.KeyValueMetadata)
+	t := &tree{survey: survey, ours: footer.CreatedBy == createdBy}
+	if t.roots, err = t.members(root.children, levels{}, origin); err != nil {
+		return nil, err
+	}
+	t.schema = arrow.NewSchema(fieldsOf(t.roots), &metadata)
+	return t, nil
+}
+
+func fieldsOf(nodes []*node) []arrow.Field {
+	fields := make([]arrow.Field, len(nodes))
+	for i, n := range nodes {
+		fields[i] = n.field
+	}
+	return fields
+}
+
+// members converts the children of a group. Origins are the Arrow fields that they were written from, if known.
+func (t *tree) members(elements []*element, at levels, origins []arrow.Field) (nodes []*node, err error) {
+	nodes = make([]*node, len(elements))
+	for i, e := range elements {
+		origin := arrow.Field{Type: arrow.Null}
+		if len(origins) == len(elements) {
+			origin = origins[i]
+		}
+		if nodes[i], err = t.member(e, at, origin, e.RepetitionType.V); err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+// member converts an element as though it had the given repetition.
+func (t *tree) member(e *element, at levels, origin arrow.Field, repetition format.FieldRepetitionType) (*node, error) {
+	n := &node{levels: at, optional: repetition == format.Optional}
+	if n.optional {
+		n.def++
+	}
+	first := len(t.leaves)
+	var dataType arrow.DataType
+	var err error
+	switch was := storageOf(origin.Type); {
+	case repetition == format.Repeated:
+		dataType, err = t.list(n, e, format.Required, was)
+	case len(e.children) == 0:
+		dataType, err = t.leaf(n, e, was)
+	case len(e.children) == 1 && e.children[0].repeated() && (e.isList() || e.isMap()):
+		dataType, err = t.collection(n, e, was)
+	default:
+		n.children, err = t.members(e.children, n.levels, childrenOf(was))
+		dataType = arrow.StructOf(fieldsOf(n.children)...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if extension, ok := origin.Type.(arrow.ExtensionType); ok && arrow.TypeEqual(extension.StorageType(), dataType) {
+		dataType = extension
+	}
+	n.leaves = t.leaves[first:]
+	n.field = arrow.Field{Name: e.Name, Type: dataType, Nullable: n.optional}
+	if repetition != format.Repeated { // or else they are its elements'
+		n.field.Metadata = fieldMetadata(e, origin, dataType)
+	}
+	return n, nil
+}
+
+func (e *element) isList() bool { return is[*format.ListType](e.logical()) }
+
+func (e *element) isMap() bool {
+	return is[*format.MapType](e.logical()) || e.ConvertedType.Valid && e.ConvertedType.V == deprecated.MapKeyValue
+}
+
+// collection converts a LIST or MAP group, by the format's rules for the layouts that older writers used.
+func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataType, error) {
+	item, repetition := e.children[0], format.Required
+	if len(item.children) == 1 && !item.children[0].repeated() && item.Name != "array" && item.Name != e.Name+"_tuple" {
+		item = item.children[0]
+		repetition = item.RepetitionType.V
+	}
+	list, err := t.list(n, item, repetition, was)
+	if err != nil || !e.isMap() || item != e.children[0] {
+		return list, err
+	}
+	entries := &n.children[0].field
+	pair := childrenOf(entries.Type)
+	if len(pair) != 2 || pair[0].Nullable {
+		return list, nil
+	}
+	m := arrow.MapOfFields(pair[0], pair[1])
+	if origin, ok := was.(*arrow.MapType); ok {
+		m.KeysSorted = origin.KeysSorted
+	}
+	*entries = m.ElemField()
+	return m, nil
+}
+
+func (t *tree) list(n *node, item *element, repetition format.FieldRepetitionType, was arrow.DataType) (arrow.DataType, error) {
+	origin := arrow.Field{Type: arrow.Null}
+	if list, ok := was.(arrow.ListLikeType); ok {
+		origin = list.ElemField()
+	}
+	child, err := t.member(item, n.inList(), origin, repetition)
+	if err != nil {
+		return nil, err
+	}
+	n.isList, n.children = true, []*node{child}
+	return listLike(was, child.field), nil
+}
+
+// listLike returns a list of item, as wide or as fixed in size as another.
+func listLike(other arrow.DataType, item arrow.Field) arrow.DataType {
+	switch other := other.(type) {
+	case *arrow.LargeListType, *arrow.LargeListViewType:
+		return arrow.LargeListOfField(item)
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOfField(other.Len(), item)
+	default:
+		return arrow.ListOfField(item)
+	}
+}
+
+func (t *tree) leaf(n *node, e *element, was arrow.DataType) (arrow.DataType, error) {
+	if !e.Type.Valid || e.Type.V == format.FixedLenByteArray && e.TypeLength.V < 1 {
+		return nil, corrupt("column %q has no type", e.Name)
+	}
+	l := &leaf{node: n, element: e, index: len(t.leaves)}
+	t.leaves = append(t.leaves, l)
+	if e.Type.V == format.Int96 {
+		return t.survey[l.name()].dataType(), nil
+	}
+	return restore(e.arrowType(), was, t.ours), nil
+}
+
+// fieldMetadata adds to what a field had when it was written all that its element says and its type does not.
+func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arrow.Metadata {
+	pairs := origin.Metadata.ToMap()
+	delete(pairs, annotationKey)
+	if e.FieldID > 0 {
+		pairs[fieldIDKey] = strconv.Itoa(int(e.FieldID))
+	}
+	if annotation := e.annotation(); annotation != "" {
+		pairs[annotationKey] = annotation
+	}
+	if name := e.extension(); name != "" && pairs[extensionKey] == "" && dataType.ID() != arrow.EXTENSION {
+		pairs[extensionKey], pairs[extensionMetadataKey] = name, ""
+	}
+	return arrow.MetadataFrom(pairs)
+}
+
+func storageOf(t arrow.DataType) arrow.DataType {
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		return extension.StorageType()
+	}
+	return t
+}
+
+// valuesOf looks through extensions and encodings to the type of the values.
+func valuesOf(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case arrow.ExtensionType:
+		return valuesOf(t.StorageType())
+	case *arrow.DictionaryType:
+		return valuesOf(t.ValueType)
+	case *arrow.RunEndEncodedType:
+		return valuesOf(t.Encoded())
+	}
+	return t
+}
+
+func childrenOf(t arrow.DataType) []arrow.Field {
+	if s, ok := t.(*arrow.StructType); ok {
+		return s.Fields()
+	}
+	return nil
+}
+
+func is[T any](v any) bool {
+	_, ok := v.(T)
+	return ok
+}

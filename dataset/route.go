@@ -1,0 +1,156 @@
+package dataset
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
+)
+
+// PartitionColumn is the column that [Route] adds.
+const PartitionColumn = "partition"
+
+// Route writes the rows in order to an Arrow IPC file, with their partition, as its system numbers it, in one more
+// column. The file appears when it is complete, in the place of any other but an input.
+func Route(ctx context.Context, in *Input, p *cleave.Partitioner, path string) error {
+	if err := in.checkSpared(path); err != nil {
+		return err
+	}
+	return replaceFile(path, func(out io.Writer) error { return route(ctx, in, p, out, (*ipcfile.Layout).NewFile) })
+}
+
+// RouteStream is [Route] to an Arrow IPC stream. After an error the stream has no end marker.
+func RouteStream(ctx context.Context, in *Input, p *cleave.Partitioner, out io.Writer) error {
+	return route(ctx, in, p, out, (*ipcfile.Layout).NewStream)
+}
+
+func route(
+	ctx context.Context, in *Input, p *cleave.Partitioner,
+	out io.Writer, start func(*ipcfile.Layout, io.Writer) *ipcfile.Writer,
+) error {
+	if in.schema.HasField(PartitionColumn) {
+		return fmt.Errorf("the input already has a column %q; rename it", PartitionColumn)
+	}
+	schema := withFields(in.schema, arrow.Field{Name: PartitionColumn, Type: arrow.PrimitiveTypes.Int64, Nullable: true})
+	layout, err := newIPCLayout(schema, "none")
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(out, 1<<16)
+	w := start(layout, buffered)
+	if layout.HasDictionaries() {
+		if err := learnDictionaries(ctx, in, w); err != nil {
+			return err
+		}
+	}
+	var first uint64
+	for record, err := range in.Records(ctx) {
+		if err != nil {
+			return err
+		}
+		partitions, err := partitionsOf(ctx, in, p, record, first)
+		if err != nil {
+			return err
+		}
+		routed := array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), partitions), record.NumRows())
+		partitions.Release()
+		err = w.Write(routed)
+		if routed.Release(); err != nil {
+			return err
+		}
+		first += uint64(record.NumRows())
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func newIPCLayout(schema *arrow.Schema, codec string) (*ipcfile.Layout, error) {
+	for _, field := range schema.Fields() {
+		if parquet.HasRawTimestamps(field) {
+			return nil, fmt.Errorf("column %q has INT96 timestamps with nanoseconds and others beyond their range, "+
+				"which no Arrow timestamp can hold together; split it into Parquet", field.Name)
+		}
+	}
+	return ipcfile.NewLayout(schema, codec)
+}
+
+func learnDictionaries(ctx context.Context, in *Input, w *ipcfile.Writer) error {
+	if err := in.Keep(ctx); err != nil {
+		return err
+	}
+	for record, err := range in.Records(ctx) {
+		if err == nil {
+			err = w.Learn(record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partitionsOf routes a record that starts at row first of the input.
+func partitionsOf(ctx context.Context, in *Input, p *cleave.Partitioner, record arrow.RecordBatch, first uint64) (arrow.Array, error) {
+	ids, err := p.Route(ctx, record, cleave.StartingAt(first))
+	if e, ok := errors.AsType[*batch.ColumnError](err); ok && e.Row != batch.NoRow {
+		e.Row += int(first)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer ids.Release()
+	builder := array.NewInt64Builder(in.options.Allocator)
+	defer builder.Release()
+	builder.Reserve(ids.Rows)
+	for _, id := range ids.Values() {
+		builder.UnsafeAppend(int64(id))
+	}
+	return builder.NewArray(), nil
+}
+
+// replaceFile writes beside path, and renames. What is no regular file, such as a device, it writes to directly.
+func replaceFile(path string, write func(io.Writer) error) (err error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		out, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(out), out.Close())
+	}
+	if path, err = resolve(path); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(besidePath(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return &FileError{path, errors.Unwrap(err)}
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	if err := inheritMode(out.Name(), path); err != nil {
+		return err
+	}
+	if err := write(out); err != nil {
+		return err
+	}
+	if err := errors.Join(out.Sync(), out.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(out.Name(), path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+const heavyKeysShown = 3
+
+// SchemeFlags describe a scheme. Embed them in a kong grammar.
+type SchemeFlags struct {
+	Hash       []string `group:"Scheme" xor:"kind" placeholder:"COL" help:"Place rows by the hash of these columns."`
+	Range      []string `group:"Scheme" xor:"kind" placeholder:"COL[:desc][:nulls-first|:nulls-last]" help:"Place rows by their order in these columns."`
+	RoundRobin bool     `group:"Scheme" xor:"kind" help:"Deal the rows out in turn."`
+	SchemeFile string   `group:"Scheme" xor:"kind" name:"scheme" placeholder:"FILE.json" help:"Use any scheme from a file, or that of an earlier split."`
+	Partitions *int     `group:"Scheme" short:"n" placeholder:"N" help:"The number of partitions. With --range, the input is sampled for boundaries."`
+	Seed       *uint32  `group:"Scheme" placeholder:"S" help:"The seed of the hash, or of the sample."`
+	Boundaries string   `group:"Scheme" placeholder:"FILE" help:"A table of boundaries for --range, with one column for each key."`
+}
+
+// Given reports whether any of the flags was used.
+func (f *SchemeFlags) Given() bool {
+	return f.Hash != nil || f.Range != nil || f.RoundRobin || f.SchemeFile != "" ||
+		f.Partitions != nil || f.Seed != nil || f.Boundaries != ""
+}
+
+// Resolve returns the valid scheme that the flags describe. It samples the input if it must, and leaves it ready to
+// be read again; otherwise in may be nil.
+func (f *SchemeFlags) Resolve(ctx context.Context, in *dataset.Input) (scheme.Scheme, error) {
+	s, err := f.describe(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Validate()
+}
+
+func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.Scheme, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	switch {
+	case f.SchemeFile != "":
+		return readScheme(f.SchemeFile)
+	case f.RoundRobin:
+		return scheme.RoundRobin{Partitions: *f.Partitions}, nil
+	case f.Hash != nil:
+		return scheme.Hash{Keys: f.Hash, Partitions: *f.Partitions, Seed: f.seed()}, nil
+	case f.Boundaries != "":
+		boundaries, err := readBoundaries(ctx, f.Boundaries)
+		return scheme.Range{Keys: f.sortKeys(), Boundaries: boundaries}, err
+	default:
+		return f.sample(ctx, in)
+	}
+}
+
+// check refuses flags that are missing, and those that would have no effect.
+func (f *SchemeFlags) check() error {
+	counted, bounded := f.Partitions != nil, f.Boundaries != ""
+	switch {
+	case f.Hash == nil && f.Range == nil && !f.RoundRobin && f.SchemeFile == "":
+		return errors.New("no scheme; give --hash, --range, --round-robin or --scheme")
+	case bounded && f.Range == nil:
+		return errors.New("--boundaries goes only with --range")
+	case counted && f.SchemeFile != "":
+		return errors.New("--scheme has its own number of partitions; leave out -n")
+	case f.Range != nil && counted == bounded:
+		return errors.New("--range needs either --boundaries FILE, or -n N to sample the input")
+	case !counted && (f.Hash != nil || f.RoundRobin):
+		return errors.New("give the number of partitions with -n")
+	case f.Seed != nil && (!counted || f.RoundRobin):
+		return errors.New("--seed goes only with --hash, or with --range and -n")
+	}
+	return nil
+}
+
+func (f *SchemeFlags) seed() uint32 {
+	if f.Seed == nil {
+		return 0
+	}
+	return *f.Seed
+}
+
+// sortKeys takes the known suffixes off each name, so that a name may itself hold a colon.
+func (f *SchemeFlags) sortKeys() []scheme.SortKey {
+	keys := make([]scheme.SortKey, len(f.Range))
+	for i, name := range f.Range {
+		key := &keys[i]
+		for key.Column != name {
+			key.Column = name
+			cut := func(suffix string) (found bool) {
+				name, found = strings.CutSuffix(name, suffix)
+				return found
+			}
+			switch {
+			case cut(":asc"):
+			case cut(":desc"):
+				key.Descending = true
+			case cut(":nulls-first"):
+				key.Nulls = scheme.NullsFirst
+			case cut(":nulls-last"):
+				key.Nulls = scheme.NullsLast
+			}
+		}
+	}
+	return keys
+}
+
+func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Scheme, error) {
+	if in == nil {
+		return nil, errors.New("--range with -n samples the input; name one, or give --boundaries")
+	}
+	options := shuffle.SamplerOptions{Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed())}
+	if _, err := scheme.NewOrder(options.Keys, in.Schema()); err != nil { // its message lists all the columns
+		return nil, err
+	}
+	var names []string
+	for _, key := range options.Keys {
+		names = append(names, key.Column)
+	}
+	schema, records := in.Select(ctx, names...)
+	sampler, err := shuffle.NewSampler(schema, options)
+	if err == nil {
+		err = in.Keep(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for record, err := range records {
+		if err == nil {
+			err = sampler.Add(record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s, heavy := sampler.Range()
+	for _, key := range heavy[:min(len(heavy), heavyKeysShown)] {
+		fmt.Fprintf(os.Stderr, "note: %s, which is more than one partition's share\n", Printable(key.String()))
+	}
+	return s, nil
+}
+
+func readScheme(path string) (scheme.Scheme, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	s, err := scheme.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error) {
+	in, err := dataset.Open(ctx, []string{path}, dataset.Options{IgnoreFolders: true})
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	var keys []scheme.SortKey
+	fields := in.Schema().Fields()
+	for i := range fields { // they go by position, and their names may repeat
+		fields[i].Name = fmt.Sprint(i + 1)
+		keys = append(keys, scheme.SortKey{Column: fields[i].Name})
+	}
+	order, err := scheme.NewOrder(keys, arrow.NewSchema(fields, nil))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var rows []scheme.Row
+	for record, err := range in.Records(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		for i := range int(record.NumRows()) {
+			row, err := order.Row(record, i)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return order.Boundaries(rows), nil
+}
