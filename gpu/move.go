@@ -93,19 +93,35 @@ func (c *call) move(b *batch.Batch, r router) *batch.Parts {
 	return nil
 }
 
-// listStrands gives each pass but the last its pairs. The last has the payload, and after other passes the ids too.
+// mostCarried is the width up to which moving a value twice costs less than fetching its sector, at random, once.
+const mostCarried = 8
+
+// listStrands gives each pass its strands. All passes but the last move the ids, and after those the last does too. Of
+// two passes, the first also carries the narrow values halfway. The last reads the rest through the row numbers.
 func (m *mover) listStrands() {
-	last := len(m.passes) - 1
-	strands := make([]kernels.Strand, 0, 2*last+len(m.payload.strands)+1)
+	last, rows := len(m.passes)-1, int(m.passes[0].Rows)
+	var carried, payload []kernels.Strand
+	for _, strand := range m.payload.strands {
+		if last == 1 && strand.Shape == kernels.ShapeFixed && strand.From.Width <= mostCarried {
+			halfway := strand
+			halfway.Values = kernels.Out[uint8](m.scratch(rows * int(strand.From.Width)))
+			carried, strand.From.Values = append(carried, halfway), kernels.In[uint8](halfway.Values)
+		} else {
+			strand.Order = m.pairs.orderBefore(last)
+		}
+		payload = append(payload, strand)
+	}
+
+	var strands []kernels.Strand
 	for pass := range last {
 		m.bounds = append(m.bounds, len(strands))
-		strands = append(strands, m.pairs.idStrand(pass), m.pairs.rowStrand(pass))
+		strands = append(append(strands, carried...), m.pairs.idStrand(pass))
+		if len(carried) < len(payload) {
+			strands = append(strands, m.pairs.rowStrand(pass))
+		}
 	}
 	m.bounds = append(m.bounds, len(strands))
-	for _, strand := range m.payload.strands {
-		strand.Order = m.pairs.orderBefore(last)
-		strands = append(strands, strand)
-	}
+	strands = append(strands, payload...)
 	if last > 0 {
 		strands = append(strands, m.pairs.idStrand(last))
 	}

@@ -34,6 +34,16 @@ func TestDigitEdges(t *testing.T) {
 	}
 }
 
+// Values that both of two passes carry need no row numbers.
+func TestNarrowValuesAlone(t *testing.T) {
+	f := open(t)
+	host := batchOf(f.fixed(arrow.PrimitiveTypes.Int64, tile+9), f.fixed(&arrow.FixedSizeBinaryType{ByteWidth: 3}, tile+9))
+	for i := range host.Columns {
+		host.Columns[i].Validity, host.Columns[i].Nulls = nil, 0
+	}
+	f.expectPartition(hashOf(host, 65_536, "c0"), f.upload(host), host)
+}
+
 func TestSkewedIDs(t *testing.T) {
 	f := open(t)
 	host := f.mixed(2*tile + 5)

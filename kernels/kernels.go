@@ -8,8 +8,8 @@
 //	scan          sums those counts over the tiles
 //	scatter       ranks each tile's rows by digit, stably, and moves every [Strand] by that one ranking
 //
-// Up to [MaxRadix] partitions take one pass. With more, the passes before the last move only ids and row numbers, and
-// the last reads the payload through those numbers. Two kernels may follow:
+// Up to [MaxRadix] partitions take one pass. With more, the passes before the last move ids, row numbers and perhaps
+// narrow values, and the last reads the rest of the payload through those numbers. Two kernels may follow:
 //
 //	copy_long     copies the bytes of the string columns that were too heavy to copy a tile at a time
 //	find_offsets  finds where each partition starts, after several passes
