@@ -1,0 +1,98 @@
+package shuffle_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+var places = map[string]func(i int) bool{
+	"host":   func(int) bool { return false },
+	"device": func(int) bool { return true },
+	"mixed":  func(i int) bool { return i%3 == 0 },
+}
+
+func TestOnTheGPU(t *testing.T) {
+	simctl.OpenDevice(t)
+	for name, upload := range places {
+		t.Run(name, func(t *testing.T) {
+			if simctl.Simulated() {
+				simctl.CheckLeaks(t)
+			}
+			engine := openEngine(t, cleave.GPU)
+			for seed, payload := range []arrow.DataType{arrow.BinaryTypes.String, arrow.FixedWidthTypes.Boolean} {
+				c := randomTrial(uint64(seed), payload, 300)
+				c.scheme, c.options.Engine, c.upload = scheme.Hash{Keys: []string{"c0"}, Partitions: 5}, engine, upload
+				c.watch = func(p shuffle.Piece) {
+					if onDevice := p.Batch.Device != nil; name != "mixed" && onDevice != upload(0) {
+						t.Errorf("a piece is on %v", p.Batch.Device)
+					}
+				}
+				c.run(t)
+			}
+		})
+	}
+}
+
+func wide(seed uint64, rows int) arrow.RecordBatch {
+	return arrowgen.New(seed).Record(rows, int64Type, &arrow.FixedSizeBinaryType{ByteWidth: 2048})
+}
+
+func TestABatchTooLargeForTheDeviceIsCutUp(t *testing.T) {
+	simctl.OpenSimulated(t)
+	simctl.CheckLeaks(t)
+	c := trial{scheme: scheme.RoundRobin{Partitions: 7}, options: shuffle.Options{Engine: openEngine(t, cleave.GPU)}}
+	simctl.SetMemorySize(t, 1<<20)
+	c.records = []arrow.RecordBatch{wide(1, 600), wide(2, 3), wide(3, 500)}
+	c.run(t)
+
+	huge := arrowgen.New(1).Record(2, &arrow.FixedSizeBinaryType{ByteWidth: 2 << 20})
+	_, err := newStage(t, c.scheme, huge.Schema(), c.options).Run(t.Context(), streamOf(huge), discard)
+	if !errors.Is(err, gpu.ErrOutOfMemory) {
+		t.Errorf("one row that does not fit: %v", err)
+	}
+}
+
+func TestAFullDeviceIsFlushed(t *testing.T) {
+	simctl.OpenSimulated(t)
+	simctl.CheckLeaks(t)
+	c := trial{
+		scheme:  scheme.RoundRobin{Partitions: 3},
+		options: shuffle.Options{Engine: openEngine(t, cleave.GPU), Budget: 1 << 20, InFlight: 1},
+		records: []arrow.RecordBatch{wide(1, 200)},
+		upload:  places["device"],
+	}
+	simctl.SetMemorySize(t, 900<<10)
+	c.run(t)
+}
+
+func TestEveryDriverCallFailingInTurn(t *testing.T) {
+	simctl.OpenSimulated(t)
+	record := narrow(300, scrambled)
+	for _, place := range []string{"host", "device"} {
+		for n, failed := 1, true; failed; n += 1 + n/8 {
+			t.Run(fmt.Sprint(place, n), func(t *testing.T) {
+				simctl.CheckLeaks(t)
+				c := trial{options: shuffle.Options{Engine: openEngine(t, cleave.GPU)}, upload: places[place]}
+				c.records = inBatches(record, 100)
+				stage := newStage(t, hashInto(2), record.Schema(), c.options)
+				finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrLaunchFailed)
+				stats, err := stage.Run(context.Background(), c.stream(t), discard)
+				if failed = finish(); !errors.Is(err, cuda.ErrLaunchFailed) && (err != nil || stats.Rows != 300) {
+					t.Errorf("%d rows, %v", stats.Rows, err)
+				}
+			})
+		}
+	}
+}
