@@ -12,6 +12,8 @@ type IDs struct {
 	Partitions int
 	Buffer     Buffer // one uint32 a row; may be nil when there are none
 	Device     Device // nil on the host
+	// Slots is set when the partitions are time slots: it has the number of each, and is always on the host.
+	Slots []int64
 }
 
 // NewIDs wraps ids that the caller has chosen, without copying them. They are checked when they are used, and must
@@ -46,6 +48,12 @@ func (ids *IDs) Check(b *Batch) error {
 		return fmt.Errorf("%w: their buffer is missing or too short for %d rows", ErrIDs, ids.Rows)
 	case ids.Device != b.Device, ids.Buffer != nil && !livesOn(ids.Buffer, ids.Device != nil):
 		return fmt.Errorf("%w: the ids are not where their batch is", ErrDevice)
+	}
+	if ids.Slots != nil && len(ids.Slots) != ids.Partitions {
+		return fmt.Errorf("%w: %d slots for %d partitions", ErrIDs, len(ids.Slots), ids.Partitions)
+	}
+	if ids.Slots != nil && ids.Partitions == 0 && ids.Rows == 0 {
+		return nil
 	}
 	return CheckPartitions(ids.Partitions)
 }

@@ -14,6 +14,8 @@ type Parts struct {
 	Batch *Batch
 	// Offsets is always on the host: partition i is rows Offsets[i] up to Offsets[i+1] of Batch.
 	Offsets []int32
+	// Slots is set when the partitions are time slots: it has the number of each, and is always on the host.
+	Slots []int64
 }
 
 // Len returns the number of partitions, empty ones included.

@@ -8,10 +8,13 @@ import (
 
 // A Domain is the values of a key that have a place. The zero Domain is all of them.
 type Domain struct {
-	Min, Max Int128 // of the stored integer
-	Outside  error  // the error for a value beyond those, or nil if the key's type has none
-	Null     error  // the error for a null, or nil if it has a place
+	Min, Max     Int128 // of the stored integer
+	Below, Above error  // the errors for the values beyond those; both are nil if the key's type has none
+	Null         error  // the error for a null, or nil if it has a place
 }
+
+// Bounded reports whether Min and Max apply.
+func (d *Domain) Bounded() bool { return d.Above != nil }
 
 // Check returns the error for a value outside the key's domain. It is given as for [Key.Append], or nil for null.
 func (k *Key) Check(stored []byte) error {
@@ -19,10 +22,14 @@ func (k *Key) Check(stored []byte) error {
 	if stored == nil {
 		return d.Null
 	}
-	if d.Outside != nil {
-		if v, fits := k.Type.int128(stored); !fits || v.less(d.Min) || d.Max.less(v) {
-			return d.Outside
-		}
+	if !d.Bounded() {
+		return nil
+	}
+	switch v, fits := k.Type.int128(stored); {
+	case !fits && stored[len(stored)-1] >= 0x80, fits && v.less(d.Min):
+		return d.Below
+	case !fits, d.Max.less(v):
+		return d.Above
 	}
 	return nil
 }
@@ -40,7 +47,8 @@ func (k *Key) limit(least, most *big.Int, cause string) {
 		most = highest
 	}
 	k.Domain.Min, k.Domain.Max = wrapInt128(least), wrapInt128(most)
-	k.Domain.Outside = fmt.Errorf("%w: %s", ErrValue, cause)
+	k.Domain.Above = fmt.Errorf("%w: %s", ErrValue, cause)
+	k.Domain.Below = k.Domain.Above
 }
 
 // limitMagnitude narrows the domain to the stored integers whose magnitude is below bound.
@@ -61,12 +69,14 @@ func (k *Key) limitSlots(first, last int64, width *big.Int, cause string) {
 	k.limit(new(big.Int).Mul(big.NewInt(first), width), end.Sub(end, big.NewInt(1)), cause)
 }
 
+const overflowsUnit = "it overflows 64 bits in the system's time unit"
+
 // encodeInt64 gives the key an encoding, and the domain in which value * Multiplier is an int64.
 func (k *Key) encodeInt64(e Encoding) {
 	k.Encoding = e
 	m, cause := int64(e.Multiplier.Lo), "it does not fit a signed 64-bit integer"
 	if m != 1 {
-		cause = "it overflows 64 bits in the system's time unit"
+		cause = overflowsUnit
 	}
 	k.limit(big.NewInt(math.MinInt64/m), big.NewInt(math.MaxInt64/m), cause)
 }

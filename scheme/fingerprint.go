@@ -41,9 +41,7 @@ func (p *Plan) describe(w io.Writer) {
 			fmt.Fprintf(w, "%q", p.Keys[k].Type.canonical(c))
 		}
 	}
-	if p.Table != nil {
-		fmt.Fprintln(w, p.Table.Owners)
-	}
+	fmt.Fprintln(w, p.Owners())
 }
 
 func (p *Plan) describeKey(w io.Writer, k *Key) {

@@ -34,11 +34,6 @@ type (
 		Serial     bool            `json:"serial,omitempty"`
 		Picodata   PicodataOptions `json:"picodata,omitzero"`
 	}
-	timeDocument struct {
-		header
-		Key    string `json:"key"`
-		Period Period `json:"period"`
-	}
 	roundRobinDocument struct {
 		header
 		Partitions int `json:"partitions"`
@@ -72,6 +67,8 @@ var documents = map[string]func() document{
 	"range":       func() document { return new(rangeDocument) },
 	"round-robin": func() document { return new(roundRobinDocument) },
 	"time":        func() document { return new(timeDocument) },
+	"mongreldb":   func() document { return new(mongrelDocument) },
+	"mapped":      func() document { return new(mappedDocument) },
 }
 
 var nullOrderNames = []string{NullsSmallest: "", NullsFirst: "first", NullsLast: "last"}
@@ -172,16 +169,6 @@ func (h Hash) MarshalJSON() ([]byte, error) {
 func (d *hashDocument) scheme() (Scheme, error) {
 	return Hash{d.Keys, d.Partitions, d.Seed, d.Like, d.Precisions, d.Serial, d.Picodata}, nil
 }
-
-// UnmarshalJSON is [Parse] for JSON that must hold a time scheme.
-func (t *Time) UnmarshalJSON(data []byte) error { return unmarshal(data, t) }
-
-// MarshalJSON implements [Scheme].
-func (t Time) MarshalJSON() ([]byte, error) {
-	return marshal(t, timeDocument{header{FormatVersion, "time"}, t.Key, t.Period})
-}
-
-func (d *timeDocument) scheme() (Scheme, error) { return Time{d.Key, d.Period}, nil }
 
 // MarshalJSON implements [Scheme].
 func (r RoundRobin) MarshalJSON() ([]byte, error) {

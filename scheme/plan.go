@@ -90,10 +90,10 @@ func (p *Plan) KeysOnly() *Plan {
 // of row 0, and [Plan.StartingAt] reaches the others. A sparse plan has ids only within a batch: use [Plan.Locate].
 func (p *Plan) Route(values ...any) (uint32, error) {
 	id, err := p.bucket(values)
-	if err != nil || p.Table == nil || p.Table.Owners == nil {
+	if err != nil || p.Owners() == nil {
 		return id, err
 	}
-	if id = p.Table.Owners[id]; id == NoOwner {
+	if id = p.Owners()[id]; id == NoOwner {
 		return 0, p.Keys[0].blame(p.Unowned)
 	}
 	return id, nil

@@ -1,0 +1,209 @@
+package scheme
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/scheme/mongreldb"
+)
+
+// ErrNoTablet marks a row that none of a [Mongrel]'s tablets holds, which means that their list is stale. It also
+// matches [ErrValue].
+var ErrNoTablet = fmt.Errorf("%w: no tablet holds it; fetch the list of tablets again", ErrValue)
+
+// Mongrel places rows by one of MongrelDB's partitionings: in its slots or, given its tablets, in those. The slots of
+// a time range make a sparse plan: see [Plan.Sparse]. Errors match those of package [mongreldb] too.
+type Mongrel struct {
+	Partitioning mongreldb.Partitioning
+	// Columns names the Arrow column of each id that the partitioning has.
+	Columns map[mongreldb.ColumnID]string
+
+	// Spread is cleave's own addition to a tenant partitioning. These columns are hashed after the tenant, so that its
+	// rows fill all its slots. MongrelDB gives a tenant one slot, and will not look for rows in the others.
+	Spread []string
+
+	// With Tablets, a row's id is the index of the first routable tablet of Table that holds its routed key, and its
+	// label is that tablet's ID.
+	Tablets mongreldb.Tablets
+	Table   uint64
+}
+
+// Validate implements [Scheme].
+func (m Mongrel) Validate() error {
+	if err := m.checkPartitioning(); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if m.Tablets != nil && len(m.Tablets) == 0 {
+		return fmt.Errorf("%w: the list of tablets is empty", ErrInvalid)
+	}
+	seen := map[uint64]bool{}
+	for _, tablet := range m.Tablets {
+		if err := tablet.Bounds.Validate(); err != nil {
+			return fmt.Errorf("%w: tablet %d: %w", ErrInvalid, tablet.ID, err)
+		}
+		if seen[tablet.ID] || tablet.ID > math.MaxInt64 || tablet.State > mongreldb.Retired {
+			return fmt.Errorf("%w: tablet %d needs a known state, and an id of its own below 2^63", ErrInvalid, tablet.ID)
+		}
+		seen[tablet.ID] = true
+	}
+	return checkKeyCount(len(m.Partitioning.PartitionColumns()) + len(m.Spread))
+}
+
+func (m *Mongrel) checkPartitioning() error {
+	switch p := m.Partitioning.(type) {
+	case mongreldb.Hash, mongreldb.Range, mongreldb.Tenant:
+	case mongreldb.TimeRange:
+		if p.Interval > math.MaxInt64 {
+			return fmt.Errorf("%w: the interval is above 2^63-1 microseconds", mongreldb.ErrInvalidPartitioning)
+		}
+	default:
+		return fmt.Errorf("%w: it is a %T, not a Hash, Range, Tenant or TimeRange", mongreldb.ErrInvalidPartitioning, p)
+	}
+	if err := m.Partitioning.Validate(); err != nil {
+		return err
+	}
+	if _, isTenant := m.Partitioning.(mongreldb.Tenant); len(m.Spread) > 0 && !isTenant {
+		return errors.New("only a tenant partitioning has spread columns")
+	}
+	for _, id := range m.Partitioning.PartitionColumns() {
+		if _, named := m.Columns[id]; !named {
+			return fmt.Errorf("%w %d: it has no name", mongreldb.ErrMissingPartitionColumn, id)
+		}
+	}
+	return nil
+}
+
+// Bind implements [Scheme].
+func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) {
+	if err := m.Validate(); err != nil {
+		return nil, err
+	}
+	slots, err := m.bindHash(schema)
+	if errors.Is(err, ErrColumn) {
+		err = fmt.Errorf("%w: %w", mongreldb.ErrMissingPartitionColumn, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	routed := slots.Keys // the parts of a routed key
+	switch p := m.Partitioning.(type) {
+	case mongreldb.Hash:
+		routed = []Key{slotKey(slots)}
+	case mongreldb.Tenant:
+		routed = []Key{slots.Keys[0], slotKey(slots)}
+	case mongreldb.Range:
+		slots = encodedRange(routed, p.Splits)
+	case mongreldb.TimeRange:
+		if slots, err = timeRange(&routed[0], p.Interval); err != nil {
+			return nil, err
+		}
+	}
+	if m.Tablets == nil {
+		return slots, nil
+	}
+	return m.toTablets(routed), nil
+}
+
+// bindHash returns the plan that hashes the key, whatever the partitioning.
+func (m *Mongrel) bindHash(schema *arrow.Schema) (*Plan, error) {
+	h := Hash{Like: MongrelDB, Partitions: 1}
+	switch p := m.Partitioning.(type) {
+	case mongreldb.Hash:
+		h.Partitions = int(p.Buckets)
+	case mongreldb.Tenant:
+		h.Partitions = int(p.BucketsPerTenant)
+	}
+	for _, id := range m.Partitioning.PartitionColumns() {
+		h.Keys = append(h.Keys, m.Columns[id])
+	}
+	h.Keys = append(h.Keys, m.Spread...)
+	return h.Bind(schema)
+}
+
+// slotKey returns the key whose values are the slots of a hash plan, encoded as in a routed key.
+func slotKey(slots *Plan) Key {
+	return Key{
+		Name: slots.Keys[0].Name, DataType: arrow.PrimitiveTypes.Uint32, Type: types[arrow.UINT32],
+		Encoding: sized(AsBigEndian, 8), From: slots,
+	}
+}
+
+// encodedRange returns the plan that counts the cuts that are not above a row's encoded keys.
+func encodedRange(keys []Key, cuts []mongreldb.Key) *Plan {
+	keys = slices.Clone(keys)
+	for i := range keys {
+		keys[i].NullsFirst = true
+	}
+	plan := rangePlan(keys, boundariesOf(keys, cuts))
+	plan.Like, plan.Partitions = MongrelDB, len(cuts)+1
+	return plan
+}
+
+// timeRange returns the plan for the slots, and takes null out of the key's domain.
+func timeRange(key *Key, interval mongreldb.Interval) (*Plan, error) {
+	if key.Type.family != timestampFamily {
+		return nil, fmt.Errorf("%w: %w: key column %q is %s, not a timestamp",
+			ErrType, mongreldb.ErrPartitionColumnType, key.Name, key.DataType)
+	}
+	key.Domain.Null = fmt.Errorf("%w: %w: it is null, not a timestamp", ErrValue, mongreldb.ErrPartitionColumnType)
+
+	slot := *key
+	slot.Encoding = sized(AsInteger, 8)
+	slot.Encoding.Multiplier, slot.Encoding.Divisor = key.Encoding.Multiplier, int64(interval)
+	slot.limit(new(big.Int), big.NewInt(math.MaxInt64/int64(slot.Encoding.Multiplier.Lo)), overflowsUnit)
+	slot.Domain.Below = fmt.Errorf("%w: %w", ErrValue, mongreldb.ErrNegativeSlot)
+	return &Plan{Kind: BySlot, Keys: []Key{slot}, Like: MongrelDB}, nil
+}
+
+// toTablets cuts the routed keys wherever a tablet starts or ends, and gives each piece to the first that holds it.
+func (m *Mongrel) toTablets(routed []Key) *Plan {
+	var cuts []mongreldb.Key
+	for _, tablet := range m.Tablets {
+		for _, end := range halfOpen(tablet.Bounds) {
+			if end != nil {
+				cuts = append(cuts, end)
+			}
+		}
+	}
+	compare := func(a, b mongreldb.Key) int { return bytes.Compare(a, b) }
+	slices.SortFunc(cuts, compare)
+	cuts = slices.CompactFunc(cuts, func(a, b mongreldb.Key) bool { return bytes.Equal(a, b) })
+
+	owners, labels := slices.Repeat([]uint32{NoOwner}, len(cuts)+1), make([]Label, len(m.Tablets))
+	for i, tablet := range slices.Backward(m.Tablets) {
+		labels[i] = Label(tablet.ID)
+		pieces := [2]int{0, len(owners)}
+		for side, end := range halfOpen(tablet.Bounds) {
+			if at, _ := slices.BinarySearchFunc(cuts, end, compare); end != nil {
+				pieces[side] = at + 1
+			}
+		}
+		for piece := pieces[0]; piece < pieces[1] && tablet.Table == m.Table && tablet.State.Routable(); piece++ {
+			owners[piece] = uint32(i)
+		}
+	}
+	plan := encodedRange(routed, cuts).withOwners(owners, labels)
+	plan.Unowned = ErrNoTablet
+	return plan
+}
+
+// halfOpen returns the first key of some bounds and the first after them, or nil for an end that they lack.
+func halfOpen(b mongreldb.Bounds) (ends [2]mongreldb.Key) {
+	for side, bound := range [2]mongreldb.Bound{b.Low, b.High} {
+		if bound.Kind == mongreldb.KindUnbounded {
+			continue
+		}
+		ends[side] = append(mongreldb.Key{}, bound.Key...)
+		if (bound.Kind == mongreldb.KindIncluded) == (side == 1) {
+			ends[side] = append(ends[side], 0)
+		}
+	}
+	return ends
+}
