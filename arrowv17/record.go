@@ -49,10 +49,7 @@ func importData(from arrow17.ArrayData, dataType arrow.DataType) *array.Data {
 			defer buffers[i].Release()
 		}
 	}
-	storage := dataType
-	if e, ok := dataType.(arrow.ExtensionType); ok {
-		storage = e.StorageType()
-	}
+	storage := batch.Storage(dataType)
 	children := make([]arrow.ArrayData, len(from.Children()))
 	for i, child := range from.Children() {
 		children[i] = importData(child, storage.(arrow.NestedType).Fields()[i].Type)

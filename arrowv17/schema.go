@@ -2,10 +2,8 @@ package arrowv17
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	arrow17 "github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/cleave-go/cleave/batch"
@@ -51,7 +49,7 @@ var plainTypes = func() map[string]arrow.DataType {
 func (c *converter) dataType(from arrow17.DataType) arrow.DataType {
 	switch t := from.(type) {
 	case arrow17.ExtensionType:
-		return &extension{arrow.ExtensionBase{Storage: c.dataType(t.StorageType())}, t.ExtensionName(), t.Serialize()}
+		return batch.Extension(t.ExtensionName(), t.Serialize(), c.dataType(t.StorageType()))
 	case *arrow17.FixedSizeBinaryType:
 		return &arrow.FixedSizeBinaryType{ByteWidth: t.ByteWidth}
 	case *arrow17.Decimal128Type:
@@ -111,24 +109,4 @@ func nestedType(from arrow17.NestedType, fields []arrow.Field) arrow.DataType {
 	default:
 		return nil
 	}
-}
-
-// An extension stands for a v17 extension type, whose Go type v18 cannot use.
-type extension struct {
-	arrow.ExtensionBase
-	name, parameters string
-}
-
-type extensionArray struct{ array.ExtensionArrayBase }
-
-func (e *extension) ExtensionName() string { return e.name }
-func (e *extension) Serialize() string     { return e.parameters }
-func (*extension) ArrayType() reflect.Type { return reflect.TypeFor[extensionArray]() }
-
-func (e *extension) ExtensionEquals(other arrow.ExtensionType) bool {
-	return e.name == other.ExtensionName() && e.parameters == other.Serialize() && arrow.TypeEqual(e.Storage, other.StorageType())
-}
-
-func (e *extension) Deserialize(storage arrow.DataType, parameters string) (arrow.ExtensionType, error) {
-	return &extension{arrow.ExtensionBase{Storage: storage}, e.name, parameters}, nil
 }

@@ -12,6 +12,8 @@ import (
 const (
 	MaxRows       = 1<<31 - 1
 	MaxPartitions = 1 << 24
+	MaxItems      = 1<<32 - 1 // in any child of a batch's columns
+	MaxDepth      = 64        // of types within types
 )
 
 // A Device is a place, other than the host, in which buffers live. Devices are compared with ==.
@@ -36,11 +38,19 @@ func (b *Batch) Release() {
 	}
 }
 
+// Size returns the bytes in all the buffers that the batch keeps alive, whether or not its rows use them.
+func (b *Batch) Size() (size int) {
+	for i := range b.Columns {
+		b.Columns[i].EachBuffer(func(slot *Buffer) { size += (*slot).Len() })
+	}
+	return size
+}
+
 // Select returns a batch of the given columns of b, sharing their buffers. Release it as well as b.
 func (b *Batch) Select(columns []int) *Batch {
 	selected := &Batch{Schema: selectFields(b.Schema, columns), Rows: b.Rows, Device: b.Device}
 	for _, i := range columns {
-		selected.Columns = append(selected.Columns, b.Columns[i].retained())
+		selected.Columns = append(selected.Columns, b.Columns[i].Retained())
 	}
 	return selected
 }
@@ -53,7 +63,7 @@ func (b *Batch) Slice(from, to int) *Batch {
 	}
 	sliced := b.Like(to - from)
 	for i := range b.Columns {
-		c := b.Columns[i].retained()
+		c := b.Columns[i].Retained()
 		c.Offset += from
 		if c.Nulls != 0 && sliced.Rows != b.Rows {
 			c.Nulls = UnknownNulls
@@ -63,7 +73,7 @@ func (b *Batch) Slice(from, to int) *Batch {
 	return sliced
 }
 
-// Like returns a batch with b's schema, types and device, and no buffers yet.
+// Like returns a batch with b's schema, types and device, and no buffers or children yet.
 func (b *Batch) Like(rows int) *Batch {
 	like := *b
 	like.Rows = rows
@@ -72,36 +82,6 @@ func (b *Batch) Like(rows int) *Batch {
 		like.Columns[i] = Column{Name: c.Name, Type: c.Type, Layout: c.Layout}
 	}
 	return &like
-}
-
-// Check reports an error unless every buffer is where the batch says and long enough for its rows. It reads no
-// data: the offsets of strings are checked by whoever follows them.
-func (b *Batch) Check() error {
-	if err := checkRows(b.Rows); err != nil {
-		return err
-	}
-	if len(b.Columns) != b.Schema.NumFields() {
-		return fmt.Errorf("%w: %d columns for %d fields", ErrMalformed, len(b.Columns), b.Schema.NumFields())
-	}
-	for i := range b.Columns {
-		if c, field := &b.Columns[i], b.Schema.Field(i); !arrow.TypeEqual(c.Type, field.Type) {
-			return c.malformed("it is %s, but its field is %s", c.Type, field.Type)
-		}
-		if err := b.Columns[i].check(b.Rows, b.Device != nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkRows(rows int) error {
-	switch {
-	case rows < 0:
-		return fmt.Errorf("%w: %d rows", ErrMalformed, rows)
-	case rows > MaxRows:
-		return fmt.Errorf("%w: %d rows in one batch; the most is %d", ErrLimit, rows, MaxRows)
-	}
-	return nil
 }
 
 func selectFields(schema *arrow.Schema, columns []int) *arrow.Schema {

@@ -43,6 +43,24 @@ func Address(b Buffer) uint64 {
 	return b.(DeviceBuffer).Address()
 }
 
+// SliceBuffer returns size bytes of a buffer, from an offset, without copying them. Release it as well as b.
+func SliceBuffer(b Buffer, offset, size int) Buffer {
+	if host, ok := b.(*memory.Buffer); ok {
+		return memory.SliceBuffer(host, offset, size)
+	}
+	b.Retain()
+	return &deviceSlice{b.(DeviceBuffer), offset, size}
+}
+
+// A deviceSlice shares the reference count of the whole.
+type deviceSlice struct {
+	DeviceBuffer
+	offset, size int
+}
+
+func (s *deviceSlice) Len() int        { return s.size }
+func (s *deviceSlice) Address() uint64 { return s.DeviceBuffer.Address() + uint64(s.offset) }
+
 // View returns the whole values of type T that lie in b, without copying. T must hold no pointers.
 func View[T, From any](b []From) []T {
 	var to T

@@ -1,122 +1,150 @@
 package batch
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
-
-// Shape is the way in which a column's values lie in memory.
-type Shape uint8
-
-// The shapes.
-const (
-	Empty    Shape = iota // no buffers: every value is null
-	Bits                  // one bit a row in Values
-	Fixed                 // Width bytes a row in Values
-	Variable              // an offset of Width bytes a row, and one more, in Offsets; they point into Values
-)
-
-// Layout is all that moving a column needs to know of its type.
-type Layout struct {
-	Shape Shape
-	Width int
-}
-
-// LayoutOf returns the layout of an Arrow type. An extension type counts as its storage.
-func LayoutOf(dataType arrow.DataType) (Layout, error) {
-	switch t := dataType.(type) {
-	case arrow.ExtensionType:
-		return LayoutOf(t.StorageType())
-	case *arrow.NullType:
-		return Layout{Shape: Empty}, nil
-	case *arrow.BooleanType:
-		return Layout{Shape: Bits}, nil
-	case *arrow.StringType, *arrow.BinaryType:
-		return Layout{Variable, 4}, nil
-	case *arrow.LargeStringType, *arrow.LargeBinaryType:
-		return Layout{Variable, 8}, nil
-	case *arrow.DictionaryType: // fixed width, but for its dictionary
-	case arrow.FixedWidthDataType:
-		if t.Bytes() >= 0 {
-			return Layout{Fixed, t.Bytes()}, nil
-		}
-	}
-	return Layout{}, fmt.Errorf("%w %s", ErrUnsupported, dataType)
-}
 
 // UnknownNulls is the null count of a column whose nulls have not been counted.
 const UnknownNulls = array.UnknownNullCount
 
 // A Column is an Arrow array whose length is its batch's row count. A buffer that it does not need may be nil.
 type Column struct {
-	Name string
+	Name string // a child's is its path, such as "address.lines.item"
 	Type arrow.DataType
 	Layout
 
-	Offset int // where row 0 lies in Validity and in Offsets, or else in Values
+	// Offset is where row 0 lies in each buffer that has an element a row. As in Arrow, it also counts for the
+	// children of a Struct, a SparseUnion and a FixedList (see [Column.Aligned]), and for the ends of Runs.
+	Offset int
 	Nulls  int // the exact count, or UnknownNulls
 
 	Validity Buffer // a set bit for each value that is not null; nil if all are set
 	Offsets  Buffer
 	Values   Buffer
+	Data     []Buffer
+	Children []Child
 }
 
-// Buffers returns the column's three buffer slots, in Arrow's order.
+// A Child is a column within another, with a length of its own.
+type Child struct {
+	Column
+	Len int
+}
+
+// NewColumn returns a column of a field's type with no buffers, and with children that have no rows.
+func NewColumn(field arrow.Field) (Column, error) { return newColumn(field.Name, field.Type, 1) }
+
+func newColumn(name string, dataType arrow.DataType, depth int) (Column, error) {
+	layout, err := LayoutOf(dataType)
+	if err != nil {
+		return Column{}, &ColumnError{name, NoRow, err}
+	}
+	c := Column{Name: name, Type: dataType, Layout: layout}
+	if layout.Shape.Flat() {
+		return c, nil
+	}
+	for _, field := range childFields(dataType) {
+		if depth > MaxDepth {
+			return Column{}, c.tooDeep()
+		}
+		child, err := newColumn(name+"."+field.Name, field.Type, depth+1)
+		if err != nil {
+			return Column{}, err
+		}
+		c.Children = append(c.Children, Child{Column: child})
+	}
+	return c, nil
+}
+
+// Buffers returns the column's own three buffer slots, without Data.
 func (c *Column) Buffers() [3]*Buffer { return [3]*Buffer{&c.Validity, &c.Offsets, &c.Values} }
 
-// Release gives up the column's buffers. Releasing it again does nothing.
-func (c *Column) Release() {
-	for _, buffer := range c.Buffers() {
-		if *buffer != nil {
-			(*buffer).Release()
-			*buffer = nil
-		}
+// ArrowBuffers returns the slots of the buffers that an Arrow array of the column's layout has after its validity
+// bitmap, in Arrow's order, without Data.
+func (c *Column) ArrowBuffers() []*Buffer {
+	switch c.Shape {
+	case Empty, Runs, FixedList, Struct:
+		return nil
+	case List:
+		return []*Buffer{&c.Offsets}
+	case Variable, ListView:
+		return []*Buffer{&c.Offsets, &c.Values}
+	case DenseUnion:
+		return []*Buffer{&c.Values, &c.Offsets}
+	default:
+		return []*Buffer{&c.Values}
 	}
 }
 
-func (c Column) retained() Column {
-	for _, buffer := range c.Buffers() {
-		if *buffer != nil {
-			(*buffer).Retain()
+// EachBuffer visits the slot of every buffer that the column and its descendants have.
+func (c *Column) EachBuffer(visit func(*Buffer)) {
+	for _, slot := range c.Buffers() {
+		if *slot != nil {
+			visit(slot)
 		}
 	}
+	for i := range c.Data {
+		if c.Data[i] != nil {
+			visit(&c.Data[i])
+		}
+	}
+	for i := range c.Children {
+		c.Children[i].EachBuffer(visit)
+	}
+}
+
+// Mapped returns a deep copy of the column in which each buffer is what replace makes of it.
+func (c Column) Mapped(replace func(Buffer) Buffer) Column {
+	c.detach()
+	c.EachBuffer(func(slot *Buffer) { *slot = replace(*slot) })
 	return c
 }
 
-// maxOffset keeps every product of a position and a width far from overflow.
-const maxOffset = 1 << 48
+func (c *Column) detach() {
+	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
+	for i := range c.Children {
+		c.Children[i].detach()
+	}
+}
 
-func (c *Column) check(rows int, onDevice bool) error {
-	if layout, err := LayoutOf(c.Type); err != nil || layout != c.Layout {
-		return c.malformed("its layout is not that of %s", c.Type)
-	}
-	for _, buffer := range c.Buffers() {
-		if *buffer != nil && !livesOn(*buffer, onDevice) {
-			return c.malformed("a buffer is not in the same memory as its batch")
-		}
-	}
-	if c.Offset < 0 || int64(c.Offset) > maxOffset {
-		return c.malformed("its offset is %d", c.Offset)
-	}
-	if rows == 0 || c.Shape == Empty {
-		return nil
-	}
+// Retained returns a copy of the column that holds references of its own.
+func (c Column) Retained() Column {
+	return c.Mapped(func(b Buffer) Buffer { b.Retain(); return b })
+}
 
-	end := c.Offset + rows
-	bitmapSize := int(bitutil.BytesForBits(int64(end)))
-	switch {
-	case c.Validity == nil && c.Nulls > 0:
-		return c.malformed("it has %d nulls but no validity bitmap", c.Nulls)
-	case c.Validity != nil && c.Validity.Len() < bitmapSize:
-		return c.malformed("its validity bitmap is too short for %d rows", end)
-	case c.Shape == Variable && Len(c.Offsets)/c.Width <= end:
-		return c.malformed("its offsets buffer is missing or too short for %d rows", end)
-	case c.Shape == Bits && Len(c.Values) < bitmapSize,
-		c.Shape == Fixed && c.Width > 0 && Len(c.Values)/c.Width < end:
-		return c.malformed("its values buffer is missing or too short for %d rows", end)
+// Release gives up the column's buffers. Releasing it again does nothing.
+func (c *Column) Release() {
+	c.EachBuffer(func(slot *Buffer) {
+		(*slot).Release()
+		*slot = nil
+	})
+}
+
+// Aligned returns child k of a Struct, a SparseUnion or a FixedList, shifted so that its row 0 belongs to c's row 0.
+// It borrows c's references.
+func (c *Column) Aligned(k int) *Column {
+	child := c.Children[k].Column
+	child.Offset += c.Offset * c.itemsPerRow()
+	if child.Nulls != 0 {
+		child.Nulls = UnknownNulls
 	}
-	return nil
+	return &child
+}
+
+func (c *Column) itemsPerRow() int {
+	if c.Shape == FixedList {
+		return c.Width
+	}
+	return 1
+}
+
+// OffsetAt returns where row i of a Variable or List host column starts, unchecked. Row Rows is the end.
+func (c *Column) OffsetAt(i int) int64 {
+	if c.Width == 4 {
+		return int64(View[int32](Bytes(c.Offsets))[c.Offset+i])
+	}
+	return View[int64](Bytes(c.Offsets))[c.Offset+i]
 }

@@ -13,6 +13,9 @@ var (
 	ErrUnsupported = errors.New("unsupported type")
 	// ErrLimit marks a batch or a partition count that passes one of the limits.
 	ErrLimit = errors.New("limit exceeded")
+	// ErrOverflow marks rows that no one batch of their schema can hold: their offsets, run ends or dictionary
+	// indices would overflow, or their ordered dictionaries disagree. Fewer rows at a time may fit.
+	ErrOverflow = errors.New("the rows do not fit one batch")
 	// ErrIDs marks ids that do not suit their batch or their partition count.
 	ErrIDs = errors.New("invalid partition ids")
 	// ErrDevice marks data that is not in the memory where the call needs it.
@@ -42,7 +45,7 @@ func (c *Column) malformed(format string, args ...any) error {
 	return &ColumnError{c.Name, NoRow, fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))}
 }
 
-// OffsetsError is the error for a row, null or not, whose offsets fail 0 <= start <= end <= the size of Values.
+// OffsetsError is the error for a row, null or not, whose offsets fail 0 <= start <= end <= the size of what they point into.
 func (c *Column) OffsetsError(row int) error {
 	return &ColumnError{c.Name, row, fmt.Errorf("%w: the offsets decrease or point outside the data", ErrMalformed)}
 }

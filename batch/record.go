@@ -22,7 +22,7 @@ func FromRecord(record arrow.RecordBatch) (*Batch, error) {
 	return b.adopt(record, all)
 }
 
-// FromColumns is [FromRecord] for some of the columns. The types of the others do not matter.
+// FromColumns is [FromRecord] for some of the columns. The others are not looked at.
 func FromColumns(record arrow.RecordBatch, columns []int) (*Batch, error) {
 	b := &Batch{Schema: selectFields(record.Schema(), columns), Rows: int(record.NumRows())}
 	return b.adopt(record, columns)
@@ -34,11 +34,12 @@ func (b *Batch) adopt(record arrow.RecordBatch, columns []int) (*Batch, error) {
 	}
 	b.Columns = make([]Column, len(columns))
 	for i, index := range columns {
-		var data arrow.ArrayData
-		if index < len(record.Columns()) { // Arrow lets a record with no rows have no arrays
-			data = record.Column(index).Data()
+		var err error
+		b.Columns[i], err = NewColumn(b.Schema.Field(i))
+		if err == nil && index < len(record.Columns()) { // Arrow lets a record with no rows have no arrays
+			err = b.Columns[i].adopt(record.Column(index).Data(), b.Rows)
 		}
-		if err := b.Columns[i].adopt(b.Schema.Field(i), data, b.Rows); err != nil {
+		if err != nil {
 			b.Release()
 			return nil, err
 		}
@@ -46,60 +47,73 @@ func (b *Batch) adopt(record arrow.RecordBatch, columns []int) (*Batch, error) {
 	return b, nil
 }
 
-func (c *Column) adopt(field arrow.Field, data arrow.ArrayData, rows int) error {
-	layout, err := LayoutOf(field.Type)
-	if err != nil {
-		return &ColumnError{field.Name, NoRow, err}
-	}
-	*c = Column{Name: field.Name, Type: field.Type, Layout: layout}
-	if rows == 0 {
-		return nil
-	}
-	if data == nil || data.Len() < rows {
+// adopt fills a new column from the first rows of data.
+func (c *Column) adopt(data arrow.ArrayData, rows int) error {
+	if data.Len() < rows {
 		return c.malformed("it is shorter than its record")
 	}
-	c.Offset = data.Offset()
-	for i, slot := range c.arrowSlots() {
-		if buffers := data.Buffers(); i < len(buffers) && buffers[i] != nil && buffers[i].Len() > 0 {
-			buffers[i].Retain()
-			*slot = buffers[i]
-		}
+	if err := c.adoptChildren(data); err != nil || rows == 0 {
+		return err
 	}
-	if c.Shape != Empty && data.Len() == rows {
+	buffers := data.Buffers()
+	next := func() (adopted Buffer) {
+		if len(buffers) == 0 {
+			return nil
+		}
+		if b := buffers[0]; b != nil && b.Len() > 0 {
+			b.Retain()
+			adopted = b
+		}
+		buffers = buffers[1:]
+		return adopted
+	}
+	c.Offset, c.Validity = data.Offset(), next()
+	for _, slot := range c.ArrowBuffers() {
+		*slot = next()
+	}
+	for c.Shape == Viewed && len(buffers) > 0 {
+		c.Data = append(c.Data, next())
+	}
+	if c.Shape.Nullable() && data.Len() == rows {
 		c.Nulls = data.NullN()
 	}
 	if err := c.check(rows, false); err != nil {
 		return err
 	}
-	c.countNulls(rows)
+	// The bitmap counts, as it does for Arrow's accessors, and not the declared number.
+	if c.Nulls = c.countNulls(0, rows); c.Validity != nil && (c.Nulls == 0 || c.Shape == Empty) {
+		c.Validity.Release()
+		c.Validity = nil
+	}
 	return nil
 }
 
-// countNulls goes by the bitmap, as Arrow's accessors do, not by the declared count. It drops a bitmap of all ones.
-func (c *Column) countNulls(rows int) {
-	switch {
-	case c.Shape == Empty:
-		c.Nulls = rows
-	case c.Validity == nil:
-		c.Nulls = 0
-	default:
-		c.Nulls = rows - bitutil.CountSetBits(Bytes(c.Validity), c.Offset, rows)
-		if c.Nulls == 0 {
-			c.Validity.Release()
-			c.Validity = nil
+func (c *Column) adoptChildren(data arrow.ArrayData) error {
+	children := data.Children()
+	if dictionary, _ := data.Dictionary().(*array.Data); dictionary != nil {
+		children = []arrow.ArrayData{dictionary}
+	}
+	for k := range min(len(c.Children), len(children)) {
+		child := &c.Children[k]
+		if layout, _ := LayoutOf(children[k].DataType()); layout != child.Layout {
+			return child.malformed("it is %s, but its field is %s", children[k].DataType(), child.Type)
+		}
+		child.Len = children[k].Len()
+		if err := child.adopt(children[k], child.Len); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// arrowSlots returns the buffers that an Arrow array of the column's layout has.
-func (c *Column) arrowSlots() []*Buffer {
-	switch c.Shape {
-	case Empty:
-		return nil
-	case Variable:
-		return []*Buffer{&c.Validity, &c.Offsets, &c.Values}
+func (c *Column) countNulls(from, rows int) int {
+	switch {
+	case c.Shape == Empty:
+		return rows
+	case c.Validity == nil || rows == 0:
+		return 0
 	default:
-		return []*Buffer{&c.Validity, &c.Values}
+		return rows - bitutil.CountSetBits(Bytes(c.Validity), c.Offset+from, rows)
 	}
 }
 
@@ -112,56 +126,71 @@ func (b *Batch) Record() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	for i := range b.Columns {
-		if err := b.Columns[i].checkLastOffset(b.Rows); err != nil {
+		if err := b.Columns[i].checkLastOffsets(b.Rows); err != nil {
 			return nil, err
 		}
 	}
 	return b.record(0, b.Rows), nil
 }
 
-// checkLastOffset makes an error of what Arrow would panic on.
-func (c *Column) checkLastOffset(rows int) error {
-	if c.Shape != Variable || rows == 0 {
-		return nil
+// checkLastOffsets makes an error of what Arrow would panic on.
+func (c *Column) checkLastOffsets(rows int) error {
+	for k := range c.Children {
+		if err := c.Children[k].checkLastOffsets(c.Children[k].Len); err != nil {
+			return err
+		}
 	}
-	last := c.OffsetAt(rows)
-	if last < 0 || last > int64(Len(c.Values)) {
+	if c.Shape == Variable && rows > 0 && uint64(c.OffsetAt(rows)) > uint64(Len(c.Values)) {
 		return c.OffsetsError(rows - 1)
 	}
 	return nil
-}
-
-// OffsetAt returns where row i of a Variable host column starts in Values, unchecked. Row Rows is the end.
-func (c *Column) OffsetAt(i int) int64 {
-	if c.Width == 4 {
-		return int64(View[int32](Bytes(c.Offsets))[c.Offset+i])
-	}
-	return View[int64](Bytes(c.Offsets))[c.Offset+i]
 }
 
 // record returns rows from up to to of a sound host batch.
 func (b *Batch) record(from, to int) arrow.RecordBatch {
 	arrays := make([]arrow.Array, len(b.Columns))
 	for i := range b.Columns {
-		c := &b.Columns[i]
-		buffers := make([]*memory.Buffer, 1, 3)
-		for j, slot := range c.arrowSlots() {
-			host, _ := (*slot).(*memory.Buffer)
-			buffers = append(buffers[:j], host)
-		}
-		nulls := c.Nulls
-		switch {
-		case c.Shape == Empty:
-			nulls = to - from
-		case c.Validity == nil:
-			nulls = 0
-		case nulls == UnknownNulls || to-from != b.Rows:
-			nulls = to - from - bitutil.CountSetBits(Bytes(c.Validity), c.Offset+from, to-from)
-		}
-		data := array.NewData(c.Type, to-from, buffers, nil, nulls, c.Offset+from)
+		data := b.Columns[i].data(from, to-from, b.Rows)
 		arrays[i] = array.MakeFromData(data)
 		data.Release()
 		defer arrays[i].Release()
 	}
 	return array.NewRecordBatchWithMetadata(b.Schema, arrays, int64(to-from), b.Metadata)
+}
+
+// data returns some rows of a host column that has length rows in all.
+func (c *Column) data(from, rows, length int) *array.Data {
+	host := func(b Buffer) *memory.Buffer { h, _ := b.(*memory.Buffer); return h }
+	buffers := append(make([]*memory.Buffer, 0, 3), host(c.Validity))
+	for _, slot := range c.ArrowBuffers() {
+		buffers = append(buffers, host(*slot))
+	}
+	for _, b := range c.Data {
+		if b == nil {
+			b = memory.NewBufferBytes(nil) // Arrow's accessors expect every data buffer to exist
+		}
+		buffers = append(buffers, host(b))
+	}
+	nulls := c.Nulls
+	if nulls == UnknownNulls || rows != length || c.Validity == nil {
+		nulls = c.countNulls(from, rows)
+	}
+
+	var children []arrow.ArrayData
+	for k := range c.Children {
+		child := c.Children[k].data(0, c.Children[k].Len, c.Children[k].Len)
+		defer child.Release()
+		children = append(children, child)
+	}
+	if c.Shape == Indexed {
+		return array.NewDataWithDictionary(c.Type, rows, buffers, nulls, c.Offset+from, children[0].(*array.Data))
+	}
+	switch { // Arrow forbids nulls in these places, and panics if it is told of any
+	case c.Shape == Runs:
+		children[0].(*array.Data).SetNullN(0)
+	case c.Shape == List && Storage(c.Type).ID() == arrow.MAP:
+		children[0].(*array.Data).SetNullN(0)
+		children[0].Children()[0].(*array.Data).SetNullN(0)
+	}
+	return array.NewData(c.Type, rows, buffers, children, nulls, c.Offset+from)
 }

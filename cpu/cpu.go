@@ -85,7 +85,7 @@ func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*b
 	if err := j.count(ids); err != nil {
 		return nil, err
 	}
-	return j.move(ids.Values(), resize(&j.positions, in.Rows))
+	return j.moveAny(ids.Values(), false)
 }
 
 // Partition is Route and Move in one, which counts the ids while they are in the cache.
@@ -99,10 +99,7 @@ func (b *Backend) Partition(ctx context.Context, plan *scheme.Plan, in *batch.Ba
 	if err := j.route(plan, ids); err != nil {
 		return nil, err
 	}
-	if hasStrings(in) {
-		return j.move(ids, resize(&j.positions, in.Rows))
-	}
-	return j.move(ids, ids) // nothing reads an id once its row has a position
+	return j.moveAny(ids, true)
 }
 
 func check(in *batch.Batch) error {

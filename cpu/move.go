@@ -5,11 +5,39 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// move reorders the batch by ids that the workers have counted. It ranks the rows once, into positions, and every
+// moveAny reorders the batch by ids that the workers have counted, and which it may overwrite if they are its own.
+func (j *job) moveAny(ids []uint32, own bool) (*batch.Parts, error) {
+	if reshape.IsFlat(j.in) {
+		return j.move(ids, own)
+	}
+	m := reshape.NewHost(j.ctx, j.allocator, j.Threads())
+	defer m.Release()
+	flat := reshape.Flatten(m, j.in)
+	if m.Err() != nil {
+		return nil, m.Err()
+	}
+	j.in = flat.Batch
+	parts, err := j.move(ids, own)
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Batch.Release()
+	if parts.Batch = flat.Rebuild(parts.Batch); m.Err() != nil {
+		return nil, m.Err()
+	}
+	return parts, nil
+}
+
+// move is moveAny for flat columns. It ranks the rows once, into positions, and every
 // column then follows those.
-func (j *job) move(ids, positions []uint32) (*batch.Parts, error) {
+func (j *job) move(ids []uint32, own bool) (*batch.Parts, error) {
+	positions := ids // without strings, nothing reads an id once its row has a position
+	if !own || hasStrings(j.in) {
+		positions = resize(&j.positions, len(ids))
+	}
 	out := j.in.Like(j.in.Rows)
 	parts := &batch.Parts{Batch: out, Offsets: j.scanRows()}
 	for i := range out.Columns {

@@ -17,10 +17,12 @@ func (g *Backend) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Bat
 		return nil, err
 	}
 	return run(ctx, g, func(c *call) *batch.Parts {
-		if b.Rows == 0 {
-			return c.emptyParts(b, plan.Partitions)
-		}
-		return c.move(b, c.planRouter(plan, b))
+		return c.anyLayout(b, func(flat *batch.Batch) *batch.Parts {
+			if b.Rows == 0 {
+				return c.emptyParts(flat, plan.Partitions)
+			}
+			return c.move(flat, c.planRouter(plan, b))
+		})
 	})
 }
 
@@ -33,13 +35,15 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 		return nil, err
 	}
 	return run(ctx, g, func(c *call) *batch.Parts {
-		if b.Rows == 0 {
-			return c.emptyParts(b, ids.Partitions)
-		}
-		c.requireAligned("ids", ids.Buffer, idSize)
-		r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
-		r.blame = func(_, row int) error { return ids.RangeError(row) }
-		return c.move(b, r)
+		return c.anyLayout(b, func(flat *batch.Batch) *batch.Parts {
+			if b.Rows == 0 {
+				return c.emptyParts(flat, ids.Partitions)
+			}
+			c.requireAligned("ids", ids.Buffer, idSize)
+			r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
+			r.blame = func(_, row int) error { return ids.RangeError(row) }
+			return c.move(flat, r)
+		})
 	})
 }
 

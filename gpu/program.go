@@ -32,6 +32,11 @@ type program struct {
 	prepare, scatter, copyLong cuda.Kernel[kernels.MoveArgs]
 	scan                       cuda.Kernel[kernels.ScanArgs]
 	findOffsets                cuda.Kernel[kernels.OffsetsArgs]
+
+	compute                 cuda.Kernel[kernels.ComputeArgs]
+	sumChunks               cuda.Kernel[kernels.SumArgs]
+	copySpans               cuda.Kernel[kernels.SpansArgs]
+	measureViews, copyViews cuda.Kernel[kernels.ViewsArgs]
 }
 
 func (p *program) load() (err error) {
@@ -53,6 +58,11 @@ func (p *program) load() (err error) {
 	lookup(p.module, "scatter", &p.scatter, &err)
 	lookup(p.module, "copy_long", &p.copyLong, &err)
 	lookup(p.module, "find_offsets", &p.findOffsets, &err)
+	lookup(p.module, "compute", &p.compute, &err)
+	lookup(p.module, "sum_chunks", &p.sumChunks, &err)
+	lookup(p.module, "copy_spans", &p.copySpans, &err)
+	lookup(p.module, "measure_views", &p.measureViews, &err)
+	lookup(p.module, "copy_views", &p.copyViews, &err)
 	if err != nil {
 		return err
 	}

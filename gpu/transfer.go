@@ -44,6 +44,10 @@ func hasValidity(column *batch.Column) bool {
 }
 
 func (c *call) uploadColumn(to, from *batch.Column, rows int) {
+	if !from.Shape.Flat() {
+		*to = c.uploadNested(from, rows)
+		return
+	}
 	if rows == 0 {
 		c.emptyColumn(to, from)
 		return
@@ -123,6 +127,10 @@ type downloader struct {
 }
 
 func (d *downloader) column(to, from *batch.Column) {
+	if !from.Shape.Flat() {
+		*to = d.nested(from)
+		return
+	}
 	if hasValidity(from) {
 		to.Validity = d.bits(from.Validity, from.Offset)
 	}
@@ -233,13 +241,7 @@ func (g *Backend) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error
 	return run(ctx, g, func(c *call) *batch.Batch {
 		out := like(b, g)
 		for i := range b.Columns {
-			to, from := &out.Columns[i], &b.Columns[i]
-			to.Offset = from.Offset
-			for slot, source := range from.Buffers() {
-				if *source != nil {
-					*to.Buffers()[slot] = c.copyBuffer(*source)
-				}
-			}
+			out.Columns[i] = b.Columns[i].Mapped(func(from batch.Buffer) batch.Buffer { return c.copyBuffer(from) })
 		}
 		return out
 	})

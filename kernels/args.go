@@ -201,3 +201,82 @@ type OffsetsArgs struct {
 	Rows       uint32
 	Partitions uint32
 }
+
+// The rest is the vector operations of package reshape. Their kernels take any number of blocks of StrideThreads,
+// unless they say otherwise.
+
+// Ints is a vector: element i is what is stored at At+i, if there is Data, plus Base + i*Step.
+type Ints struct {
+	Data       Out[uint8]
+	At, Len    uint64
+	Base, Step int64
+	Width      uint32 // 0 for a bitmap
+	IsUnsigned bool
+}
+
+// Op is what compute does for each i.
+type Op uint32
+
+// The operations are those of package reshape, and two more.
+const (
+	OpAdd Op = iota
+	OpSub
+	OpMul
+	OpEqual
+	OpLookup
+	OpSearch
+	OpMark       // dst[b[i]] = 1
+	OpFirstAbove // the least i for which a[i] > b[i] goes to Found
+)
+
+// ComputeArgs is the argument of compute.
+type ComputeArgs struct {
+	Dst, A, B Ints
+	Found     Out[uint64]
+	Count     uint64
+	Op        Op
+}
+
+// SumChunk is the elements that one block sums.
+const SumChunk = StrideThreads * ScanItems
+
+// SumArgs is the argument of sum_chunks, which takes a block for each chunk. Without Dst it writes each chunk's sum to
+// Chunks. With it, Chunks has the sum of the chunks before, and it writes the running sums.
+type SumArgs struct {
+	Src    Ints
+	Dst    Out[uint64]
+	Chunks Out[uint64]
+}
+
+// SpansArgs is the argument of copy_spans. An element is Units units of UnitSize bytes, to which Dst and Src are aligned.
+type SpansArgs struct {
+	Dst          Out[uint8]
+	Src          In[uint8]
+	Starts, Ends Ints
+	Total        uint64 // in units
+	Units        uint32
+	UnitSize     uint32
+	IsEach       bool // every span has one element
+}
+
+// SpanStretch is the consecutive units for which copy_spans searches once, unless IsEach.
+const SpanStretch = 16
+
+// A DataBuffer is one of those into which views point.
+type DataBuffer struct {
+	Bytes In[uint8]
+	Size  uint64
+}
+
+// ViewsArgs is the argument of measure_views and copy_views.
+type ViewsArgs struct {
+	Views       In[uint32]
+	Validity    Ints
+	Rows        Ints
+	Sizes       Ints // measure_views: optional. copy_views: their running sums
+	Buffers     In[DataBuffer]
+	BufferCount uint64
+	Found       Out[uint64]
+	DstViews    Out[uint32]
+	DstData     Out[uint8]
+}

@@ -223,3 +223,110 @@ static_assert(offsetof(OffsetsArgs, ids) == 0);
 static_assert(offsetof(OffsetsArgs, starts) == 8);
 static_assert(offsetof(OffsetsArgs, rows) == 16);
 static_assert(offsetof(OffsetsArgs, partitions) == 20);
+
+struct Ints {
+  u8* data;
+  u64 at;
+  u64 len;
+  i64 base;
+  i64 step;
+  u32 width;
+  bool is_unsigned;
+};
+static_assert(sizeof(Ints) == 48);
+static_assert(offsetof(Ints, data) == 0);
+static_assert(offsetof(Ints, at) == 8);
+static_assert(offsetof(Ints, len) == 16);
+static_assert(offsetof(Ints, base) == 24);
+static_assert(offsetof(Ints, step) == 32);
+static_assert(offsetof(Ints, width) == 40);
+static_assert(offsetof(Ints, is_unsigned) == 44);
+
+enum Op : u32 {
+  kOpAdd = 0,
+  kOpSub = 1,
+  kOpMul = 2,
+  kOpEqual = 3,
+  kOpLookup = 4,
+  kOpSearch = 5,
+  kOpMark = 6,
+  kOpFirstAbove = 7,
+};
+
+struct ComputeArgs {
+  Ints dst;
+  Ints a;
+  Ints b;
+  u64* found;
+  u64 count;
+  Op op;
+};
+static_assert(sizeof(ComputeArgs) == 168);
+static_assert(offsetof(ComputeArgs, dst) == 0);
+static_assert(offsetof(ComputeArgs, a) == 48);
+static_assert(offsetof(ComputeArgs, b) == 96);
+static_assert(offsetof(ComputeArgs, found) == 144);
+static_assert(offsetof(ComputeArgs, count) == 152);
+static_assert(offsetof(ComputeArgs, op) == 160);
+constexpr auto kSumChunk = 1024u;
+
+struct SumArgs {
+  Ints src;
+  u64* dst;
+  u64* chunks;
+};
+static_assert(sizeof(SumArgs) == 64);
+static_assert(offsetof(SumArgs, src) == 0);
+static_assert(offsetof(SumArgs, dst) == 48);
+static_assert(offsetof(SumArgs, chunks) == 56);
+
+struct SpansArgs {
+  u8* dst;
+  const u8* src;
+  Ints starts;
+  Ints ends;
+  u64 total;
+  u32 units;
+  u32 unit_size;
+  bool is_each;
+};
+static_assert(sizeof(SpansArgs) == 136);
+static_assert(offsetof(SpansArgs, dst) == 0);
+static_assert(offsetof(SpansArgs, src) == 8);
+static_assert(offsetof(SpansArgs, starts) == 16);
+static_assert(offsetof(SpansArgs, ends) == 64);
+static_assert(offsetof(SpansArgs, total) == 112);
+static_assert(offsetof(SpansArgs, units) == 120);
+static_assert(offsetof(SpansArgs, unit_size) == 124);
+static_assert(offsetof(SpansArgs, is_each) == 128);
+constexpr auto kSpanStretch = 16u;
+
+struct DataBuffer {
+  const u8* bytes;
+  u64 size;
+};
+static_assert(sizeof(DataBuffer) == 16);
+static_assert(offsetof(DataBuffer, bytes) == 0);
+static_assert(offsetof(DataBuffer, size) == 8);
+
+struct ViewsArgs {
+  const u32* views;
+  Ints validity;
+  Ints rows;
+  Ints sizes;
+  const DataBuffer* buffers;
+  u64 buffer_count;
+  u64* found;
+  u32* dst_views;
+  u8* dst_data;
+};
+static_assert(sizeof(ViewsArgs) == 192);
+static_assert(offsetof(ViewsArgs, views) == 0);
+static_assert(offsetof(ViewsArgs, validity) == 8);
+static_assert(offsetof(ViewsArgs, rows) == 56);
+static_assert(offsetof(ViewsArgs, sizes) == 104);
+static_assert(offsetof(ViewsArgs, buffers) == 152);
+static_assert(offsetof(ViewsArgs, buffer_count) == 160);
+static_assert(offsetof(ViewsArgs, found) == 168);
+static_assert(offsetof(ViewsArgs, dst_views) == 176);
+static_assert(offsetof(ViewsArgs, dst_data) == 184);

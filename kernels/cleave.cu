@@ -4,4 +4,6 @@
 #include "move/prepare.cuh"
 #include "move/scan.cuh"
 #include "move/scatter.cuh"
+#include "reshape/spans.cuh"
+#include "reshape/views.cuh"
 #include "route/route.cuh"

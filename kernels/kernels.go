@@ -15,7 +15,8 @@
 //	find_offsets  finds where each partition starts, after several passes
 //
 // The sources are in layers: base/ has the pieces for one thread, warp or block, and route/ and move/ build kernels
-// of them. After changing them or args.go, run `make ptx`.
+// of them. reshape/ has the plain vector operations from which nested types are handled.
+// After changing them or args.go, run `make ptx`.
 package kernels
 
 import _ "embed" // for PTX

@@ -1,14 +1,13 @@
 package arrowgen
 
 import (
-	"reflect"
-
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/cleave-go/cleave/batch"
 )
 
 // UUID is Arrow's canonical extension type. Arrow's own Go type for it would link Parquet into every test.
-var UUID = Extension("arrow.uuid", &arrow.FixedSizeBinaryType{ByteWidth: 16})
+var UUID = batch.Extension("arrow.uuid", "", &arrow.FixedSizeBinaryType{ByteWidth: 16})
 
 // FlatTypes are the types without children that can be keys: every class, width and unit.
 var FlatTypes = []arrow.DataType{
@@ -48,9 +47,9 @@ var OtherTypes = []arrow.DataType{
 	arrow.LargeListOf(arrow.StructOf(fields(dictionary(int16s, strings), float64s)...)),
 	arrow.MapOf(strings, arrow.ListOf(int32s)),
 	arrow.SparseUnionOf(fields(int32s, strings), []arrow.UnionTypeCode{5, 1}),
-	arrow.DenseUnionOf(fields(int64s, arrow.ListOf(strings), arrow.Null), []arrow.UnionTypeCode{0, 127, 3}),
+	arrow.DenseUnionOf(fields(int64s, arrow.ListOf(strings), arrow.Null), []arrow.UnionTypeCode{0, 126, 3}),
 	arrow.ListOf(arrow.DenseUnionOf(fields(int8s, strings), []arrow.UnionTypeCode{1, 0})),
-	Extension("example.tags", arrow.ListOf(strings)), Extension("example.colour", dictionary(int8s, strings)),
+	batch.Extension("example.tags", "", arrow.ListOf(strings)), batch.Extension("example.colour", "", dictionary(int8s, strings)),
 }
 
 var (
@@ -64,29 +63,4 @@ var (
 
 func dictionary(index, value arrow.DataType) arrow.DataType {
 	return &arrow.DictionaryType{IndexType: index, ValueType: value}
-}
-
-// Extension returns an extension type that has nothing but a name.
-func Extension(name string, storage arrow.DataType) arrow.ExtensionType {
-	return &extension{arrow.ExtensionBase{Storage: storage}, name}
-}
-
-type extension struct {
-	arrow.ExtensionBase
-	name string
-}
-
-type extensionArray struct{ array.ExtensionArrayBase }
-
-func (e *extension) ExtensionName() string { return e.name }
-func (e *extension) String() string        { return e.name }
-func (*extension) ArrayType() reflect.Type { return reflect.TypeFor[extensionArray]() }
-func (*extension) Serialize() string       { return "" }
-
-func (e *extension) ExtensionEquals(other arrow.ExtensionType) bool {
-	return e.name == other.ExtensionName() && arrow.TypeEqual(e.Storage, other.StorageType())
-}
-
-func (e *extension) Deserialize(storage arrow.DataType, _ string) (arrow.ExtensionType, error) {
-	return Extension(e.name, storage), nil
 }

@@ -60,9 +60,9 @@ func AppendValue(to []byte, data arrow.ArrayData, i int) []byte {
 	case arrow.ListLikeType:
 		return items(integer(1, i), integer(1, i+1)-integer(1, i))
 	case arrow.UnionType:
-		code := integer(1, i)
+		code := integerAt(buffers[1].Bytes(), 1, i)
 		if t.Mode() == arrow.DenseMode {
-			i = integer(2, i)
+			i = integerAt(buffers[2].Bytes(), 4, i)
 		}
 		return AppendValue(sized(code), children[t.ChildIDs()[code]], i)
 	case *arrow.RunEndEncodedType:

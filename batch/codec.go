@@ -1,0 +1,253 @@
+package batch
+
+// A packed header spells its schema in a form of its own. Arrow's takes several times the room, and its reader trusts
+// the lengths that it finds.
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// A description is a type taken apart.
+type description struct {
+	numbers []int
+	texts   []string
+	fields  []arrow.Field
+}
+
+// A typeCodec makes a type of a description that has the given counts. It returns nil, or panics as Arrow's
+// constructors do, if the parts do not suit.
+type typeCodec struct {
+	id                     arrow.Type
+	numbers, texts, fields int // -1 for any
+	build                  func(description) arrow.DataType
+}
+
+// typeCodecs is a stored format: a type's tag is its place here, so new ones go at the end.
+var typeCodecs = slices.Concat(
+	plainCodecs(
+		arrow.Null, arrow.FixedWidthTypes.Boolean,
+		arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int16, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64,
+		arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint16, arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64,
+		arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64,
+		arrow.PrimitiveTypes.Date32, arrow.PrimitiveTypes.Date64,
+		arrow.FixedWidthTypes.MonthInterval, arrow.FixedWidthTypes.DayTimeInterval, arrow.FixedWidthTypes.MonthDayNanoInterval,
+		arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView,
+		arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary, arrow.BinaryTypes.BinaryView,
+	),
+	[]typeCodec{
+		{arrow.FIXED_SIZE_BINARY, 1, 0, 0, func(d description) arrow.DataType { return &arrow.FixedSizeBinaryType{ByteWidth: d.numbers[0]} }},
+		decimalCodec(arrow.DECIMAL32), decimalCodec(arrow.DECIMAL64), decimalCodec(arrow.DECIMAL128), decimalCodec(arrow.DECIMAL256),
+		{arrow.TIME32, 1, 0, 0, func(d description) arrow.DataType { return &arrow.Time32Type{Unit: d.unit()} }},
+		{arrow.TIME64, 1, 0, 0, func(d description) arrow.DataType { return &arrow.Time64Type{Unit: d.unit()} }},
+		{arrow.DURATION, 1, 0, 0, func(d description) arrow.DataType { return &arrow.DurationType{Unit: d.unit()} }},
+		{arrow.TIMESTAMP, 1, 1, 0, func(d description) arrow.DataType { return &arrow.TimestampType{Unit: d.unit(), TimeZone: d.texts[0]} }},
+		{arrow.LIST, 0, 0, 1, func(d description) arrow.DataType { return arrow.ListOfField(d.fields[0]) }},
+		{arrow.LARGE_LIST, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListOfField(d.fields[0]) }},
+		{arrow.LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.ListViewOfField(d.fields[0]) }},
+		{arrow.LARGE_LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListViewOfField(d.fields[0]) }},
+		{arrow.FIXED_SIZE_LIST, 1, 0, 1, func(d description) arrow.DataType { return arrow.FixedSizeListOfField(int32(d.numbers[0]), d.fields[0]) }},
+		{arrow.STRUCT, 0, 0, -1, func(d description) arrow.DataType { return arrow.StructOf(d.fields...) }},
+		{arrow.SPARSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.SparseUnionOf(d.fields, d.codes()) }},
+		{arrow.DENSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.DenseUnionOf(d.fields, d.codes()) }},
+		{arrow.MAP, 1, 0, 2, func(d description) arrow.DataType {
+			t := arrow.MapOfFields(d.fields[0], d.fields[1])
+			t.KeysSorted = d.numbers[0] != 0
+			return t
+		}},
+		{arrow.DICTIONARY, 1, 0, 2, func(d description) arrow.DataType {
+			return &arrow.DictionaryType{IndexType: d.fields[0].Type, ValueType: d.fields[1].Type, Ordered: d.numbers[0] != 0}
+		}},
+		{arrow.RUN_END_ENCODED, 0, 0, 2, func(d description) arrow.DataType {
+			t := arrow.RunEndEncodedOf(d.fields[0].Type, d.fields[1].Type)
+			t.ValueNullable = d.fields[1].Nullable
+			return t
+		}},
+		{arrow.EXTENSION, 0, 2, 1, func(d description) arrow.DataType { return Extension(d.texts[0], d.texts[1], d.fields[0].Type) }},
+	},
+)
+
+func plainCodecs(types ...arrow.DataType) (codecs []typeCodec) {
+	for _, t := range types {
+		codecs = append(codecs, typeCodec{id: t.ID(), build: func(description) arrow.DataType { return t }})
+	}
+	return codecs
+}
+
+func decimalCodec(id arrow.Type) typeCodec {
+	return typeCodec{id, 2, 0, 0, func(d description) arrow.DataType {
+		t, _ := arrow.NewDecimalType(id, int32(d.numbers[0]), int32(d.numbers[1]))
+		return t
+	}}
+}
+
+func (d description) unit() arrow.TimeUnit { return arrow.TimeUnitValues[d.numbers[0]] }
+
+func (d description) codes() (codes []arrow.UnionTypeCode) {
+	for _, code := range d.numbers {
+		codes = append(codes, arrow.UnionTypeCode(code))
+	}
+	return codes
+}
+
+func describe(dataType arrow.DataType) (d description) {
+	if nested, ok := dataType.(arrow.NestedType); ok {
+		d.fields = nested.Fields()
+	}
+	switch t := dataType.(type) {
+	case arrow.ExtensionType:
+		d.texts, d.fields = []string{t.ExtensionName(), t.Serialize()}, []arrow.Field{{Type: t.StorageType()}}
+	case *arrow.FixedSizeBinaryType:
+		d.numbers = []int{t.ByteWidth}
+	case arrow.DecimalType:
+		d.numbers = []int{int(t.GetPrecision()), int(t.GetScale())}
+	case *arrow.TimestampType:
+		d.numbers, d.texts = []int{int(t.Unit)}, []string{t.TimeZone}
+	case arrow.TemporalWithUnit:
+		d.numbers = []int{int(t.TimeUnit())}
+	case *arrow.FixedSizeListType:
+		d.numbers = []int{int(t.Len())}
+	case arrow.UnionType:
+		for _, code := range t.TypeCodes() {
+			d.numbers = append(d.numbers, int(code))
+		}
+	case *arrow.MapType:
+		d.numbers, d.fields = []int{flag(t.KeysSorted)}, []arrow.Field{t.KeyField(), t.ItemField()}
+	case *arrow.DictionaryType:
+		d.numbers, d.fields = []int{flag(t.Ordered)}, []arrow.Field{{Type: t.IndexType}, {Type: t.ValueType}}
+	}
+	return d
+}
+
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+type encoder []byte
+
+func (e *encoder) number(n int) { *e = binary.AppendVarint(*e, int64(n)) }
+
+func (e *encoder) text(s string) {
+	e.number(len(s))
+	*e = append(*e, s...)
+}
+
+func encodeAll[T any](e *encoder, values []T, encode func(T)) {
+	e.number(len(values))
+	for _, value := range values {
+		encode(value)
+	}
+}
+
+func (e *encoder) metadata(m arrow.Metadata) {
+	encodeAll(e, m.Keys(), e.text)
+	encodeAll(e, m.Values(), e.text)
+}
+
+func (e *encoder) field(f arrow.Field) {
+	e.text(f.Name)
+	e.number(flag(f.Nullable))
+	e.metadata(f.Metadata)
+	e.number(slices.IndexFunc(typeCodecs, func(c typeCodec) bool { return c.id == f.Type.ID() }))
+	d := describe(f.Type)
+	encodeAll(e, d.numbers, e.number)
+	encodeAll(e, d.texts, e.text)
+	encodeAll(e, d.fields, e.field)
+}
+
+func (e *encoder) schema(s *arrow.Schema) {
+	encodeAll(e, s.Fields(), e.field)
+	e.metadata(s.Metadata())
+}
+
+// A decoder keeps its first error, after which it reads zeros.
+type decoder struct {
+	rest  []byte
+	depth int
+	err   error
+}
+
+func (d *decoder) fail(format string, args ...any) {
+	if d.err == nil {
+		d.rest, d.err = nil, fmt.Errorf(format, args...)
+	}
+}
+
+func (d *decoder) between(least, most int64) int {
+	n, size := binary.Varint(d.rest)
+	if size <= 0 || n < least || n > most {
+		d.fail("the header is cut short, or has a number out of range")
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return int(n)
+}
+
+func (d *decoder) number() int    { return d.between(0, maxOffset) }
+func (d *decoder) parameter() int { return d.between(math.MinInt32, math.MaxInt32) }
+
+// count reads a number of things that take at least a byte each.
+func (d *decoder) count() int { return d.between(0, int64(max(len(d.rest)-1, 0))) }
+
+func (d *decoder) text() string {
+	size := min(d.count(), len(d.rest))
+	text := string(d.rest[:size])
+	d.rest = d.rest[size:]
+	return text
+}
+
+func decodeAll[T any](d *decoder, decode func() T) (values []T) {
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		values = append(values, decode())
+	}
+	return values
+}
+
+func (d *decoder) metadata() arrow.Metadata {
+	keys, values := decodeAll(d, d.text), decodeAll(d, d.text)
+	if len(keys) != len(values) {
+		d.fail("the metadata has %d keys and %d values", len(keys), len(values))
+		return arrow.Metadata{}
+	}
+	return arrow.NewMetadata(keys, values)
+}
+
+func (d *decoder) field() arrow.Field {
+	// An extension type is a level here, and none in a column.
+	if d.depth++; d.depth > 2*(MaxDepth+1) {
+		d.fail("the types are nested too deep")
+	}
+	defer func() { d.depth-- }()
+	f := arrow.Field{Name: d.text(), Nullable: d.number() != 0, Metadata: d.metadata()}
+	codec := typeCodecs[d.between(0, int64(len(typeCodecs)-1))]
+	parts := description{decodeAll(d, d.parameter), decodeAll(d, d.text), decodeAll(d, d.field)}
+	if d.err == nil {
+		f.Type = codec.decode(parts)
+	}
+	if f.Type == nil {
+		d.fail("field %q is not a valid %s", f.Name, codec.id)
+		f.Type = arrow.Null
+	}
+	return f
+}
+
+func (c typeCodec) decode(d description) arrow.DataType {
+	defer func() { _ = recover() }()
+	differs := func(got, want int) bool { return want >= 0 && got != want }
+	if differs(len(d.numbers), c.numbers) || differs(len(d.texts), c.texts) || differs(len(d.fields), c.fields) {
+		return nil
+	}
+	return c.build(d)
+}
+
+func (d *decoder) schema() *arrow.Schema {
+	fields, metadata := decodeAll(d, d.field), d.metadata()
+	return arrow.NewSchema(fields, &metadata)
+}

@@ -1,0 +1,113 @@
+package batch
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Shape is the way in which a column's values lie in memory.
+type Shape uint8
+
+// The shapes. The first four are flat: each row's value is its own, and no other column is involved.
+const (
+	Empty    Shape = iota // no buffers: every value is null
+	Bits                  // one bit a row in Values
+	Fixed                 // Width bytes a row in Values
+	Variable              // an offset of Width bytes a row, and one more, in Offsets; they point into Values
+
+	Viewed      // a view of Width bytes a row in Values; a long string's view points into Data
+	Indexed     // an index of Width bytes a row in Values; the child is the dictionary
+	Runs        // no buffers; the children are the ends of the runs, of Width bytes, and their values
+	List        // as Variable, but the offsets point into the child; a map is a list of entries
+	ListView    // an offset into the child in Offsets, and a size in Values, both of Width bytes
+	FixedList   // Width rows of the child for each row
+	Struct      // one row of each child for each row
+	SparseUnion // as Struct, with a type code in Values that says which child counts
+	DenseUnion  // a type code in Values, and a 4-byte offset into that child in Offsets
+)
+
+// Flat reports whether a column of this shape has neither children nor Data.
+func (s Shape) Flat() bool { return s <= Variable }
+
+// Nullable reports whether a column of this shape can have a validity bitmap.
+func (s Shape) Nullable() bool { return s != Empty && s != Runs && s != SparseUnion && s != DenseUnion }
+
+// Layout is all that moving a column needs to know of its type.
+type Layout struct {
+	Shape Shape
+	Width int
+}
+
+// Storage returns the type in which an extension type is stored, and any other type as it is.
+func Storage(dataType arrow.DataType) arrow.DataType {
+	if extension, ok := dataType.(arrow.ExtensionType); ok {
+		return Storage(extension.StorageType())
+	}
+	return dataType
+}
+
+// layouts has the types whose layout does not depend on their parameters.
+var layouts = map[arrow.Type]Layout{
+	arrow.NULL: {Empty, 0}, arrow.BOOL: {Bits, 0},
+	arrow.STRING: {Variable, 4}, arrow.LARGE_STRING: {Variable, 8}, arrow.STRING_VIEW: {Viewed, 16},
+	arrow.BINARY: {Variable, 4}, arrow.LARGE_BINARY: {Variable, 8}, arrow.BINARY_VIEW: {Viewed, 16},
+	arrow.LIST: {List, 4}, arrow.LARGE_LIST: {List, 8}, arrow.MAP: {List, 4},
+	arrow.LIST_VIEW: {ListView, 4}, arrow.LARGE_LIST_VIEW: {ListView, 8},
+	arrow.STRUCT: {Struct, 0}, arrow.SPARSE_UNION: {SparseUnion, 1}, arrow.DENSE_UNION: {DenseUnion, 1},
+}
+
+// LayoutOf returns the layout of an Arrow type. An extension type counts as its storage.
+func LayoutOf(dataType arrow.DataType) (Layout, error) {
+	switch t := Storage(dataType).(type) {
+	case *arrow.DictionaryType:
+		if arrow.IsInteger(t.IndexType.ID()) {
+			return Layout{Indexed, t.Bytes()}, nil
+		}
+	case *arrow.RunEndEncodedType:
+		if t.ValidRunEndsType(t.RunEnds()) {
+			return Layout{Runs, t.RunEnds().(arrow.FixedWidthDataType).Bytes()}, nil
+		}
+	case *arrow.FixedSizeListType:
+		return Layout{FixedList, int(t.Len())}, nil
+	case *arrow.BooleanType:
+		return layouts[t.ID()], nil
+	case arrow.FixedWidthDataType:
+		if t.Bytes() >= 0 {
+			return Layout{Fixed, t.Bytes()}, nil
+		}
+	default:
+		if layout, ok := layouts[t.ID()]; ok {
+			return layout, nil
+		}
+	}
+	return Layout{}, fmt.Errorf("%w %s", ErrUnsupported, dataType)
+}
+
+// childFields returns a field for each child that a column of the type has.
+func childFields(dataType arrow.DataType) []arrow.Field {
+	switch t := Storage(dataType).(type) {
+	case *arrow.DictionaryType:
+		return []arrow.Field{{Name: "dictionary", Type: t.ValueType}}
+	case arrow.NestedType:
+		return t.Fields()
+	default:
+		return nil
+	}
+}
+
+// rowSizes returns the bytes that Offsets and Values have for each row.
+func (l Layout) rowSizes() (offsets, values int) {
+	switch l.Shape {
+	case Fixed, Viewed, Indexed, SparseUnion:
+		return 0, l.Width
+	case Variable, List:
+		return l.Width, 0
+	case ListView:
+		return l.Width, l.Width
+	case DenseUnion:
+		return 4, l.Width
+	default:
+		return 0, 0
+	}
+}

@@ -1,0 +1,141 @@
+package batch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+)
+
+// ErrPacked marks a packed batch that is damaged, or of a version that this release cannot read.
+var ErrPacked = errors.New("invalid packed batch")
+
+// Packed is a batch as a transport wants it: a small header on the host, and one opaque buffer. docs/formats.md has
+// the layout.
+type Packed struct {
+	Header []byte
+	Body   Buffer // on a device, aligned to 16 bytes or more
+	Device Device // nil on the host
+}
+
+// Release gives up the body. Releasing it again does nothing.
+func (p *Packed) Release() {
+	if p.Body != nil {
+		p.Body.Release()
+		p.Body = nil
+	}
+}
+
+const (
+	packedMagic   = "CLVP"
+	packedVersion = 1
+)
+
+// PackedLayout describes a batch in which every offset is 0 and every null count exact. It returns the header, the
+// buffers that make up the body once each is padded, and the body's size.
+func (b *Batch) PackedLayout() (header []byte, buffers []Buffer, size int) {
+	e := encoder(packedMagic)
+	e.number(packedVersion)
+	e.schema(b.Schema)
+	e.metadata(b.Metadata)
+	var describe func(c *Column)
+	describe = func(c *Column) {
+		e.number(c.Nulls)
+		e.number(len(c.Data))
+		for _, buffer := range append([]Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+			if e.number(Len(buffer)); Len(buffer) > 0 {
+				buffers, size = append(buffers, buffer), size+Padded(buffer.Len())
+			}
+		}
+		for k := range c.Children {
+			e.number(c.Children[k].Len)
+			describe(&c.Children[k].Column)
+		}
+	}
+	e.number(b.Rows)
+	for i := range b.Columns {
+		describe(&b.Columns[i])
+	}
+	return binary.LittleEndian.AppendUint32(e, crc32.ChecksumIEEE(e)), buffers, size
+}
+
+// Open returns a batch whose buffers are slices of the body, and which has passed [Batch.Check]. Nothing has looked
+// at the body's contents yet: the engine's Unpack does that too. Release the batch as well as p.
+func (p *Packed) Open() (*Batch, error) {
+	d, err := openHeader(p.Header)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case p.Body != nil && !livesOn(p.Body, p.Device != nil):
+		return nil, fmt.Errorf("%w: the body is not where the packed batch says", ErrDevice)
+	case p.Device != nil && Address(p.Body)%16 != 0:
+		return nil, fmt.Errorf("%w: on a device, the body must be aligned to 16 bytes", ErrPacked)
+	}
+	b := &Batch{Schema: d.schema(), Metadata: d.metadata(), Rows: d.number(), Device: p.Device}
+	at := 0
+	for i := 0; d.err == nil && i < b.Schema.NumFields(); i++ {
+		c, err := NewColumn(b.Schema.Field(i))
+		if d.err = err; err == nil {
+			p.fill(&c, d, &at)
+		}
+		b.Columns = append(b.Columns, c)
+	}
+	switch {
+	case d.err != nil:
+	case len(d.rest) > 0:
+		d.fail("the header has bytes to spare")
+	case at != Len(p.Body):
+		d.fail("the body has %d bytes, but the header describes %d", Len(p.Body), at)
+	default:
+		d.err = b.Check()
+	}
+	if d.err != nil {
+		b.Release()
+		return nil, fmt.Errorf("%w: %w", ErrPacked, d.err)
+	}
+	return b, nil
+}
+
+func openHeader(header []byte) (*decoder, error) {
+	end := len(header) - crc32.Size
+	if end < len(packedMagic) || !strings.HasPrefix(string(header[:end]), packedMagic) {
+		return nil, fmt.Errorf("%w: this is not the header of one", ErrPacked)
+	}
+	d := &decoder{rest: header[len(packedMagic):end]}
+	switch version := d.number(); {
+	case version > packedVersion:
+		return nil, fmt.Errorf("%w: its version is %d, but this release reads up to %d", ErrPacked, version, packedVersion)
+	case version < 1 || crc32.ChecksumIEEE(header[:end]) != binary.LittleEndian.Uint32(header[end:]):
+		return nil, fmt.Errorf("%w: the header is damaged", ErrPacked)
+	}
+	return d, nil
+}
+
+// fill gives a new column the buffers that lie in the body from *at on.
+func (p *Packed) fill(c *Column, d *decoder, at *int) {
+	next := func() Buffer {
+		switch size := d.number(); {
+		case size > Len(p.Body)-*at:
+			d.fail("the body has %d bytes, but the header describes more", Len(p.Body))
+		case size > 0:
+			*at += Padded(size)
+			return SliceBuffer(p.Body, *at-Padded(size), size)
+		}
+		return nil
+	}
+	c.Nulls = d.number()
+	c.Data = make([]Buffer, d.count())
+	c.Validity, c.Offsets, c.Values = next(), next(), next()
+	for i := range c.Data {
+		c.Data[i] = next()
+	}
+	if c.Shape != Viewed && len(c.Data) > 0 || !c.Shape.Nullable() && c.Validity != nil {
+		d.fail("column %q has a buffer that its type lacks", c.Name)
+	}
+	for k := range c.Children {
+		c.Children[k].Len = d.number()
+		p.fill(&c.Children[k].Column, d, at)
+	}
+}

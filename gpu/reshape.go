@@ -1,0 +1,64 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
+)
+
+// Reshape runs work on device batches, with the device as its machine. Work returns nil if the machine has failed.
+func Reshape[Result interface{ Release() }](
+	ctx context.Context, g *Backend, batches []*batch.Batch, work func(reshape.Machine) Result,
+) (result Result, err error) {
+	for _, b := range batches {
+		if err := g.checkResident(b); err != nil {
+			return result, err
+		}
+	}
+	return run(ctx, g, func(c *call) Result {
+		result := work(machine{c})
+		if c.err == nil {
+			c.results = append(c.results, result)
+		}
+		return result
+	})
+}
+
+// anyLayout has move, which takes only flat columns, partition a batch of any. It returns nil if the call has failed.
+func (c *call) anyLayout(b *batch.Batch, move func(flat *batch.Batch) *batch.Parts) *batch.Parts {
+	if reshape.IsFlat(b) {
+		return move(b)
+	}
+	flat, earlier := reshape.Flatten(machine{c}, b), len(c.results)
+	if !c.ok() {
+		return nil
+	}
+	parts := move(flat.Batch)
+	c.borrowed, c.results = append(c.borrowed, c.results[earlier:]...), c.results[:earlier]
+	if !c.ok() {
+		return nil
+	}
+	if parts.Batch = flat.Rebuild(parts.Batch); parts.Batch != nil {
+		c.results = append(c.results, parts.Batch)
+	}
+	return parts
+}
+
+// uploadNested uploads the rows of a column that is not flat, and all that they may share.
+func (c *call) uploadNested(from *batch.Column, rows int) batch.Column {
+	host := reshape.NewHost(c.ctx, memory.DefaultAllocator, 1)
+	defer host.Release()
+	reshape.Validate(host, from, rows) // trimming could make sound runs of ones that are out of order
+	trimmed := reshape.Trim(host, from, rows)
+	c.fail(host.Err())
+	return trimmed.Mapped(func(b batch.Buffer) batch.Buffer { return c.uploadBuffer(batch.Bytes(b), nil) })
+}
+
+// nested is the inverse of [call.uploadNested].
+func (d *downloader) nested(from *batch.Column) batch.Column {
+	trimmed := reshape.Trim(machine{d.call}, from, d.rows)
+	return trimmed.Mapped(func(b batch.Buffer) batch.Buffer { return d.bytes(addressOf(b, 0), b.Len()) })
+}

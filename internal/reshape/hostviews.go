@@ -1,0 +1,89 @@
+package reshape
+
+import (
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+// A view is Arrow's. A string of up to maxInline bytes lies in the three fields after its size.
+type view struct{ size, prefix, buffer, offset uint32 }
+
+const maxInline = 12
+
+func viewAt(views []byte, i int) *view { return &batch.View[view](views)[i] }
+
+// bytes returns the string, given the buffer in which it lies if it is long.
+func (v *view) bytes(data []byte) []byte {
+	if v.size <= maxInline {
+		return batch.View[byte]([]uint32{v.prefix, v.buffer, v.offset})[:v.size]
+	}
+	return data[v.offset:][:v.size]
+}
+
+// hostViews is a Viewed column from its row 0.
+type hostViews struct {
+	views    []view
+	validity []byte
+	offset   int
+}
+
+func viewsOf(c *batch.Column) hostViews {
+	return hostViews{batch.View[view](batch.Bytes(c.Values))[c.Offset:], batch.Bytes(c.Validity), c.Offset}
+}
+
+// at returns a zero view for a null.
+func (h *hostViews) at(row int64) view {
+	if h.validity != nil && bitutil.BitIsNotSet(h.validity, h.offset+int(row)) {
+		return view{}
+	}
+	return h.views[row]
+}
+
+// MeasureViews implements [Machine].
+func (h *Host) MeasureViews(sizes Ints, c *batch.Column, rows Ints) int {
+	if h.err != nil {
+		return -1
+	}
+	// A view's fields are signed, so nothing past 2 GiB counts. The last limit is for every buffer that is missing.
+	limits := make([]int64, len(c.Data)+1)
+	for i, data := range c.Data {
+		limits[i] = min(int64(batch.Len(data)), 1<<31-1)
+	}
+	var room block
+	column := viewsOf(c)
+	for from := 0; from < rows.Len; from += blockSize {
+		some := load(room[:min(blockSize, rows.Len-from)], rows, from)
+		for i, row := range some {
+			v := column.at(row)
+			long := (maxInline - int64(v.size)) >> 63 // a mask, since a branch would often be mispredicted
+			if (int64(v.offset)+int64(v.size))&long > limits[min(int(v.buffer), len(c.Data))] {
+				return from + i
+			}
+			some[i] = int64(v.size) & long
+		}
+		if sizes.Buffer != nil {
+			write(sizes, from, some)
+		}
+	}
+	return -1
+}
+
+// CopyViews implements [Machine].
+func (h *Host) CopyViews(dst *batch.Column, at int, c *batch.Column, rows, ends Ints) {
+	h.share(rows.Len, func(from, to int) {
+		var room block
+		column, out, ends := viewsOf(c), viewsOf(dst).views[at:], wordsOf(ends)
+		for ; from < to; from += blockSize {
+			for i, row := range load(room[:min(blockSize, to-from)], rows, from) {
+				v := column.at(row)
+				if v.size > maxInline {
+					start := uint32(ends[from+i]) - v.size
+					copy(batch.Bytes(dst.Data[0])[start:], v.bytes(batch.Bytes(c.Data[v.buffer])))
+					v.buffer, v.offset = 0, start
+				}
+				out[from+i] = v
+			}
+		}
+	})
+}

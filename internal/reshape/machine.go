@@ -1,0 +1,108 @@
+// Package reshape knows what each Arrow layout takes to be checked, gathered and concatenated.
+//
+// The backends scatter flat columns with kernels of their own. Everything else is written here, once, as a sequence of
+// simple vector operations that a [Machine] carries out where the data is. So the host and the device cannot disagree.
+package reshape
+
+import "github.com/cleave-go/cleave/batch"
+
+// A Machine does vector operations on buffers in its own memory, for the length of one call. It keeps its first
+// error. After that it does nothing: its buffers are empty, its numbers zero, and it finds no fault.
+type Machine interface {
+	Fail(error)
+	Err() error
+
+	// Output returns a buffer for a result, whose padding is zero. The machine holds it until the call ends.
+	Output(size int) batch.Buffer
+	// Scratch is Output for a buffer that is not part of any result.
+	Scratch(size int) batch.Buffer
+	// Hold takes over a reference, and releases it when the call ends.
+	Hold(batch.Buffer)
+	// Upload returns a scratch buffer with the contents of data, which must not change.
+	Upload(data []byte) batch.Buffer
+	// Download returns size bytes of a buffer, which must not be changed.
+	Download(b batch.Buffer, offset, size int) []byte
+
+	// Compute sets each element of dst. A bitmap must have been cleared.
+	Compute(op Op, dst, a, b Ints)
+	// Scan sets dst[i], of 8 bytes, to the sum of src[0] to src[i].
+	Scan(dst, src Ints)
+	// FirstAbove returns the first i for which a[i] > b[i] as unsigned numbers, so that a negative is above all, or -1.
+	FirstAbove(a, b Ints) int
+	// CountBits returns the number of set elements in a bitmap.
+	CountBits(bits Ints) int
+	// Rank returns the distinct values other than 0, ascending, and sets dst[i] to how many of those are at most
+	// values[i]. The values lie between 0 and limit.
+	Rank(dst, values Ints, limit int) Ints
+
+	// Copy copies the selected elements of src, whose element 0 is at byte from, to dst from byte to on.
+	Copy(dst batch.Buffer, to int, src batch.Buffer, from, width int, elements Selection)
+	// MeasureViews returns the first of the rows whose view points outside its data, or -1. Unless sizes has no
+	// buffer, it also sets the bytes that each row has outside its view. Null rows have none.
+	MeasureViews(sizes Ints, c *batch.Column, rows Ints) int
+	// CopyViews copies rows that have passed MeasureViews to the views of dst from view at on. The long strings go to
+	// its one data buffer, where they finish at ends. A null row's view is zero.
+	CopyViews(dst *batch.Column, at int, c *batch.Column, rows, ends Ints)
+}
+
+// Op is what [Machine.Compute] puts in dst[i].
+type Op uint8
+
+// The operations.
+const (
+	Add    Op = iota // a[i] + b[i]
+	Sub              // a[i] - b[i]
+	Mul              // a[i] * b[i]
+	Equal            // 1 if a[i] == b[i], and otherwise 0
+	Lookup           // a[b[i]]
+	Search           // how many of a, which ascends, are at most b[i]
+)
+
+// Ints is a vector of integers: element i is what is stored at At+i, plus Base + i*Step. Without a buffer nothing is
+// stored, and so constants and counting cost no memory.
+type Ints struct {
+	Buffer     batch.Buffer
+	At, Len    int
+	Base, Step int
+	Width      int // 1, 2, 4 or 8 bytes, or 0 for a bitmap
+	Unsigned   bool
+}
+
+// Constant returns a vector of n equal elements.
+func Constant(value, n int) Ints { return Ints{Base: value, Len: n} }
+
+// Counting returns first, first+1 and so on.
+func Counting(first, n int) Ints { return Ints{Base: first, Step: 1, Len: n} }
+
+// Slice returns n elements of v, from element from.
+func (v Ints) Slice(from, n int) Ints {
+	v.At, v.Base, v.Len = v.At+from, v.Base+from*v.Step, n
+	return v
+}
+
+// Plus returns v with a constant added.
+func (v Ints) Plus(constant int) Ints {
+	v.Base += constant
+	return v
+}
+
+func (v Ints) counts() bool { return v.Buffer == nil && v.Step == 1 }
+
+// A Selection is spans of consecutive elements, laid end to end: span i starts at Starts[i] in the source, and
+// finishes at Ends[i] in the result, which has Len elements.
+type Selection struct {
+	Starts, Ends Ints
+	Len          int
+}
+
+// Span selects n elements, from element from.
+func Span(from, n int) Selection { return Selection{Constant(from, 1), Constant(n, 1), n} }
+
+// Each selects single elements.
+func Each(positions Ints) Selection { return Selection{positions, Counting(1, positions.Len), positions.Len} }
+
+// IsSpan reports whether s is the one span that starts at s.Starts.Base.
+func (s Selection) IsSpan() bool { return s.Starts.Len == 1 && s.Starts.Buffer == nil }
+
+// IsEach reports whether every span has one element.
+func (s Selection) IsEach() bool { return s.Ends.counts() && s.Ends.Base == 1 }

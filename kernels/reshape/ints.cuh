@@ -1,0 +1,72 @@
+// Vectors of integers, and the operations that treat each element alone.
+#pragma once
+
+#include "../base/block.cuh"
+
+DEVICE u64 grid_thread() { return u64{blockIdx.x} * kStrideThreads + threadIdx.x; }
+DEVICE u64 grid_threads() { return u64{gridDim.x} * kStrideThreads; }
+
+// An operation may write to its own operand, so these are plain loads.
+DEVICE i64 element(const Ints& v, u64 i) {
+  u64 stored = 0, at = v.at + i;
+  if (v.data && v.width == 0) {
+    stored = v.data[at / 8] >> at % 8 & 1;
+  } else if (v.data) {
+    stored = v.width == 8   ? as<u64>(v.data)[at]
+             : v.width == 4 ? as<u32>(v.data)[at]
+             : v.width == 2 ? as<u16>(v.data)[at]
+                            : v.data[at];
+    if (!v.is_unsigned) stored = sign_extend(stored, v.width);
+  }
+  return stored + v.base + i * v.step;
+}
+
+// A bitmap starts cleared, and is aligned and padded to whole words.
+DEVICE void set_element(const Ints& v, u64 i, u64 value) {
+  u64 at = v.at + i;
+  if (v.width == 0 && value) atomicOr(as<u32>(v.data) + at / 32, 1u << at % 32);
+  if (v.width == 1) v.data[at] = value;
+  if (v.width == 2) as<u16>(v.data)[at] = value;
+  if (v.width == 4) as<u32>(v.data)[at] = value;
+  if (v.width == 8) as<u64>(v.data)[at] = value;
+}
+
+// Returns how many elements of an ascending vector are at most `key`.
+DEVICE u64 count_through(const Ints& sorted, i64 key) {
+  return partition_point(0, sorted.len, [&](u32 i) { return element(sorted, i) <= key; });
+}
+
+DEVICE u64 combine(Op op, u64 a, u64 b) {
+  return op == kOpAdd ? a + b : op == kOpSub ? a - b : op == kOpMul ? a * b : a == b;
+}
+
+extern "C" __global__ void __launch_bounds__(kStrideThreads) compute(const __grid_constant__ ComputeArgs args) {
+  for (u64 i = grid_thread(); i < args.count; i += grid_threads()) {
+    u64 b = element(args.b, i);
+    if (args.op == kOpMark) {
+      set_element(args.dst, b, 1);
+    } else if (args.op == kOpSearch) {
+      set_element(args.dst, i, count_through(args.a, b));
+    } else if (args.op == kOpLookup) {
+      set_element(args.dst, i, element(args.a, b));
+    } else if (u64 a = element(args.a, i); args.op != kOpFirstAbove) {
+      set_element(args.dst, i, combine(args.op, a, b));
+    } else if (a > b) {
+      atomicMin(args.found, i);
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kStrideThreads) sum_chunks(const __grid_constant__ SumArgs args) {
+  __shared__ SumSpace space;
+  const u64 first = grid_thread() * kScanItems;
+  u64 values[kScanItems], before[kScanItems];
+#pragma unroll
+  for (u32 i = 0; i < kScanItems; i++) before[i] = values[i] = first + i < args.src.len ? element(args.src, first + i) : 0;
+  u64 total = block_exclusive_sum(before, space);
+  if (!args.dst && threadIdx.x == 0) args.chunks[blockIdx.x] = total;
+#pragma unroll
+  for (u32 i = 0; i < kScanItems; i++) {
+    if (args.dst && first + i < args.src.len) args.dst[first + i] = args.chunks[blockIdx.x] + before[i] + values[i];
+  }
+}

@@ -1,0 +1,90 @@
+package cleave
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/reshape"
+)
+
+// Concat joins batches of one schema into new buffers, which hold only the bytes and dictionary entries that the rows
+// use. Dictionaries that differ are merged; an ordered one stays whole. If no one batch can hold the rows, the error
+// matches [batch.ErrOverflow].
+//
+// Like the other methods of this file it works where the data is, whatever the backend, and its result lives there.
+func (e *Engine) Concat(ctx context.Context, batches ...*batch.Batch) (*batch.Batch, error) {
+	if err := reshape.CheckConcat(batches); err != nil {
+		return nil, err
+	}
+	return inPlace(ctx, e, batches, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, batches) })
+}
+
+// Compact is [Engine.Concat] of one batch. It frees a partition from the batch of which it is a slice.
+func (e *Engine) Compact(ctx context.Context, b *batch.Batch) (*batch.Batch, error) { return e.Concat(ctx, b) }
+
+// Pack copies what [Engine.Compact] would keep of b into one buffer, and describes it, schema included, in a header.
+func (e *Engine) Pack(ctx context.Context, b *batch.Batch) (*batch.Packed, error) {
+	return inPlace(ctx, e, []*batch.Batch{b}, func(m reshape.Machine) *batch.Packed { return reshape.Pack(m, b) })
+}
+
+// Unpack returns the batch that was packed, without copying it. It checks the header, and every offset and index in
+// the body. Release the batch as well as packed.
+func (e *Engine) Unpack(ctx context.Context, packed *batch.Packed) (*batch.Batch, error) {
+	b, err := packed.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer b.Release()
+	return inPlace(ctx, e, []*batch.Batch{b}, func(m reshape.Machine) *batch.Batch { return reshape.Verified(m, b) })
+}
+
+// WriteIPC writes what [Engine.Compact] would keep of b, from wherever it lives, as an Arrow IPC stream.
+func (e *Engine) WriteIPC(ctx context.Context, w io.Writer, b *batch.Batch) error {
+	compact, err := e.Compact(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer compact.Release()
+	record, err := e.Download(ctx, compact)
+	if err != nil {
+		return err
+	}
+	defer record.Release()
+	writer := ipc.NewWriter(w, ipc.WithSchema(b.Schema))
+	return cmp.Or(writer.Write(record), writer.Close())
+}
+
+// inPlace runs work on the machine that has the batches.
+func inPlace[Result interface{ Release() }](
+	ctx context.Context, e *Engine, batches []*batch.Batch, work func(reshape.Machine) Result,
+) (none Result, err error) {
+	if place := batches[0].Device; place != nil {
+		device, err := e.owner(place)
+		if err != nil {
+			return none, err
+		}
+		return gpu.Reshape(ctx, device, batches, work)
+	}
+	if e.closed.Load() {
+		return none, ErrClosed
+	}
+	for _, b := range batches {
+		if b.Device != nil {
+			return none, fmt.Errorf("%w: one batch is on the host, and another on %s", batch.ErrDevice, b.Device.Name())
+		}
+		if err := b.Check(); err != nil {
+			return none, err
+		}
+	}
+	m := reshape.NewHost(ctx, e.options.Allocator, cmp.Or(e.options.Threads, runtime.GOMAXPROCS(0)))
+	defer m.Release()
+	result := work(m)
+	return result, m.Err()
+}
