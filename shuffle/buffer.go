@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // A buffer holds moved rows until their partition has a piece's worth. It leaves them in their moved batches, so
@@ -21,17 +22,18 @@ type buffer struct {
 	limit  int // the most that may be pinned between two moves
 	keep   int // the most bytes of rows that stay when the limit is passed
 
-	partitions map[int64]*partition
+	partitions map[scheme.Label]*partition
 	waiting    map[*partition]struct{} // those that hold rows
 	runs       map[*run]struct{}
 	pinned     ledger
 	peak       int
+	joinable   int // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
 }
 
 // A run is a batch that is ordered by partition. All of it stays in memory until its last segment has gone.
 type run struct {
 	batch    *batch.Batch
-	size     sizer
+	size     *sizer
 	segments []segment
 	live     int // segments that have not gone
 }
@@ -60,11 +62,12 @@ func newBuffer(ctx context.Context, o Options, sink Sink) *buffer {
 	share := o.Budget / shares
 	return &buffer{
 		ctx: ctx, engine: o.Engine, sink: sink, target: o.Target, limit: heldShares * share, keep: share / 2,
-		partitions: map[int64]*partition{}, waiting: map[*partition]struct{}{}, runs: map[*run]struct{}{},
+		joinable:   maxSegments,
+		partitions: map[scheme.Label]*partition{}, waiting: map[*partition]struct{}{}, runs: map[*run]struct{}{},
 	}
 }
 
-func (b *buffer) partition(label int64) *partition {
+func (b *buffer) partition(label scheme.Label) *partition {
 	p := b.partitions[label]
 	if p == nil {
 		p = &partition{PartitionStats: PartitionStats{Label: label}}
@@ -74,7 +77,7 @@ func (b *buffer) partition(label int64) *partition {
 }
 
 // add takes over a moved batch, and sends the pieces that it completes.
-func (b *buffer) add(parts *batch.Parts) error {
+func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 	present := 0
 	for i := range parts.Len() {
 		present += min(parts.Rows(i), 1)
@@ -84,7 +87,7 @@ func (b *buffer) add(parts *batch.Parts) error {
 		if parts.Rows(i) == 0 {
 			continue
 		}
-		p := b.partition(int64(i))
+		p := b.partition(plan.Label(i, parts.Slots))
 		b.enqueue(p, r, int(parts.Offsets[i]), int(parts.Offsets[i+1]))
 		for p.held >= b.target || p.segments >= maxSegments {
 			if err := b.sendNext(p); err != nil {
@@ -151,9 +154,9 @@ func (b *buffer) drop(r *run) {
 	r.batch.Release()
 }
 
-// front appends slices of as many of p's first rows as fit in room, and at least one.
-func (p *partition) front(to []*batch.Batch, room int) []*batch.Batch {
-	for s, rows := p.head, 0; s != nil; s = s.next {
+// front appends slices of p's first segments, with as many rows as fit in room, and at least one.
+func (p *partition) front(to []*batch.Batch, segments, room int) []*batch.Batch {
+	for s, rows := p.head, 0; segments > 0; s, segments = s.next, segments-1 {
 		from := int(s.from)
 		end := s.run.size.fit(from, min(int(s.to), from+batch.MaxRows-rows), room)
 		if s == p.head {
@@ -172,11 +175,13 @@ func (p *partition) front(to []*batch.Batch, room int) []*batch.Batch {
 
 // sendNext sends one piece of a partition that holds rows. A piece that lies in one run is not copied.
 func (b *buffer) sendNext(p *partition) error {
-	parts := p.front(make([]*batch.Batch, 0, p.segments), b.target)
+	segments := min(p.segments, b.joinable)
+	parts := p.front(make([]*batch.Batch, 0, segments), segments, b.target)
 	defer release(parts)
 	piece := parts[0]
-	for n := len(parts); n > 1; n = (n + 1) / 2 {
-		whole, err := concat(b.ctx, b.engine, parts[:n])
+	b.joinable = min(2*b.joinable, maxSegments)
+	for n := len(parts); n > 1; n /= 2 {
+		whole, err := b.engine.Concat(b.ctx, parts[:n]...)
 		if err == nil {
 			piece = whole
 			defer whole.Release()
@@ -185,6 +190,7 @@ func (b *buffer) sendNext(p *partition) error {
 		if !tooLarge(err) {
 			return err
 		}
+		b.joinable = n / 2
 	}
 	return b.send(p, piece, b.dequeue(p, piece.Rows))
 }
@@ -212,7 +218,8 @@ func (b *buffer) sendAll(partitions []*partition) error {
 	return nil
 }
 
-func byLabel(a, b *partition) int { return cmp.Compare(a.Label, b.Label) }
+// byLabel puts the null label last, by letting it wrap around.
+func byLabel(a, b *partition) int { return cmp.Compare(a.Label-1, b.Label-1) }
 
 func (b *buffer) flush() error { return b.sendAll(slices.SortedFunc(maps.Keys(b.waiting), byLabel)) }
 

@@ -31,7 +31,7 @@ func TestOnTheGPU(t *testing.T) {
 				simctl.CheckLeaks(t)
 			}
 			engine := openEngine(t, cleave.GPU)
-			for seed, payload := range []arrow.DataType{arrow.BinaryTypes.String, arrow.FixedWidthTypes.Boolean} {
+			for seed, payload := range []arrow.DataType{arrow.BinaryTypes.String, arrow.ListOf(int64Type), tinyDictionary} {
 				c := randomTrial(uint64(seed), payload, 300)
 				c.scheme, c.options.Engine, c.upload = scheme.Hash{Keys: []string{"c0"}, Partitions: 5}, engine, upload
 				c.watch = func(p shuffle.Piece) {

@@ -61,17 +61,17 @@ func discard(context.Context, shuffle.Piece) error { return nil }
 // A judge knows, from single-key routing, the rows that each partition is still owed.
 type judge struct {
 	engine *cleave.Engine
-	owed   map[int64][][]byte
-	rows   map[int64]int64
+	owed   map[scheme.Label][][]byte
+	rows   map[scheme.Label]int64
 	pieces int64
 }
 
 func newJudge(engine *cleave.Engine, plan *scheme.Plan, records []arrow.RecordBatch) *judge {
-	j := &judge{engine: engine, owed: map[int64][][]byte{}, rows: map[int64]int64{}}
+	j := &judge{engine: engine, owed: map[scheme.Label][][]byte{}, rows: map[scheme.Label]int64{}}
 	var first uint64
 	for _, record := range records {
 		for row := range int(record.NumRows()) {
-			label := int64(must(reference.ID(plan.StartingAt(first), record, row)))
+			label := must(plan.StartingAt(first + uint64(row)).Locate(reference.Key(record, plan.Columns(), row)...))
 			j.owed[label] = append(j.owed[label], valuesOf(record, row))
 			j.rows[label]++
 		}
@@ -129,6 +129,7 @@ type trial struct {
 	scheme  scheme.Scheme
 	options shuffle.Options
 	records []arrow.RecordBatch
+	layout  shuffle.Layout
 	upload  func(i int) bool // whether record i comes in on the device
 	watch   func(shuffle.Piece)
 }
@@ -153,7 +154,7 @@ func (c trial) run(t *testing.T) shuffle.Stats {
 }
 
 func (c trial) stream(t *testing.T) shuffle.Stream {
-	return shuffle.Stream{Batches: func(yield func(*batch.Batch, error) bool) {
+	return shuffle.Stream{Layout: c.layout, Batches: func(yield func(*batch.Batch, error) bool) {
 		for i, record := range c.records {
 			convert := batch.FromRecord
 			if c.upload != nil && c.upload(i) {

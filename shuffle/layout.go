@@ -12,12 +12,13 @@ import (
 // SpecKind says what is known of a stream's partitioning at one level.
 type SpecKind string
 
-// The kinds of spec, as rapidsmpf has them.
+// The kinds of spec. All but the last are rapidsmpf's.
 const (
 	Unknown SpecKind = ""        // nothing is known
 	Inherit SpecKind = "inherit" // as at the level above
 	Hashed  SpecKind = "hash"
 	Ordered SpecKind = "order"
+	Keyed   SpecKind = "keyed" // by a rule that only the fingerprint describes; each batch lies within one partition
 )
 
 // A Spec describes a stream's partitioning at one level.
@@ -47,10 +48,13 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 	if plan.Kind == scheme.ByPosition {
 		return Spec{}
 	}
-	spec := Spec{Kind: Hashed, Columns: plan.Columns(), Modulus: plan.Partitions}
-	if r, ok := s.(scheme.Range); ok {
-		r.Strict = true
-		spec.Kind, spec.Modulus, spec.Order = Ordered, 0, &r
+	spec := Spec{Kind: Keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
+	switch s := s.(type) {
+	case scheme.Hash:
+		spec.Kind, spec.Modulus = Hashed, s.Partitions
+	case scheme.Range:
+		s.Strict = true
+		spec.Kind, spec.Order = Ordered, &s
 	}
 	return spec
 }
@@ -58,9 +62,14 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 // Layout describes the stage's pieces once each has reached the rank that owns its partition.
 func (s *Stage) Layout() Layout {
 	spec := s.spec
-	spec.Columns = slices.Clone(spec.Columns)
+	if spec.Columns = slices.Clone(spec.Columns); spec.Order != nil {
+		spec.Order = new(*spec.Order)
+	}
 	return Layout{
-		InterRank: spec, Local: Spec{Kind: Inherit}, LocalCount: uint64(max(1, s.Plan().Partitions/s.options.Ranks)),
+		InterRank:  spec,
+		Local:      Spec{Kind: Inherit},
+		LocalCount: uint64(max(1, s.Plan().Partitions/s.options.Ranks)),
+		Duplicated: s.broadcasts && s.Plan().Partitions > 1,
 	}
 }
 
@@ -91,7 +100,7 @@ func (s Spec) alignedWith(other Spec) bool {
 }
 
 func (s Spec) proves() bool {
-	return s.Fingerprint != "" && (s.Kind == Hashed || s.Kind == Ordered && s.Order != nil && s.Order.Strict)
+	return s.Fingerprint != "" && (s.Kind == Hashed || s.Kind == Keyed || s.Kind == Ordered && s.Order != nil && s.Order.Strict)
 }
 
 const layoutVersion = 1
@@ -121,7 +130,7 @@ func (l *Layout) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("%w: it has version %d, but this release reads %d", ErrLayout, d.Version, layoutVersion)
 	}
 	for _, kind := range []SpecKind{d.InterRank.Kind, d.Local.Kind} {
-		if !slices.Contains([]SpecKind{Unknown, Inherit, Hashed, Ordered}, kind) {
+		if !slices.Contains([]SpecKind{Unknown, Inherit, Hashed, Ordered, Keyed}, kind) {
 			return fmt.Errorf("%w: unknown kind %q", ErrLayout, kind)
 		}
 	}

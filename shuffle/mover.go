@@ -110,7 +110,7 @@ func (m *mover) run(mv *move) {
 	l := &mv.load
 	if len(l.batches) > 1 {
 		var whole *batch.Batch
-		if whole, mv.err = concat(m.ctx, m.stage.options.Engine, l.batches); mv.err != nil {
+		if whole, mv.err = m.stage.options.Engine.Concat(m.ctx, l.batches...); mv.err != nil {
 			return
 		}
 		release(l.batches)
@@ -139,7 +139,7 @@ func (m *mover) finish(mv *move) error {
 	<-mv.done
 	if mv.err == nil {
 		m.partitions = mv.parts.Len()
-		return m.buffer.add(mv.parts)
+		return m.buffer.add(mv.parts, m.stage.Plan())
 	}
 	l := mv.load
 	defer release(l.batches)
@@ -151,7 +151,7 @@ func (m *mover) finish(mv *move) error {
 			return err
 		}
 	}
-	for _, half := range [][2]int{{0, l.rows / 2}, {l.rows / 2, l.rows}} {
+	for _, half := range [][2]int{{0, l.middle()}, {l.middle(), l.rows}} {
 		again := &move{done: make(chan struct{}), load: l.slice(half[0], half[1])}
 		m.run(again)
 		if err := m.finish(again); err != nil {
@@ -199,6 +199,17 @@ func (m *mover) discard() {
 	m.inFlight, m.next, m.pinned = nil, load{}, ledger{}
 }
 
+// middle returns the row at which to halve a load: between two batches, if it has several.
+func (l load) middle() (row int) {
+	if len(l.batches) == 1 {
+		return l.rows / 2
+	}
+	for _, b := range l.batches[:len(l.batches)/2] {
+		row += b.Rows
+	}
+	return row
+}
+
 // slice returns a load that shares rows from up to to of l.
 func (l load) slice(from, to int) load {
 	part := load{first: l.first + int64(from), rows: to - from}
@@ -225,7 +236,7 @@ func (l load) locate(err error) error {
 
 // tooLarge reports whether a call might succeed on fewer rows.
 func tooLarge(err error) bool {
-	return errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, errOverflow)
+	return errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, batch.ErrOverflow)
 }
 
 func release(batches []*batch.Batch) {

@@ -47,12 +47,12 @@ func (b *buffer) regroup(group []*partition) error {
 	rows := make([]int, len(group))
 	for i, p := range group {
 		before := len(parts)
-		parts = p.front(parts, math.MaxInt)
+		parts = p.front(parts, p.segments, math.MaxInt)
 		for _, part := range parts[before:] {
 			rows[i] += part.Rows
 		}
 	}
-	whole, err := concat(b.ctx, b.engine, parts)
+	whole, err := b.engine.Concat(b.ctx, parts...)
 	if tooLarge(err) {
 		return b.sendAll(group)
 	}

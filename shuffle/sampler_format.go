@@ -57,7 +57,9 @@ func (a sampleShape) equal(b sampleShape) bool {
 	return a.Partitions == b.Partitions && slices.Equal(a.Keys, b.Keys)
 }
 
-func (a sampleShape) String() string { return fmt.Sprintf("%+v for %d partitions", a.Keys, a.Partitions) }
+func (a sampleShape) String() string {
+	return fmt.Sprintf("%+v for %d partitions", a.Keys, a.Partitions)
+}
 
 // MarshalBinary returns the sampler's whole state, for [ParseSampler].
 func (s *Sampler) MarshalBinary() ([]byte, error) {

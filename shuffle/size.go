@@ -1,82 +1,147 @@
 package shuffle
 
 import (
+	"math"
 	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
 )
 
-// A sizer gives the bytes that any run of a checked batch's rows uses. It stays within the buffers even where their
-// offsets are wrong, which whoever moves the rows reports.
+// A sizer gives the bytes that any run of a checked batch's rows uses, in time that does not grow with the rows. Where
+// that would take reading each row, or reading the device, it goes by averages. It stays within the buffers even where
+// their offsets are wrong, which whoever moves the rows reports.
 type sizer struct {
-	bits    int // in every row
-	strings []*batch.Column
+	perRow float64
+	extras []func(from, to int) float64
 }
 
-func measure(b *batch.Batch) sizer {
-	var s sizer
+func measure(b *batch.Batch) *sizer {
+	s := new(sizer)
 	for i := range b.Columns {
-		c := &b.Columns[i]
-		if c.Validity != nil {
-			s.bits++
-		}
-		if c.Shape == batch.Bits {
-			s.bits++
-		}
-		s.bits += 8 * c.Width
-		switch {
-		case c.Shape != batch.Variable:
-		case b.Device == nil:
-			s.strings = append(s.strings, c)
-		default:
-			s.bits += 8 * batch.Len(c.Values) / max(1, batch.Len(c.Offsets)/c.Width-1)
-		}
+		s.add(&b.Columns[i], b.Rows, b.Device == nil)
 	}
 	return s
 }
 
-func (s sizer) bytes(from, to int) int {
-	bytes := ((to-from)*s.bits + 7) / 8
-	for _, c := range s.strings {
-		bytes += int(min(max(c.OffsetAt(to)-c.OffsetAt(from), 0), int64(batch.Len(c.Values))))
+func measureChild(c *batch.Column, rows int, onHost bool) *sizer {
+	s := new(sizer)
+	s.add(c, rows, onHost)
+	return s
+}
+
+func (s *sizer) add(c *batch.Column, rows int, onHost bool) {
+	const bit = 1.0 / 8
+	if rows == 0 {
+		return
+	}
+	if c.Validity != nil {
+		s.perRow += bit
+	}
+	switch c.Shape {
+	case batch.Bits:
+		s.perRow += bit
+	case batch.Fixed:
+		s.perRow += float64(c.Width)
+	case batch.Variable, batch.List:
+		s.addSpans(c, onHost)
+	case batch.Viewed:
+		s.perRow += float64(c.Width) + meanLongString(c, rows, onHost)
+	case batch.Indexed:
+		s.perRow += float64(c.Width)
+		if !batch.Storage(c.Type).(*arrow.DictionaryType).Ordered { // which is shared, not copied
+			s.addEntries(c, onHost)
+		}
+	case batch.Runs:
+		s.addEntries(c, onHost)
+	case batch.ListView, batch.DenseUnion:
+		all := float64(batch.Len(c.Offsets)+batch.Len(c.Values)) + childBytes(c, onHost)
+		s.perRow += all / float64(batch.Len(c.Values)/c.Width)
+	case batch.FixedList:
+		items := measureChild(c.Aligned(0), rows*c.Width, onHost)
+		s.extras = append(s.extras, func(from, to int) float64 { return items.of(from*c.Width, to*c.Width) })
+	case batch.Struct, batch.SparseUnion:
+		s.perRow += float64(c.Width)
+		for k := range c.Children {
+			s.add(c.Aligned(k), rows, onHost)
+		}
+	}
+}
+
+// addSpans counts a column whose offsets cut up its bytes or its child.
+func (s *sizer) addSpans(c *batch.Column, onHost bool) {
+	items, count := &sizer{perRow: 1}, batch.Len(c.Values)
+	if c.Shape == batch.List {
+		count = c.Children[0].Len
+		items = measureChild(&c.Children[0].Column, count, onHost)
+	}
+	s.perRow += float64(c.Width)
+	if !onHost {
+		s.perRow += items.of(0, count) / float64(batch.Len(c.Offsets)/c.Width-1)
+		return
+	}
+	s.extras = append(s.extras, func(from, to int) float64 {
+		start := min(max(c.OffsetAt(from), 0), int64(count))
+		return items.of(int(start), int(min(max(c.OffsetAt(to), start), int64(count))))
+	})
+}
+
+// addEntries counts a column whose rows share the entries of its children, as if each used another while they last.
+func (s *sizer) addEntries(c *batch.Column, onHost bool) {
+	if entries := c.Children[0].Len; entries > 0 {
+		mean := childBytes(c, onHost) / float64(entries)
+		s.extras = append(s.extras, func(from, to int) float64 { return mean * float64(min(to-from, entries)) })
+	}
+}
+
+func childBytes(c *batch.Column, onHost bool) (bytes float64) {
+	for k := range c.Children {
+		child := &c.Children[k]
+		bytes += measureChild(&child.Column, child.Len, onHost).of(0, child.Len)
 	}
 	return bytes
 }
 
+// meanLongString returns the bytes that a row of a view column has outside its view.
+func meanLongString(c *batch.Column, rows int, onHost bool) float64 {
+	var bytes int64
+	if !onHost {
+		for _, data := range c.Data {
+			bytes += int64(batch.Len(data))
+		}
+		return float64(bytes) / float64(c.Values.Len()/c.Width)
+	}
+	const mostSampled = 1 << 10 // so that a large dictionary is not read once for each batch that shares it
+	views, sampled := batch.View[arrow.ViewHeader](batch.Bytes(c.Values))[c.Offset:], min(rows, mostSampled)
+	for i := range sampled {
+		row := int(int64(i) * int64(rows) / int64(sampled))
+		valid := c.Validity == nil || bitutil.BitIsSet(batch.Bytes(c.Validity), c.Offset+row)
+		if view := &views[row]; valid && !view.IsInline() {
+			bytes += int64(view.Len())
+		}
+	}
+	return float64(bytes) / float64(sampled)
+}
+
+func (s *sizer) of(from, to int) float64 {
+	bytes := float64(to-from) * s.perRow
+	for _, extra := range s.extras {
+		bytes += extra(from, to)
+	}
+	return bytes
+}
+
+func (s *sizer) bytes(from, to int) int {
+	const most = min(math.MaxInt>>2, 1<<46) // leaves room to add them up
+	return int(math.Ceil(min(s.of(from, to), most)))
+}
+
 // fit returns the end of the longest run of rows that starts at from, ends by to and uses at most room bytes.
-func (s sizer) fit(from, to, room int) int {
+func (s *sizer) fit(from, to, room int) int {
 	if s.bytes(from, to) <= room {
 		return to
 	}
 	return from + sort.Search(to-from, func(n int) bool { return s.bytes(from, from+n+1) > room })
-}
-
-// A ledger counts the memory that a set of batches keeps alive: each buffer once, whole, and as a pool rounds it.
-type ledger struct {
-	uses  map[batch.Buffer]int
-	bytes int
-}
-
-func (l *ledger) add(b *batch.Batch)    { l.change(b, +1) }
-func (l *ledger) remove(b *batch.Batch) { l.change(b, -1) }
-
-func (l *ledger) change(b *batch.Batch, by int) {
-	if l.uses == nil {
-		l.uses = map[batch.Buffer]int{}
-	}
-	for i := range b.Columns {
-		for _, slot := range b.Columns[i].Buffers() {
-			buffer := *slot
-			if batch.Len(buffer) == 0 {
-				continue
-			}
-			before := l.uses[buffer]
-			if l.uses[buffer] += by; before+by == 0 {
-				delete(l.uses, buffer)
-			}
-			if before == 0 || before+by == 0 {
-				l.bytes += by * batch.SizeClass(buffer.Len())
-			}
-		}
-	}
 }

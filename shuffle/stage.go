@@ -54,8 +54,8 @@ type Options struct {
 
 // A Piece is consecutive rows of one partition. It is never empty.
 type Piece struct {
-	// Label names the partition. For most schemes it is the id, counted from 0.
-	Label int64
+	// Label is the partition as its system numbers it. For most schemes that is the id, counted from 0.
+	Label scheme.Label
 	// Batch lives where the input did. It may be a slice that keeps a much larger batch alive.
 	Batch *batch.Batch
 }
@@ -109,6 +109,7 @@ type Stage struct {
 	schema      *arrow.Schema
 	partitioner *cleave.Partitioner
 	spec        Spec
+	broadcasts  bool
 }
 
 // New binds a scheme to a schema.
@@ -121,10 +122,10 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := batch.CheckPartitions(p.Plan().Partitions); err != nil {
+	if err := batch.CheckPartitions(p.Plan().Partitions); err != nil && !p.Plan().Sparse() {
 		return nil, errors.Join(err, p.Close())
 	}
-	return &Stage{options, schema, p, specOf(s, p.Plan())}, nil
+	return &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}, nil
 }
 
 func (o Options) resolved() (Options, error) {

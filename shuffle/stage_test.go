@@ -39,14 +39,14 @@ func randomTrial(seed uint64, payload arrow.DataType, mostRows int) trial {
 }
 
 func TestEveryRowArrivesOnceAndInOrder(t *testing.T) {
-	for seed, payload := range arrowgen.FlatTypes {
+	for seed, payload := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
 		t.Run(payload.String(), func(t *testing.T) { randomTrial(uint64(seed), payload, 2000).run(t) })
 	}
 }
 
 func TestPiecesAreFilledToTheTarget(t *testing.T) {
 	for _, batchRows := range []int64{50, 100_000} {
-		sizes := map[int64][]int{}
+		sizes := map[scheme.Label][]int{}
 		stats := trial{
 			scheme:  scheme.RoundRobin{Partitions: 3},
 			options: shuffle.Options{Target: 10_000 * 16},

@@ -3,14 +3,16 @@ package shuffle
 import (
 	"maps"
 	"slices"
+
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // PartitionStats counts what a sink has had of one partition.
 type PartitionStats struct {
-	Label int64 `json:"label"`
-	Rows  int64 `json:"rows"`
-	// Bytes is the size of the rows' values, offsets and validity bits. On a device, where the stage reads no offsets,
-	// each row of a moved batch counts as its average.
+	Label scheme.Label `json:"label"`
+	Rows  int64        `json:"rows"`
+	// Bytes is the size of the rows' values, offsets and validity bits. It is exact for fixed-width columns, and on the
+	// host for strings and lists. The rest go by averages.
 	Bytes  int64 `json:"bytes"`
 	Pieces int64 `json:"pieces"`
 }
@@ -22,8 +24,8 @@ type Stats struct {
 	Pieces int64 `json:"pieces"`
 	// Partitions lists those that had rows, by label.
 	Partitions []PartitionStats `json:"partitions"`
-	// Skew is the rows of the largest partition over the mean of all, empty ones included. It is 1 for an even split,
-	// and 0 for no rows.
+	// Skew is the rows of the largest partition over the mean of all: empty ones too, unless they are time slots. It is
+	// 1 for an even split, and 0 for no rows.
 	Skew float64 `json:"skew"`
 	// PeakHeld is the most bytes of moved batches that the stage held at once.
 	PeakHeld int `json:"peak_held"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // The budget has eight shares. Five hold moved rows, one is for batches that wait to be moved and one for their moved
@@ -111,6 +112,8 @@ func (w *Writer) write(b *batch.Batch) error {
 	switch {
 	case b.Rows == 0, w.layout.Duplicated && w.stage.options.Rank != 0:
 		return nil
+	case w.stage.broadcasts:
+		return w.broadcast(b)
 	case w.passes:
 		return w.pass(b)
 	case b.Device != w.device:
@@ -131,7 +134,7 @@ func (w *Writer) flush() error {
 
 // pass hands on a batch that lies within one partition. Its two ends say which, and catch most false claims.
 func (w *Writer) pass(b *batch.Batch) error {
-	var labels [2]int64
+	var labels [2]scheme.Label
 	for i, row := range []int{0, b.Rows - 1} {
 		var err error
 		if labels[i], err = w.labelOf(b, row); err != nil {
@@ -139,13 +142,13 @@ func (w *Writer) pass(b *batch.Batch) error {
 		}
 	}
 	if labels[0] != labels[1] {
-		return fmt.Errorf("%w: it puts each batch within one partition, but one has rows of %d and of %d",
+		return fmt.Errorf("%w: it puts each batch within one partition, but one has rows of %v and of %v",
 			ErrLayout, labels[0], labels[1])
 	}
 	return w.buffer.send(w.buffer.partition(labels[0]), b, measure(b).bytes(0, b.Rows))
 }
 
-func (w *Writer) labelOf(b *batch.Batch, row int) (int64, error) {
+func (w *Writer) labelOf(b *batch.Batch, row int) (scheme.Label, error) {
 	one := b.Slice(row, row+1)
 	defer one.Release()
 	ids, err := w.stage.partitioner.RouteBatch(w.ctx, one)
@@ -158,5 +161,5 @@ func (w *Writer) labelOf(b *batch.Batch, row int) (int64, error) {
 		return 0, err
 	}
 	defer host.Release()
-	return int64(host.Values()[0]), nil
+	return w.stage.Plan().Label(int(host.Values()[0]), host.Slots), nil
 }

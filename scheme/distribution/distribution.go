@@ -40,7 +40,9 @@ func Single() Distribution { return Distribution{kind: single} }
 func Broadcast() Distribution { return Distribution{kind: broadcast} }
 
 // HashShard spreads rows by the hash of the columns with the given indices, in that order.
-func HashShard(keys ...int) Distribution { return Distribution{kind: hashShard, keys: slices.Clone(keys)} }
+func HashShard(keys ...int) Distribution {
+	return Distribution{kind: hashShard, keys: slices.Clone(keys)}
+}
 
 // UpstreamHashShard spreads rows by the hash of the given columns, just as those of a stored table are.
 func UpstreamHashShard(table uint32, keys ...int) Distribution {
