@@ -9,6 +9,9 @@ pins_cuda := cuda-version==12.4 cuda-nvcc-tools==12.4.131 cuda-nvcc-impl==12.4.1
 	cuda-cudart-dev==12.4.127 cuda-driver-dev==12.4.127 cuda-cuobjdump==12.4.127 cuda-nvdisasm==12.4.127
 pins_clang-format := clang-format==22.1.6
 pins_golangci-lint := golangci-lint==2.12.2
+pins_python := python==3.12.15 pyarrow==25.0.0 polars==1.44.2 python-duckdb==1.5.1 pandas==3.0.6 numpy==2.5.4 \
+	dask-core==2026.8.0 distributed==2026.8.0 pyspark==4.1.2 openjdk==21.0.10 pytest==9.1.1 ruff==0.16.9 mypy==1.20.0 \
+	python-build==1.6.1 hatchling==1.32.4 pip==26.2.1
 
 # A stamp is named after its pins, so a changed pin is a missing stamp.
 stamp = $(TOOLS)/$1/pins-$(firstword $(shell echo '$(pins_$1)' | cksum))
@@ -45,7 +48,7 @@ $(CLANG_FORMAT): $(call stamp,clang-format)
 $(GOLANGCI_LINT): $(call stamp,golangci-lint)
 	@test -x $@ && touch $@
 
-$(foreach tool,cuda clang-format golangci-lint,$(call stamp,$(tool))):
+$(foreach tool,cuda clang-format golangci-lint python,$(call stamp,$(tool))):
 	$(if $(shell command -v micromamba),,$(error Install micromamba and put it on PATH: it fetches the pinned tools))
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $(pins_$(notdir $(@D)))
