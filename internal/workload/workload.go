@@ -56,6 +56,7 @@ var (
 	Sorted       = Narrow.withKey("sorted", fixed(arrow.PrimitiveTypes.Int64, func(_ *rand.Rand, row int) int64 { return int64(row) }))
 	HalfNull     = Narrow.withKey("half-null", withNulls(0.5, uniformInt64))
 	SmallBatches = Workload{"small-batches", 4096, 4096, Narrow.columns}
+	LargeBatches = Workload{"large-batches", 2, 10 * BatchRows, Narrow.columns}
 	URLs         = Text.withKey("urls", letters("https://www.example.com/catalogue/items/", 8, 16))
 	Dictionary   = Text.withKey("dictionary", encoded(1<<16, letters("", 8, 32)))
 	Views        = Text.withKey("views", viewed(letters("", 8, 32)))

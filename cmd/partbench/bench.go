@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// simulatedRows is the size of a workload on the test driver, which only checks results.
+const simulatedRows = 10_000
+
+// A bench takes measurements and reports them.
+type bench struct {
+	flags     cli.EngineFlags
+	path      cpu.Path
+	rounds    int
+	report    *report
+	pool      *batch.Pool
+	engines   map[cleave.Options]*cleave.Engine
+	simulated bool
+}
+
+func newBench(flags cli.EngineFlags, path cpu.Path, rounds int, r *report) (*bench, error) {
+	b := &bench{flags: flags, path: path, rounds: rounds, report: r, pool: batch.NewPool(), engines: map[cleave.Options]*cleave.Engine{}}
+	engine, err := b.engine(cmp.Or(flags.Threads, 1), false)
+	if err != nil {
+		return nil, err
+	}
+	choice := engine.Choose(nil)
+	b.simulated = strings.Contains(choice.Name, "simulated")
+	r.introduce(choice)
+	return b, nil
+}
+
+func (b *bench) onGPU() bool { return b.flags.Backend == cleave.GPU }
+
+func (b *bench) engine(threads int, unpooled bool) (engine *cleave.Engine, err error) {
+	options := cleave.Options{Backend: b.flags.Backend, Threads: threads, Path: b.path, Allocator: b.pool}
+	if unpooled {
+		options.Allocator = nil
+	}
+	if b.engines[options] == nil {
+		if engine, err = cleave.Open(options); err != nil {
+			return nil, err
+		}
+		b.engines[options] = engine
+	}
+	return b.engines[options], nil
+}
+
+func (b *bench) close() {
+	for _, engine := range b.engines {
+		_ = engine.Close() // the figures are out, and the process is about to end
+	}
+	b.pool.Close()
+}
+
+// measure reports one work on data that is on the host, and on a GPU on resident data first.
+func (b *bench) measure(ctx context.Context, w work, rule scheme.Scheme, records []arrow.RecordBatch, threads int) error {
+	engine, err := b.engine(threads, w.unpooled)
+	if err != nil {
+		return err
+	}
+	p, err := engine.New(rule, records[0].Schema())
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	t := trial{bench: b, engine: engine, partitioner: p, work: w, threads: threads, records: records}
+	if b.onGPU() && !w.unpooled {
+		if err := t.run(ctx, resident); err != nil {
+			return err
+		}
+	}
+	return t.run(ctx, onHost)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/cleave-go/cleave"
+)
+
+// A result is one measurement. On the test driver it has no times.
+type result struct {
+	Work       string         `json:"work"`
+	Backend    cleave.Backend `json:"backend"`
+	Device     string         `json:"device"` // the CPU's instruction set, or the GPU's model
+	Data       string         `json:"data"`
+	Threads    int            `json:"threads"`
+	Partitions int            `json:"partitions"`
+	RouteOnly  bool           `json:"route_only,omitzero"`
+
+	Rows          int     `json:"rows"`
+	Bytes         int     `json:"bytes"`
+	Seconds       float64 `json:"seconds,omitzero"`
+	CopySeconds   float64 `json:"copy_seconds,omitzero"`
+	RowsPerSecond float64 `json:"rows_per_second,omitzero"`
+	Balance       float64 `json:"balance,omitzero"` // the largest partition over the mean
+}
+
+// A report prints results as they come, in a table or as JSON.
+type report struct {
+	out    io.Writer
+	json   bool
+	title  string             // of a table whose heading has yet to be printed
+	firsts map[string]float64 // the rate of the table's first result, by where the data was
+}
+
+func newReport(out io.Writer, asJSON bool) *report { return &report{out: out, json: asJSON} }
+
+func (r *report) introduce(choice cleave.Choice) {
+	fmt.Fprintf(os.Stderr, "%s, %d cores; %s\n", strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOMAXPROCS(0), choice)
+}
+
+func (r *report) begin(title string) { r.title, r.firsts = title, map[string]float64{} }
+
+const rowFormat = "%-42s %13s %9s %7s %11s %11s\n"
+
+func (r *report) add(m result) error {
+	if r.json {
+		return json.NewEncoder(r.out).Encode(m)
+	}
+	headings, where := []any{r.title, "threads", "M rows/s", "GB/s", "over copy", "balance"}, fmt.Sprint(m.Threads)
+	if m.Backend == cleave.GPU {
+		headings[1], where = "data", strings.Replace(m.Data, onHost, "host to host", 1)
+	}
+	if r.firsts[m.Data] == 0 {
+		r.firsts[m.Data] = m.RowsPerSecond
+	}
+	last := m.Balance
+	if m.RouteOnly {
+		headings[5], last = "of default", m.RowsPerSecond/r.firsts[m.Data]
+	}
+	if r.title != "" {
+		fmt.Fprintf(r.out, "\n"+rowFormat, headings...)
+		r.title = ""
+	}
+	if m.Seconds == 0 {
+		_, err := fmt.Fprintf(r.out, "%-42s %13s   correct; a simulated device is not timed\n", m.Work, where)
+		return err
+	}
+	_, err := fmt.Fprintf(r.out, rowFormat, m.Work, where, fmt.Sprintf("%.1f", m.RowsPerSecond/1e6),
+		fmt.Sprintf("%.2f", float64(m.Bytes)/m.Seconds/1e9), fmt.Sprintf("%.2f", m.Seconds/m.CopySeconds), fmt.Sprintf("%.2f", last))
+	return err
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Where a measurement's input and results lie.
+const (
+	onHost   = "host"
+	resident = "resident"
+)
+
+// A trial is one measurement.
+type trial struct {
+	*bench
+	engine      *cleave.Engine
+	partitioner *cleave.Partitioner
+	work        work
+	threads     int
+	records     []arrow.RecordBatch
+}
+
+func (t *trial) run(ctx context.Context, place string) error {
+	choice := t.engine.Choose(nil)
+	r := result{
+		Work: t.work.name, Backend: choice.Backend, Device: choice.Name, Data: place, Threads: t.threads,
+		Partitions: t.partitioner.Plan().Partitions, RouteOnly: t.work.routeOnly,
+	}
+	var batches []*batch.Batch
+	for _, record := range t.records {
+		b, err := t.batchOf(ctx, record, place)
+		if err != nil {
+			return err
+		}
+		defer b.Release()
+		if t.work.routeOnly {
+			b = b.Select([]int{0}) // the key comes first, and the rest is not read
+			defer b.Release()
+		}
+		batches, r.Rows, r.Bytes = append(batches, b), r.Rows+b.Rows, r.Bytes+b.Size()
+	}
+	if err := t.verify(ctx, batches[0]); err != nil {
+		return fmt.Errorf("the result is wrong: %w", err)
+	}
+	sizes := map[scheme.Label]int{}
+	if err := t.pass(ctx, batches, sizes); err != nil { // this also warms the pools
+		return err
+	}
+	for _, size := range sizes {
+		r.Balance = max(r.Balance, float64(size)*float64(t.spread(len(sizes)))/float64(r.Rows))
+	}
+	if !t.simulated {
+		y := newYardstick(batches, t.pool, t.threads)
+		defer y.release()
+		seconds, err := medians(t.rounds, func() error { return y.copy(ctx) }, func() error { return t.pass(ctx, batches, nil) })
+		if err != nil {
+			return err
+		}
+		r.CopySeconds, r.Seconds, r.RowsPerSecond = seconds[0], seconds[1], float64(r.Rows)/seconds[1]
+	}
+	return t.report.add(r)
+}
+
+func (t *trial) batchOf(ctx context.Context, record arrow.RecordBatch, place string) (*batch.Batch, error) {
+	if place == resident {
+		return t.engine.Upload(ctx, record)
+	}
+	return batch.FromRecord(record)
+}
+
+// spread returns the number of partitions over which the rows could have spread.
+func (t *trial) spread(used int) int {
+	if plan := t.partitioner.Plan(); !plan.Sparse() {
+		return plan.Partitions
+	}
+	return used
+}
+
+// pass takes every batch through the work and releases the result. It adds up the partitions, unless sizes is nil.
+func (t *trial) pass(ctx context.Context, batches []*batch.Batch, sizes map[scheme.Label]int) error {
+	first := uint64(0)
+	for _, b := range batches {
+		if t.work.routeOnly {
+			ids, err := t.partitioner.RouteBatch(ctx, b)
+			if err != nil {
+				return err
+			}
+			ids.Release()
+			continue
+		}
+		parts, err := t.partitioner.PartitionBatch(ctx, b, cleave.StartingAt(first))
+		if err != nil {
+			return err
+		}
+		for i := 0; sizes != nil && i < parts.Len(); i++ {
+			sizes[t.partitioner.Plan().Label(i, parts.Slots)] += parts.Rows(i)
+		}
+		parts.Release()
+		first += uint64(b.Rows)
+	}
+	return nil
+}
+
+// checkedKeys is the rows of a batch whose partition is compared with single-key routing, which is slow.
+const checkedKeys = 1 << 14
+
+// verify compares the results for the first batch with the reference: the partitions of evenly spaced rows, and the
+// place and value of every row.
+func (t *trial) verify(ctx context.Context, first *batch.Batch) error {
+	routed, err := t.partitioner.RouteBatch(ctx, first)
+	if err != nil {
+		return err
+	}
+	defer routed.Release()
+	ids, err := t.engine.DownloadIDs(ctx, routed)
+	if err != nil {
+		return err
+	}
+	defer ids.Release()
+	err = reference.CheckIDs(t.partitioner.Plan(), t.records[0], ids.Values(), first.Rows/checkedKeys|1)
+	if err != nil || t.work.routeOnly {
+		return err
+	}
+	parts, err := t.partitioner.PartitionBatch(ctx, first)
+	if err != nil {
+		return err
+	}
+	defer parts.Release()
+	moved, err := t.engine.Download(ctx, parts.Batch)
+	if err != nil {
+		return err
+	}
+	defer moved.Release()
+	return reference.CheckMove(t.records[0], ids.Values(), moved, parts.Offsets)
+}
+
+// medians times each task once in every round, so that a change in the machine's pace touches them alike.
+func medians(rounds int, tasks ...func() error) ([]float64, error) {
+	times := make([][]float64, len(tasks))
+	for range rounds {
+		for i, task := range tasks {
+			start := time.Now()
+			if err := task(); err != nil {
+				return nil, err
+			}
+			times[i] = append(times[i], time.Since(start).Seconds())
+		}
+	}
+	middle := make([]float64, len(tasks))
+	for i := range tasks {
+		slices.Sort(times[i])
+		middle[i] = times[i][rounds/2]
+	}
+	return middle, nil
+}
