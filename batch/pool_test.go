@@ -1,0 +1,63 @@
+package batch
+
+import (
+	"slices"
+	"testing"
+	"unsafe"
+)
+
+func TestPoolReusesMemoryAndClearsIt(t *testing.T) {
+	pool := NewPool()
+	defer pool.Close()
+	first := pool.Allocate(10_000)
+	first[9_000] = 1
+	pool.Free(first)
+	second := pool.Allocate(9_500)
+	if &second[0] != &first[0] || slices.Max(second) != 0 || uintptr(unsafe.Pointer(&second[0]))%Alignment != 0 {
+		t.Errorf("got %p after %p, with a greatest byte of %d", second, first, slices.Max(second))
+	}
+	second[0] = 7
+	if grown := pool.Reallocate(20_000, second); grown[0] != 7 || slices.Max(grown[1:]) != 0 || pool.InUse() != 20_480 {
+		t.Errorf("after growing, it starts with %d and %d bytes are in use", grown[0], pool.InUse())
+	}
+}
+
+func TestPoolKeepsLittleThatIsIdle(t *testing.T) {
+	pool := NewPool()
+	defer pool.Close()
+	const most = 32 << 20
+	for size := 1 << 20; size <= most; size += 1 << 20 {
+		pool.Free(pool.allocateDirty(size))
+	}
+	if pool.idleSize > 2*most+smallBuffers {
+		t.Errorf("%d bytes are idle", pool.idleSize)
+	}
+}
+
+func TestABufferOutlivesItsPool(t *testing.T) {
+	pool := NewPool()
+	dirty := pool.Allocate(128)
+	dirty[127] = 1
+	pool.Free(dirty)
+	buffer := NewBuffer(pool, 100)
+	pool.Close()
+	if buffer.Len() != 100 || !slices.Equal(buffer.Buf()[100:], make([]byte, 28)) {
+		t.Errorf("got %v", buffer.Buf())
+	}
+	if buffer.Release(); pool.InUse() != 0 || pool.idleSize != 0 {
+		t.Errorf("%d bytes are in use and %d idle", pool.InUse(), pool.idleSize)
+	}
+}
+
+func TestPoolRefusesADoubleFree(t *testing.T) {
+	pool := NewPool()
+	defer pool.Close()
+	b := pool.Allocate(1)
+	pool.Free(b)
+	defer func() {
+		if recover() == nil {
+			t.Error("it took the memory twice")
+		}
+	}()
+	pool.Free(b)
+}
