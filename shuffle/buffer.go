@@ -3,8 +3,6 @@ package shuffle
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"unsafe"
 
 	"github.com/cleave-go/cleave"
@@ -13,7 +11,7 @@ import (
 )
 
 // A buffer holds moved rows until their partition has a piece's worth. It leaves them in their moved batches, so
-// they are copied once more at most, into their piece, unless they outlast a shortage of memory.
+// that as a rule they are copied only once more, into their piece.
 type buffer struct {
 	ctx    context.Context
 	engine *cleave.Engine
@@ -27,7 +25,9 @@ type buffer struct {
 	runs       map[*run]struct{}
 	pinned     ledger
 	peak       int
-	joinable   int // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
+	parts      []*batch.Batch // of the piece in hand
+	serial     int64          // of the last run
+	joinable   int            // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
 }
 
 // A run is a batch that is ordered by partition. All of it stays in memory until its last segment has gone.
@@ -35,7 +35,8 @@ type run struct {
 	batch    *batch.Batch
 	size     *sizer
 	segments []segment
-	live     int // segments that have not gone
+	serial   int64 // a partition's segments are in the order of this
+	live     int   // segments that have not gone
 }
 
 // A segment is one partition's rows in a run.
@@ -52,8 +53,11 @@ type partition struct {
 	PartitionStats
 	head, tail *segment
 	segments   int
-	held       int // bytes in the queue, which is below the target between calls
+	rows       int // in the queue
+	held       int // their bytes, which are fewer than the target between calls
 }
+
+func (p *partition) onDevice() bool { return p.head.run.batch.Device != nil }
 
 // maxSegments bounds the slices that exist at once.
 const maxSegments = 1 << 12
@@ -89,7 +93,7 @@ func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 		}
 		p := b.partition(plan.Label(i, parts.Slots))
 		b.enqueue(p, r, int(parts.Offsets[i]), int(parts.Offsets[i+1]))
-		for p.held >= b.target || p.segments >= maxSegments {
+		for p.held >= b.target || p.segments >= maxSegments || p.rows > batch.MaxRows/2 {
 			if err := b.sendNext(p); err != nil {
 				return err
 			}
@@ -103,7 +107,8 @@ func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 
 // newRun takes over a batch, from which exactly so many segments will be queued.
 func (b *buffer) newRun(ordered *batch.Batch, segments int) *run {
-	r := &run{batch: ordered, size: measure(ordered), segments: make([]segment, 0, segments), live: segments}
+	b.serial++
+	r := &run{batch: ordered, size: measure(ordered), segments: make([]segment, 0, segments), serial: b.serial, live: segments}
 	b.runs[r] = struct{}{}
 	b.pinned.add(ordered)
 	b.pinned.bytes += r.overhead()
@@ -121,12 +126,13 @@ func (b *buffer) enqueue(p *partition, r *run, from, to int) {
 	} else {
 		p.tail.next = s
 	}
-	p.tail, p.segments, p.held = s, p.segments+1, p.held+s.bytes()
+	p.tail, p.segments, p.rows, p.held = s, p.segments+1, p.rows+to-from, p.held+s.bytes()
 }
 
 // dequeue forgets a partition's first rows, and returns their bytes.
 func (b *buffer) dequeue(p *partition, rows int) int {
 	before := p.held
+	p.rows -= rows
 	for rows > 0 {
 		s := p.head
 		n := min(rows, int(s.to-s.from))
@@ -175,8 +181,8 @@ func (p *partition) front(to []*batch.Batch, segments, room int) []*batch.Batch 
 
 // sendNext sends one piece of a partition that holds rows. A piece that lies in one run is not copied.
 func (b *buffer) sendNext(p *partition) error {
-	segments := min(p.segments, b.joinable)
-	parts := p.front(make([]*batch.Batch, 0, segments), segments, b.target)
+	parts := p.front(b.parts[:0], min(p.segments, b.joinable), b.target)
+	b.parts = parts
 	defer release(parts)
 	piece := parts[0]
 	b.joinable = min(2*b.joinable, maxSegments)
@@ -207,21 +213,8 @@ func (b *buffer) send(p *partition, piece *batch.Batch, bytes int) error {
 	return nil
 }
 
-func (b *buffer) sendAll(partitions []*partition) error {
-	for _, p := range partitions {
-		for p.head != nil {
-			if err := b.sendNext(p); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // byLabel puts the null label last, by letting it wrap around.
 func byLabel(a, b *partition) int { return cmp.Compare(a.Label-1, b.Label-1) }
-
-func (b *buffer) flush() error { return b.sendAll(slices.SortedFunc(maps.Keys(b.waiting), byLabel)) }
 
 func (b *buffer) discard() {
 	for r := range b.runs {

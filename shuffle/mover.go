@@ -18,6 +18,9 @@ const (
 	rowsPerGPUCall        = 1 << 20
 )
 
+// scratchPerRow is about what a backend needs to move a row, however narrow it is.
+const scratchPerRow = 8
+
 // A mover gathers small batches and cuts up large ones, partitions the loads that result, and gives them to a buffer
 // in input order.
 type mover struct {
@@ -61,7 +64,8 @@ func (m *mover) add(b *batch.Batch) error {
 		least = rowsPerGPUCall
 	}
 	for from := 0; from < b.Rows; {
-		to := size.fit(from, min(b.Rows, from+batch.MaxRows-m.next.rows), m.limit-m.bytes)
+		room := max(0, min(m.limit/scratchPerRow, batch.MaxRows)-m.next.rows)
+		to := size.fit(from, from+min(b.Rows-from, room), m.limit-m.bytes)
 		if m.next.rows == 0 {
 			to = max(to, from+1)
 		} else if to < b.Rows {

@@ -1,0 +1,163 @@
+package shuffle
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+const (
+	// smallSegment is the size below which it is cheaper to move rows again, many partitions at once, than to copy each
+	// segment by itself.
+	smallSegment = 4 << 10
+	// hostGroup is the size of a group that stays in the cache while it is joined and moved.
+	hostGroup = 2 << 20
+)
+
+// relieve frees most of the budget. It sends the largest partitions until the rest are small. Those still pin every run
+// in which they have a row, so it copies them out.
+func (b *buffer) relieve() error {
+	order := slices.SortedFunc(maps.Keys(b.waiting), func(x, y *partition) int {
+		return cmp.Or(cmp.Compare(y.held, x.held), byLabel(x, y))
+	})
+	sent, kept := len(order), 0
+	for sent > 0 && kept+order[sent-1].held <= b.keep {
+		sent--
+		kept += order[sent].held
+	}
+	if err := b.sendAll(order[:sent]); err != nil {
+		return err
+	}
+	for group := range b.groups(order[sent:]) {
+		err := b.regroup(group)
+		if tooLarge(err) {
+			err = b.sendEach(group)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.pinned.bytes > b.limit/2 { // what the rows' sizes leave out, such as an ordered dictionary
+		return b.flush()
+	}
+	return nil
+}
+
+func (b *buffer) flush() error { return b.sendAll(slices.Collect(maps.Keys(b.waiting))) }
+
+// sendAll sends all the rows of some partitions, by label.
+func (b *buffer) sendAll(partitions []*partition) error {
+	for group := range b.groups(partitions) {
+		bytes, segments := 0, 0
+		for _, p := range group {
+			bytes, segments = bytes+p.held, segments+p.segments
+		}
+		if len(group) > 1 && segments > len(group) && (bytes < segments*smallSegment || group[0].onDevice()) {
+			if err := b.regroup(group); err != nil && !tooLarge(err) {
+				return err
+			}
+		}
+		if err := b.sendEach(group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *buffer) sendEach(partitions []*partition) error {
+	for _, p := range partitions {
+		for p.head != nil {
+			if err := b.sendNext(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// groups sorts partitions that hold rows by label, and yields as many at a time as there is room to regroup.
+func (b *buffer) groups(partitions []*partition) iter.Seq[[]*partition] {
+	slices.SortFunc(partitions, byLabel)
+	return func(yield func([]*partition) bool) {
+		for len(partitions) > 0 {
+			room, n := b.keep/2, 0
+			if !partitions[0].onDevice() {
+				room = min(room, hostGroup)
+			}
+			for segments := 0; n < len(partitions) && segments < maxSegments; n++ {
+				p := partitions[n]
+				if room -= max(p.held, p.rows*scratchPerRow); room < 0 && n > 0 {
+					break
+				}
+				segments += p.segments
+			}
+			if !yield(partitions[:n]) {
+				return
+			}
+			partitions = partitions[n:]
+		}
+	}
+}
+
+// regroup copies all the rows of some partitions into one new run, in which each has one segment. If it fails, nothing
+// has changed.
+func (b *buffer) regroup(group []*partition) error {
+	stretches, ids := stretchesOf(group)
+	defer release(stretches)
+	ordered, err := b.engine.Concat(b.ctx, stretches...)
+	if err != nil {
+		return err
+	}
+	if len(group) > 1 {
+		parts, err := b.engine.MoveBatch(b.ctx, ordered, batch.NewIDs(ids, len(group)))
+		if ordered.Release(); err != nil {
+			return err
+		}
+		ordered = parts.Batch
+	}
+	r, from := b.newRun(ordered, len(group)), 0
+	for _, p := range group {
+		rows := p.rows
+		b.dequeue(p, rows)
+		b.enqueue(p, r, from, from+rows)
+		from += rows
+	}
+	return nil
+}
+
+// stretchesOf returns the group's rows in the order of their runs, and if it has several partitions, the index of
+// each row's. Partitions that are neighbours in a run share a slice of it.
+func stretchesOf(group []*partition) (stretches []*batch.Batch, ids []uint32) {
+	type member struct {
+		*segment
+		id uint32
+	}
+	members, rows := map[*run][]member{}, 0
+	for id, p := range group {
+		for s := p.head; s != nil; s = s.next {
+			members[s.run] = append(members[s.run], member{s, uint32(id)})
+		}
+		rows += p.rows
+	}
+	if len(group) > 1 {
+		ids = make([]uint32, rows)
+	}
+	unset := ids
+	for _, r := range slices.SortedFunc(maps.Keys(members), func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }) {
+		inRun, first := members[r], 0
+		for i, m := range inRun {
+			own := unset[:min(int(m.to-m.from), len(unset))]
+			for row := range own {
+				own[row] = m.id
+			}
+			unset = unset[len(own):]
+			if i+1 == len(inRun) || inRun[i+1].from != m.to {
+				stretches, first = append(stretches, r.batch.Slice(int(inRun[first].from), int(m.to))), i+1
+			}
+		}
+	}
+	return stretches, ids
+}
