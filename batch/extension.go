@@ -35,5 +35,5 @@ func (e *extension) ExtensionEquals(other arrow.ExtensionType) bool {
 }
 
 func (e *extension) Deserialize(storage arrow.DataType, parameters string) (arrow.ExtensionType, error) {
-	return Extension(e.name, parameters, storage), nil
+	return &extension{arrow.ExtensionBase{Storage: storage}, e.name, parameters}, nil
 }
