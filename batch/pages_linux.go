@@ -18,9 +18,11 @@ func mapBlock(size int) []byte {
 	if size >= hugePage {
 		_ = unix.Madvise(block, unix.MADV_HUGEPAGE) // only advice, which a kernel may lack
 	}
+	mapped.Store(&block[0], nil)
 	return block
 }
 
 func unmap(block []byte) {
+	mapped.Delete(&block[0])
 	_ = unix.Munmap(block) // fails only for memory that mapBlock did not return
 }
