@@ -5,6 +5,7 @@ package gorgonia
 import (
 	"context"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -52,8 +53,8 @@ func Wrap(pointer cu.DevicePtr, size int) batch.Buffer {
 // Pointer returns where a buffer of a result on the device lies, until that is released. For nil it returns 0.
 func Pointer(buffer batch.Buffer) cu.DevicePtr { return cu.DevicePtr(batch.Address(buffer)) }
 
-// Batch makes a checked batch of columns that have only their buffers, from [Wrap], and perhaps an Offset. It takes
-// their names and types from the schema.
+// Batch makes a checked batch of columns that have only their buffers, from [Wrap], their children and perhaps an
+// Offset. It takes their names and types from the schema.
 func (e *Engine) Batch(schema *arrow.Schema, rows int, columns ...batch.Column) (*batch.Batch, error) {
 	device, err := e.GPU()
 	if err != nil {
@@ -64,15 +65,24 @@ func (e *Engine) Batch(schema *arrow.Schema, rows int, columns ...batch.Column) 
 	}
 	b := &batch.Batch{Schema: schema, Rows: rows, Device: device}
 	for i, column := range columns {
-		field := schema.Field(i)
-		column.Name, column.Type, column.Nulls = field.Name, field.Type, batch.UnknownNulls
-		if column.Layout, err = batch.LayoutOf(field.Type); err != nil {
-			return nil, &batch.ColumnError{Column: field.Name, Row: batch.NoRow, Err: err}
+		typed, err := batch.NewColumn(schema.Field(i))
+		if err != nil {
+			return nil, err
 		}
-		b.Columns = append(b.Columns, column)
+		b.Columns = append(b.Columns, describe(column, typed))
 	}
 	if err := b.Check(); err != nil {
 		return nil, err
 	}
 	return b, nil
+}
+
+// describe gives a column and its children the names and types of another's.
+func describe(c, typed batch.Column) batch.Column {
+	c.Name, c.Type, c.Layout, c.Nulls = typed.Name, typed.Type, typed.Layout, batch.UnknownNulls
+	c.Children = slices.Clone(c.Children)
+	for k := range min(len(c.Children), len(typed.Children)) {
+		c.Children[k].Column = describe(c.Children[k].Column, typed.Children[k].Column)
+	}
+	return c
 }

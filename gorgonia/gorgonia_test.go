@@ -5,6 +5,7 @@ package gorgonia_test
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"testing"
 	"unsafe"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gorgonia"
+	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/vectors"
 	"github.com/cleave-go/cleave/scheme"
@@ -49,16 +52,23 @@ func open(t *testing.T) (*gorgonia.Engine, cu.Stream) {
 // upload copies a record with cu's own calls.
 func upload(t *testing.T, engine *gorgonia.Engine, record arrow.RecordBatch) *batch.Batch {
 	host := must(batch.FromRecord(record))
-	columns := make([]batch.Column, len(host.Columns))
-	for i := range columns {
-		for slot, buffer := range host.Columns[i].Buffers() {
-			if data := batch.Bytes(*buffer); len(data) > 0 {
-				pointer := must(cu.MemAlloc(int64(len(data))))
-				t.Cleanup(func() { check(cu.MemFree(pointer)) })
-				check(cu.MemcpyHtoD(pointer, unsafe.Pointer(&data[0]), int64(len(data))))
-				*columns[i].Buffers()[slot] = gorgonia.Wrap(pointer, len(data))
-			}
+	var bare func(c batch.Column) batch.Column
+	bare = func(c batch.Column) batch.Column {
+		for k := range c.Children {
+			c.Children[k].Column = bare(c.Children[k].Column)
 		}
+		c.Name, c.Type, c.Layout, c.Nulls = "", nil, batch.Layout{}, 0
+		return c
+	}
+	var columns []batch.Column
+	for _, column := range host.Columns {
+		columns = append(columns, bare(column.Mapped(func(buffer batch.Buffer) batch.Buffer {
+			data := batch.Bytes(buffer)
+			pointer := must(cu.MemAlloc(int64(len(data))))
+			t.Cleanup(func() { check(cu.MemFree(pointer)) })
+			check(cu.MemcpyHtoD(pointer, unsafe.Pointer(&data[0]), int64(len(data))))
+			return gorgonia.Wrap(pointer, len(data))
+		})))
 	}
 	check(cu.Synchronize())
 	return must(engine.Batch(host.Schema, host.Rows, columns...))
@@ -85,6 +95,18 @@ func TestDefaultHashGolden(t *testing.T) {
 				t.Errorf("%+v: the partition is %d", v, got[i])
 			}
 		}
+	}
+}
+
+func TestEveryTypeMoves(t *testing.T) {
+	engine, stream := open(t)
+	ctx := gorgonia.OnStream(t.Context(), stream)
+	record := arrowgen.New(1).Record(6, slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes)...)
+	b := upload(t, engine, record)
+	parts := must(must(engine.New(scheme.RoundRobin{Partitions: 2}, b.Schema)).PartitionBatch(ctx, b))
+	defer parts.Release()
+	if err := reference.CheckRows(record, []int{0, 2, 4, 1, 3, 5}, must(engine.Download(ctx, parts.Batch))); err != nil {
+		t.Error(err)
 	}
 }
 
