@@ -20,7 +20,7 @@ test: sim
 	$(call on_driver,sim) go test $(TESTFLAGS) $(PACKAGES)
 	$(call on_driver,sim) CLEAVE_GPU_POOL=off go test -short $(TESTFLAGS) $(device_packages)
 
-device_packages := ./gpu ./internal/conformance
+device_packages := ./gpu ./arrowc ./internal/conformance
 
 test-purego:
 	go test -short -tags purego $(TESTFLAGS) ./cpu/... ./internal/conformance

@@ -75,6 +75,23 @@ func (p *pool) put(address cuda.DevicePtr, capacity int) {
 	defer p.mu.Unlock()
 	p.idle[capacity] = append(p.idle[capacity], address)
 	p.idleBytes += int64(capacity)
+	p.settle()
+}
+
+// keepOpen stops the pool from closing the device until done is called.
+func (p *pool) keepOpen() (done func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lent++
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.settle()
+	}
+}
+
+// settle ends a loan.
+func (p *pool) settle() {
 	p.lent--
 	if !p.recycle || p.closed {
 		_ = p.shrink() // Release has nobody to tell, and what could not be freed is tried again

@@ -4,7 +4,7 @@
 kit := build/gpu-kit
 kit_dir := internal/gpukit
 kit_files := build/kit/files
-kit_packages := cuda internal/simdriver gpu internal/conformance .
+kit_packages := cuda internal/simdriver gpu arrowc shuffle internal/conformance .
 kit_most_kib := 51200
 kit_go := -trimpath -ldflags='-s -w'
 

@@ -1,0 +1,173 @@
+//go:build cgo
+
+package arrowc
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/reshape"
+)
+
+// Export fills out with a host batch, whose buffers it holds until the consumer releases it. The struct has no offset:
+// a slice's is on the columns. Every null count is exact. After an error it leaves out alone.
+//
+// C may not keep the address of Go memory, so the rows of a buffer that is not [batch.OffHeap] are copied. Give the
+// engine a [batch.Pool] and nothing is.
+func Export(b *batch.Batch, out *Array) error {
+	if b.Device != nil {
+		return fmt.Errorf("%w: the batch is on %s; export it as a device array", batch.ErrDevice, b.Device.Name())
+	}
+	var exported DeviceArray
+	if err := ExportDevice(context.Background(), b, &exported); err != nil {
+		return err
+	}
+	overwrite(out, exported.Array)
+	return nil
+}
+
+// ExportDevice is [Export] for a batch that may be on the GPU. Its event is then recorded on the stream of ctx. The
+// array may outlive the engine. The consumer must not release it while work of its own is queued on the buffers.
+func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
+	device, known := b.Device.(*gpu.Backend)
+	if b.Device != nil && !known {
+		return fmt.Errorf("%w: %s is not a GPU", batch.ErrDevice, b.Device.Name())
+	}
+	if err := b.Check(); err != nil {
+		return err
+	}
+	ex := exporter{owner: newOwner(), onHost: device == nil}
+	defer ex.release()
+	exported := DeviceArray{DeviceType: CPU, DeviceID: -1}
+	err := onMachine(ctx, device, func(m reshape.Machine) {
+		ex.machine = m
+		exported.Array = ex.batch(b)
+	})
+	if err != nil {
+		return err
+	}
+	if device != nil {
+		event, err := device.Signal(ctx)
+		if err != nil {
+			return err
+		}
+		ex.cleanups = append(ex.cleanups, event.Release)
+		exported.DeviceType, exported.DeviceID = CUDA, int64(device.Ordinal())
+		exported.SyncEvent = copyToC(ex.owner, uintptr(event.Handle))
+	}
+	ex.sealArray(&exported.Array)
+	overwrite(out, exported)
+	return nil
+}
+
+// onMachine gives work the vector operations of a device, or for nil of the host.
+func onMachine(ctx context.Context, device *gpu.Backend, work func(reshape.Machine)) error {
+	if device == nil {
+		host := reshape.NewHost(ctx, memory.DefaultAllocator, 1)
+		defer host.Release()
+		work(host)
+		return host.Err()
+	}
+	_, err := gpu.Reshape(ctx, device, nil, func(m reshape.Machine) *batch.Batch {
+		work(m)
+		return new(batch.Batch)
+	})
+	return err
+}
+
+func countNulls(m reshape.Machine, c *batch.Column, rows int) int {
+	switch {
+	case c.Shape == batch.Empty:
+		return rows
+	case c.Validity == nil || rows == 0:
+		return 0
+	case c.Nulls != batch.UnknownNulls:
+		return c.Nulls
+	default:
+		return rows - m.CountBits(reshape.Validity(c).Slice(0, rows))
+	}
+}
+
+// An exporter turns one batch into an array.
+type exporter struct {
+	*owner
+	machine reshape.Machine
+	onHost  bool
+}
+
+func (ex *exporter) batch(b *batch.Batch) Array {
+	rows := batch.Column{Layout: batch.Layout{Shape: batch.Struct}}
+	for _, column := range b.Columns {
+		if ex.onHost && isOnHeap(&column) {
+			column = reshape.Trim(ex.machine, &column, b.Rows)
+		}
+		rows.Children = append(rows.Children, batch.Child{Column: column, Len: b.Rows})
+	}
+	if ex.machine.Err() != nil {
+		return Array{}
+	}
+	return *ex.column(&rows, b.Rows)
+}
+
+func isOnHeap(c *batch.Column) (found bool) {
+	c.EachBuffer(func(slot *batch.Buffer) { found = found || (*slot).Len() > 0 && !batch.OffHeap(*slot) })
+	return found
+}
+
+func (ex *exporter) column(c *batch.Column, rows int) *Array {
+	to := Array{length: int64(rows), nulls: int64(countNulls(ex.machine, c, rows))}
+	if rows > 0 {
+		to.offset = int64(c.Offset)
+	}
+	var addresses []uintptr
+	for _, slot := range slotsOf(c) {
+		switch {
+		case slot == &c.Validity && to.nulls == 0:
+			addresses = append(addresses, 0)
+		case slot == &c.Offsets && rows == 0:
+			addresses = append(addresses, ex.address(ex.machine.Upload(make([]byte, 8))))
+		default:
+			addresses = append(addresses, ex.address(*slot))
+		}
+	}
+	if c.Shape == batch.Viewed {
+		sizes := make([]int64, len(c.Data))
+		for i, data := range c.Data {
+			addresses, sizes[i] = append(addresses, ex.address(data)), int64(batch.Len(data))
+		}
+		addresses = append(addresses, uintptr(unsafe.Pointer(copyToC(ex.owner, sizes...))))
+	}
+	to.buffers, to.bufferCount = copyToC(ex.owner, addresses...), int64(len(addresses))
+
+	children := make([]*Array, len(c.Children))
+	for k := range children {
+		children[k] = ex.column(&c.Children[k].Column, c.Children[k].Len)
+	}
+	if c.Shape == batch.Indexed {
+		to.dictionary = children[0]
+	} else {
+		to.children, to.childCount = copyToC(ex.owner, children...), int64(len(children))
+	}
+	return copyToC(ex.owner, to)
+}
+
+// address returns where the consumer finds a buffer. On the host that is never null, which some cannot take.
+func (ex *exporter) address(b batch.Buffer) uintptr {
+	if ex.onHost && (batch.Len(b) == 0 || !batch.OffHeap(b)) {
+		return uintptr(unsafe.Pointer(copyToC(ex.owner, batch.Bytes(b)...)))
+	}
+	if b == nil {
+		return 0
+	}
+	b.Retain()
+	ex.cleanups = append(ex.cleanups, b.Release)
+	if ex.onHost {
+		return uintptr(unsafe.Pointer(&batch.Bytes(b)[0]))
+	}
+	return uintptr(batch.Address(b))
+}
