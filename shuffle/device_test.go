@@ -69,12 +69,14 @@ func TestAFullDeviceIsFlushed(t *testing.T) {
 	simctl.CheckLeaks(t)
 	c := trial{
 		scheme:  scheme.RoundRobin{Partitions: 3},
-		options: shuffle.Options{Engine: openEngine(t, cleave.GPU), Budget: 1 << 20, InFlight: 1},
+		options: shuffle.Options{Engine: openEngine(t, cleave.GPU), Budget: 4 << 20},
 		records: []arrow.RecordBatch{wide(1, 200)},
 		upload:  places["device"],
 	}
-	simctl.SetMemorySize(t, 900<<10)
-	c.run(t)
+	simctl.SetMemorySize(t, 800<<10)
+	if stats := c.run(t); stats.Pieces <= 3 {
+		t.Errorf("%d pieces; the device cannot have held all the rows twice", stats.Pieces)
+	}
 }
 
 func TestEveryDriverCallFailingInTurn(t *testing.T) {

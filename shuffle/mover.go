@@ -101,11 +101,12 @@ func (m *mover) launch() error {
 	mv := &move{done: make(chan struct{}), load: m.next}
 	m.next, m.bytes, m.pinned = load{first: m.next.first + int64(m.next.rows)}, 0, ledger{}
 	m.inFlight = append(m.inFlight, mv)
-	if m.stage.options.InFlight == 1 {
+	// On a device there are no copies to overlap, and later results could take the memory that this one needs.
+	if m.stage.options.InFlight == 1 || mv.load.batches[0].Device != nil {
 		m.run(mv)
-	} else {
-		go m.run(mv)
+		return m.land(0)
 	}
+	go m.run(mv)
 	return m.land(m.stage.options.InFlight - 1)
 }
 

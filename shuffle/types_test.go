@@ -1,13 +1,20 @@
 package shuffle_test
 
 import (
+	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
 )
 
 var tinyDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
@@ -41,5 +48,53 @@ func TestCoalescingStopsOnlyShortOfOverflow(t *testing.T) {
 		if stats := stream.run(t); stats.Pieces < c.least || stats.Pieces > c.most {
 			t.Errorf("%s: %d pieces, want %d to %d", name, stats.Pieces, c.least, c.most)
 		}
+	}
+}
+
+// Lists of nulls have 32-bit offsets, as strings do, but need no memory for their items.
+func TestCoalescingNeverOverflowsOffsets(t *testing.T) {
+	const items = 1 << 29
+	offsets := memory.NewBufferBytes(arrow.GetBytes([]int32{0, items}))
+	nulls := array.NewData(arrow.Null, items, []*memory.Buffer{nil}, nil, items, 0)
+	record := recordOf(array.MakeFromData(
+		array.NewData(arrow.ListOf(arrow.Null), 1, []*memory.Buffer{nil, offsets}, []arrow.ArrayData{nulls}, 0, 0)))
+
+	stage := newStage(t, scheme.RoundRobin{Partitions: 1}, record.Schema(), shuffle.Options{Engine: openEngine(t, cleave.CPU)})
+	in := streamOf(slices.Repeat([]arrow.RecordBatch{record}, 9)...)
+	stats := must(stage.Run(t.Context(), in, func(_ context.Context, p shuffle.Piece) error {
+		piece := must(p.Batch.Record())
+		defer piece.Release()
+		for row := range p.Batch.Rows {
+			if from, to := piece.Column(0).(*array.List).ValueOffsets(row); from < 0 || to-from != items {
+				t.Errorf("a list has the items %d to %d", from, to)
+			}
+		}
+		return nil
+	}))
+	if stats.Rows != 9 || stats.Pieces < 3 || stats.Pieces > 5 {
+		t.Errorf("%d rows in %d pieces; a piece has room for 3", stats.Rows, stats.Pieces)
+	}
+}
+
+func TestEveryTypeIsCountedAtAboutItsSize(t *testing.T) {
+	engine := cleave.Default()
+	for seed, payload := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
+		record := arrowgen.New(uint64(seed)).Record(2000, int64Type, payload)
+		stage, packed := newStage(t, scheme.RoundRobin{Partitions: 1}, record.Schema(), shuffle.Options{}), 0
+		stats := must(stage.Run(t.Context(), streamOf(record), func(ctx context.Context, p shuffle.Piece) error {
+			packed += must(engine.Compact(ctx, p.Batch)).Size()
+			return nil
+		}))
+		if ratio := float64(stats.Bytes) / float64(packed); ratio < 0.5 || ratio > 2 {
+			t.Errorf("%v is counted as %d bytes, but takes %d", payload, stats.Bytes, packed)
+		}
+	}
+}
+
+func TestEncodedKeysAreSampledByValue(t *testing.T) {
+	records := []arrow.RecordBatch{coded(t, tinyDictionary, 200), coded(t, tinyDictionary, 100)}
+	r, _ := sample(t, shuffle.SamplerOptions{Partitions: 4}, records...).Range()
+	if text, want := string(must(r.MarshalJSON())), `[["word150"],["word200"],["word250"]]`; !strings.Contains(text, want) {
+		t.Errorf("the scheme is %s, want the boundaries %s", text, want)
 	}
 }
