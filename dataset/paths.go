@@ -4,9 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // ErrOutput marks an output path that holds something which must not be replaced.
@@ -29,12 +31,40 @@ func resolve(path string) (string, error) {
 	return filepath.Join(here, resolved), err
 }
 
-// workPrefix starts the names of unfinished outputs, which readers of folders skip.
-const workPrefix = ".cleave-unfinished-"
+// workPrefix starts the names of the unfinished outputs for a path. Readers of folders skip such names.
+func workPrefix(path string) string {
+	return fmt.Sprintf(".cleave-unfinished-%08x-", crc32.ChecksumIEEE([]byte(filepath.Base(path))))
+}
 
-// besidePath returns a new hidden name in the folder of path, and so on its file system.
+// besidePath returns a new name for unfinished output, in the folder of path and so on its file system.
 func besidePath(path string) string {
-	return filepath.Join(filepath.Dir(path), workPrefix+rand.Text())
+	return filepath.Join(filepath.Dir(path), workPrefix(path)+rand.Text())
+}
+
+// lockWork marks unfinished output as being worked on, until the file is closed or the process ends.
+func lockWork(work string) (*os.File, error) {
+	f, err := os.Open(work)
+	if err == nil {
+		tryLock(f) // where locks do not work, nothing counts as abandoned
+	}
+	return f, err
+}
+
+// removeAbandoned removes what killed processes have left unfinished for a path, as far as it can.
+func removeAbandoned(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	prefix := workPrefix(path)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if f, err := os.Open(filepath.Join(filepath.Dir(path), entry.Name())); err == nil {
+			if tryLock(f) {
+				_ = os.RemoveAll(f.Name())
+			}
+			f.Close()
+		}
+	}
 }
 
 // inheritMode gives a replacement the permissions of what it will replace, so that private data stays private.

@@ -20,7 +20,7 @@ import (
 // Records yields the rows in order, and ends after an error. No record is empty. Each is released when its turn ends:
 // retain it to keep it. A pipe can be read only once, unless [Input.Keep] was called.
 func (in *Input) Records(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
-	return in.records(ctx, in.schema, in.columns(func(arrow.Field) bool { return true }))
+	return in.records(ctx, in.schema, in.allColumns())
 }
 
 // Select is [Input.Records] for the columns that have any of the names, in the order of the input. Parquet's other
@@ -34,6 +34,8 @@ func (in *Input) Select(ctx context.Context, names ...string) (*arrow.Schema, it
 	schema := arrow.NewSchema(fields, nil)
 	return schema, in.records(ctx, schema, columns)
 }
+
+func (in *Input) allColumns() []int { return in.columns(func(arrow.Field) bool { return true }) }
 
 func (in *Input) columns(wanted func(arrow.Field) bool) (columns []int) {
 	for i, field := range in.schema.Fields() {
@@ -202,7 +204,9 @@ func (p *position) start(files []*file) {
 	p.total.Store(total)
 }
 
-func (p *position) advance(f *file, share float64) { p.done.Store(p.finished + int64(share*float64(f.size))) }
+func (p *position) advance(f *file, share float64) {
+	p.done.Store(p.finished + int64(share*float64(f.size)))
+}
 
 func (p *position) finish(f *file) { p.finished += f.size }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
-	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // PartitionColumn is the column that [Route] adds.
@@ -50,7 +50,7 @@ func route(
 	}
 	buffered := bufio.NewWriterSize(out, 1<<16)
 	w := start(layout, buffered)
-	if layout.HasDictionaries() {
+	if ipcfile.HasDictionaries(schema) {
 		if err := learnDictionaries(ctx, in, w); err != nil {
 			return err
 		}
@@ -78,16 +78,6 @@ func route(
 	return buffered.Flush()
 }
 
-func newIPCLayout(schema *arrow.Schema, codec string) (*ipcfile.Layout, error) {
-	for _, field := range schema.Fields() {
-		if parquet.HasRawTimestamps(field) {
-			return nil, fmt.Errorf("column %q has INT96 timestamps with nanoseconds and others beyond their range, "+
-				"which no Arrow timestamp can hold together; split it into Parquet", field.Name)
-		}
-	}
-	return ipcfile.NewLayout(schema, codec)
-}
-
 func learnDictionaries(ctx context.Context, in *Input, w *ipcfile.Writer) error {
 	if err := in.Keep(ctx); err != nil {
 		return err
@@ -103,12 +93,17 @@ func learnDictionaries(ctx context.Context, in *Input, w *ipcfile.Writer) error 
 	return nil
 }
 
-// partitionsOf routes a record that starts at row first of the input.
-func partitionsOf(ctx context.Context, in *Input, p *cleave.Partitioner, record arrow.RecordBatch, first uint64) (arrow.Array, error) {
+// routeAt routes a record that starts at row first of its table, and counts the rows in an error from there.
+func routeAt(ctx context.Context, p *cleave.Partitioner, record arrow.RecordBatch, first uint64) (*batch.IDs, error) {
 	ids, err := p.Route(ctx, record, cleave.StartingAt(first))
 	if e, ok := errors.AsType[*batch.ColumnError](err); ok && e.Row != batch.NoRow {
-		e.Row += int(first)
+		err = &batch.ColumnError{Column: e.Column, Row: e.Row + int(first), Err: e.Err}
 	}
+	return ids, err
+}
+
+func partitionsOf(ctx context.Context, in *Input, p *cleave.Partitioner, record arrow.RecordBatch, first uint64) (arrow.Array, error) {
+	ids, err := routeAt(ctx, p, record, first)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +112,11 @@ func partitionsOf(ctx context.Context, in *Input, p *cleave.Partitioner, record 
 	defer builder.Release()
 	builder.Reserve(ids.Rows)
 	for _, id := range ids.Values() {
-		builder.UnsafeAppend(int64(id))
+		if label := p.Plan().Label(int(id), ids.Slots); label == scheme.NullLabel {
+			builder.AppendNull()
+		} else {
+			builder.UnsafeAppend(int64(label))
+		}
 	}
 	return builder.NewArray(), nil
 }
@@ -134,12 +133,14 @@ func replaceFile(path string, write func(io.Writer) error) (err error) {
 	if path, err = resolve(path); err != nil {
 		return err
 	}
+	removeAbandoned(path)
 	out, err := os.OpenFile(besidePath(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return &FileError{path, errors.Unwrap(err)}
 	}
 	defer os.Remove(out.Name())
 	defer out.Close()
+	tryLock(out)
 	if err := inheritMode(out.Name(), path); err != nil {
 		return err
 	}

@@ -11,8 +11,11 @@ import (
 )
 
 type grammar struct {
-	Route  routeCommand  `cmd:"" help:"Write the rows in order, with their partition as one more column."`
-	Scheme schemeCommand `cmd:"" help:"Print the scheme that the flags describe, as JSON."`
+	Split      splitCommand      `cmd:"" help:"Write one file for each partition."`
+	Verify     verifyCommand     `cmd:"" help:"Check a split against its manifest, the partition of every row included."`
+	Route      routeCommand      `cmd:"" help:"Write the rows in order, with their partition as one more column."`
+	Scheme     schemeCommand     `cmd:"" help:"Print the scheme that the flags describe, as JSON."`
+	Completion completionCommand `cmd:"" help:"Print a script that completes commands and flags in a shell."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -21,6 +24,8 @@ const description = `Partition Parquet and Arrow IPC files, by hash, by range or
 
 Examples:
 
+	cleave split events/ --hash user_id -n 64 --out by-user
+	cleave verify by-user
 	cleave route events.parquet --hash user_id -n 64 --out routed.arrow
 	cleave scheme events/ --range day,score:desc -n 16 > ranges.json`
 

@@ -29,7 +29,7 @@ func Main(name string, grammar any, options ...kong.Option) {
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 	parser := kong.Must(grammar, append([]kong.Option{
 		kong.Name(name),
-		kong.Vars{"version": name + " " + version()},
+		kong.Vars{"version": name + " " + version(), "systems": systemNames()},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	}, options...)...)

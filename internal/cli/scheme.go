@@ -18,19 +18,23 @@ const heavyKeysShown = 3
 
 // SchemeFlags describe a scheme. Embed them in a kong grammar.
 type SchemeFlags struct {
-	Hash       []string `group:"Scheme" xor:"kind" placeholder:"COL" help:"Place rows by the hash of these columns."`
-	Range      []string `group:"Scheme" xor:"kind" placeholder:"COL[:desc][:nulls-first|:nulls-last]" help:"Place rows by their order in these columns."`
-	RoundRobin bool     `group:"Scheme" xor:"kind" help:"Deal the rows out in turn."`
-	SchemeFile string   `group:"Scheme" xor:"kind" name:"scheme" placeholder:"FILE.json" help:"Use any scheme from a file, or that of an earlier split."`
-	Partitions *int     `group:"Scheme" short:"n" placeholder:"N" help:"The number of partitions. With --range, the input is sampled for boundaries."`
-	Seed       *uint32  `group:"Scheme" placeholder:"S" help:"The seed of the hash, or of the sample."`
-	Boundaries string   `group:"Scheme" placeholder:"FILE" help:"A table of boundaries for --range, with one column for each key."`
+	Hash       []string      `group:"Scheme" xor:"kind" placeholder:"COL" help:"Place rows by the hash of these columns."`
+	Range      []string      `group:"Scheme" xor:"kind" placeholder:"COL[:desc][:nulls-first|:nulls-last]" help:"Place rows by their order in these columns."`
+	RoundRobin bool          `group:"Scheme" xor:"kind" help:"Deal the rows out in turn."`
+	SchemeFile string        `group:"Scheme" xor:"kind" name:"scheme" placeholder:"FILE.json" help:"Use any scheme from a file, or that of an earlier split."`
+	Partitions *int          `group:"Scheme" short:"n" placeholder:"N" help:"The number of partitions. With --range, the input is sampled for boundaries."`
+	Like       scheme.System `group:"Scheme" placeholder:"SYSTEM" enum:",${systems}" default:"" help:"Place rows exactly as this system does: ${systems}."`
+	Seed       *uint32       `group:"Scheme" placeholder:"S" help:"The seed of the hash, or of the sample."`
+	Boundaries string        `group:"Scheme" placeholder:"FILE" help:"A table of boundaries for --range, with one column for each key."`
+
+	// SampleBytes bounds the sample from which boundaries are chosen, if it is set.
+	SampleBytes int `kong:"-"`
 }
 
 // Given reports whether any of the flags was used.
 func (f *SchemeFlags) Given() bool {
 	return f.Hash != nil || f.Range != nil || f.RoundRobin || f.SchemeFile != "" ||
-		f.Partitions != nil || f.Seed != nil || f.Boundaries != ""
+		f.Partitions != nil || f.Seed != nil || f.Boundaries != "" || f.Like != ""
 }
 
 // Resolve returns the valid scheme that the flags describe. It samples the input if it must, and leaves it ready to
@@ -49,14 +53,14 @@ func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.S
 	}
 	switch {
 	case f.SchemeFile != "":
-		return readScheme(f.SchemeFile)
+		return dataset.ReadScheme(f.SchemeFile)
 	case f.RoundRobin:
 		return scheme.RoundRobin{Partitions: *f.Partitions}, nil
 	case f.Hash != nil:
-		return scheme.Hash{Keys: f.Hash, Partitions: *f.Partitions, Seed: f.seed()}, nil
+		return scheme.Hash{Keys: f.Hash, Partitions: *f.Partitions, Seed: f.seed(), Like: f.Like}, nil
 	case f.Boundaries != "":
 		boundaries, err := readBoundaries(ctx, f.Boundaries)
-		return scheme.Range{Keys: f.sortKeys(), Boundaries: boundaries}, err
+		return scheme.Range{Keys: f.sortKeys(), Boundaries: boundaries, UpperInclusive: f.Like == scheme.Spark}, err
 	default:
 		return f.sample(ctx, in)
 	}
@@ -76,6 +80,8 @@ func (f *SchemeFlags) check() error {
 		return errors.New("--range needs either --boundaries FILE, or -n N to sample the input")
 	case !counted && (f.Hash != nil || f.RoundRobin):
 		return errors.New("give the number of partitions with -n")
+	case f.Like != "" && f.Hash == nil && (f.Like != scheme.Spark || !bounded):
+		return errors.New("--like goes only with --hash, and --like spark also with --boundaries")
 	case f.Seed != nil && (!counted || f.RoundRobin):
 		return errors.New("--seed goes only with --hash, or with --range and -n")
 	}
@@ -118,7 +124,7 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	if in == nil {
 		return nil, errors.New("--range with -n samples the input; name one, or give --boundaries")
 	}
-	options := shuffle.SamplerOptions{Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed())}
+	options := shuffle.SamplerOptions{Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes}
 	if _, err := scheme.NewOrder(options.Keys, in.Schema()); err != nil { // its message lists all the columns
 		return nil, err
 	}
@@ -145,19 +151,6 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	s, heavy := sampler.Range()
 	for _, key := range heavy[:min(len(heavy), heavyKeysShown)] {
 		fmt.Fprintf(os.Stderr, "note: %s, which is more than one partition's share\n", Printable(key.String()))
-	}
-	return s, nil
-}
-
-func readScheme(path string) (scheme.Scheme, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	s, err := scheme.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
 }
@@ -192,4 +185,12 @@ func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error
 		}
 	}
 	return order.Boundaries(rows), nil
+}
+
+func systemNames() string {
+	var names []string
+	for _, system := range scheme.Systems() {
+		names = append(names, string(system))
+	}
+	return strings.Join(names, ", ")
 }

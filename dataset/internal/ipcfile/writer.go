@@ -26,8 +26,8 @@ func NewLayout(schema *arrow.Schema, codec string) (*Layout, error) {
 	return &Layout{schema, append([]ipc.Option{ipc.WithSchema(schema)}, options...)}, nil
 }
 
-// HasDictionaries reports whether a writer must be shown all its records before it writes the first.
-func (l *Layout) HasDictionaries() bool { return len(newUnifiers(l.schema.Fields())) > 0 }
+// HasDictionaries reports whether a schema has any, so that a writer must learn every record before the first is written.
+func HasDictionaries(schema *arrow.Schema) bool { return len(newUnifiers(schema.Fields())) > 0 }
 
 // A Writer writes one file or stream, with one dictionary for each field.
 type Writer struct {

@@ -38,12 +38,11 @@ func newColumn(l *leaf) *column {
 	c := &column{leaf: l, pages: pages{leaf: l}}
 	c.values.width = widthOf(t)
 	if conversion := conversionOf(t, l.element); conversion != nil {
-		c.pages.convert = func(stored, spare values) (values, error) {
-			spare = spare.emptied(widthOf(t))
-			if !conversion.read(spare.extend(stored.len()), stored) {
-				return spare, errInexact
+		c.pages.convert = func(into *values, stored values) error {
+			if *into = into.emptied(widthOf(t)); !conversion.read(into.extend(stored.len()), stored) {
+				return errInexact
 			}
-			return spare, nil
+			return nil
 		}
 	} else if t.ID() == arrow.NULL {
 		c.values.width = l.element.width()
@@ -76,7 +75,9 @@ func (c *column) rows() int {
 	return c.begun
 }
 
-func (s *shredded) size() int { return len(s.def) + len(s.rep) + len(s.values.data) + 4*len(s.values.offsets) }
+func (s *shredded) size() int {
+	return len(s.def) + len(s.rep) + len(s.values.data) + 4*len(s.values.offsets)
+}
 
 // readAhead reads until it has the wanted rows, or at least one and they take the given bytes.
 func (c *column) readAhead(wanted, size int) error {

@@ -12,7 +12,7 @@ import (
 type dictionary struct {
 	values
 	table []entry // open addressing, at most a quarter full
-	old []entry // scratch for growing it
+	old   []entry // scratch for growing it
 	shift int     // from a mixed key to a place in the table
 }
 

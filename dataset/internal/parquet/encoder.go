@@ -35,7 +35,7 @@ type encoder struct {
 	used       int // how many of them the pages so far may use, or -1 if none is a page of indices
 	seeded     bool
 
-	indices               []int32
+	indices              []int32
 	body, scratch, pages []byte
 }
 

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -67,10 +68,11 @@ func (s Survey) Add(ctx context.Context, f *File) (err error) {
 			continue
 		}
 		found := s[l.name()]
-		p := pages{leaf: l, convert: func(stored, _ values) (values, error) { found.add(stored); return stored, nil }}
+		p := pages{leaf: l, convert: func(_ *values, stored values) error { found.add(stored); return nil }}
 		for _, group := range f.footer.RowGroups {
 			p.start(f.content, &group.Columns[l.index])
-			for err = nil; err == nil; err = errors.Join(p.next(), context.Cause(ctx)) {
+			for err = nil; err == nil; {
+				err = cmp.Or(context.Cause(ctx), p.next())
 			}
 			if !errors.Is(err, io.EOF) {
 				return columnError(l, err)

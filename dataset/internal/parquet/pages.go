@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/encoding/delta"
@@ -18,8 +19,8 @@ import (
 // pages reads the pages of a leaf, one column chunk after another.
 type pages struct {
 	leaf *leaf
-	// convert turns stored values into Arrow's, in the memory of spare if it needs any.
-	convert func(stored, spare values) (values, error)
+	// convert, if it is set, replaces some values with the stored ones in Arrow's form.
+	convert func(into *values, stored values) error
 
 	chunk   *format.ColumnChunk
 	source  *bufio.Reader
@@ -37,11 +38,19 @@ type pages struct {
 	indices  runs
 	values   values
 	taken    int
+	encoded  []byte // what the runs read
 
-	raw, inflated     []byte
-	decoded, spare    values
 	someIndices []int32
+	*scratch    // while a page is opened
 }
+
+// scratch is memory that the columns share, since a wide table has many.
+type scratch struct {
+	raw, inflated []byte
+	stored        values
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // start moves to a column chunk.
 func (p *pages) start(content *io.SectionReader, chunk *format.ColumnChunk) {
@@ -65,6 +74,8 @@ func (p *pages) next() error {
 	if p.chunk.FilePath != "" {
 		return unsupported("data in another file, %q", p.chunk.FilePath)
 	}
+	p.scratch = scratches.Get().(*scratch)
+	defer func() { scratches.Put(p.scratch); p.scratch = nil }()
 	for p.unread > 0 {
 		var h format.PageHeader
 		if err := p.headers.Decode(&h); err != nil {
@@ -114,8 +125,7 @@ func (p *pages) openDictionary(h *format.PageHeader) error {
 	if err != nil {
 		return err
 	}
-	p.dictionary = p.dictionary.emptied(p.values.width)
-	p.dictionary.addRange(&p.values, 0, p.values.len())
+	p.dictionary, p.values = p.values, p.dictionary
 	for i := range p.dictionary.len() {
 		p.longest = max(p.longest, len(p.dictionary.at(i)))
 	}
@@ -167,35 +177,40 @@ func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, bod
 		return corrupt("its pages have more values than its footer says")
 	}
 	p.left, p.unread = int(count), p.unread-int64(count)
-	p.rep.start(rep, bits.Len8(p.leaf.rep))
-	p.def.start(def, bits.Len8(p.leaf.def))
-	switch {
+	var indices []byte
+	var width int
+	switch p.picks = nil; {
 	case len(body) == 0:
 		encoding = format.Plain
 	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
-		p.picks = &p.dictionary
-		p.indices.start(body[1:], int(body[0]))
-		return nil
+		p.picks, indices, width = &p.dictionary, body[1:], int(body[0])
 	case encoding == format.RLE && p.leaf.element.Type.V == format.Boolean:
-		p.picks = &booleans
-		p.indices.start(body[4:], 1)
+		p.picks, indices, width = &booleans, body[4:], 1
+	}
+	p.encoded = append(append(append(p.encoded[:0], rep...), def...), indices...)
+	p.rep.start(p.encoded[:len(rep)], bits.Len8(p.leaf.rep))
+	p.def.start(p.encoded[len(rep):][:len(def)], bits.Len8(p.leaf.def))
+	p.indices.start(p.encoded[len(rep)+len(def):], width)
+	if p.picks != nil {
 		return nil
 	}
-	p.picks = nil
 	return p.decode(encoding, body, int(count))
 }
 
 // decode sets the page's values, of which there are at most limit.
 func (p *pages) decode(encoding format.Encoding, body []byte, limit int) (err error) {
-	physical, v := p.leaf.element.Type.V, p.decoded.emptied(p.leaf.element.width())
-	stored := &v
+	physical, v := p.leaf.element.Type.V, &p.values
+	if p.convert != nil {
+		v = &p.stored
+	}
+	*v, p.taken = v.emptied(p.leaf.element.width()), 0
 	switch {
 	case encoding == format.Plain && physical == format.Boolean:
 		unpackBits(v.extend(min(8*len(body), limit)), body, 0)
 	case encoding == format.Plain && physical == format.ByteArray:
 		v.addPlain(body)
 	case encoding == format.Plain:
-		stored = &values{width: v.width, data: body[:min(len(body)/v.width, limit)*v.width]}
+		copy(v.extend(min(len(body)/v.width, limit)), body)
 	case encoding == format.ByteStreamSplit && v.width > 0:
 		v.data, err = new(bytestreamsplit.Encoding).DecodeFixedLenByteArray(v.data, body, v.width)
 	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
@@ -214,12 +229,10 @@ func (p *pages) decode(encoding format.Encoding, body []byte, limit int) (err er
 	if err != nil {
 		return corrupt("%v", err)
 	}
-	p.decoded, p.values, p.taken = v, *stored, 0
 	if p.convert != nil {
-		p.spare, err = p.convert(p.values, p.spare)
-		p.values = p.spare
+		return p.convert(&p.values, *v)
 	}
-	return err
+	return nil
 }
 
 func decodeInto[T any](decode func([]T, []byte) ([]T, error), memory, body []byte) ([]byte, error) {

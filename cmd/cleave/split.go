@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cli"
+)
+
+type splitCommand struct {
+	inputs
+	Out         string         `required:"" short:"o" placeholder:"DIR" help:"The folder to write. It must be new or empty."`
+	Overwrite   bool           `help:"Replace an earlier split in that folder, once the new one is complete."`
+	Format      dataset.Format `enum:",parquet,arrow" default:"" placeholder:"FORMAT" help:"parquet or arrow (default: that of the input)."`
+	Compression string         `enum:",snappy,zstd,gzip,brotli,lz4,none" default:"" placeholder:"CODEC" help:"Parquet: snappy (default), zstd, gzip, brotli, lz4 or none. Arrow: none (default), lz4 or zstd."`
+	Memory      byteCount      `default:"1GiB" placeholder:"SIZE" help:"The most memory to use; the rest waits on disk (default: ${default})."`
+	JSON        bool           `help:"Print the summary as JSON."`
+	cli.SchemeFlags
+	cli.EngineFlags
+}
+
+func (*splitCommand) Help() string {
+	return `The folder appears whole or not at all. Examples:
+
+	cleave split events/ --hash user_id -n 64 --out by-user
+	cleave split orders.parquet --hash id -n 200 --like spark --out buckets
+	cleave split clicks/ --scheme by-user/_cleave.json --out clicks-by-user
+	producer | cleave split - --range time -n 16 --format parquet --out ranges`
+}
+
+// A byteCount is a flag such as 256MiB or 2GB.
+type byteCount int
+
+func (b *byteCount) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt || dataset.Memory(n) < dataset.MinMemory {
+		return fmt.Errorf("%q is not a size of at least %dMiB, such as 512MiB or 4GB", text, dataset.MinMemory>>20)
+	}
+	*b = byteCount(n)
+	return nil
+}
+
+func (c *splitCommand) Run(ctx context.Context) error {
+	started, memory := time.Now(), dataset.Memory(c.Memory)
+	limitMemory(memory)
+	engine, err := c.EngineFlags.Open(nil)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	in, err := c.open(ctx, dataset.Options{Threads: c.Threads, BatchBytes: memory.BatchBytes()})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if err := dataset.CheckOutput(in, c.Out, c.Overwrite); err != nil {
+		return err
+	}
+
+	c.SampleBytes = int(min(memory/4, 64<<20))
+	s, err := c.Resolve(ctx, in)
+	if err != nil {
+		return err
+	}
+	options := dataset.SplitOptions{
+		Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
+		Progress: new(dataset.Progress),
+	}
+	stop := showProgress(in, options.Progress)
+	manifest, err := dataset.Split(ctx, in, s, c.Out, options)
+	if stop(); err != nil {
+		return err
+	}
+	plan, err := s.Bind(in.Schema())
+	if err != nil {
+		return err
+	}
+	result := summarize(c.Out, manifest, plan.Partitions, engine.Choose(nil), time.Since(started))
+	if c.JSON {
+		return printJSON(result)
+	}
+	return result.print(os.Stdout)
+}
+
+// limitMemory keeps the whole process within a limit. Its records are garbage collected, because a pool would keep
+// idle buffers of every size that it was asked for.
+func limitMemory(limit dataset.Memory) {
+	const programBytes = 12 << 20 // what it takes beside the memory that Go manages
+	debug.SetMemoryLimit(int64(limit - limit/16 - programBytes))
+	debug.SetGCPercent(40) // buffers hold no pointers, so collecting them costs less than touching new memory
+}

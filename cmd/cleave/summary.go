@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cli"
+)
+
+// A summary is what a split reports.
+type summary struct {
+	Out           string         `json:"out"`
+	Format        dataset.Format `json:"format"`
+	Compression   string         `json:"compression"`
+	Rows          int64          `json:"rows"`
+	Bytes         int64          `json:"bytes"` // of the files
+	Seconds       float64        `json:"seconds"`
+	RowsPerSecond float64        `json:"rows_per_second"`
+	Backend       cleave.Backend `json:"backend"`
+	Device        string         `json:"device"`
+	Partitions    int            `json:"partitions"` // empty ones included, unless they are time slots
+	Skew          float64        `json:"skew"`       // the largest partition's rows over the mean
+	Files         []dataset.Part `json:"files"`
+}
+
+func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Choice, took time.Duration) *summary {
+	s := &summary{
+		Out: out, Format: m.Format, Compression: m.Compression, Rows: m.Rows, Files: m.Files,
+		Seconds: took.Seconds(), RowsPerSecond: float64(m.Rows) / took.Seconds(),
+		Backend: choice.Backend, Device: choice.Name, Partitions: max(partitions, len(m.Files)),
+	}
+	for _, part := range m.Files {
+		s.Bytes += part.Bytes
+		s.Skew = max(s.Skew, float64(part.Rows)*float64(s.Partitions)/float64(m.Rows))
+	}
+	return s
+}
+
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+func (s *summary) print(out io.Writer) error {
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "Wrote %s to %s in %s (%s, %s, compression %s)\n", counted(s.Rows, "row"),
+		counted(int64(len(s.Files)), "file"), cli.Printable(s.Out), humanize.IBytes(uint64(s.Bytes)), s.Format, s.Compression)
+	fmt.Fprintf(&text, "Took %.2f s, %s rows/s, on the %s backend (%s)\n",
+		s.Seconds, humanize.Comma(int64(s.RowsPerSecond)), s.Backend, s.Device)
+	if s.Rows > 0 {
+		largest := slices.MaxFunc(s.Files, func(a, b dataset.Part) int { return cmp.Compare(a.Rows, b.Rows) })
+		s.printHistogram(&text, largest.Rows)
+		fmt.Fprintf(&text, "Skew %.2f: the largest partition, %s, has %s, and the mean is %s\n", s.Skew, largest.Label(),
+			counted(largest.Rows, "row"), humanize.CommafWithDigits(float64(s.Rows)/float64(s.Partitions), 1))
+	}
+	_, err := text.WriteTo(out)
+	return err
+}
+
+// printHistogram shows how many partitions have each size.
+func (s *summary) printHistogram(out io.Writer, largest int64) {
+	const mostBins, longestBar = 8, 40
+	smallest := largest
+	for _, part := range s.Files {
+		smallest = min(smallest, part.Rows)
+	}
+	width := (largest-smallest)/mostBins + 1
+	bins := make([]int64, 1+(largest-smallest)/width)
+	for _, part := range s.Files {
+		bins[(part.Rows-smallest)/width]++
+	}
+	empty := int64(s.Partitions - len(s.Files))
+	tallest := max(slices.Max(bins), empty)
+
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	defer table.Flush()
+	fmt.Fprintln(table, "\nrows\tpartitions\t")
+	line := func(from, to, count int64) {
+		sizes := humanize.Comma(from)
+		if to > from {
+			sizes += " to " + humanize.Comma(to)
+		}
+		bar := strings.Repeat("#", int((count*longestBar+tallest-1)/tallest))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", sizes, humanize.Comma(count), strings.TrimRight("  "+bar, " "))
+	}
+	if empty > 0 {
+		line(0, 0, empty)
+	}
+	for i, count := range bins {
+		from := smallest + int64(i)*width
+		line(from, min(from+width-1, largest), count)
+	}
+	fmt.Fprintln(table)
+}

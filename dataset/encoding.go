@@ -1,0 +1,60 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
+)
+
+// An encoding writes the files of one schema, format and compression.
+type encoding struct {
+	format      Format
+	compression string
+	newWriter   func(io.Writer) tableWriter
+	// learns is set where a writer is a [learner].
+	learns bool
+}
+
+// A tableWriter writes one file. Each call of Write makes one row group.
+type tableWriter interface {
+	Write(...arrow.RecordBatch) error
+	Close() error
+}
+
+// A learner must see every record before it writes the first.
+type learner interface {
+	Learn(arrow.RecordBatch) error
+}
+
+func newEncoding(schema *arrow.Schema, format Format, compression string, threads int) (*encoding, error) {
+	e := &encoding{format: format}
+	switch format {
+	case Parquet:
+		e.compression = cmp.Or(compression, "snappy")
+		layout, err := parquet.NewLayout(schema, e.compression, threads)
+		e.newWriter = func(out io.Writer) tableWriter { return layout.NewWriter(out) }
+		return e, err
+	case Arrow:
+		e.compression, e.learns = cmp.Or(compression, "none"), ipcfile.HasDictionaries(schema)
+		layout, err := newIPCLayout(schema, e.compression)
+		e.newWriter = func(out io.Writer) tableWriter { return layout.NewFile(out) }
+		return e, err
+	default:
+		return nil, fmt.Errorf("unknown format %q; it must be %q or %q", format, Parquet, Arrow)
+	}
+}
+
+func newIPCLayout(schema *arrow.Schema, compression string) (*ipcfile.Layout, error) {
+	for _, field := range schema.Fields() {
+		if parquet.HasRawTimestamps(field) {
+			return nil, fmt.Errorf("column %q has INT96 timestamps with nanoseconds and others beyond their range, "+
+				"which no Arrow timestamp can hold together; split it into Parquet", field.Name)
+		}
+	}
+	return ipcfile.NewLayout(schema, compression)
+}

@@ -1,0 +1,150 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+// Memory is the bytes that a split may use.
+type Memory int
+
+// The default and the least.
+const (
+	DefaultMemory Memory = 1 << 30
+	MinMemory     Memory = 64 << 20
+)
+
+// BatchBytes is the [Options.BatchBytes] that suits the memory.
+func (m Memory) BatchBytes() int { return min(int(m/64), DefaultBatchBytes) }
+
+// The stage and the row groups being written have the most. The rest is for the pages being read, and for garbage.
+func (m Memory) stage() int      { return int((m - MinMemory*3/4) / 8 * 5) }
+func (m Memory) writing() int64  { return int64(m / 8) }
+func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
+
+// fanOut is the most partitions that get pieces of a useful size from one pass.
+func (m Memory) fanOut() int { return max(m.stage()/(512<<10), 256) }
+
+// SplitOptions configure [Split]. The zero value is the default.
+type SplitOptions struct {
+	// Engine partitions the rows. The default is [cleave.Default].
+	Engine *cleave.Engine
+	// Format is that of the input by default.
+	Format Format
+	// Compression is snappy (the default), zstd, gzip, brotli, lz4 or none for Parquet, and none (the default), lz4 or
+	// zstd for Arrow.
+	Compression string
+	// Memory is [DefaultMemory] by default. It is shared out for an input that was opened with its BatchBytes.
+	Memory Memory
+	// Overwrite lets the split replace an earlier one.
+	Overwrite bool
+	// Progress, if it is set, is counted up as the split goes.
+	Progress *Progress
+}
+
+// Progress counts the rows that a split has read, and those that it has written to their files.
+type Progress struct{ Read, Written atomic.Int64 }
+
+// CheckOutput fails if [Split] would refuse the folder, which is worth knowing before a long input is sampled.
+func CheckOutput(in *Input, dir string, overwrite bool) error {
+	_, err := (&outputFolder{path: dir, overwrite: overwrite, input: in}).check()
+	return err
+}
+
+// Split writes a folder with one file for each partition that has rows, in which they keep their order, and a
+// manifest. The folder appears when it is complete; until then, and after any failure, dir is as it was or missing.
+func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options SplitOptions) (*Manifest, error) {
+	options.Memory, options.Progress = cmp.Or(options.Memory, DefaultMemory), cmp.Or(options.Progress, new(Progress))
+	options.Engine = cmp.Or(options.Engine, cleave.Default())
+	if options.Memory < MinMemory {
+		return nil, fmt.Errorf("a split needs at least %d MiB of memory, not %d bytes", MinMemory>>20, options.Memory)
+	}
+	encoding, err := newEncoding(in.schema, cmp.Or(options.Format, in.Format()), options.Compression, in.options.Threads)
+	if err != nil {
+		return nil, err
+	}
+	p, err := options.Engine.New(s, in.schema)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	if err := batch.CheckPartitions(max(p.Plan().Partitions, 1)); err != nil {
+		return nil, err
+	}
+	m := &Manifest{
+		Version: ManifestVersion, Kind: manifestKind, Fingerprint: p.Plan().Fingerprint(),
+		Format: encoding.format, Compression: encoding.compression,
+	}
+	if m.Scheme, err = s.MarshalJSON(); err != nil {
+		return nil, err
+	}
+	folder, err := createFolder(dir, options.Overwrite, in)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.abandon()
+
+	sp := &splitter{input: in, options: options, scheme: s, encoding: encoding, dir: folder.work}
+	if m.Files, err = sp.run(ctx, p); err == nil {
+		for _, part := range m.Files {
+			m.Rows += part.Rows
+		}
+		err = cmp.Or(m.write(folder.work), context.Cause(ctx))
+	}
+	if err == nil {
+		err = folder.commit(m)
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok && filepath.Dir(e.Path) == folder.work {
+		err = fmt.Errorf("writing %s: %w", dir, e.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// feed passes records to a stage, while the next is being made.
+func feed(ctx context.Context, from iter.Seq2[arrow.RecordBatch, error], to *shuffle.Writer) error {
+	group, ctx := errgroup.WithContext(ctx)
+	records := make(chan arrow.RecordBatch)
+	group.Go(func() error {
+		for record := range records {
+			err := to.Write(record)
+			if record.Release(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(records)
+		for record, err := range from {
+			if err != nil {
+				return err
+			}
+			record.Retain()
+			select {
+			case records <- record:
+			case <-ctx.Done():
+				record.Release()
+				return context.Cause(ctx)
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}

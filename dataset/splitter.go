@@ -1,0 +1,276 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+const (
+	// maxOpenFiles is the most output files that are open at once. Each is opened only to add a row group.
+	maxOpenFiles = 16
+	// rowGroupRows is enough for a row group, even if it takes less memory than one may.
+	rowGroupRows = 1 << 17
+	// maxBegun is the most files that are begun all at once when the input ends. More are finished one by one.
+	maxBegun = 4096
+)
+
+// A splitter takes the pieces that a stage gives. It spills them until a partition has a row group's worth, and then
+// starts a job that adds that to the partition's file.
+type splitter struct {
+	input    *Input
+	options  SplitOptions
+	scheme   scheme.Scheme
+	encoding *encoding
+	dir      string
+
+	host       *cleave.Engine // packs and joins pieces
+	spill      *spill
+	partitions map[scheme.Label]*partition
+	ended      bool    // the rows that are being shuffled have
+	parts      []*Part // which jobs fill in
+
+	jobs   *errgroup.Group
+	memory *semaphore.Weighted // for the rows that jobs hold
+}
+
+// A partition is what the splitter knows of one. Only its jobs, which run in turn, touch the file.
+type partition struct {
+	label   scheme.Label
+	spilled chain
+	lastJob chan struct{} // closed when that ends
+	file    *partFile
+}
+
+// run writes every file, and returns their descriptions.
+func (s *splitter) run(ctx context.Context, p *cleave.Partitioner) (_ []Part, err error) {
+	allocator := s.input.options.Allocator
+	if s.host, err = cleave.Open(cleave.Options{Backend: cleave.CPU, Threads: 1, Allocator: allocator}); err != nil {
+		return nil, err
+	}
+	defer s.host.Close()
+	if s.spill, err = newSpill(s.dir, s.host, allocator); err != nil {
+		return nil, err
+	}
+	defer s.spill.file.Close()
+	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
+	s.jobs, ctx = errgroup.WithContext(ctx)
+	s.jobs.SetLimit(1 + maxOpenFiles)
+	s.jobs.Go(func() error {
+		schema := arrow.NewSchema(s.input.schema.Fields(), nil) // its metadata would be spilled with every piece
+		rows := table{schema, s.counted(s.input.records(ctx, schema, s.input.allColumns()))}
+		if p.Plan().Partitions > s.options.Memory.fanOut() {
+			return s.splitInTwoPasses(ctx, rows, p)
+		}
+		return s.split(ctx, rows, s.scheme, func(piece shuffle.Piece) error { return s.take(ctx, piece.Label, piece.Batch) })
+	})
+	if err := s.jobs.Wait(); err != nil {
+		return nil, err
+	}
+	parts := make([]Part, len(s.parts))
+	for i, part := range s.parts {
+		parts[i] = *part
+	}
+	// The null label is the least, so this wraps it around to the end.
+	slices.SortFunc(parts, func(a, b Part) int { return cmp.Compare(a.Label()-1, b.Label()-1) })
+	return parts, nil
+}
+
+// A table is records that can be read once.
+type table struct {
+	schema  *arrow.Schema
+	records iter.Seq2[arrow.RecordBatch, error]
+}
+
+func (s *splitter) counted(records iter.Seq2[arrow.RecordBatch, error]) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		records(func(record arrow.RecordBatch, err error) bool {
+			if err == nil {
+				s.options.Progress.Read.Add(record.NumRows())
+			}
+			return yield(record, err)
+		})
+	}
+}
+
+// split shuffles all the rows of some partitions into a sink that calls [splitter.take], and then ends their files.
+func (s *splitter) split(ctx context.Context, rows table, by scheme.Scheme, sink func(shuffle.Piece) error) error {
+	if err := s.shuffle(ctx, rows, by, sink); err != nil {
+		return err
+	}
+	for label, p := range s.partitions {
+		part := new(Part)
+		if err := s.launch(ctx, p, nil, part); err != nil {
+			return err
+		}
+		s.parts = append(s.parts, part)
+		delete(s.partitions, label)
+	}
+	return nil
+}
+
+func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, sink func(shuffle.Piece) error) error {
+	memory := s.options.Memory
+	stage, err := shuffle.New(by, rows.schema, shuffle.Options{
+		Engine: s.options.Engine, Budget: memory.stage(), Target: int(memory.rowGroup()),
+	})
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	w := stage.Start(ctx, shuffle.Layout{}, func(_ context.Context, piece shuffle.Piece) error { return sink(piece) })
+	defer w.Close()
+	s.ended = false
+	if err := feed(ctx, rows.records, w); err != nil {
+		return err
+	}
+	s.ended = true
+	return w.Flush()
+}
+
+// take spills a piece, or has it written.
+func (s *splitter) take(ctx context.Context, label scheme.Label, piece *batch.Batch) error {
+	p := s.partitions[label]
+	if p == nil {
+		p = &partition{label: label}
+		s.partitions[p.label] = p
+	}
+	packed, err := s.host.Pack(ctx, piece) // which also frees it from the stage's memory
+	if err != nil {
+		return err
+	}
+	defer packed.Release()
+	rows, bytes := piece.Rows, int64(batch.Len(packed.Body))
+	enough := p.spilled.bytes+bytes >= s.options.Memory.rowGroup()/2 || p.spilled.rows+int64(rows) >= rowGroupRows
+	if s.encoding.learns || !enough && (!s.ended || len(s.partitions) > maxBegun) {
+		return s.spill.add(&p.spilled, packed, rows)
+	}
+	return s.launch(ctx, p, packed, nil)
+}
+
+// launch starts a job that writes what a partition has spilled, and then either one more piece, or the end of the
+// file, which it describes in part.
+func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Packed, part *Part) error {
+	spilled, before, done := p.spilled, p.lastJob, make(chan struct{})
+	bytes := min(spilled.bytes, s.options.Memory.rowGroup())
+	var kept []*batch.Batch
+	if piece != nil {
+		opened, err := piece.Open()
+		if err != nil {
+			return err
+		}
+		kept, bytes = append(kept, opened), bytes+int64(batch.Len(piece.Body))
+	}
+	bytes = min(2*bytes, s.options.Memory.writing()) // the rows, and their joined or encoded copy
+	if err := cmp.Or(s.spill.buffered.Flush(), s.memory.Acquire(ctx, bytes)); err != nil {
+		release(kept)
+		return err
+	}
+	p.spilled, p.lastJob = chain{}, done
+	s.jobs.Go(func() error {
+		defer s.memory.Release(bytes)
+		defer release(kept)
+		if before != nil {
+			select {
+			case <-before:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		if p.file == nil {
+			p.file = newPartFile(s.dir, partName(s.scheme, p.label, s.encoding.format), p.label, s.encoding)
+		}
+		err := p.file.append(func() error { return s.write(ctx, p.file, spilled, kept) }, part)
+		if err == nil { // or else the next job waits to be cancelled
+			close(done)
+		}
+		return err
+	})
+	return nil
+}
+
+// write adds spilled pieces to a file, and then those that were kept in memory.
+func (s *splitter) write(ctx context.Context, f *partFile, spilled chain, kept []*batch.Batch) error {
+	groups, err := s.spill.groups(spilled, s.options.Memory.rowGroup())
+	if err != nil {
+		return err
+	}
+	for i := 0; s.encoding.learns && i < len(groups); i++ {
+		if err := s.withRecords(ctx, groups[i], nil, f.learn); err != nil {
+			return err
+		}
+	}
+	if len(groups) == 0 && kept != nil {
+		groups = append(groups, nil)
+	}
+	for i, group := range groups {
+		var more []*batch.Batch
+		if i == len(groups)-1 {
+			more = kept
+		}
+		before := f.rows
+		if err := s.withRecords(ctx, group, more, f.write); err != nil {
+			return err
+		}
+		s.options.Progress.Written.Add(f.rows - before)
+		s.spill.discard(group)
+	}
+	return nil
+}
+
+// withRecords lends some spilled pieces, followed by more, in the form that the encoding needs.
+func (s *splitter) withRecords(ctx context.Context, spilled []extent, more []*batch.Batch, use func([]arrow.RecordBatch) error) error {
+	loaded, err := s.spill.load(ctx, spilled)
+	defer release(loaded)
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	pieces := slices.Concat(loaded, more)
+	if s.encoding.format == Arrow && len(pieces) > 1 { // or each would be a record batch of its own
+		pieces, err = s.join(ctx, pieces)
+		defer release(pieces)
+		if err != nil {
+			return err
+		}
+	}
+	records := make([]arrow.RecordBatch, len(pieces))
+	for i, piece := range pieces {
+		if records[i], err = piece.Record(); err != nil {
+			return err
+		}
+		defer records[i].Release()
+	}
+	return use(records)
+}
+
+// join copies pieces into as few batches as their types allow, which the caller releases even after an error.
+func (s *splitter) join(ctx context.Context, pieces []*batch.Batch) ([]*batch.Batch, error) {
+	whole, err := s.host.Concat(ctx, pieces...)
+	switch half := len(pieces) / 2; {
+	case err == nil:
+		return []*batch.Batch{whole}, nil
+	case half == 0 || !errors.Is(err, batch.ErrOverflow):
+		return nil, err
+	default:
+		front, frontErr := s.join(ctx, pieces[:half])
+		back, backErr := s.join(ctx, pieces[half:])
+		return append(front, back...), cmp.Or(frontErr, backErr)
+	}
+}
+
+func release(batches []*batch.Batch) {
+	for _, b := range batches {
+		b.Release()
+	}
+}

@@ -1,0 +1,203 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A Problem is a way in which a split differs from its manifest.
+type Problem struct {
+	File  string `json:"file"`
+	Cause string `json:"cause"`
+}
+
+func (p Problem) String() string { return p.File + ": " + p.Cause }
+
+// Verify checks a split against its manifest: that the folder has just the files listed, each with its checksum and
+// its rows, and that the engine puts every row in the partition of its file. An error means that it could not tell.
+// Threads is as in [Options].
+func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int) (*Manifest, []Problem, error) {
+	m, err := ReadManifest(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := scheme.Parse(m.Scheme)
+	if err != nil {
+		return nil, nil, &FileError{filepath.Join(dir, ManifestName), err}
+	}
+	v := &verifier{
+		dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: min(cmp.Or(threads, runtime.GOMAXPROCS(0)), maxOpenFiles),
+	}
+	err = v.checkListing(m)
+	if err == nil {
+		err = v.sift(ctx, func(_ int, part Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
+	}
+	if err == nil && len(v.parts) > 0 {
+		err = v.checkRows(ctx, cmp.Or(engine, cleave.Default()))
+	}
+	return m, v.problems, err
+}
+
+type verifier struct {
+	dir      string
+	scheme   scheme.Scheme
+	threads  int
+	parts    []Part // those in which no fault has been found yet
+	problems []Problem
+}
+
+func (v *verifier) checkListing(m *Manifest) error {
+	entries, err := os.ReadDir(v.dir)
+	if err != nil {
+		return err
+	}
+	listed := m.names()
+	for _, entry := range entries {
+		if !listed[entry.Name()] && !isHidden(entry) {
+			v.problems = append(v.problems, Problem{entry.Name(), "it is not in the manifest"})
+		}
+	}
+	var rows int64
+	v.parts = slices.DeleteFunc(v.parts, func(part Part) bool {
+		sound := part.Name == partName(v.scheme, part.Label(), m.Format) && listed[part.Name]
+		if !sound {
+			v.problems = append(v.problems, Problem{part.Name, "the manifest lists it twice, or for the wrong partition"})
+		}
+		delete(listed, part.Name)
+		rows += part.Rows
+		return !sound
+	})
+	if rows != m.Rows {
+		v.problems = append(v.problems, Problem{ManifestName, fmt.Sprintf("its files have %d rows, not %d", rows, m.Rows)})
+	}
+	return nil
+}
+
+// sift checks each remaining part, and drops those that fail.
+func (v *verifier) sift(ctx context.Context, check func(i int, part Part) error) error {
+	faults := make([]error, len(v.parts))
+	var group errgroup.Group
+	group.SetLimit(v.threads)
+	for i, part := range v.parts {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				faults[i] = check(i, part)
+			}
+			return context.Cause(ctx)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	sound := v.parts[:0]
+	for i, fault := range faults {
+		if e, ok := errors.AsType[*FileError](fault); ok {
+			fault = e.Err
+		}
+		if fault == nil {
+			sound = append(sound, v.parts[i])
+		} else {
+			v.problems = append(v.problems, Problem{v.parts[i].Name, fault.Error()})
+		}
+	}
+	v.parts = sound
+	return nil
+}
+
+func checkBytes(ctx context.Context, path string, part Part) error {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("it is missing")
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	defer context.AfterFunc(ctx, func() { f.Close() })()
+	digest := sha256.New()
+	switch size, err := io.Copy(digest, f); {
+	case err != nil:
+		return err
+	case size != part.Bytes:
+		return fmt.Errorf("it was altered: it has %d bytes, not %d", size, part.Bytes)
+	case hex.EncodeToString(digest.Sum(nil)) != part.SHA256:
+		return errors.New("it was altered: its checksum differs")
+	}
+	return nil
+}
+
+// checkRows opens the parts as one input, so that their keys have the types that they had when they were split.
+func (v *verifier) checkRows(ctx context.Context, engine *cleave.Engine) error {
+	paths := make([]string, len(v.parts))
+	for i, part := range v.parts {
+		paths[i] = filepath.Join(v.dir, part.Name)
+	}
+	in, err := Open(ctx, paths, Options{Threads: 1, IgnoreFolders: true})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	plan, err := v.scheme.Bind(in.schema)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, column := range plan.Columns() {
+		names = append(names, in.schema.Field(column).Name)
+	}
+	keys, _ := in.Select(ctx, names...)
+	p, err := engine.New(v.scheme, keys)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	return v.sift(ctx, func(i int, part Part) error { return checkPlacement(ctx, in.only(i), names, p, part) })
+}
+
+// only returns an input of one of the files, which can be read beside the others.
+func (in *Input) only(i int) *Input {
+	return &Input{options: in.options, files: in.files[i : i+1], survey: in.survey, stored: in.stored, schema: in.schema}
+}
+
+func checkPlacement(ctx context.Context, in *Input, keys []string, p *cleave.Partitioner, part Part) error {
+	var rows int64
+	_, records := in.Select(ctx, keys...)
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		if len(keys) > 0 { // a row's turn cannot be told from the row
+			ids, err := routeAt(ctx, p, record, uint64(rows))
+			if err != nil {
+				return err
+			}
+			label := func(id uint32) scheme.Label { return p.Plan().Label(int(id), ids.Slots) }
+			if row := slices.IndexFunc(ids.Values(), func(id uint32) bool { return label(id) != part.Label() }); row >= 0 {
+				err = fmt.Errorf("row %d is misplaced: it belongs in partition %s", rows+int64(row), label(ids.Values()[row]))
+			}
+			if ids.Release(); err != nil {
+				return err
+			}
+		}
+		rows += record.NumRows()
+	}
+	if rows != part.Rows {
+		return fmt.Errorf("it has %d rows, not %d", rows, part.Rows)
+	}
+	return nil
+}
