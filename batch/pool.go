@@ -72,6 +72,14 @@ func (p *Pool) InUse() int {
 	return p.lentSize
 }
 
+// Trim returns the idle memory to the system. The pool goes on working.
+func (p *Pool) Trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.trim(0)
+	p.peak = p.lentSize
+}
+
 // Close returns the idle memory to the system. Buffers in use stay valid, and follow when they are released.
 func (p *Pool) Close() {
 	p.mu.Lock()
