@@ -93,7 +93,7 @@ func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 		}
 		p := b.partition(plan.Label(i, parts.Slots))
 		b.enqueue(p, r, int(parts.Offsets[i]), int(parts.Offsets[i+1]))
-		for p.held >= b.target || p.segments >= maxSegments || p.rows > batch.MaxRows/2 {
+		for p.held >= b.target || p.segments >= maxSegments || p.rows > batch.MaxRows/2 { // rows can have no size
 			if err := b.sendNext(p); err != nil {
 				return err
 			}
@@ -108,7 +108,8 @@ func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 // newRun takes over a batch, from which exactly so many segments will be queued.
 func (b *buffer) newRun(ordered *batch.Batch, segments int) *run {
 	b.serial++
-	r := &run{batch: ordered, size: measure(ordered), segments: make([]segment, 0, segments), serial: b.serial, live: segments}
+	r := &run{batch: ordered, size: measure(ordered), serial: b.serial, live: segments}
+	r.segments = make([]segment, 0, segments)
 	b.runs[r] = struct{}{}
 	b.pinned.add(ordered)
 	b.pinned.bytes += r.overhead()

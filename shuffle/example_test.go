@@ -3,7 +3,6 @@ package shuffle_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -16,22 +15,23 @@ func ExampleStage_Run() {
 	records := inBatches(recordOf(ints(1000, ascending)), 10)
 	reader, err := array.NewRecordReader(records[0].Schema(), records)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer reader.Release()
 
 	stage, err := shuffle.New(scheme.RoundRobin{Partitions: 3}, reader.Schema(), shuffle.Options{Budget: 64 << 20})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer stage.Close()
 
-	stats, err := stage.Run(context.Background(), shuffle.FromReader(reader), func(_ context.Context, p shuffle.Piece) error {
+	sink := func(_ context.Context, p shuffle.Piece) error {
 		fmt.Println("partition", p.Label, "gets", p.Batch.Rows, "rows")
 		return nil
-	})
+	}
+	stats, err := stage.Run(context.Background(), shuffle.FromReader(reader), sink)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(stats.Bytes, "bytes, skew", stats.Skew)
 	// Output:
@@ -48,16 +48,16 @@ func ExampleSampler() {
 
 	remote := must(shuffle.NewSampler(theirs.Schema(), options))
 	if err := remote.Add(theirs); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	message := must(remote.MarshalBinary())
 
 	local := must(shuffle.NewSampler(mine.Schema(), options))
 	if err := local.Add(mine); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := local.Merge(must(shuffle.ParseSampler(message, mine.Schema()))); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ranges, heavy := local.Range()
 	fmt.Println(ranges.Boundaries.Len(), "boundaries;", heavy[0])

@@ -100,7 +100,8 @@ func (s Spec) alignedWith(other Spec) bool {
 }
 
 func (s Spec) proves() bool {
-	return s.Fingerprint != "" && (s.Kind == Hashed || s.Kind == Keyed || s.Kind == Ordered && s.Order != nil && s.Order.Strict)
+	strict := s.Kind == Hashed || s.Kind == Keyed || s.Kind == Ordered && s.Order != nil && s.Order.Strict
+	return strict && s.Fingerprint != ""
 }
 
 const layoutVersion = 1

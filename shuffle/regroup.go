@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
@@ -51,11 +52,7 @@ func (b *buffer) flush() error { return b.sendAll(slices.Collect(maps.Keys(b.wai
 // sendAll sends all the rows of some partitions, by label.
 func (b *buffer) sendAll(partitions []*partition) error {
 	for group := range b.groups(partitions) {
-		bytes, segments := 0, 0
-		for _, p := range group {
-			bytes, segments = bytes+p.held, segments+p.segments
-		}
-		if len(group) > 1 && segments > len(group) && (bytes < segments*smallSegment || group[0].onDevice()) {
+		if fragmented(group) {
 			if err := b.regroup(group); err != nil && !tooLarge(err) {
 				return err
 			}
@@ -65,6 +62,15 @@ func (b *buffer) sendAll(partitions []*partition) error {
 		}
 	}
 	return nil
+}
+
+// fragmented reports whether a group's rows are better moved again than copied a segment at a time.
+func fragmented(group []*partition) bool {
+	bytes, segments := 0, 0
+	for _, p := range group {
+		bytes, segments = bytes+p.held, segments+p.segments
+	}
+	return len(group) > 1 && segments > len(group) && (bytes < segments*smallSegment || group[0].onDevice())
 }
 
 func (b *buffer) sendEach(partitions []*partition) error {
@@ -105,18 +111,9 @@ func (b *buffer) groups(partitions []*partition) iter.Seq[[]*partition] {
 // regroup copies all the rows of some partitions into one new run, in which each has one segment. If it fails, nothing
 // has changed.
 func (b *buffer) regroup(group []*partition) error {
-	stretches, ids := stretchesOf(group)
-	defer release(stretches)
-	ordered, err := b.engine.Concat(b.ctx, stretches...)
+	ordered, err := b.order(group)
 	if err != nil {
 		return err
-	}
-	if len(group) > 1 {
-		parts, err := b.engine.MoveBatch(b.ctx, ordered, batch.NewIDs(ids, len(group)))
-		if ordered.Release(); err != nil {
-			return err
-		}
-		ordered = parts.Batch
 	}
 	r, from := b.newRun(ordered, len(group)), 0
 	for _, p := range group {
@@ -128,8 +125,32 @@ func (b *buffer) regroup(group []*partition) error {
 	return nil
 }
 
-// stretchesOf returns the group's rows in the order of their runs, and if it has several partitions, the index of
-// each row's. Partitions that are neighbours in a run share a slice of it.
+// order returns a copy of the group's rows, one partition after another.
+func (b *buffer) order(group []*partition) (*batch.Batch, error) {
+	var parts []*batch.Batch
+	var ids []uint32
+	if fragmented(group) {
+		parts, ids = stretchesOf(group)
+	} else {
+		for _, p := range group {
+			parts = p.front(parts, p.segments, math.MaxInt)
+		}
+	}
+	defer release(parts)
+	joined, err := b.engine.Concat(b.ctx, parts...)
+	if err != nil || ids == nil {
+		return joined, err
+	}
+	defer joined.Release()
+	moved, err := b.engine.MoveBatch(b.ctx, joined, batch.NewIDs(ids, len(group)))
+	if err != nil {
+		return nil, err
+	}
+	return moved.Batch, nil
+}
+
+// stretchesOf returns the group's rows in the order of their runs, and each row's index in the group. Partitions that
+// are neighbours in a run share a slice of it.
 func stretchesOf(group []*partition) (stretches []*batch.Batch, ids []uint32) {
 	type member struct {
 		*segment
@@ -142,18 +163,14 @@ func stretchesOf(group []*partition) (stretches []*batch.Batch, ids []uint32) {
 		}
 		rows += p.rows
 	}
-	if len(group) > 1 {
-		ids = make([]uint32, rows)
-	}
-	unset := ids
-	for _, r := range slices.SortedFunc(maps.Keys(members), func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }) {
+	ids = make([]uint32, 0, rows)
+	bySerial := func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }
+	for _, r := range slices.SortedFunc(maps.Keys(members), bySerial) {
 		inRun, first := members[r], 0
 		for i, m := range inRun {
-			own := unset[:min(int(m.to-m.from), len(unset))]
-			for row := range own {
-				own[row] = m.id
+			for range m.to - m.from {
+				ids = append(ids, m.id)
 			}
-			unset = unset[len(own):]
 			if i+1 == len(inRun) || inRun[i+1].from != m.to {
 				stretches, first = append(stretches, r.batch.Slice(int(inRun[first].from), int(m.to))), i+1
 			}

@@ -103,7 +103,8 @@ func FromReader(reader array.RecordReader) Stream {
 	})
 }
 
-// A Stage partitions streams of one schema by one scheme. It is safe for concurrent use; each stream has its own budget.
+// A Stage partitions streams of one schema by one scheme. It is safe for concurrent use, and each stream has a budget
+// of its own.
 type Stage struct {
 	options     Options
 	schema      *arrow.Schema

@@ -20,6 +20,9 @@ type command struct {
 	Rounds int      `default:"5" help:"The timed rounds of each measurement, of which the median is reported."`
 	JSON   bool     `name:"json" help:"Print one JSON object for each measurement."`
 
+	Stream    bool      `help:"Measure the shuffle stage: its peak memory into 10,000 partitions, and its rate into 256."`
+	Gigabytes []float64 `name:"stream-gb" default:"2,20" help:"The sizes of the streams whose memory --stream measures."`
+
 	Scheme cli.SchemeFlags `embed:""`
 	Engine cli.EngineFlags `embed:""`
 	Path   cpu.Path        `group:"Engine" placeholder:"avx512|avx2|go" help:"The CPU's instruction set (default: the widest)."`
@@ -32,6 +35,7 @@ const description = `Measure how fast cleave partitions, beside a plain copy of 
 Examples:
 
 	partbench
+	partbench --stream
 	partbench --input events.arrow --hash user_id -n 256
 	partbench --input events.parquet --range day -n 64 --threads 1 --json`
 
@@ -41,6 +45,8 @@ func (c *command) Run(ctx context.Context) error {
 	switch {
 	case c.Rounds < 1:
 		return fmt.Errorf("--rounds is %d; it must be at least 1", c.Rounds)
+	case c.Stream && c.Input != nil:
+		return errors.New("--stream generates its own rows; leave out --input")
 	case c.Input == nil && c.Scheme.Given():
 		return errors.New("the scheme flags need --input; leave them out for the standard table")
 	}
@@ -49,6 +55,9 @@ func (c *command) Run(ctx context.Context) error {
 		return err
 	}
 	defer b.close()
+	if c.Stream {
+		return b.measureStream(ctx, c.Gigabytes)
+	}
 	if c.Input != nil {
 		return b.measureInput(ctx, c.Input, &c.Scheme)
 	}
