@@ -66,9 +66,10 @@ identify() {
 # Without the pool, the sanitizer sees where each buffer ends.
 sanitize() {
   local sanitizer=(env CLEAVE_GPU_POOL=off compute-sanitizer --tool "$1" --error-exitcode 9 --report-api-errors no)
-  if [[ -n $drivers ]] || ! tests cuda "${sanitizer[@]}" ./test -test.run '^TestLaunch$' >"$work/probe.log"; then
+  if ! tests cuda "${sanitizer[@]}" ./test -test.run '^TestLaunch$' >"$work/probe.log"; then
+    printf '\n== %s\n' "$1"
+    cat "$work/probe.log"
     conclude 'not run' "$1: compute-sanitizer is missing or cannot attach"
-    [[ -n $drivers ]] || cat "$work/probe.log"
     return
   fi
   step "$1" tests gpu "${sanitizer[@]}" ./test -test.short -test.run "$2"
@@ -83,24 +84,15 @@ sweep() {
   return $status
 }
 
-# The standard table has too many rows for the test driver.
-partbench() {
-  if [[ -n $drivers ]]; then
-    limited "$work/partbench" --backend gpu --input "$work/rehearsal.arrow" --hash key -n 256 >/dev/null
-  else
-    limited "$work/partbench" --backend gpu
-  fi
-}
-
 main() {
   [[ -z $drivers ]] || echo 'REHEARSAL on the test driver. No GPU takes part, and nothing below says anything about one.'
   if step device identify; then
     while read -r package; do
-      step "tests of $package" tests "$package" ./test ${drivers:+-test.short} </dev/null
+      step "tests of $package" tests "$package" env PATH= ./test </dev/null # a test that wants Go skips
     done <"$work/packages"
     sanitize memcheck 'Edges|Widths|StringLengths|Slices|EachRouteKernel|BadOffsets|BadIDs'
     sanitize racecheck 'TileEdges|DigitEdges|StringLengths|EachRouteKernel'
-    step partbench partbench
+    step partbench limited "$work/partbench" --backend gpu
     local baselines=("$work/cub-sort")
     command -v python3 >/dev/null && baselines+=("$work/torch-sort")
     step baselines limited "$work/gpubench" baselines "${baselines[@]}"

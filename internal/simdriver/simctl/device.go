@@ -3,6 +3,7 @@ package simctl
 import (
 	"fmt"
 	"os"
+	"sync"
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
@@ -31,8 +32,14 @@ func OpenDevice(t testing.TB) *cuda.Device {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if !Simulated() {
+		keepContext()
+	}
 	return device
 }
+
+// keepContext holds the primary context until the process ends: a real driver is slow to make one for every test.
+var keepContext = sync.OnceFunc(func() { _, _ = cuda.Open(0) })
 
 // OpenSimulated is [OpenDevice] for a test that needs the test driver. It is skipped on a real device.
 func OpenSimulated(t testing.TB) *cuda.Device {
