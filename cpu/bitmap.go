@@ -2,9 +2,9 @@ package cpu
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 )
 
 // A bitmap has one bit a row, from bit offset of bytes.
@@ -35,54 +35,43 @@ type bitmapMove struct {
 	dst []byte
 }
 
-// moveBitmaps moves eight bitmaps at a time as the bits of one byte a row. Threads can scatter bytes side by side,
-// which they could not do with bits.
-func (j *job) moveBitmaps(out *batch.Batch, positions []uint32) error {
-	var moves []bitmapMove
-	add := func(c *batch.Column, src batch.Buffer, dst *batch.Buffer) {
-		*dst = batch.NewBuffer(j.allocator, (out.Rows+7)/8)
-		moves = append(moves, bitmapMove{bitmapOf(c, src), batch.Bytes(*dst)})
+// addBitmap lists a bitmap, and returns the buffer that it will fill.
+func (j *job) addBitmap(moves *[]bitmapMove, src bitmap) batch.Buffer {
+	dst := batch.NewBuffer(j.allocator, (j.in.Rows+7)/8)
+	if dst.Len() > 0 {
+		*moves = append(*moves, bitmapMove{src, dst.Bytes()})
 	}
-	for i := range out.Columns {
-		c := &j.in.Columns[i]
-		if c.Validity != nil {
-			add(c, c.Validity, &out.Columns[i].Validity)
-		}
-		if c.Shape == batch.Bits {
-			add(c, c.Values, &out.Columns[i].Values)
-		}
-	}
-	for group := range slices.Chunk(moves, 8) {
-		if err := j.moveBitmapGroup(group, positions); err != nil {
-			return err
-		}
-	}
-	return nil
+	return dst
 }
 
-func (j *job) moveBitmapGroup(group []bitmapMove, positions []uint32) error {
-	moved := resize(&j.flags, (len(positions)+7)&^7)
-	clear(moved[len(positions):])
-	err := j.each(func(w *worker) error {
-		return j.blocks(w, func(from, to int) error {
-			clear(w.block.flags[:])
-			for bit, m := range group {
-				spreadBits(batch.View[uint64](w.block.flags[:]), bit, m.src, from, to)
-			}
-			j.kernels.Scatter(moved, w.block.flags[:], positions[from:to], 1)
-			return nil
-		})
-	})
-	if err != nil {
-		return err
+// flagStrands returns a strand of one byte a row for every eight bitmaps, which move as its bits. Threads can scatter
+// bytes side by side, which they could not do with bits.
+func (j *job) flagStrands(bitmaps int) (flags []kernel.Strand) {
+	size, count := batch.Padded(j.in.Rows), (bitmaps+7)/8
+	room := kernel.Aligned(resize(&j.flags, 2*count*size+batch.Alignment))
+	for i := range count {
+		strand := kernel.Strand{Dst: room[2*i*size:][:size], Src: room[(2*i+1)*size:][:size], Width: 1}
+		clear(strand.Dst[j.in.Rows:])
+		flags = append(flags, strand)
 	}
-	return j.each(func(w *worker) error {
-		from, to := w.from/8, (w.to+7)/8
-		for bit, m := range group {
-			collectBits(m.dst[from:to], bit, batch.View[uint64](moved)[from:to])
+	return flags
+}
+
+func (w *worker) spreadBitmaps(flags []kernel.Strand, moves []bitmapMove) {
+	for i, m := range moves {
+		own := flags[i/8].Src[w.from:batch.Padded(w.to)]
+		if i%8 == 0 {
+			clear(own)
 		}
-		return nil
-	})
+		spreadBits(batch.View[uint64](own), i%8, m.src, w.from, w.to)
+	}
+}
+
+func (w *worker) collectBitmaps(flags []kernel.Strand, moves []bitmapMove) {
+	from, to := w.from/8, (w.to+7)/8
+	for i, m := range moves {
+		collectBits(m.dst[from:to], i%8, batch.View[uint64](flags[i/8].Dst)[from:to])
+	}
 }
 
 // lowBits has the lowest bit of every byte.

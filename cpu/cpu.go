@@ -1,7 +1,7 @@
 // Package cpu is the backend for batches in host memory.
 //
 // It cuts a batch into one run of rows for each thread. The threads route and count their rows, a scan turns the
-// counts into each thread's share of each partition, and the threads then scatter their rows column by column. The
+// counts into each thread's share of each partition, and the threads then scatter their rows, a column or two at a time. The
 // result does not depend on the number of threads or on the instruction set.
 package cpu
 
@@ -85,7 +85,7 @@ func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*b
 	if err := j.count(ids); err != nil {
 		return nil, err
 	}
-	return j.moveAny(ids.Values(), false)
+	return j.move(ids.Values())
 }
 
 // Partition is Route and Move in one, which counts the ids while they are in the cache.
@@ -99,7 +99,7 @@ func (b *Backend) Partition(ctx context.Context, plan *scheme.Plan, in *batch.Ba
 	if err := j.route(plan, ids); err != nil {
 		return nil, err
 	}
-	return j.moveAny(ids, true)
+	return j.move(ids)
 }
 
 func check(in *batch.Batch) error {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 )
 
 const (
@@ -27,19 +28,22 @@ type job struct {
 
 // scratch is the memory that one job leaves for the next.
 type scratch struct {
-	ids, positions []uint32
-	flags          []byte // the rows' bits in their new order; see moveBitmaps
-	allWorkers     []*worker
+	ids        []uint32
+	flags      []byte // see flagStrands
+	allWorkers []*worker
 }
 
 // A worker has a run of rows to itself.
 type worker struct {
+	number   int
 	from, to int
 	err      error
 
-	rows        []uint32 // for each partition: the worker's count of rows, and then its next position
-	next, limit []int    // for each partition: the same for the bytes of a string column, and where they end
-	block       blockScratch
+	rows         []uint32 // for each partition: the worker's count of rows, and then where they start
+	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end
+	cursors      []uint64 // room for a kernel.Cursor for each partition
+	scatterer    kernel.Scatterer
+	block        blockScratch
 }
 
 func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *job {
@@ -47,7 +51,7 @@ func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *j
 	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
 	count := max(1, min(b.Threads(), in.Rows/max(minWorkerRows, partitions)))
 	for len(j.allWorkers) < count {
-		j.allWorkers = append(j.allWorkers, new(worker))
+		j.allWorkers = append(j.allWorkers, &worker{number: len(j.allWorkers)})
 	}
 	j.workers = j.allWorkers[:count]
 	blocks := (in.Rows + blockRows - 1) / blockRows
@@ -59,15 +63,21 @@ func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *j
 
 func (j *job) finish() { j.Backend.scratch.Put(j.scratch) }
 
-// each runs work on every worker at once, and returns the error of the earliest rows.
-func (j *job) each(work func(*worker) error) error {
+// together runs work on every worker at once.
+func (j *job) together(work func(*worker)) {
 	var others sync.WaitGroup
 	for _, w := range j.workers[1:] {
-		others.Go(func() { w.err = work(w) })
+		others.Go(func() { work(w) })
 	}
-	err := cmp.Or(j.ctx.Err(), work(j.workers[0]))
+	work(j.workers[0])
 	others.Wait()
-	for _, w := range j.workers[1:] {
+}
+
+// each is together for work that can fail. It returns the error of the earliest rows.
+func (j *job) each(work func(*worker) error) error {
+	err := j.ctx.Err()
+	j.together(func(w *worker) { w.err = work(w) })
+	for _, w := range j.workers {
 		err, w.err = cmp.Or(err, w.err), nil
 	}
 	return err

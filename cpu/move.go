@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
@@ -8,10 +9,10 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// moveAny reorders the batch by ids that the workers have counted, and which it may overwrite if they are its own.
-func (j *job) moveAny(ids []uint32, own bool) (*batch.Parts, error) {
+// move reorders the batch by ids that the workers have counted.
+func (j *job) move(ids []uint32) (*batch.Parts, error) {
 	if reshape.IsFlat(j.in) {
-		return j.move(ids, own)
+		return j.moveFlat(j.in, ids)
 	}
 	m := reshape.NewHost(j.ctx, j.allocator, j.Threads())
 	defer m.Release()
@@ -19,8 +20,7 @@ func (j *job) moveAny(ids []uint32, own bool) (*batch.Parts, error) {
 	if m.Err() != nil {
 		return nil, m.Err()
 	}
-	j.in = flat.Batch
-	parts, err := j.move(ids, own)
+	parts, err := j.moveFlat(flat.Batch, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -31,122 +31,133 @@ func (j *job) moveAny(ids []uint32, own bool) (*batch.Parts, error) {
 	return parts, nil
 }
 
-// move is moveAny for flat columns. It ranks the rows once, into positions, and every
-// column then follows those.
-func (j *job) move(ids []uint32, own bool) (*batch.Parts, error) {
-	positions := ids // without strings, nothing reads an id once its row has a position
-	if !own || hasStrings(j.in) {
-		positions = resize(&j.positions, len(ids))
-	}
-	out := j.in.Like(j.in.Rows)
-	parts := &batch.Parts{Batch: out, Offsets: j.scanRows()}
-	for i := range out.Columns {
-		c := &out.Columns[i]
-		c.Nulls = j.in.Columns[i].Nulls
-		if c.Shape == batch.Fixed {
-			c.Values = batch.NewBuffer(j.allocator, out.Rows*c.Width)
-		}
-	}
+func (j *job) moveFlat(in *batch.Batch, ids []uint32) (*batch.Parts, error) {
+	parts := &batch.Parts{Batch: in.Like(in.Rows), Offsets: make([]int32, j.partitions+1)}
+	scan(j, func(w *worker) []uint32 { return w.rows })
+	copy(parts.Offsets, batch.View[int32](j.workers[0].rows))
+	parts.Offsets[j.partitions] = int32(in.Rows)
 
-	err := j.each(func(w *worker) error { return j.moveFixed(w, out, ids, positions) })
-	for i := 0; i < len(out.Columns) && err == nil; i++ {
-		switch dst, src := &out.Columns[i], &j.in.Columns[i]; dst.Layout {
-		case batch.Layout{Shape: batch.Variable, Width: 4}:
-			err = moveStrings[int32](j, dst, src, ids, positions)
-		case batch.Layout{Shape: batch.Variable, Width: 8}:
-			err = moveStrings[int64](j, dst, src, ids, positions)
+	var strands []kernel.Strand
+	var bitmaps []bitmapMove
+	for i := range in.Columns {
+		dst, src := &parts.Batch.Columns[i], &in.Columns[i]
+		dst.Nulls = src.Nulls
+		if src.Validity != nil {
+			dst.Validity = j.addBitmap(&bitmaps, bitmapOf(src, src.Validity))
+		}
+		var err error
+		switch {
+		case src.Shape == batch.Bits:
+			dst.Values = j.addBitmap(&bitmaps, bitmapOf(src, src.Values))
+		case src.Shape == batch.Fixed:
+			dst.Values = j.addStrand(&strands, batch.Bytes(src.Values), src.Offset*src.Width, src.Width)
+		case src.Shape == batch.Variable && src.Width == 4:
+			err = moveStrings[int32](j, dst, src, ids, &strands)
+		case src.Shape == batch.Variable:
+			err = moveStrings[int64](j, dst, src, ids, &strands)
+		}
+		if err != nil {
+			parts.Release()
+			return nil, err
 		}
 	}
-	if err == nil {
-		err = j.moveBitmaps(out, positions)
-	}
-	if err != nil {
+	if err := j.moveStrands(strands, bitmaps, ids); err != nil {
 		parts.Release()
 		return nil, err
 	}
 	return parts, nil
 }
 
-// scanRows turns each worker's counts into its first position in each partition, and returns the partitions' offsets.
-func (j *job) scanRows() []int32 {
-	offsets := make([]int32, j.partitions+1)
-	var position uint32
-	for p := range j.partitions {
-		for _, w := range j.workers {
-			w.rows[p], position = position, position+w.rows[p]
-		}
-		offsets[p+1] = int32(position)
+// addStrand lists a value for each row, from a byte of src on, and returns the buffer that they will fill.
+func (j *job) addStrand(strands *[]kernel.Strand, src []byte, from, width int) batch.Buffer {
+	dst := batch.NewBuffer(j.allocator, j.in.Rows*width)
+	if dst.Len() > 0 {
+		*strands = append(*strands, kernel.Strand{Dst: dst.Bytes(), Src: src[from:], Width: width})
 	}
-	return offsets
+	return dst
 }
 
-// moveFixed ranks a worker's rows and moves their fixed-width columns. It finishes one column before the next, so
-// that only one cache line a partition is being filled.
-func (j *job) moveFixed(w *worker, out *batch.Batch, ids, positions []uint32) error {
-	err := j.blocks(w, func(from, to int) error {
-		j.kernels.Rank(positions[from:to], ids[from:to], w.rows)
+// moveStrands moves strands of one width in pairs. A worker finishes each pair before the next, so that only two
+// cache lines a partition are being filled.
+func (j *job) moveStrands(strands []kernel.Strand, bitmaps []bitmapMove, ids []uint32) error {
+	flags := j.flagStrands(len(bitmaps))
+	strands = append(strands, flags...)
+	slices.SortStableFunc(strands, func(a, b kernel.Strand) int { return cmp.Compare(a.Width, b.Width) })
+	err := j.each(func(w *worker) error {
+		w.spreadBitmaps(flags, bitmaps)
+		for rest := strands; len(rest) > 0; {
+			n := 1
+			if len(rest) > 1 && rest[1].Width == rest[0].Width {
+				n = 2
+			}
+			if err := j.scatter(w, rest[:n], ids); err != nil {
+				return err
+			}
+			rest = rest[n:]
+		}
 		return nil
 	})
-	for i := 0; i < len(out.Columns) && err == nil; i++ {
-		c := &j.in.Columns[i]
-		if c.Shape != batch.Fixed {
-			continue
-		}
-		dst, src := batch.Bytes(out.Columns[i].Values), batch.Bytes(c.Values)
-		err = j.blocks(w, func(from, to int) error {
-			j.kernels.Scatter(dst, src[(c.Offset+from)*c.Width:], positions[from:to], c.Width)
-			return nil
-		})
-	}
-	return err
-}
-
-// moveStrings does for bytes what was done for rows: count, scan, scatter.
-func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids, positions []uint32) error {
-	block := func(from, to int) kernel.Strings[O] {
-		s := stringsOf[O](src)
-		s.Offsets = s.Offsets[from : to+1]
-		return s
-	}
-	err := j.each(func(w *worker) error {
-		clear(resize(&w.next, j.partitions))
-		resize(&w.limit, j.partitions)
-		return j.blocks(w, func(from, to int) error {
-			if bad := kernel.Measure(w.next, ids[from:to], block(from, to)); bad >= 0 {
-				return src.OffsetsError(from + bad)
-			}
-			return nil
-		})
-	})
-	if err != nil {
+	if err != nil || len(flags) == 0 {
 		return err
 	}
-
-	size := 0
-	for p := range j.partitions {
-		for _, w := range j.workers {
-			w.next[p], size = size, size+w.next[p]
-			w.limit[p] = size
-		}
-	}
-	dst.Offsets = batch.NewBuffer(j.allocator, (len(ids)+1)*dst.Width)
-	dst.Values = batch.NewBuffer(j.allocator, size)
-	moved := stringsOf[O](dst)
-	moved.Offsets[len(ids)] = O(size)
-
 	return j.each(func(w *worker) error {
-		return j.blocks(w, func(from, to int) error {
-			kernel.MoveStrings(j.kernels, moved, block(from, to), ids[from:to], positions[from:to], w.next, w.limit)
-			return nil
-		})
+		w.collectBitmaps(flags, bitmaps)
+		return nil
 	})
 }
 
-// stringsOf views a string column that has offsets.
-func stringsOf[O kernel.Offset](c *batch.Column) kernel.Strings[O] {
-	return kernel.Strings[O]{Offsets: batch.View[O](batch.Bytes(c.Offsets))[c.Offset:], Data: batch.Bytes(c.Values)}
+// scatterRows is the rows in one call of a scatter, which ends by waiting for its streaming stores.
+const scatterRows = 16 * blockRows
+
+func (j *job) scatter(w *worker, strands []kernel.Strand, ids []uint32) error {
+	w.scatterer.Begin(j.kernels, strands, w.rows, w.to-w.from)
+	defer w.scatterer.End()
+	for from := w.from; from < w.to && j.ctx.Err() == nil; from += scatterRows {
+		w.scatterer.Move(ids[from:min(from+scatterRows, w.to)], from)
+	}
+	return j.ctx.Err()
 }
 
-func hasStrings(b *batch.Batch) bool {
-	return slices.ContainsFunc(b.Columns, func(c batch.Column) bool { return c.Shape == batch.Variable })
+// leastSharedScan is the fewest counters that repay sharing a scan among the workers.
+const leastSharedScan = 1 << 15
+
+// scan turns each worker's count for each partition into where its share starts, and returns the total.
+func scan[T uint32 | int](j *job, counts func(*worker) []T) (total T) {
+	all := make([][]T, len(j.workers))
+	for i, w := range j.workers {
+		all[i] = counts(w)
+	}
+	run := func(from, to int, sum T) T {
+		for p := from; p < to; p++ {
+			for _, own := range all {
+				own[p], sum = sum, sum+own[p]
+			}
+		}
+		return sum
+	}
+	if len(all) == 1 || len(all)*j.partitions < leastSharedScan {
+		return run(0, j.partitions, 0)
+	}
+	share := func(w *worker) (from, to int) {
+		return j.partitions * w.number / len(all), j.partitions * (w.number + 1) / len(all)
+	}
+	sums := make([]T, len(all))
+	j.together(func(w *worker) {
+		from, to := share(w)
+		var sum T
+		for _, own := range all {
+			for _, count := range own[from:to] {
+				sum += count
+			}
+		}
+		sums[w.number] = sum
+	})
+	for i, sum := range sums {
+		sums[i], total = total, total+sum
+	}
+	j.together(func(w *worker) {
+		from, to := share(w)
+		run(from, to, sums[w.number])
+	})
+	return total
 }

@@ -12,7 +12,6 @@ type blockScratch struct {
 	words   [2 * blockRows]uint64
 	offsets [blockRows + 1]int32
 	ties    [blockRows]tie
-	flags   [blockRows]byte
 }
 
 // A router sets the ids of one block, whose first row is from.
@@ -35,11 +34,20 @@ func (j *job) route(plan *scheme.Plan, ids []uint32) error {
 			}
 			route(ids[from:to], from)
 			if j.partitions > 0 {
-				j.kernels.Count(w.rows, ids[from:to])
+				j.kernels.Count(w.rows, ids[from:to], j.keyAhead(plan, to))
 			}
 			return nil
 		})
 	})
+}
+
+// keyAhead returns the first key's values from a row on, where those are cheap to find.
+func (j *job) keyAhead(plan *scheme.Plan, row int) []byte {
+	if len(plan.Keys) == 0 || j.in.Columns[plan.Keys[0].Column].Shape != batch.Fixed {
+		return nil
+	}
+	c := &j.in.Columns[plan.Keys[0].Column]
+	return batch.Bytes(c.Values)[(c.Offset+row)*c.Width:]
 }
 
 func (j *job) router(plan *scheme.Plan, keys []keyColumn, block *blockScratch) router {

@@ -133,3 +133,19 @@ func TestRoutingPastTheLimitOfMoving(t *testing.T) {
 		}
 	})
 }
+
+// The CPU treats these apart from other strings.
+func TestStringsOfOneLength(t *testing.T) {
+	const rows = 40_000
+	ids, known := sequence(rows, func(i int) uint32 { return uint32(i * i % 7) }), answers{}
+	var records []arrow.RecordBatch
+	for _, lengths := range [][]int{{0}, {1}, {2}, {3}, {1, 3}} {
+		text := sequence(rows+5, func(i int) any { return fmt.Sprintf("%03d", i%1000)[3-lengths[i%len(lengths)]:] })
+		records = append(records, column(t, "utf8", text...).NewSlice(5, rows+5))
+	}
+	forEach(t, func(s *subject) {
+		for i, record := range records {
+			s.verify(known, i, record, ids, must(s.tryMove(record, ids, 7))(s))
+		}
+	})
+}

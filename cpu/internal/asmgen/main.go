@@ -1,6 +1,6 @@
 // Command asmgen writes the assembly of package kernel. It is a module of its own, so that users never depend on avo.
 //
-// Every function takes its row count from its first slice of ids, hashes or positions. That count is positive and a
+// Every function takes its row count from its first slice of ids or hashes. That count is positive and a
 // multiple of two vectors; the Go callers see to that and to every other bound.
 package main
 
@@ -21,9 +21,13 @@ func main() {
 		v.moveBytes(8)
 	}
 	count()
-	rank()
+	measure(4)
+	measure(8)
 	for width := 1; width <= 32; width *= 2 {
-		scatter(width)
+		for strands := 1; strands <= 2; strands++ {
+			scatter(width, strands)
+			staged(width, strands)
+		}
 	}
 	Generate()
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	. "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -24,28 +23,22 @@ func loadID(from Mem) GPVirtual {
 	return id
 }
 
-func count() {
-	function("count", "counts, ids []uint32")
-	counts, ids := base("counts"), base("ids")
-	eachRow("ids", unroll, func(i Register) {
-		for j := range unroll {
-			INCL(at(counts, loadID(at(ids, i, 4).Offset(4*j)), 4))
-		}
-	})
-	RET()
+// argument addresses element i of an array parameter.
+func argument(name string, i int) Mem {
+	address, _ := Param(name).Index(i).Resolve()
+	return address.Addr
 }
 
-func rank() {
-	function("rank", "positions, ids, next []uint32")
-	positions, ids, next := base("positions"), base("ids"), base("next")
+// count has time to spare for memory, so it prefetches 8 bytes a row of what will be routed next.
+func count() {
+	function("count", "counts, ids []uint32, ahead []byte")
+	counts, ids, ahead := base("counts"), base("ids"), base("ahead")
 	eachRow("ids", unroll, func(i Register) {
-		PREFETCHT0(at(ids, i, 4).Offset(readAhead))
 		for j := range unroll {
-			slot, position := at(next, loadID(at(ids, i, 4).Offset(4*j)), 4), GP32()
-			MOVL(slot, position)
-			MOVL(position, at(positions, i, 4).Offset(4*j))
-			INCL(position)
-			MOVL(position, slot)
+			if j*8%cacheLine == 0 {
+				PREFETCHT0(at(ahead, i, 8).Offset(8 * j))
+			}
+			INCL(at(counts, loadID(at(ids, i, 4).Offset(4*j)), 4))
 		}
 	})
 	RET()
@@ -73,116 +66,157 @@ func copyValue(width int, from, to Mem) {
 	}
 }
 
-func scatter(width int) {
-	function(fmt.Sprint("scatter", width), "dst, src []byte, positions []uint32")
-	dst, src, positions := base("dst"), base("src"), base("positions")
-	eachRow("positions", unroll, func(i Register) {
-		PREFETCHT0(at(positions, i, 4).Offset(readAhead))
-		for j := range unroll {
-			if j*width%cacheLine == 0 {
-				PREFETCHT0(Mem{Base: src, Disp: j*width + readAhead})
-			}
-			position := loadID(at(positions, i, 4).Offset(4 * j))
-			for scaled := 8; scaled < width; scaled *= 2 { // an address scales by 8 at most
-				ADDQ(position, position)
-			}
-			to := at(dst, position, min(width, 8))
-			copyValue(width, Mem{Base: src, Disp: j * width}, to)
-			PREFETCHT0(to.Offset(cacheLine))
-		}
-		ADDQ(U32(unroll*width), src)
-	})
-	if width == 32 {
-		VZEROUPPER()
-	}
-	RET()
+// strands are the one or two columns that a kernel moves together.
+type strands struct {
+	width int
+	src   []Register
 }
 
-// chunk is the bytes that one move of a string copies: enough for most strings.
-const chunk = 32
+func newStrands(width, n int) strands { return strands{width, pointers("src", n)} }
 
-func (v isa) moveBytes(width int) {
-	function(fmt.Sprint("moveBytes", width, v.name),
-		"dst, dstOffsets, src, srcOffsets []byte, ids, positions []uint32, next, limit []int")
-	dstOffsets, srcOffsets := base("dstOffsets"), base("srcOffsets")
-	ids, positions, next := base("ids"), base("positions"), base("next")
-	// These are the registers that REP MOVSB uses.
-	from, to, length := RSI, RDI, RCX
-	loadOffset := map[int]func(from, to Op){4: MOVLQZX, 8: MOVQ}[width]
-	address := func(slice string) Mem {
-		a, _ := Param(slice).Base().Resolve()
-		return a.Addr
+func pointers(name string, n int) (all []Register) {
+	for k := range n {
+		all = append(all, Load(Param(name).Index(k), GP64()))
 	}
+	return all
+}
 
-	eachRow("ids", 1, func(i Register) {
-		loadOffset(at(srcOffsets, i, width), from)
-		loadOffset(at(srcOffsets, i, width).Offset(width), length)
-		SUBQ(from, length)
-		id, end := loadID(at(ids, i, 4)), GP64()
-		MOVQ(at(next, id, 8), to)
-		LEAQ(at(to, length, 1), end)
-		MOVQ(end, at(next, id, 8))
+// inBytes returns an index and the scale that make a row's number an offset. An address scales by 8 at most.
+func (s strands) inBytes(row Register) (Register, int) {
+	for scale := 8; scale < s.width; scale *= 2 {
+		doubled := GP64()
+		LEAQ(at(row, row, 1), doubled)
+		row = doubled
+	}
+	return row, min(s.width, 8)
+}
 
-		offset := at(dstOffsets, loadID(at(positions, i, 4)), width)
-		if width == 4 {
-			MOVL(EDI, offset)
-		} else {
-			MOVQ(to, offset)
+// sources prefetches ahead of n rows from row i, and returns where each strand's row i lies.
+func (s strands) sources(i Register, n int) (all []Mem) {
+	index, scale := s.inBytes(i)
+	for _, src := range s.src {
+		all = append(all, at(src, index, scale))
+		for line := 0; line < n*s.width; line += cacheLine {
+			PREFETCHT0(at(src, index, scale).Offset(2*readAhead + line))
 		}
-		PREFETCHT0(offset.Offset(cacheLine))
+	}
+	return all
+}
 
-		ADDQ(address("src"), from)
-		ADDQ(address("dst"), to)
-		PREFETCHT0(Mem{Base: from, Disp: readAhead})
-		PREFETCHT0(at(to, length, 1).Offset(chunk + cacheLine))
-		if v == avx512 {
-			copyMasked(from, to, length)
-		} else {
-			ADDQ(U8(chunk), end)
-			CMPQ(end, at(base("limit"), id, 8))
-			copyOvershooting(from, to, length)
+// scatter stores each row straight at its partition's next position.
+func scatter(width, n int) {
+	function(fmt.Sprintf("scatter%dx%d", width, n), "ids, next []uint32, dst, src [2]*byte")
+	ids, next, dst, s := base("ids"), base("next"), pointers("dst", n), newStrands(width, n)
+	eachRow("ids", unroll/2, func(i Register) {
+		PREFETCHT0(at(ids, i, 4).Offset(readAhead))
+		sources := s.sources(i, unroll/2)
+		for j := range unroll / 2 {
+			cursor := at(next, loadID(at(ids, i, 4).Offset(4*j)), 4)
+			position, following := loadID(cursor), GP32()
+			LEAL(Mem{Base: position, Disp: 1}, following)
+			MOVL(following, cursor)
+			index, scale := s.inBytes(position)
+			for k, from := range sources {
+				copyValue(width, from.Offset(j*width), at(dst[k], index, scale))
+				PREFETCHT0(at(dst[k], index, scale).Offset(cacheLine))
+			}
 		}
 	})
 	VZEROUPPER()
 	RET()
 }
 
-// copyMasked copies exactly length bytes.
-func copyMasked(from, to Register, length GPPhysical) {
-	Label("chunks")
-	CMPQ(length, U8(chunk))
-	JBE(LabelRef("last"))
-	copyChunk(from, to)
-	SUBQ(U8(chunk), length)
-	JMP(LabelRef("chunks"))
+// staged stores each row in its partition's chunk of the stage, and streams out a chunk that fills. See
+// kernel.Scatterer. Unlike the other kernels it takes any number of rows.
+func staged(width, n int) {
+	function(fmt.Sprintf("staged%dx%d", width, n), "ids, slots []uint32, dst, src, stage [2]*byte, targets [][2]int, size int")
+	ids, slots, stage, s := base("ids"), base("slots"), pointers("stage", n), newStrands(width, n)
+	i, left, id, slot, mask := GP64(), Load(Param("ids").Len(), GP64()), GP64(), GP64(), Load(Param("size"), GP64())
+	XORQ(i, i)
+	DECQ(mask)
+	place := func(sources []Mem, j int, full string) {
+		MOVL(at(ids, i, 4).Offset(4*j), id.As32())
+		MOVL(at(slots, id, 4), slot.As32())
+		for k, from := range sources {
+			copyValue(width, from.Offset(j*width), at(stage[k], slot, 1))
+		}
+		ADDL(U8(width), slot.As32())
+		MOVL(slot.As32(), at(slots, id, 4))
+		TESTQ(mask, slot)
+		JZ(LabelRef(full))
+	}
+	advance := func(rows int, then string) {
+		ADDQ(U8(rows), i)
+		SUBQ(U8(rows), left)
+		JMP(LabelRef(then))
+	}
 
-	Label("last")
-	bits, mask, x := GP32(), K(), YMM()
-	MOVL(U32(0xFFFFFFFF), bits)
-	BZHIL(length.As32(), bits, bits)
-	KMOVD(bits, mask)
-	VMOVDQU8_Z(Mem{Base: from}, mask, x)
-	VMOVDQU8(x, mask, Mem{Base: to})
+	const step = unroll / 2
+	Label("rows")
+	CMPQ(left, U8(step))
+	JB(LabelRef("single"))
+	PREFETCHT0(at(ids, i, 4).Offset(readAhead))
+	sources := s.sources(i, step)
+	for j := range step {
+		place(sources, j, fmt.Sprint("full", j))
+	}
+	advance(step, "rows")
+
+	Label("single")
+	TESTQ(left, left)
+	JZ(LabelRef("done"))
+	place(s.sources(i, 0), 0, "full0")
+	advance(1, "single")
+
+	for j := range step {
+		Label(fmt.Sprint("full", j))
+		advance(j+1, "flush")
+	}
+	Label("flush")
+	SUBQ(mask, slot)
+	DECQ(slot)
+	MOVL(slot.As32(), at(slots, id, 4))
+	flush(width, id, slot, mask, stage)
+
+	Label("done")
+	SFENCE()
+	VZEROUPPER()
+	RET()
 }
 
-// copyOvershooting copies whole chunks, whose excess later strings overwrite. If the flags say "above", the excess
-// could reach bytes that are not this partition's, and it copies exactly.
-func copyOvershooting(from, to Register, length GPPhysical) {
-	JBE(LabelRef("chunks"))
-	Instruction(&ir.Instruction{
-		Opcode: "REP; MOVSB", Inputs: []Op{from, to, length}, Outputs: []Op{from, to, length},
+// flush writes out the chunk at slot, and jumps back to the rows. A partition's first chunk may begin with bytes that
+// are not its own; the rest of that one goes a value at a time.
+func flush(width int, id, slot GPVirtual, mask Register, stage []Register) {
+	SHLQ(U8(4), id)
+	target, to, done := base("targets"), GP64(), id
+	ADDQ(id, target)
+	MOVQ(Mem{Base: target}, to)
+	MOVQ(Mem{Base: target, Disp: 8}, done)
+	MOVQ(U32(0), Mem{Base: target, Disp: 8})
+	ADDQ(mask, Mem{Base: target})
+	INCQ(Mem{Base: target})
+	ADDQ(done, slot)
+	ADDQ(done, to)
+
+	each := func(label string, bytes int, write func(from, to Mem)) {
+		Label(label)
+		for k := range stage {
+			dst := GP64()
+			MOVQ(argument("dst", k), dst)
+			write(at(stage[k], slot, 1), at(dst, to, 1))
+		}
+		ADDQ(U8(bytes), to)
+		ADDQ(U8(bytes), slot)
+		TESTQ(mask, slot)
+		JNZ(LabelRef(label))
+		JMP(LabelRef("rows"))
+	}
+	TESTQ(done, done)
+	JNZ(LabelRef("values"))
+	each("lines", cacheLine, func(from, to Mem) {
+		for half := 0; half < cacheLine; half += avx2.bytes {
+			VMOVNTDQ(avx2.load(from.Offset(half)), to.Offset(half))
+		}
 	})
-	JMP(LabelRef("copied"))
-
-	Label("chunks")
-	copyChunk(from, to)
-	SUBQ(U8(chunk), length)
-	JA(LabelRef("chunks"))
-	Label("copied")
-}
-
-func copyChunk(from, to Register) {
-	copyValue(chunk, Mem{Base: from}, Mem{Base: to})
-	ADDQ(U8(chunk), from)
-	ADDQ(U8(chunk), to)
+	each("values", width, func(from, to Mem) { copyValue(width, from, to) })
 }

@@ -17,10 +17,10 @@ func reduceAVX2(ids []uint32, hashes []uint32, n uint32)
 func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 
 //go:noescape
-func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
 func murmurWordsAVX512(hashes []uint32, seeds []uint32, words []uint64)
@@ -35,31 +35,88 @@ func reduceAVX512(ids []uint32, hashes []uint32, n uint32)
 func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 
 //go:noescape
-func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func count(counts []uint32, ids []uint32)
+func count(counts []uint32, ids []uint32, ahead []byte)
 
 //go:noescape
-func rank(positions []uint32, ids []uint32, next []uint32)
+func measure4(sizes []int, ids []uint32, offsets []byte) (signs int)
 
 //go:noescape
-func scatter1(dst []byte, src []byte, positions []uint32)
+func measure8(sizes []int, ids []uint32, offsets []byte) (signs int)
 
 //go:noescape
-func scatter2(dst []byte, src []byte, positions []uint32)
+func scatter1x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
 
 //go:noescape
-func scatter4(dst []byte, src []byte, positions []uint32)
+func staged1x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
 
 //go:noescape
-func scatter8(dst []byte, src []byte, positions []uint32)
+func scatter1x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
 
 //go:noescape
-func scatter16(dst []byte, src []byte, positions []uint32)
+func staged1x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
 
 //go:noescape
-func scatter32(dst []byte, src []byte, positions []uint32)
+func scatter2x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged2x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter2x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged2x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter4x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged4x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter4x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged4x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter8x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged8x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter8x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged8x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter16x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged16x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter16x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged16x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter32x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged32x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+
+//go:noescape
+func scatter32x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+
+//go:noescape
+func staged32x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)

@@ -546,34 +546,37 @@ DATA lowHalves<>+48(SB)/8, $0x00000000ffffffff
 DATA lowHalves<>+56(SB)/8, $0x00000000ffffffff
 GLOBL lowHalves<>(SB), RODATA|NOPTR, $64
 
-// func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+// func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, MMX+
-TEXT ·moveBytes4AVX2(SB), NOSPLIT, $0-192
-	MOVQ dstOffsets_base+24(FP), AX
-	MOVQ srcOffsets_base+72(FP), DX
-	MOVQ ids_base+96(FP), BX
-	MOVQ positions_base+120(FP), R8
-	MOVQ next_base+144(FP), R9
-	XORQ R10, R10
+TEXT ·moveBytes4AVX2(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ dstOffsets_base+24(FP), DX
+	MOVQ src_base+48(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	XORQ R11, R11
 
 rows:
-	MOVLQZX    (DX)(R10*4), SI
-	MOVLQZX    4(DX)(R10*4), CX
+	MOVLQSX    (R8)(R11*4), SI
+	MOVLQSX    4(R8)(R11*4), CX
 	SUBQ       SI, CX
-	MOVL       (BX)(R10*4), R11
-	MOVQ       (R9)(R11*8), DI
-	LEAQ       (DI)(CX*1), R12
-	MOVQ       R12, (R9)(R11*8)
-	MOVL       (R8)(R10*4), R13
-	MOVL       DI, (AX)(R13*4)
-	PREFETCHT0 64(AX)(R13*4)
-	ADDQ       src_base+48(FP), SI
-	ADDQ       dst_base+0(FP), DI
+	MOVL       (R9)(R11*4), R12
+	MOVQ       (R10)(R12*8), R13
+	LEAQ       (R13)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R12*8)
+	MOVL       R13, DI
+	SHRQ       $0x20, R13
+	MOVL       DI, (DX)(R13*4)
+	PREFETCHT0 64(DX)(R13*4)
+	LEAQ       32(DI)(CX*1), R13
+	MOVQ       limit_base+144(FP), R14
+	CMPQ       R13, (R14)(R12*8)
+	LEAQ       (BX)(SI*1), SI
+	LEAQ       (AX)(DI*1), DI
 	PREFETCHT0 1024(SI)
 	PREFETCHT0 96(DI)(CX*1)
-	ADDQ       $0x20, R12
-	MOVQ       limit_base+168(FP), R13
-	CMPQ       R12, (R13)(R11*8)
 	JBE        chunks
 	REP; MOVSB
 	JMP        copied
@@ -587,40 +590,52 @@ chunks:
 	JA      chunks
 
 copied:
-	ADDQ $0x01, R10
-	CMPQ R10, ids_len+104(FP)
+	ADDQ $0x01, R11
+	CMPQ R11, ids_len+104(FP)
 	JB   rows
 	VZEROUPPER
 	RET
 
-// func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+DATA nextRow<>+0(SB)/8, $0x0000000100000000
+DATA nextRow<>+8(SB)/8, $0x0000000100000000
+DATA nextRow<>+16(SB)/8, $0x0000000100000000
+DATA nextRow<>+24(SB)/8, $0x0000000100000000
+DATA nextRow<>+32(SB)/8, $0x0000000100000000
+DATA nextRow<>+40(SB)/8, $0x0000000100000000
+DATA nextRow<>+48(SB)/8, $0x0000000100000000
+DATA nextRow<>+56(SB)/8, $0x0000000100000000
+GLOBL nextRow<>(SB), RODATA|NOPTR, $64
+
+// func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, MMX+
-TEXT ·moveBytes8AVX2(SB), NOSPLIT, $0-192
-	MOVQ dstOffsets_base+24(FP), AX
-	MOVQ srcOffsets_base+72(FP), DX
-	MOVQ ids_base+96(FP), BX
-	MOVQ positions_base+120(FP), R8
-	MOVQ next_base+144(FP), R9
-	XORQ R10, R10
+TEXT ·moveBytes8AVX2(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ dstOffsets_base+24(FP), DX
+	MOVQ src_base+48(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	XORQ R11, R11
 
 rows:
-	MOVQ       (DX)(R10*8), SI
-	MOVQ       8(DX)(R10*8), CX
+	MOVQ       (R8)(R11*8), SI
+	MOVQ       8(R8)(R11*8), CX
 	SUBQ       SI, CX
-	MOVL       (BX)(R10*4), R11
-	MOVQ       (R9)(R11*8), DI
-	LEAQ       (DI)(CX*1), R12
-	MOVQ       R12, (R9)(R11*8)
-	MOVL       (R8)(R10*4), R13
-	MOVQ       DI, (AX)(R13*8)
-	PREFETCHT0 64(AX)(R13*8)
-	ADDQ       src_base+48(FP), SI
-	ADDQ       dst_base+0(FP), DI
+	MOVL       (R9)(R11*4), R12
+	LEAQ       (R12)(R12*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(DX)(R13*8)
+	PREFETCHT0 64(DX)(R13*8)
+	LEAQ       32(DI)(CX*1), R13
+	MOVQ       limit_base+144(FP), R14
+	CMPQ       R13, (R14)(R12*8)
+	LEAQ       (BX)(SI*1), SI
+	LEAQ       (AX)(DI*1), DI
 	PREFETCHT0 1024(SI)
 	PREFETCHT0 96(DI)(CX*1)
-	ADDQ       $0x20, R12
-	MOVQ       limit_base+168(FP), R13
-	CMPQ       R12, (R13)(R11*8)
 	JBE        chunks
 	REP; MOVSB
 	JMP        copied
@@ -634,8 +649,8 @@ chunks:
 	JA      chunks
 
 copied:
-	ADDQ $0x01, R10
-	CMPQ R10, ids_len+104(FP)
+	ADDQ $0x01, R11
+	CMPQ R11, ids_len+104(FP)
 	JB   rows
 	VZEROUPPER
 	RET
@@ -1019,29 +1034,32 @@ halve:
 	VZEROUPPER
 	RET
 
-// func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+// func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, AVX512BW, AVX512VL, BMI2, MMX+
-TEXT ·moveBytes4AVX512(SB), NOSPLIT, $0-192
-	MOVQ dstOffsets_base+24(FP), AX
-	MOVQ srcOffsets_base+72(FP), DX
-	MOVQ ids_base+96(FP), BX
-	MOVQ positions_base+120(FP), R8
-	MOVQ next_base+144(FP), R9
-	XORQ R10, R10
+TEXT ·moveBytes4AVX512(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ dstOffsets_base+24(FP), DX
+	MOVQ src_base+48(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	XORQ R11, R11
 
 rows:
-	MOVLQZX    (DX)(R10*4), SI
-	MOVLQZX    4(DX)(R10*4), CX
+	MOVLQSX    (R8)(R11*4), SI
+	MOVLQSX    4(R8)(R11*4), CX
 	SUBQ       SI, CX
-	MOVL       (BX)(R10*4), R11
-	MOVQ       (R9)(R11*8), DI
-	LEAQ       (DI)(CX*1), R12
-	MOVQ       R12, (R9)(R11*8)
-	MOVL       (R8)(R10*4), R11
-	MOVL       DI, (AX)(R11*4)
-	PREFETCHT0 64(AX)(R11*4)
-	ADDQ       src_base+48(FP), SI
-	ADDQ       dst_base+0(FP), DI
+	MOVL       (R9)(R11*4), DI
+	MOVQ       (R10)(DI*8), R12
+	LEAQ       (R12)(CX*1), R13
+	ADDQ       nextRow<>+0(SB), R13
+	MOVQ       R13, (R10)(DI*8)
+	MOVL       R12, DI
+	SHRQ       $0x20, R12
+	MOVL       DI, (DX)(R12*4)
+	PREFETCHT0 64(DX)(R12*4)
+	LEAQ       (BX)(SI*1), SI
+	LEAQ       (AX)(DI*1), DI
 	PREFETCHT0 1024(SI)
 	PREFETCHT0 96(DI)(CX*1)
 
@@ -1056,40 +1074,42 @@ chunks:
 	JMP     chunks
 
 last:
-	MOVL       $0xffffffff, R11
-	BZHIL      CX, R11, R11
-	KMOVD      R11, K1
+	MOVL       $0xffffffff, R12
+	BZHIL      CX, R12, R12
+	KMOVD      R12, K1
 	VMOVDQU8.Z (SI), K1, Y0
 	VMOVDQU8   Y0, K1, (DI)
-	ADDQ       $0x01, R10
-	CMPQ       R10, ids_len+104(FP)
+	ADDQ       $0x01, R11
+	CMPQ       R11, ids_len+104(FP)
 	JB         rows
 	VZEROUPPER
 	RET
 
-// func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, positions []uint32, next []int, limit []int)
+// func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, AVX512BW, AVX512VL, BMI2, MMX+
-TEXT ·moveBytes8AVX512(SB), NOSPLIT, $0-192
-	MOVQ dstOffsets_base+24(FP), AX
-	MOVQ srcOffsets_base+72(FP), DX
-	MOVQ ids_base+96(FP), BX
-	MOVQ positions_base+120(FP), R8
-	MOVQ next_base+144(FP), R9
-	XORQ R10, R10
+TEXT ·moveBytes8AVX512(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ dstOffsets_base+24(FP), DX
+	MOVQ src_base+48(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	XORQ R11, R11
 
 rows:
-	MOVQ       (DX)(R10*8), SI
-	MOVQ       8(DX)(R10*8), CX
+	MOVQ       (R8)(R11*8), SI
+	MOVQ       8(R8)(R11*8), CX
 	SUBQ       SI, CX
-	MOVL       (BX)(R10*4), R11
-	MOVQ       (R9)(R11*8), DI
-	LEAQ       (DI)(CX*1), R12
-	MOVQ       R12, (R9)(R11*8)
-	MOVL       (R8)(R10*4), R11
-	MOVQ       DI, (AX)(R11*8)
-	PREFETCHT0 64(AX)(R11*8)
-	ADDQ       src_base+48(FP), SI
-	ADDQ       dst_base+0(FP), DI
+	MOVL       (R9)(R11*4), DI
+	LEAQ       (DI)(DI*1), R12
+	MOVQ       (R10)(R12*8), DI
+	ADDQ       CX, (R10)(R12*8)
+	INCQ       8(R10)(R12*8)
+	MOVQ       8(R10)(R12*8), R12
+	MOVQ       DI, -8(DX)(R12*8)
+	PREFETCHT0 64(DX)(R12*8)
+	LEAQ       (BX)(SI*1), SI
+	LEAQ       (AX)(DI*1), DI
 	PREFETCHT0 1024(SI)
 	PREFETCHT0 96(DI)(CX*1)
 
@@ -1104,698 +1124,3818 @@ chunks:
 	JMP     chunks
 
 last:
-	MOVL       $0xffffffff, R11
-	BZHIL      CX, R11, R11
-	KMOVD      R11, K1
+	MOVL       $0xffffffff, R12
+	BZHIL      CX, R12, R12
+	KMOVD      R12, K1
 	VMOVDQU8.Z (SI), K1, Y0
 	VMOVDQU8   Y0, K1, (DI)
-	ADDQ       $0x01, R10
-	CMPQ       R10, ids_len+104(FP)
+	ADDQ       $0x01, R11
+	CMPQ       R11, ids_len+104(FP)
 	JB         rows
 	VZEROUPPER
 	RET
 
-// func count(counts []uint32, ids []uint32)
-TEXT ·count(SB), NOSPLIT, $0-48
+// func count(counts []uint32, ids []uint32, ahead []byte)
+// Requires: MMX+
+TEXT ·count(SB), NOSPLIT, $0-72
 	MOVQ counts_base+0(FP), AX
 	MOVQ ids_base+24(FP), CX
-	XORQ DX, DX
-
-rows:
-	MOVL (CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 4(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 8(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 12(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 16(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 20(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 24(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 28(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 32(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 36(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 40(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 44(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 48(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 52(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 56(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	MOVL 60(CX)(DX*4), BX
-	INCL (AX)(BX*4)
-	ADDQ $0x10, DX
-	CMPQ DX, ids_len+32(FP)
-	JB   rows
-	RET
-
-// func rank(positions []uint32, ids []uint32, next []uint32)
-// Requires: MMX+
-TEXT ·rank(SB), NOSPLIT, $0-72
-	MOVQ positions_base+0(FP), AX
-	MOVQ ids_base+24(FP), CX
-	MOVQ next_base+48(FP), DX
+	MOVQ ahead_base+48(FP), DX
 	XORQ BX, BX
 
 rows:
-	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 (DX)(BX*8)
 	MOVL       (CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, (AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       4(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 4(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       8(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 8(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       12(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 12(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       16(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 16(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       20(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 20(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       24(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 24(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       28(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 28(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
+	PREFETCHT0 64(DX)(BX*8)
 	MOVL       32(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 32(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       36(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 36(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       40(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 40(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       44(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 44(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       48(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 48(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       52(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 52(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       56(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 56(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	MOVL       60(CX)(BX*4), SI
-	MOVL       (DX)(SI*4), DI
-	MOVL       DI, 60(AX)(BX*4)
-	INCL       DI
-	MOVL       DI, (DX)(SI*4)
+	INCL       (AX)(SI*4)
 	ADDQ       $0x10, BX
 	CMPQ       BX, ids_len+32(FP)
 	JB         rows
 	RET
 
-// func scatter1(dst []byte, src []byte, positions []uint32)
+// func measure4(sizes []int, ids []uint32, offsets []byte) (signs int)
 // Requires: MMX+
-TEXT ·scatter1(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·measure4(SB), NOSPLIT, $0-80
+	MOVQ    sizes_base+0(FP), AX
+	MOVQ    ids_base+24(FP), CX
+	MOVQ    offsets_base+48(FP), DX
+	MOVLQSX (DX), SI
+	MOVQ    SI, BX
+	XORQ    R8, R8
 
 rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	MOVBLZX    (CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       4(DX)(BX*4), SI
-	MOVBLZX    1(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       8(DX)(BX*4), SI
-	MOVBLZX    2(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       12(DX)(BX*4), SI
-	MOVBLZX    3(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       16(DX)(BX*4), SI
-	MOVBLZX    4(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       20(DX)(BX*4), SI
-	MOVBLZX    5(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       24(DX)(BX*4), SI
-	MOVBLZX    6(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       28(DX)(BX*4), SI
-	MOVBLZX    7(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       32(DX)(BX*4), SI
-	MOVBLZX    8(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       36(DX)(BX*4), SI
-	MOVBLZX    9(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       40(DX)(BX*4), SI
-	MOVBLZX    10(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       44(DX)(BX*4), SI
-	MOVBLZX    11(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       48(DX)(BX*4), SI
-	MOVBLZX    12(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       52(DX)(BX*4), SI
-	MOVBLZX    13(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       56(DX)(BX*4), SI
-	MOVBLZX    14(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	MOVL       60(DX)(BX*4), SI
-	MOVBLZX    15(CX), DI
-	MOVB       DI, (AX)(SI*1)
-	PREFETCHT0 64(AX)(SI*1)
-	ADDQ       $0x00000010, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
+	PREFETCHT0 1024(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*4)
+	MOVLQSX    4(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       (CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    8(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       4(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    12(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       8(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    16(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       12(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    20(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       16(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    24(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       20(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    28(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       24(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    32(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       28(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    36(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       32(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    40(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       36(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    44(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       40(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    48(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       44(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    52(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       48(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    56(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       52(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVLQSX    60(DX)(R8*4), DI
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       56(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVLQSX    64(DX)(R8*4), SI
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       60(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	ADDQ       $0x10, R8
+	CMPQ       R8, ids_len+32(FP)
 	JB         rows
+	MOVQ       BX, signs+72(FP)
 	RET
 
-// func scatter2(dst []byte, src []byte, positions []uint32)
+// func measure8(sizes []int, ids []uint32, offsets []byte) (signs int)
 // Requires: MMX+
-TEXT ·scatter2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·measure8(SB), NOSPLIT, $0-80
+	MOVQ sizes_base+0(FP), AX
+	MOVQ ids_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ (DX), SI
+	MOVQ SI, BX
+	XORQ R8, R8
 
 rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	MOVWLZX    (CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       4(DX)(BX*4), SI
-	MOVWLZX    2(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       8(DX)(BX*4), SI
-	MOVWLZX    4(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       12(DX)(BX*4), SI
-	MOVWLZX    6(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       16(DX)(BX*4), SI
-	MOVWLZX    8(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       20(DX)(BX*4), SI
-	MOVWLZX    10(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       24(DX)(BX*4), SI
-	MOVWLZX    12(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       28(DX)(BX*4), SI
-	MOVWLZX    14(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       32(DX)(BX*4), SI
-	MOVWLZX    16(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       36(DX)(BX*4), SI
-	MOVWLZX    18(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       40(DX)(BX*4), SI
-	MOVWLZX    20(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       44(DX)(BX*4), SI
-	MOVWLZX    22(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       48(DX)(BX*4), SI
-	MOVWLZX    24(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       52(DX)(BX*4), SI
-	MOVWLZX    26(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       56(DX)(BX*4), SI
-	MOVWLZX    28(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	MOVL       60(DX)(BX*4), SI
-	MOVWLZX    30(CX), DI
-	MOVW       DI, (AX)(SI*2)
-	PREFETCHT0 64(AX)(SI*2)
-	ADDQ       $0x00000020, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
+	PREFETCHT0 1024(CX)(R8*4)
+	PREFETCHT0 2048(DX)(R8*8)
+	MOVQ       8(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       (CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       16(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       4(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       24(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       8(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       32(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       12(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       40(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       16(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       48(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       20(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       56(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       24(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       64(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       28(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	PREFETCHT0 2112(DX)(R8*8)
+	MOVQ       72(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       32(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       80(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       36(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       88(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       40(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       96(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       44(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       104(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       48(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       112(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       52(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	MOVQ       120(DX)(R8*8), DI
+	ORQ        DI, BX
+	MOVQ       DI, R9
+	SUBQ       SI, R9
+	ORQ        R9, BX
+	MOVL       56(CX)(R8*4), SI
+	ADDQ       R9, (AX)(SI*8)
+	MOVQ       128(DX)(R8*8), SI
+	ORQ        SI, BX
+	MOVQ       SI, R9
+	SUBQ       DI, R9
+	ORQ        R9, BX
+	MOVL       60(CX)(R8*4), DI
+	ADDQ       R9, (AX)(DI*8)
+	ADDQ       $0x10, R8
+	CMPQ       R8, ids_len+32(FP)
 	JB         rows
+	MOVQ       BX, signs+72(FP)
 	RET
 
-// func scatter4(dst []byte, src []byte, positions []uint32)
-// Requires: MMX+
-TEXT ·scatter4(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
-
-rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	MOVL       (CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       4(DX)(BX*4), SI
-	MOVL       4(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       8(DX)(BX*4), SI
-	MOVL       8(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       12(DX)(BX*4), SI
-	MOVL       12(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       16(DX)(BX*4), SI
-	MOVL       16(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       20(DX)(BX*4), SI
-	MOVL       20(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       24(DX)(BX*4), SI
-	MOVL       24(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       28(DX)(BX*4), SI
-	MOVL       28(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       32(DX)(BX*4), SI
-	MOVL       32(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       36(DX)(BX*4), SI
-	MOVL       36(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       40(DX)(BX*4), SI
-	MOVL       40(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       44(DX)(BX*4), SI
-	MOVL       44(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       48(DX)(BX*4), SI
-	MOVL       48(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       52(DX)(BX*4), SI
-	MOVL       52(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       56(DX)(BX*4), SI
-	MOVL       56(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	MOVL       60(DX)(BX*4), SI
-	MOVL       60(CX), DI
-	MOVL       DI, (AX)(SI*4)
-	PREFETCHT0 64(AX)(SI*4)
-	ADDQ       $0x00000040, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
-	JB         rows
-	RET
-
-// func scatter8(dst []byte, src []byte, positions []uint32)
-// Requires: MMX+
-TEXT ·scatter8(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
-
-rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	MOVQ       (CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       4(DX)(BX*4), SI
-	MOVQ       8(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       8(DX)(BX*4), SI
-	MOVQ       16(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       12(DX)(BX*4), SI
-	MOVQ       24(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       16(DX)(BX*4), SI
-	MOVQ       32(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       20(DX)(BX*4), SI
-	MOVQ       40(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       24(DX)(BX*4), SI
-	MOVQ       48(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       28(DX)(BX*4), SI
-	MOVQ       56(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1088(CX)
-	MOVL       32(DX)(BX*4), SI
-	MOVQ       64(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       36(DX)(BX*4), SI
-	MOVQ       72(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       40(DX)(BX*4), SI
-	MOVQ       80(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       44(DX)(BX*4), SI
-	MOVQ       88(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       48(DX)(BX*4), SI
-	MOVQ       96(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       52(DX)(BX*4), SI
-	MOVQ       104(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       56(DX)(BX*4), SI
-	MOVQ       112(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       60(DX)(BX*4), SI
-	MOVQ       120(CX), DI
-	MOVQ       DI, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	ADDQ       $0x00000080, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
-	JB         rows
-	RET
-
-// func scatter16(dst []byte, src []byte, positions []uint32)
+// func scatter1x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter16(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·scatter1x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
 
 rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    (CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       4(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    16(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       8(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    32(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       12(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    48(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1088(CX)
-	MOVL       16(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    64(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       20(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    80(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       24(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    96(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       28(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    112(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1152(CX)
-	MOVL       32(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    128(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       36(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    144(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       40(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    160(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       44(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    176(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1216(CX)
-	MOVL       48(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    192(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       52(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    208(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       56(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    224(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       60(DX)(BX*4), SI
-	ADDQ       SI, SI
-	VMOVDQU    240(CX), X0
-	VMOVDQU    X0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	ADDQ       $0x00000100, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*1)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    (BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    1(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    2(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    3(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    4(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    5(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    6(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    7(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
 	JB         rows
+	VZEROUPPER
 	RET
 
-// func scatter32(dst []byte, src []byte, positions []uint32)
+// func staged1x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
 // Requires: AVX, MMX+
-TEXT ·scatter32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ positions_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·staged1x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
 
 rows:
-	PREFETCHT0 1024(DX)(BX*4)
-	PREFETCHT0 1024(CX)
-	MOVL       (DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    (CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       4(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    32(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1088(CX)
-	MOVL       8(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    64(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       12(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    96(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1152(CX)
-	MOVL       16(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    128(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       20(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    160(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1216(CX)
-	MOVL       24(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    192(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       28(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    224(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1280(CX)
-	MOVL       32(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    256(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       36(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    288(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1344(CX)
-	MOVL       40(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    320(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       44(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    352(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1408(CX)
-	MOVL       48(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    384(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       52(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    416(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	PREFETCHT0 1472(CX)
-	MOVL       56(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    448(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	MOVL       60(DX)(BX*4), SI
-	ADDQ       SI, SI
-	ADDQ       SI, SI
-	VMOVDQU    480(CX), Y0
-	VMOVDQU    Y0, (AX)(SI*8)
-	PREFETCHT0 64(AX)(SI*8)
-	ADDQ       $0x00000200, CX
-	ADDQ       $0x10, BX
-	CMPQ       BX, positions_len+56(FP)
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*1)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    (BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    1(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    2(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    3(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    4(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    5(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    6(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVBLZX    7(BX)(SI*1), R11
+	MOVB       R11, (DX)(R9*1)
+	ADDL       $0x01, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ   DI, DI
+	JZ      done
+	MOVL    (AX)(SI*4), R8
+	MOVL    (CX)(R8*4), R9
+	MOVBLZX (BX)(SI*1), R11
+	MOVB    R11, (DX)(R9*1)
+	ADDL    $0x01, R9
+	MOVL    R9, (CX)(R8*4)
+	TESTQ   R10, R9
+	JZ      full0
+	ADDQ    $0x01, SI
+	SUBQ    $0x01, DI
+	JMP     single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R8
+	MOVBLZX (DX)(R9*1), R11
+	MOVB    R11, (R8)(R12*1)
+	ADDQ    $0x01, R12
+	ADDQ    $0x01, R9
+	TESTQ   R10, R9
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter1x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter1x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*1)
+	PREFETCHT0 2048(DI)(R8*1)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    (SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    (DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    1(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    1(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    2(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    2(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    3(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    3(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    4(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    4(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    5(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    5(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    6(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    6(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    7(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
+	MOVBLZX    7(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(BX)(R10*1)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
 	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged1x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged1x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*1)
+	PREFETCHT0 2048(DI)(R8*1)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    (SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    (DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    1(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    1(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    2(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    2(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    3(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    3(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    4(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    4(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    5(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    5(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    6(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    6(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVBLZX    7(SI)(R8*1), R13
+	MOVB       R13, (DX)(R11*1)
+	MOVBLZX    7(DI)(R8*1), R13
+	MOVB       R13, (BX)(R11*1)
+	ADDL       $0x01, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ   R9, R9
+	JZ      done
+	MOVL    (AX)(R8*4), R10
+	MOVL    (CX)(R10*4), R11
+	MOVBLZX (SI)(R8*1), R13
+	MOVB    R13, (DX)(R11*1)
+	MOVBLZX (DI)(R8*1), R13
+	MOVB    R13, (BX)(R11*1)
+	ADDL    $0x01, R11
+	MOVL    R11, (CX)(R10*4)
+	TESTQ   R12, R11
+	JZ      full0
+	ADDQ    $0x01, R8
+	SUBQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R10
+	MOVBLZX (DX)(R11*1), R13
+	MOVB    R13, (R10)(R14*1)
+	MOVQ    dst_1+56(FP), R10
+	MOVBLZX (BX)(R11*1), R13
+	MOVB    R13, (R10)(R14*1)
+	ADDQ    $0x01, R14
+	ADDQ    $0x01, R11
+	TESTQ   R12, R11
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter2x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter2x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*2)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    (BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    2(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    4(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    6(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    8(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    10(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    12(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    14(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	PREFETCHT0 64(DX)(R8*2)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged2x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged2x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
+
+rows:
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*2)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    (BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    2(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    4(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    6(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    8(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    10(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    12(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVWLZX    14(BX)(SI*2), R11
+	MOVW       R11, (DX)(R9*1)
+	ADDL       $0x02, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ   DI, DI
+	JZ      done
+	MOVL    (AX)(SI*4), R8
+	MOVL    (CX)(R8*4), R9
+	MOVWLZX (BX)(SI*2), R11
+	MOVW    R11, (DX)(R9*1)
+	ADDL    $0x02, R9
+	MOVL    R9, (CX)(R8*4)
+	TESTQ   R10, R9
+	JZ      full0
+	ADDQ    $0x01, SI
+	SUBQ    $0x01, DI
+	JMP     single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R8
+	MOVWLZX (DX)(R9*1), R11
+	MOVW    R11, (R8)(R12*1)
+	ADDQ    $0x02, R12
+	ADDQ    $0x02, R9
+	TESTQ   R10, R9
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter2x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter2x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*2)
+	PREFETCHT0 2048(DI)(R8*2)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    (SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    (DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    2(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    2(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    4(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    4(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    6(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    6(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    8(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    8(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    10(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    10(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    12(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    12(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    14(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
+	MOVWLZX    14(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(BX)(R10*2)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged2x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged2x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*2)
+	PREFETCHT0 2048(DI)(R8*2)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    (SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    (DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    2(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    2(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    4(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    4(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    6(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    6(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    8(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    8(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    10(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    10(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    12(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    12(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVWLZX    14(SI)(R8*2), R13
+	MOVW       R13, (DX)(R11*1)
+	MOVWLZX    14(DI)(R8*2), R13
+	MOVW       R13, (BX)(R11*1)
+	ADDL       $0x02, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ   R9, R9
+	JZ      done
+	MOVL    (AX)(R8*4), R10
+	MOVL    (CX)(R10*4), R11
+	MOVWLZX (SI)(R8*2), R13
+	MOVW    R13, (DX)(R11*1)
+	MOVWLZX (DI)(R8*2), R13
+	MOVW    R13, (BX)(R11*1)
+	ADDL    $0x02, R11
+	MOVL    R11, (CX)(R10*4)
+	TESTQ   R12, R11
+	JZ      full0
+	ADDQ    $0x01, R8
+	SUBQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R10
+	MOVWLZX (DX)(R11*1), R13
+	MOVW    R13, (R10)(R14*1)
+	MOVQ    dst_1+56(FP), R10
+	MOVWLZX (BX)(R11*1), R13
+	MOVW    R13, (R10)(R14*1)
+	ADDQ    $0x02, R14
+	ADDQ    $0x02, R11
+	TESTQ   R12, R11
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter4x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter4x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*4)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       (BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       4(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       8(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       12(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       16(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       20(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       24(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       28(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	PREFETCHT0 64(DX)(R8*4)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged4x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged4x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
+
+rows:
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*4)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       (BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       4(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       8(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       12(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       16(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       20(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       24(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVL       28(BX)(SI*4), R11
+	MOVL       R11, (DX)(R9*1)
+	ADDL       $0x04, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ DI, DI
+	JZ    done
+	MOVL  (AX)(SI*4), R8
+	MOVL  (CX)(R8*4), R9
+	MOVL  (BX)(SI*4), R11
+	MOVL  R11, (DX)(R9*1)
+	ADDL  $0x04, R9
+	MOVL  R9, (CX)(R8*4)
+	TESTQ R10, R9
+	JZ    full0
+	ADDQ  $0x01, SI
+	SUBQ  $0x01, DI
+	JMP   single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ  dst_0+48(FP), R8
+	MOVL  (DX)(R9*1), R11
+	MOVL  R11, (R8)(R12*1)
+	ADDQ  $0x04, R12
+	ADDQ  $0x04, R9
+	TESTQ R10, R9
+	JNZ   values
+	JMP   rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter4x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter4x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2048(DI)(R8*4)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       (SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       (DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       4(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       4(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       8(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       8(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       12(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       12(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       16(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       16(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       20(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       20(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       24(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       24(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       28(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
+	MOVL       28(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged4x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged4x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2048(DI)(R8*4)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       (SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       (DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       4(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       4(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       8(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       8(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       12(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       12(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       16(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       16(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       20(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       20(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       24(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       24(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVL       28(SI)(R8*4), R13
+	MOVL       R13, (DX)(R11*1)
+	MOVL       28(DI)(R8*4), R13
+	MOVL       R13, (BX)(R11*1)
+	ADDL       $0x04, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ R9, R9
+	JZ    done
+	MOVL  (AX)(R8*4), R10
+	MOVL  (CX)(R10*4), R11
+	MOVL  (SI)(R8*4), R13
+	MOVL  R13, (DX)(R11*1)
+	MOVL  (DI)(R8*4), R13
+	MOVL  R13, (BX)(R11*1)
+	ADDL  $0x04, R11
+	MOVL  R11, (CX)(R10*4)
+	TESTQ R12, R11
+	JZ    full0
+	ADDQ  $0x01, R8
+	SUBQ  $0x01, R9
+	JMP   single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ  dst_0+48(FP), R10
+	MOVL  (DX)(R11*1), R13
+	MOVL  R13, (R10)(R14*1)
+	MOVQ  dst_1+56(FP), R10
+	MOVL  (BX)(R11*1), R13
+	MOVL  R13, (R10)(R14*1)
+	ADDQ  $0x04, R14
+	ADDQ  $0x04, R11
+	TESTQ R12, R11
+	JNZ   values
+	JMP   rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter8x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       (BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       8(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       16(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       24(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       32(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       40(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       48(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       56(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged8x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged8x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
+
+rows:
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       (BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       8(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       16(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       24(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       32(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       40(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       48(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	MOVQ       56(BX)(SI*8), R11
+	MOVQ       R11, (DX)(R9*1)
+	ADDL       $0x08, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ DI, DI
+	JZ    done
+	MOVL  (AX)(SI*4), R8
+	MOVL  (CX)(R8*4), R9
+	MOVQ  (BX)(SI*8), R11
+	MOVQ  R11, (DX)(R9*1)
+	ADDL  $0x08, R9
+	MOVL  R9, (CX)(R8*4)
+	TESTQ R10, R9
+	JZ    full0
+	ADDQ  $0x01, SI
+	SUBQ  $0x01, DI
+	JMP   single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ  dst_0+48(FP), R8
+	MOVQ  (DX)(R9*1), R11
+	MOVQ  R11, (R8)(R12*1)
+	ADDQ  $0x08, R12
+	ADDQ  $0x08, R9
+	TESTQ R10, R9
+	JNZ   values
+	JMP   rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter8x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2048(DI)(R8*8)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       (SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       (DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       8(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       8(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       16(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       16(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       24(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       24(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       32(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       32(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       40(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       40(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       48(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       48(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       56(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	MOVQ       56(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged8x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged8x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2048(DI)(R8*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       (SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       (DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       8(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       8(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       16(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       16(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       24(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       24(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       32(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       32(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       40(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       40(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       48(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       48(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	MOVQ       56(SI)(R8*8), R13
+	MOVQ       R13, (DX)(R11*1)
+	MOVQ       56(DI)(R8*8), R13
+	MOVQ       R13, (BX)(R11*1)
+	ADDL       $0x08, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ R9, R9
+	JZ    done
+	MOVL  (AX)(R8*4), R10
+	MOVL  (CX)(R10*4), R11
+	MOVQ  (SI)(R8*8), R13
+	MOVQ  R13, (DX)(R11*1)
+	MOVQ  (DI)(R8*8), R13
+	MOVQ  R13, (BX)(R11*1)
+	ADDL  $0x08, R11
+	MOVL  R11, (CX)(R10*4)
+	TESTQ R12, R11
+	JZ    full0
+	ADDQ  $0x01, R8
+	SUBQ  $0x01, R9
+	JMP   single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ  dst_0+48(FP), R10
+	MOVQ  (DX)(R11*1), R13
+	MOVQ  R13, (R10)(R14*1)
+	MOVQ  dst_1+56(FP), R10
+	MOVQ  (BX)(R11*1), R13
+	MOVQ  R13, (R10)(R14*1)
+	ADDQ  $0x08, R14
+	ADDQ  $0x08, R11
+	TESTQ R12, R11
+	JNZ   values
+	JMP   rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter16x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), DI
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    (BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    16(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    32(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    48(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    64(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    80(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    96(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    112(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged16x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged16x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
+
+rows:
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), R11
+	PREFETCHT0 2048(BX)(R11*8)
+	PREFETCHT0 2112(BX)(R11*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    (BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    16(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    32(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    48(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    64(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    80(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    96(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    112(BX)(R11*8), X0
+	VMOVDQU    X0, (DX)(R9*1)
+	ADDL       $0x10, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ   DI, DI
+	JZ      done
+	LEAQ    (SI)(SI*1), R11
+	MOVL    (AX)(SI*4), R8
+	MOVL    (CX)(R8*4), R9
+	VMOVDQU (BX)(R11*8), X0
+	VMOVDQU X0, (DX)(R9*1)
+	ADDL    $0x10, R9
+	MOVL    R9, (CX)(R8*4)
+	TESTQ   R10, R9
+	JZ      full0
+	ADDQ    $0x01, SI
+	SUBQ    $0x01, DI
+	JMP     single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R8
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (R8)(R12*1)
+	ADDQ    $0x10, R12
+	ADDQ    $0x10, R9
+	TESTQ   R10, R9
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter16x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R9
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    (SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    (DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    16(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    16(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    32(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    32(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    48(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    48(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    64(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    64(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    80(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    80(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    96(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    96(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    112(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    112(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged16x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged16x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R13
+	PREFETCHT0 2048(SI)(R13*8)
+	PREFETCHT0 2112(SI)(R13*8)
+	PREFETCHT0 2048(DI)(R13*8)
+	PREFETCHT0 2112(DI)(R13*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    (SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    (DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    16(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    16(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    32(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    32(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    48(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    48(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    64(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    64(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    80(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    80(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    96(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    96(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    112(SI)(R13*8), X0
+	VMOVDQU    X0, (DX)(R11*1)
+	VMOVDQU    112(DI)(R13*8), X0
+	VMOVDQU    X0, (BX)(R11*1)
+	ADDL       $0x10, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ   R9, R9
+	JZ      done
+	LEAQ    (R8)(R8*1), R13
+	MOVL    (AX)(R8*4), R10
+	MOVL    (CX)(R10*4), R11
+	VMOVDQU (SI)(R13*8), X0
+	VMOVDQU X0, (DX)(R11*1)
+	VMOVDQU (DI)(R13*8), X0
+	VMOVDQU X0, (BX)(R11*1)
+	ADDL    $0x10, R11
+	MOVL    R11, (CX)(R10*4)
+	TESTQ   R12, R11
+	JZ      full0
+	ADDQ    $0x01, R8
+	SUBQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R10
+	VMOVDQU (DX)(R11*1), X0
+	VMOVDQU X0, (R10)(R14*1)
+	MOVQ    dst_1+56(FP), R10
+	VMOVDQU (BX)(R11*1), X0
+	VMOVDQU X0, (R10)(R14*1)
+	ADDQ    $0x10, R14
+	ADDQ    $0x10, R11
+	TESTQ   R12, R11
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter32x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter32x1(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+64(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), DI
+	LEAQ       (DI)(DI*1), DI
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    (BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    32(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    64(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    96(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    128(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    160(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    192(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    224(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	PREFETCHT0 64(DX)(R8*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged32x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged32x1(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ src_0+64(FP), BX
+	MOVQ ids_len+8(FP), DI
+	MOVQ size+120(FP), R10
+	XORQ SI, SI
+	DECQ R10
+
+rows:
+	CMPQ       DI, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), R8
+	LEAQ       (R8)(R8*1), R11
+	PREFETCHT0 2048(BX)(R11*8)
+	PREFETCHT0 2112(BX)(R11*8)
+	PREFETCHT0 2176(BX)(R11*8)
+	PREFETCHT0 2240(BX)(R11*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    (BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full0
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    32(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full1
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    64(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full2
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    96(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full3
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    128(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full4
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    160(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full5
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    192(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full6
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	VMOVDQU    224(BX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(R9*1)
+	ADDL       $0x20, R9
+	MOVL       R9, (CX)(R8*4)
+	TESTQ      R10, R9
+	JZ         full7
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, DI
+	JMP        rows
+
+single:
+	TESTQ   DI, DI
+	JZ      done
+	LEAQ    (SI)(SI*1), R8
+	LEAQ    (R8)(R8*1), R11
+	MOVL    (AX)(SI*4), R8
+	MOVL    (CX)(R8*4), R9
+	VMOVDQU (BX)(R11*8), Y0
+	VMOVDQU Y0, (DX)(R9*1)
+	ADDL    $0x20, R9
+	MOVL    R9, (CX)(R8*4)
+	TESTQ   R10, R9
+	JZ      full0
+	ADDQ    $0x01, SI
+	SUBQ    $0x01, DI
+	JMP     single
+
+full0:
+	ADDQ $0x01, SI
+	SUBQ $0x01, DI
+	JMP  flush
+
+full1:
+	ADDQ $0x02, SI
+	SUBQ $0x02, DI
+	JMP  flush
+
+full2:
+	ADDQ $0x03, SI
+	SUBQ $0x03, DI
+	JMP  flush
+
+full3:
+	ADDQ $0x04, SI
+	SUBQ $0x04, DI
+	JMP  flush
+
+full4:
+	ADDQ $0x05, SI
+	SUBQ $0x05, DI
+	JMP  flush
+
+full5:
+	ADDQ $0x06, SI
+	SUBQ $0x06, DI
+	JMP  flush
+
+full6:
+	ADDQ $0x07, SI
+	SUBQ $0x07, DI
+	JMP  flush
+
+full7:
+	ADDQ $0x08, SI
+	SUBQ $0x08, DI
+
+flush:
+	SUBQ  R10, R9
+	DECQ  R9
+	MOVL  R9, (CX)(R8*4)
+	SHLQ  $0x04, R8
+	MOVQ  targets_base+96(FP), R11
+	ADDQ  R8, R11
+	MOVQ  (R11), R12
+	MOVQ  8(R11), R8
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R10, (R11)
+	INCQ  (R11)
+	ADDQ  R8, R9
+	ADDQ  R8, R12
+	TESTQ R8, R8
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R8
+	VMOVDQU  (DX)(R9*1), Y0
+	VMOVNTDQ Y0, (R8)(R12*1)
+	VMOVDQU  32(DX)(R9*1), Y0
+	VMOVNTDQ Y0, 32(R8)(R12*1)
+	ADDQ     $0x40, R12
+	ADDQ     $0x40, R9
+	TESTQ    R10, R9
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R8
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (R8)(R12*1)
+	ADDQ    $0x20, R12
+	ADDQ    $0x20, R9
+	TESTQ   R10, R9
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter32x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter32x2(SB), NOSPLIT, $0-80
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R9
+	LEAQ       (R9)(R9*1), R9
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2176(SI)(R9*8)
+	PREFETCHT0 2240(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+	PREFETCHT0 2176(DI)(R9*8)
+	PREFETCHT0 2240(DI)(R9*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    (SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    (DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    32(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    32(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    64(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    64(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    96(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    96(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    128(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    128(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    160(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    160(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    192(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    192(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    224(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
+	VMOVDQU    224(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func staged32x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// Requires: AVX, MMX+
+TEXT ·staged32x2(SB), NOSPLIT, $0-128
+	MOVQ ids_base+0(FP), AX
+	MOVQ slots_base+24(FP), CX
+	MOVQ stage_0+80(FP), DX
+	MOVQ stage_1+88(FP), BX
+	MOVQ src_0+64(FP), SI
+	MOVQ src_1+72(FP), DI
+	MOVQ ids_len+8(FP), R9
+	MOVQ size+120(FP), R12
+	XORQ R8, R8
+	DECQ R12
+
+rows:
+	CMPQ       R9, $0x08
+	JB         single
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R10
+	LEAQ       (R10)(R10*1), R13
+	PREFETCHT0 2048(SI)(R13*8)
+	PREFETCHT0 2112(SI)(R13*8)
+	PREFETCHT0 2176(SI)(R13*8)
+	PREFETCHT0 2240(SI)(R13*8)
+	PREFETCHT0 2048(DI)(R13*8)
+	PREFETCHT0 2112(DI)(R13*8)
+	PREFETCHT0 2176(DI)(R13*8)
+	PREFETCHT0 2240(DI)(R13*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    (SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    (DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full0
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    32(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    32(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full1
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    64(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    64(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full2
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    96(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    96(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full3
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    128(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    128(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full4
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    160(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    160(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full5
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    192(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    192(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full6
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	VMOVDQU    224(SI)(R13*8), Y0
+	VMOVDQU    Y0, (DX)(R11*1)
+	VMOVDQU    224(DI)(R13*8), Y0
+	VMOVDQU    Y0, (BX)(R11*1)
+	ADDL       $0x20, R11
+	MOVL       R11, (CX)(R10*4)
+	TESTQ      R12, R11
+	JZ         full7
+	ADDQ       $0x08, R8
+	SUBQ       $0x08, R9
+	JMP        rows
+
+single:
+	TESTQ   R9, R9
+	JZ      done
+	LEAQ    (R8)(R8*1), R10
+	LEAQ    (R10)(R10*1), R13
+	MOVL    (AX)(R8*4), R10
+	MOVL    (CX)(R10*4), R11
+	VMOVDQU (SI)(R13*8), Y0
+	VMOVDQU Y0, (DX)(R11*1)
+	VMOVDQU (DI)(R13*8), Y0
+	VMOVDQU Y0, (BX)(R11*1)
+	ADDL    $0x20, R11
+	MOVL    R11, (CX)(R10*4)
+	TESTQ   R12, R11
+	JZ      full0
+	ADDQ    $0x01, R8
+	SUBQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R8
+	SUBQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R8
+	SUBQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R8
+	SUBQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R8
+	SUBQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R8
+	SUBQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R8
+	SUBQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R8
+	SUBQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R8
+	SUBQ $0x08, R9
+
+flush:
+	SUBQ  R12, R11
+	DECQ  R11
+	MOVL  R11, (CX)(R10*4)
+	SHLQ  $0x04, R10
+	MOVQ  targets_base+96(FP), R13
+	ADDQ  R10, R13
+	MOVQ  (R13), R14
+	MOVQ  8(R13), R10
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R12, (R13)
+	INCQ  (R13)
+	ADDQ  R10, R11
+	ADDQ  R10, R14
+	TESTQ R10, R10
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R10
+	VMOVDQU  (DX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(DX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	MOVQ     dst_1+56(FP), R10
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVNTDQ Y0, (R10)(R14*1)
+	VMOVDQU  32(BX)(R11*1), Y0
+	VMOVNTDQ Y0, 32(R10)(R14*1)
+	ADDQ     $0x40, R14
+	ADDQ     $0x40, R11
+	TESTQ    R12, R11
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R10
+	VMOVDQU (DX)(R11*1), Y0
+	VMOVDQU Y0, (R10)(R14*1)
+	MOVQ    dst_1+56(FP), R10
+	VMOVDQU (BX)(R11*1), Y0
+	VMOVDQU Y0, (R10)(R14*1)
+	ADDQ    $0x20, R14
+	ADDQ    $0x20, R11
+	TESTQ   R12, R11
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
 	VZEROUPPER
 	RET

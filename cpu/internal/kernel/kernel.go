@@ -18,13 +18,20 @@ type Set struct {
 	murmurBytes func(hashes, seeds []uint32, offsets []int32, data []byte)
 	reduce      func(ids, hashes []uint32, n uint32)
 	search      func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
-	count       func(counts, ids []uint32)
-	rank        func(positions, ids, next []uint32)
-	scatter     [33]func(dst, src []byte, positions []uint32) // by width
-	moveBytes   [9]moveBytesFunc                              // by offset width
+
+	count     func(counts, ids []uint32, ahead []byte)
+	scatter   [33][2]scatterFunc // by width, for one strand and for two
+	staged    [33][2]stagedFunc
+	measure   [9]measureFunc // by offset width
+	moveBytes [9]moveBytesFunc
 }
 
-type moveBytesFunc func(dst, dstOffsets, src, srcOffsets []byte, ids, positions []uint32, next, limit []int)
+type (
+	scatterFunc   func(ids, next []uint32, dst, src [2]*byte)
+	stagedFunc    func(ids, slots []uint32, dst, src, stage [2]*byte, targets [][2]int, size int)
+	measureFunc   func(sizes []int, ids []uint32, offsets []byte) (signs int)
+	moveBytesFunc func(dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+)
 
 // whole rounds n down to whole vectors.
 func (s *Set) whole(n int) int { return n & -s.lanes }

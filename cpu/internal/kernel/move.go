@@ -6,98 +6,154 @@ import (
 	"github.com/cleave-go/cleave/batch"
 )
 
-// Count adds the ids, each below len(counts), to counts.
-func (s *Set) Count(counts, ids []uint32) {
+// Count adds the ids, each below len(counts), to counts. Meanwhile it may prefetch the start of ahead.
+func (s *Set) Count(counts, ids []uint32, ahead []byte) {
 	n := s.whole(len(ids))
+	if len(ahead) == 0 {
+		ahead = batch.View[byte](ids)
+	}
 	if n > 0 {
-		s.count(counts, ids[:n])
+		s.count(counts, ids[:n], ahead)
 	}
 	for _, id := range ids[n:] {
 		counts[id]++
 	}
 }
 
-// Rank gives each row in turn the next position of its partition, and advances that. positions may be ids itself.
-func (s *Set) Rank(positions, ids, next []uint32) {
-	positions = positions[:len(ids)]
-	n := s.whole(len(ids))
-	if n > 0 {
-		s.rank(positions, ids[:n], next)
+// A Strand is an array of fixed-width values, and where they go.
+type Strand struct {
+	Dst, Src []byte
+	Width    int
+}
+
+// A Scatterer moves one or two strands of one width for a run of rows. Two share the work of finding each row's place.
+//
+// Where partitions are long, it gathers each one's rows in a chunk of a stage that stays in the cache, and writes
+// whole chunks with streaming stores. Those need not read the lines that they fill, and cannot collide in the cache
+// however the partitions are spaced. Otherwise it stores each row directly.
+type Scatterer struct {
+	set     *Set
+	strands []Strand
+	width   int
+
+	next []uint32 // for each partition: its next row or, with a stage, its next byte there
+
+	chunk   int       // in bytes; 0 without a stage
+	stage   [2][]byte // for each strand, a chunk for each partition
+	targets [][2]int  // for each partition: where in Dst its chunk goes, and how much of that is not its own
+	memory  []byte
+}
+
+const (
+	cacheLine = 64
+	// A flush costs a mispredicted branch, so chunks are as long as the second-level cache allows.
+	mostChunkRows, leastChunkRows = 64, 16
+	mostChunkSize                 = 1024
+	mostStageSize                 = 1 << 20
+	// leastStagedRows keeps in the cache a result that fits it.
+	leastStagedRows = 1 << 15
+)
+
+// Begin readies s for a run of rows, whose first in partition p goes to row starts[p].
+func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int) {
+	s.set, s.strands, s.width = set, strands, strands[0].Width
+	s.next = append(s.next[:0], starts...)
+	if s.chunk = s.chunkSize(rows); s.chunk == 0 {
+		return
 	}
-	for i := n; i < len(ids); i++ {
-		id := ids[i]
-		positions[i] = next[id]
-		next[id]++
+	size := len(starts)*s.chunk + cacheLine // the extra keeps a row's two stores in different cache sets
+	if len(s.memory) < len(strands)*size+cacheLine {
+		s.memory = make([]byte, len(strands)*size+cacheLine)
+	}
+	for k := range strands {
+		s.stage[k] = Aligned(s.memory)[k*size:][:size]
+	}
+	s.targets = s.targets[:0]
+	for p, start := range starts {
+		at := int(start) * s.width
+		foreign := at & (s.chunk - 1)
+		s.next[p], s.targets = uint32(p*s.chunk+foreign), append(s.targets, [2]int{at - foreign, foreign})
 	}
 }
 
-// Scatter copies value i of src to value positions[i] of dst, which must be long enough. Values have width bytes.
-func (s *Set) Scatter(dst, src []byte, positions []uint32, width int) {
-	src = src[:len(positions)*width]
-	if n := s.whole(len(positions)); n > 0 && width < len(s.scatter) && s.scatter[width] != nil {
-		s.scatter[width](dst, src, positions[:n])
-		src, positions = src[n*width:], positions[n:]
-	}
-	switch width {
-	case 1:
-		scatterValues[uint8](dst, src, positions)
-	case 2:
-		scatterValues[uint16](dst, src, positions)
-	case 4:
-		scatterValues[uint32](dst, src, positions)
-	case 8:
-		scatterValues[uint64](dst, src, positions)
-	case 16:
-		scatterValues[[2]uint64](dst, src, positions)
-	default:
-		for i, position := range positions {
-			copy(dst[int(position)*width:][:width], src[i*width:])
-		}
-	}
-}
+// Aligned returns b from its first cache line on.
+func Aligned(b []byte) []byte { return b[-misalignment(b)&(cacheLine-1):] }
 
-func scatterValues[T any](dst, src []byte, positions []uint32) {
-	to, from := batch.View[T](dst), batch.View[T](src)[:len(positions)]
-	for i, position := range positions {
-		to[position] = from[i]
-	}
-}
+func misalignment(b []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(b))) % cacheLine) }
 
-// Strings is a column of byte strings: string i is Data[Offsets[i]:Offsets[i+1]].
-type Strings[O Offset] struct {
-	Offsets []O
-	Data    []byte
-}
-
-// Measure adds the length of string i to sizes[ids[i]]. It returns what [FirstBadOffset] would, and stops there.
-func Measure[O Offset](sizes []int, ids []uint32, src Strings[O]) int {
-	start, ends := src.Offsets[0], src.Offsets[1:][:len(ids)]
-	if start < 0 {
+func (s *Scatterer) chunkSize(rows int) int {
+	if s.width >= len(s.set.staged) || s.set.staged[s.width][0] == nil || rows < leastStagedRows {
 		return 0
 	}
-	for i, end := range ends {
-		if end < start || int64(end) > int64(len(src.Data)) {
-			return i
+	for _, strand := range s.strands {
+		if misalignment(strand.Dst) != 0 {
+			return 0
 		}
-		sizes[ids[i]] += int(end - start)
-		start = end
 	}
-	return -1
+	partitions := len(s.next)
+	for size := min(mostChunkRows*s.width, mostChunkSize); size >= max(leastChunkRows*s.width, cacheLine); size /= 2 {
+		if partitions*size*len(s.strands) <= mostStageSize && rows*s.width >= 4*size*partitions {
+			return size
+		}
+	}
+	return 0
 }
 
-// MoveStrings appends string i of src, which [Measure] has passed, to its partition's bytes in dst.Data at
-// next[ids[i]], and stores where it starts in dst.Offsets[positions[i]]. It may leave anything in the bytes from a
-// partition's next up to its limit.
-func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids, positions []uint32, next, limit []int) {
-	offsets, positions := src.Offsets[:len(ids)+1], positions[:len(ids)]
-	n := wholeStrings(s, offsets, src.Data)
-	if n > 0 {
-		s.moveBytes[unsafe.Sizeof(offsets[0])](
-			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets), ids[:n], positions, next, limit)
+// Move moves the next rows, which start at row from of each Src.
+func (s *Scatterer) Move(ids []uint32, from int) {
+	var dst, src, stage [2]*byte
+	for k, strand := range s.strands {
+		dst[k], src[k], stage[k] = &strand.Dst[0], &strand.Src[from*s.width:][:len(ids)*s.width][0], unsafe.SliceData(s.stage[k])
 	}
-	for i := n; i < len(ids); i++ {
-		at := &next[ids[i]]
-		dst.Offsets[positions[i]] = O(*at)
-		*at += copy(dst.Data[*at:], src.Data[offsets[i]:offsets[i+1]])
+	if s.chunk > 0 {
+		s.set.staged[s.width][len(s.strands)-1](ids, s.next, dst, src, stage, s.targets, s.chunk)
+		return
 	}
+	if n := s.set.whole(len(ids)); n > 0 && s.width < len(s.set.scatter) && s.set.scatter[s.width][0] != nil {
+		s.set.scatter[s.width][len(s.strands)-1](ids[:n], s.next, dst, src)
+		ids, from = ids[n:], from+n
+	}
+	switch s.width {
+	case 1:
+		scatterValues[uint8](s.strands, ids, s.next, from)
+	case 2:
+		scatterValues[uint16](s.strands, ids, s.next, from)
+	case 4:
+		scatterValues[uint32](s.strands, ids, s.next, from)
+	case 8:
+		scatterValues[uint64](s.strands, ids, s.next, from)
+	case 16:
+		scatterValues[[2]uint64](s.strands, ids, s.next, from)
+	default:
+		for i, id := range ids {
+			for _, strand := range s.strands {
+				copy(strand.Dst[int(s.next[id])*s.width:][:s.width], strand.Src[(from+i)*s.width:])
+			}
+			s.next[id]++
+		}
+	}
+}
+
+func scatterValues[T any](strands []Strand, ids, next []uint32, from int) {
+	if len(ids) == 0 {
+		return
+	}
+	first, second := strands[0], strands[len(strands)-1] // a single strand is simply stored twice
+	dst0, src0 := batch.View[T](first.Dst), batch.View[T](first.Src)[from:][:len(ids)]
+	dst1, src1 := batch.View[T](second.Dst), batch.View[T](second.Src)[from:][:len(ids)]
+	for i, id := range ids {
+		position := next[id]
+		dst0[position], dst1[position], next[id] = src0[i], src1[i], position+1
+	}
+}
+
+// End writes what is left in the stage, and lets go of the strands.
+func (s *Scatterer) End() {
+	for p := 0; s.chunk > 0 && p < len(s.targets); p++ {
+		at, foreign := s.targets[p][0], s.targets[p][1]
+		for k, strand := range s.strands {
+			copy(strand.Dst[at+foreign:], s.stage[k][p*s.chunk+foreign:s.next[p]])
+		}
+	}
+	s.strands = nil
 }

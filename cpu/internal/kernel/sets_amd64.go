@@ -15,16 +15,22 @@ func AVX2() *Set {
 		murmurBytes: murmurBytesAVX2,
 		reduce:      reduceAVX2,
 		search:      searchAVX2,
-		count:       count,
-		rank:        rank,
-		scatter: [33]func(dst, src []byte, positions []uint32){
-			1: scatter1, 2: scatter2, 4: scatter4, 8: scatter8, 16: scatter16, 32: scatter32,
+
+		count: count,
+		scatter: [33][2]scatterFunc{
+			1: {scatter1x1, scatter1x2}, 2: {scatter2x1, scatter2x2}, 4: {scatter4x1, scatter4x2},
+			8: {scatter8x1, scatter8x2}, 16: {scatter16x1, scatter16x2}, 32: {scatter32x1, scatter32x2},
 		},
+		staged: [33][2]stagedFunc{
+			1: {staged1x1, staged1x2}, 2: {staged2x1, staged2x2}, 4: {staged4x1, staged4x2},
+			8: {staged8x1, staged8x2}, 16: {staged16x1, staged16x2}, 32: {staged32x1, staged32x2},
+		},
+		measure:   [9]measureFunc{4: measure4, 8: measure8},
 		moveBytes: [9]moveBytesFunc{4: moveBytes4AVX2, 8: moveBytes8AVX2},
 	}
 }
 
-// AVX512 returns the AVX-512 kernels, or nil if this processor or build cannot run them. Counting, ranking and
+// AVX512 returns the AVX-512 kernels, or nil if this processor or build cannot run them. Counting, measuring and
 // scattering fixed widths take one store a row whatever the vector width, so they are shared with AVX2.
 func AVX512() *Set {
 	s := AVX2()

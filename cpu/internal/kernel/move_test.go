@@ -1,0 +1,126 @@
+package kernel
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/guard"
+)
+
+// forEachSet runs a test on every set of kernels, with its memory against an unreadable page at each end in turn.
+func forEachSet(t *testing.T, test func(t *testing.T, s *Set, memory func(size int) []byte)) {
+	for name, s := range map[string]*Set{"go": new(Set), "avx2": AVX2(), "avx512": AVX512()} {
+		for _, side := range []guard.Side{guard.End, guard.Start} {
+			if s == nil {
+				continue
+			}
+			t.Run(fmt.Sprint(name, "-", side), func(t *testing.T) {
+				allocator := guard.New(t, side)
+				test(t, s, func(size int) []byte {
+					b := allocator.Allocate(size)
+					t.Cleanup(func() { allocator.Free(b) })
+					return b
+				})
+			})
+		}
+	}
+}
+
+// skewedIDs has partitions that are empty, short and long, and where each begins once the rows are sorted.
+func skewedIDs(ids []uint32, partitions int) (starts []uint32) {
+	r := rand.New(rand.NewPCG(uint64(len(ids)), 0))
+	starts = make([]uint32, partitions+1)
+	for i := range ids {
+		ids[i] = r.Uint32N(1+r.Uint32N(1+r.Uint32N(uint32(partitions)))) &^ 4
+		starts[ids[i]+1]++
+	}
+	for p := range partitions {
+		starts[p+1] += starts[p]
+	}
+	return starts[:partitions]
+}
+
+// inOrder joins the values of the rows, sorted stably by id.
+func inOrder(ids []uint32, partitions int, value func(row int) []byte) []byte {
+	parts := make([][]byte, partitions)
+	for row, id := range ids {
+		parts[id] = append(parts[id], value(row)...)
+	}
+	return slices.Concat(parts...)
+}
+
+func TestScatterer(t *testing.T) {
+	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
+		var scatterer Scatterer
+		for i, width := range []int{1, 1, 2, 2, 3, 4, 4, 8, 8, 16, 16, 32, 32, 33} {
+			for _, rows := range []int{333, leastStagedRows + 64} {
+				const partitions = 60
+				ids := batch.View[uint32](memory(4 * rows))
+				starts, strands := skewedIDs(ids, partitions), make([]Strand, 1+i%2)
+				for k := range strands {
+					strands[k] = Strand{Dst: memory(rows * width), Src: memory(rows * width), Width: width}
+					_, _ = rand.NewChaCha8([32]byte{byte(k)}).Read(strands[k].Src)
+				}
+				scatterer.Begin(s, strands, starts, rows)
+				if staged := s.lanes > 0 && rows > leastStagedRows && width&(width-1) == 0; staged != (scatterer.chunk > 0) {
+					t.Errorf("%d rows of %d bytes have chunks of %d", rows, width, scatterer.chunk)
+				}
+				for from := 0; from < rows; from += 1003 {
+					scatterer.Move(ids[from:min(from+1003, rows)], from)
+				}
+				scatterer.End()
+				for _, strand := range strands {
+					if !bytes.Equal(strand.Dst, inOrder(ids, partitions, func(row int) []byte { return strand.Src[row*width:][:width] })) {
+						t.Errorf("%d strands of %d rows of %d bytes are wrong", len(strands), rows, width)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestStrings(t *testing.T) {
+	t.Run("int32", func(t *testing.T) { forEachSet(t, testStrings[int32]) })
+	t.Run("int64", func(t *testing.T) { forEachSet(t, testStrings[int64]) })
+}
+
+func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte) {
+	const rows, partitions = 640, 9
+	offsetsOf := func() []O { return batch.View[O](memory(len(batch.View[byte](make([]O, rows+1))))) }
+	ids, src := batch.View[uint32](memory(4*rows)), Strings[O]{Offsets: offsetsOf()}
+	starts := skewedIDs(ids, partitions)
+	src.Offsets[0] = 0
+	for i := range rows {
+		src.Offsets[i+1] = src.Offsets[i] + O(i*i%101)
+	}
+	src.Data = memory(int(src.Offsets[rows]))
+	_, _ = rand.NewChaCha8([32]byte{}).Read(src.Data)
+
+	limit, cursors, size := make([]int, partitions), make([]Cursor[O], partitions), 0
+	if bad := Measure(s, limit, ids, src); bad != -1 {
+		t.Fatalf("string %d is said to be bad", bad)
+	}
+	for p := range partitions {
+		cursors[p], size = Cursor[O]{O(size), O(starts[p])}, size+limit[p]
+		limit[p] = size
+	}
+	dst := Strings[O]{offsetsOf(), memory(size)}
+	dst.Offsets[rows] = O(size)
+	MoveStrings(s, dst, src, ids, cursors, limit)
+	line := func(c Strings[O], row int) []byte { return fmt.Appendf(nil, "%x\n", c.Data[c.Offsets[row]:c.Offsets[row+1]]) }
+	got := inOrder(make([]uint32, rows), 1, func(row int) []byte { return line(dst, row) })
+	if !bytes.Equal(got, inOrder(ids, partitions, func(row int) []byte { return line(src, row) })) {
+		t.Error("the strings are wrong")
+	}
+
+	// These wrap around, so that every difference looks positive.
+	greatest := O(1<<(8*len(batch.View[byte]([]O{0}))-1) - 1)
+	copy(src.Offsets[40:], []O{greatest, ^greatest + 100, -1, 0})
+	if bad := Measure(s, limit, ids, src); bad != 39 {
+		t.Errorf("the first bad string is said to be %d", bad)
+	}
+}

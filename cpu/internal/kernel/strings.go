@@ -1,0 +1,61 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/cleave-go/cleave/batch"
+)
+
+// Strings is a column of byte strings: string i is Data[Offsets[i]:Offsets[i+1]].
+type Strings[O Offset] struct {
+	Offsets []O
+	Data    []byte
+}
+
+// Measure adds the length of string i to sizes[ids[i]]. It returns what [FirstBadOffset] would; unless that is -1, the
+// sizes mean nothing.
+func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
+	offsets := src.Offsets[:len(ids)+1]
+	n, signs := s.whole(len(ids)), int(offsets[0])
+	if n > 0 {
+		signs = s.measure[unsafe.Sizeof(offsets[0])](sizes, ids[:n], batch.View[byte](offsets))
+	}
+	for i := n; i < len(ids); i++ {
+		length := int(offsets[i+1]) - int(offsets[i])
+		sizes[ids[i]] += length
+		signs |= length | int(offsets[i+1])
+	}
+	if signs < 0 || int(offsets[len(ids)]) > len(src.Data) {
+		return FirstBadOffset(offsets, len(src.Data))
+	}
+	return -1
+}
+
+// A Cursor is where a partition's next string goes.
+type Cursor[O Offset] struct{ Byte, Row O }
+
+// MoveStrings puts string i of src, which [Measure] has passed, in dst at cursors[ids[i]], and advances that. It may
+// leave anything in the bytes from a partition's cursor up to its limit.
+func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []Cursor[O], limit []int) {
+	offsets := src.Offsets[:len(ids)+1]
+	n := wholeStrings(s, offsets, src.Data)
+	if n > 0 {
+		s.moveBytes[unsafe.Sizeof(offsets[0])](
+			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets), ids[:n], batch.View[byte](cursors), limit)
+	}
+	for i := n; i < len(ids); i++ {
+		at := &cursors[ids[i]]
+		dst.Offsets[at.Row] = at.Byte
+		*at = Cursor[O]{at.Byte + O(copy(dst.Data[at.Byte:], src.Data[offsets[i]:offsets[i+1]])), at.Row + 1}
+	}
+}
+
+// Step sets dst to start, start+step and so on, and reports whether src has the same plus shift.
+func Step[O Offset](dst, src []O, start, shift, step O) bool {
+	var differences O
+	for i, offset := range src[:len(dst)] {
+		dst[i], differences = start, differences|(offset-shift^start)
+		start += step
+	}
+	return differences == 0
+}
