@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -135,6 +136,9 @@ func (e *Engine) openDevice() *gpu.Backend {
 	}
 	return nil
 }
+
+// Threads returns the most threads that one call uses on the CPU.
+func (e *Engine) Threads() int { return cmp.Or(e.options.Threads, runtime.GOMAXPROCS(0)) }
 
 // A Choice is where an engine would work on a batch, and why.
 type Choice struct {

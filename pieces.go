@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
@@ -83,7 +82,7 @@ func inPlace[Result interface{ Release() }](
 			return none, err
 		}
 	}
-	m := reshape.NewHost(ctx, e.options.Allocator, cmp.Or(e.options.Threads, runtime.GOMAXPROCS(0)))
+	m := reshape.NewHost(ctx, e.options.Allocator, e.Threads())
 	defer m.Release()
 	result := work(m)
 	return result, m.Err()
