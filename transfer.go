@@ -46,7 +46,7 @@ func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.
 	if err != nil {
 		return nil, err
 	}
-	return &batch.Parts{Batch: host, Offsets: parts.Offsets}, nil
+	return &batch.Parts{Batch: host, Offsets: parts.Offsets, Slots: parts.Slots}, nil
 }
 
 // DownloadIDs returns ids, wherever they live, on the host. Release them as well as the argument.
@@ -131,7 +131,7 @@ func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) 
 }
 
 func (r roundTrip) Partition(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.Parts, error) {
-	if err := batch.CheckPartitions(plan.Partitions); err != nil {
+	if err := batch.CheckPartitions(plan.Partitions); err != nil && !plan.Sparse() {
 		return nil, err
 	}
 	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
@@ -156,7 +156,7 @@ func (r roundTrip) through(
 	if err != nil {
 		return nil, err
 	}
-	return &batch.Parts{Batch: moved, Offsets: parts.Offsets}, nil
+	return &batch.Parts{Batch: moved, Offsets: parts.Offsets, Slots: parts.Slots}, nil
 }
 
 func moveByHostIDs(ctx context.Context, device *gpu.Backend, resident *batch.Batch, host *batch.IDs) (*batch.Parts, error) {

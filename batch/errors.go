@@ -50,6 +50,14 @@ func (c *Column) OffsetsError(row int) error {
 	return &ColumnError{c.Name, row, fmt.Errorf("%w: the offsets decrease or point outside the data", ErrMalformed)}
 }
 
+// ReferenceError is the error for a row of a key that leads, at any depth, to somewhere outside its buffers.
+func (c *Column) ReferenceError(row int) error {
+	if c.Shape == Variable {
+		return c.OffsetsError(row)
+	}
+	return &ColumnError{c.Name, row, fmt.Errorf("%w: an index, a view or an offset points outside the data", ErrMalformed)}
+}
+
 // RangeError is the error for a row whose id is not below the partition count.
 func (ids *IDs) RangeError(row int) error {
 	return &ColumnError{"ids", row, fmt.Errorf("%w: the id is not below the partition count, %d", ErrIDs, ids.Partitions)}

@@ -3,6 +3,7 @@ package batch
 import (
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -29,6 +30,11 @@ func (ids *IDs) Values() []uint32 {
 		panic("batch: the ids are on " + ids.Device.Name() + "; download them first")
 	}
 	return View[uint32](Bytes(ids.Buffer))[:ids.Rows]
+}
+
+// Column returns the ids as a column that borrows their buffer.
+func (ids *IDs) Column() *Column {
+	return &Column{Name: "ids", Type: arrow.PrimitiveTypes.Uint32, Layout: Layout{Fixed, 4}, Values: ids.Buffer}
 }
 
 // Release gives up the buffer. Releasing it again does nothing.

@@ -68,7 +68,12 @@ func (b *Backend) Route(ctx context.Context, plan *scheme.Plan, in *batch.Batch)
 	j := b.start(ctx, in, 0)
 	defer j.finish()
 	ids := &batch.IDs{Rows: in.Rows, Partitions: plan.Partitions, Buffer: batch.NewBuffer(b.allocator, 4*in.Rows)}
-	if err := j.route(plan, ids.Values()); err != nil {
+	err := j.route(plan, ids.Values())
+	if err == nil && plan.Sparse() {
+		ids.Slots, err = j.rankSlots(ids.Values())
+		ids.Partitions = len(ids.Slots)
+	}
+	if err != nil {
 		ids.Release()
 		return nil, err
 	}
@@ -85,11 +90,23 @@ func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*b
 	if err := j.count(ids); err != nil {
 		return nil, err
 	}
-	return j.move(ids.Values())
+	parts, err := j.move(ids.Values())
+	if err == nil {
+		parts.Slots = ids.Slots
+	}
+	return parts, err
 }
 
 // Partition is Route and Move in one, which counts the ids while they are in the cache.
 func (b *Backend) Partition(ctx context.Context, plan *scheme.Plan, in *batch.Batch) (*batch.Parts, error) {
+	if plan.Sparse() { // the partitions are not known until every row has been routed
+		ids, err := b.Route(ctx, plan, in)
+		if err != nil {
+			return nil, err
+		}
+		defer ids.Release()
+		return b.Move(ctx, in, ids)
+	}
 	if err := cmp.Or(checkKeyed(plan, in), batch.CheckPartitions(plan.Partitions)); err != nil {
 		return nil, err
 	}
@@ -110,8 +127,5 @@ func check(in *batch.Batch) error {
 }
 
 func checkKeyed(plan *scheme.Plan, in *batch.Batch) error {
-	if plan.Like != "" || plan.UpperInclusive {
-		return fmt.Errorf("%w: no kernel routes by this rule", scheme.ErrInvalid)
-	}
 	return cmp.Or(check(in), plan.Accepts(in.Schema))
 }

@@ -1,101 +1,171 @@
 package cpu
 
 import (
-	"encoding/binary"
 	"math"
-	"math/bits"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// hashRouter goes through a block one key at a time. Nulls are hashed like values and put right afterwards, which
+// states is the room for the running hashes of a block.
+type states[State any] struct {
+	seeds  [blockRows]State
+	hashes [2][blockRows]State // a key reads one and writes the other
+}
+
+// A folder takes a block through its keys, one at a time. Nulls are hashed like values and put right afterwards, which
 // keeps the kernels free of branches.
-func hashRouter(kernels *kernel.Set, plan *scheme.Plan, keys []keyColumn, block *blockScratch) router {
-	for i := range block.seeds {
-		block.seeds[i] = plan.Seed
+type folder[State any] struct {
+	hasher[State]
+	*states[State]
+	plan *scheme.Plan
+	keys []keyColumn
+	null func(seed State) State
+	// combine is set if the keys are hashed apart. It mixes the hashes of key k into those of the keys before.
+	combine func(hashes, before []State, k int)
+}
+
+func newFolder[State any](r *routing, f kernel.Hash[State], room *states[State], seed State) *folder[State] {
+	fill(room.seeds[:min(r.rows, blockRows)], seed)
+	null := []byte(r.plan.NullBytes)
+	folder := &folder[State]{
+		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, plan: r.plan, keys: r.keys,
+		null: func(seed State) State { return f.Of(null, seed) },
 	}
-	return func(ids []uint32, from int) {
-		seeds := block.seeds[:len(ids)]
-		for i := range keys {
-			key, hashes := &keys[i], block.hashes[i%2][:len(ids)]
-			key.hash(kernels, hashes, seeds, from, block)
-			key.eachNull(from, len(ids), func(i int) { hashes[i] = kernel.Murmur(nil, seeds[i]^scheme.NullSalt) })
-			seeds = hashes
+	if r.plan.Fold == scheme.ChainValues {
+		folder.null = func(seed State) State { return seed }
+	}
+	return folder
+}
+
+// router returns the router that ends by reducing each block's hashes.
+func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router {
+	return func(ids []uint32, from int) (err error) {
+		before := f.seeds[:len(ids)]
+		for k := range f.keys {
+			hashes := f.hashes[k%2][:len(ids)]
+			if f.keys[k].Type.Nested() {
+				err = f.addNested(hashes, before, &f.keys[k], from)
+			} else {
+				err = f.add(hashes, before, k, from)
+			}
+			if err != nil {
+				return err
+			}
+			before = hashes
 		}
-		kernels.Reduce(ids, seeds, uint32(plan.Partitions))
+		reduce(ids, before)
+		if f.plan.NullPartition {
+			fillNulls(&f.room.key.block, ids, uint32(f.plan.Buckets))
+		}
+		return nil
 	}
 }
 
-// hash encodes len(hashes) rows as words or as strings, and hashes them.
-func (k *keyColumn) hash(kernels *kernel.Set, hashes, seeds []uint32, from int, block *blockScratch) {
-	n := len(hashes)
-	switch form := k.Encoding.Form; {
-	case k.Type.Class == scheme.Null:
-	case form == scheme.AsFloat64:
-		kernels.MurmurWords(hashes, seeds, k.words(block.words[:n], from))
-	case form == scheme.AsInteger:
-		kernels.MurmurWords(hashes, seeds, k.asInt64(block.words[:n], from))
-	case form == scheme.AsInt128:
-		k.asInt128(block.words[:2*n], from)
-		kernels.MurmurBytes(hashes, seeds, block.offsetsOf(n, func(i int) int { return 16 * i }), batch.View[byte](block.words[:]))
-	case k.narrow != nil:
-		kernels.MurmurBytes(hashes, seeds, k.narrow[from:from+n+1], k.values)
-	case k.start(from+n)-k.start(from) <= math.MaxInt32:
-		first := k.start(from)
-		kernels.MurmurBytes(hashes, seeds, block.offsetsOf(n, func(i int) int { return k.start(from+i) - first }), k.values[first:])
+func (f *folder[State]) add(hashes, before []State, k, from int) error {
+	b, err := f.keys[k].load(&f.room.key, from, len(hashes))
+	if err != nil {
+		return err
+	}
+	seeds := before
+	if f.combine != nil {
+		seeds = f.seeds[:len(hashes)]
+	}
+	f.hash(hashes, seeds, b)
+	switch {
+	case b.nulls == nil, f.plan.NullPartition:
+	case k == 0 || f.combine != nil:
+		fillNulls(b, hashes, f.null(seeds[0]))
 	default:
-		for i := range hashes {
-			hashes[i] = kernel.Murmur(k.bytes(from+i), seeds[i])
+		b.eachNull(func(row int) { hashes[row] = f.null(seeds[row]) })
+	}
+	if f.combine != nil {
+		f.combine(hashes, before, k)
+	}
+	return nil
+}
+
+func (r *routing) byHash() router {
+	switch plan, kernels := r.plan, r.kernels; {
+	case plan.Function == scheme.FNV1a:
+		f := newFolder(r, kernels.FNV1a(), roomFor(&r.room.wide), kernel.FNVBasis)
+		return f.router(func(ids []uint32, hashes []uint64) { kernel.Modulo64(ids, hashes, uint32(plan.Buckets)) })
+	case plan.Function == scheme.Murmur3 && plan.Fold == scheme.Join && len(r.keys) > 1:
+		return r.byJoinedMurmur3()
+	default:
+		return r.narrowFolder().router(r.reduction())
+	}
+}
+
+var narrowFunctions = [...]func(*kernel.Set) kernel.Hash[uint32]{
+	scheme.Murmur3:      (*kernel.Set).Murmur3,
+	scheme.SparkMurmur3: (*kernel.Set).Spark,
+	scheme.Murmur2:      (*kernel.Set).Murmur2,
+	scheme.CRC32:        (*kernel.Set).CRC32,
+	scheme.RowIDBits:    (*kernel.Set).RowIDBits,
+}
+
+// narrowFolder is for the rules whose running hash has 32 bits.
+func (r *routing) narrowFolder() *folder[uint32] {
+	plan, seed := r.plan, r.plan.Seed
+	if plan.Function == scheme.CRC32 {
+		seed = ^seed
+	}
+	f := newFolder(r, narrowFunctions[plan.Function](r.kernels), &r.room.narrow, seed)
+	if plan.Function == scheme.Murmur3 {
+		f.packed = r.kernels.Murmur3Packed
+	}
+	switch plan.Fold {
+	case scheme.Chain:
+		f.null = func(seed uint32) uint32 { return f.Of(nil, seed^scheme.NullSalt) }
+	case scheme.Combine, scheme.CombineWithSeed:
+		f.null = func(uint32) uint32 { return math.MaxUint32 }
+		f.combine = func(hashes, before []uint32, k int) {
+			if k > 0 || plan.Fold == scheme.CombineWithSeed {
+				r.kernels.Combine(hashes, before, hashes)
+			}
 		}
 	}
+	return f
 }
 
-// offsetsOf returns the offsets of n strings.
-func (b *blockScratch) offsetsOf(n int, start func(i int) int) []int32 {
-	offsets := b.offsets[:n+1]
-	for i := range offsets {
-		offsets[i] = int32(start(i))
-	}
-	return offsets
-}
-
-// asInt64 is [keyColumn.words] followed by [scheme.AsInteger].
-func (k *keyColumn) asInt64(room []uint64, from int) []uint64 {
-	words := k.words(room, from)
-	if divisor := k.Encoding.Divisor; divisor != 1 {
+func (r *routing) byJoinedMurmur3() router {
+	f := newFolder(r, r.kernels.JoinedMurmur3(), roomFor(&r.room.joined), kernel.NewMurmurStream(r.plan.Seed))
+	f.packed = func(streams, seeds []kernel.MurmurStream, words []uint64) {
 		for i, word := range words {
-			room[i] = uint64(int64(word)/divisor + int64(word)%divisor>>63) // a negative remainder rounds down
+			streams[i] = seeds[i].Packed(word)
 		}
-		words = room
 	}
-	if multiplier := k.Encoding.Multiplier.Lo; multiplier != 1 {
-		for i, word := range words {
-			room[i] = word * multiplier
+	reduce := r.reduction()
+	return f.router(func(ids []uint32, streams []kernel.MurmurStream) {
+		for i := range ids {
+			ids[i] = streams[i].Sum()
 		}
-		words = room
-	}
-	return words
+		reduce(ids, ids)
+	})
 }
 
-// asInt128 fills room with two words a row.
-func (k *keyColumn) asInt128(room []uint64, from int) {
-	m, width := k.Encoding.Multiplier, k.Type.Width
-	for i := range len(room) / 2 {
-		value := k.values[(from+i)*width:][:width]
-		var low, high uint64
-		switch width {
-		case 4:
-			low = uint64(int32(binary.LittleEndian.Uint32(value)))
-			high = uint64(int64(low) >> 63)
-		case 8:
-			low = binary.LittleEndian.Uint64(value)
-			high = uint64(int64(low) >> 63)
-		default:
-			low, high = binary.LittleEndian.Uint64(value), binary.LittleEndian.Uint64(value[8:])
-		}
-		carry, product := bits.Mul64(low, m.Lo)
-		room[2*i], room[2*i+1] = product, carry+low*m.Hi+high*m.Lo
+func (r *routing) reduction() func(ids, hashes []uint32) {
+	n := uint32(r.plan.Buckets)
+	modulus := kernel.NewModulus(n)
+	switch r.plan.Reduction {
+	case scheme.Scale:
+		return func(ids, hashes []uint32) { r.kernels.Scale(ids, hashes, n) }
+	case scheme.SignedModulo:
+		modulus = modulus.Signed()
+	case scheme.MaskedModulo:
+		modulus.Keep = math.MaxInt32
 	}
+	if r.plan.Function == scheme.CRC32 {
+		modulus.Flip = math.MaxUint32 // the CRC's last inversion
+	}
+	return func(ids, hashes []uint32) { r.kernels.Modulo(ids, hashes, modulus) }
+}
+
+// roomFor returns scratch that few plans need, and so is made on first use.
+func roomFor[T any](room **T) *T {
+	if *room == nil {
+		*room = new(T)
+	}
+	return *room
 }

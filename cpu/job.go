@@ -29,7 +29,8 @@ type job struct {
 // scratch is the memory that one job leaves for the next.
 type scratch struct {
 	ids        []uint32
-	flags      []byte // see flagStrands
+	entries    []uint32 // see routeDictionary
+	flags      []byte   // see flagStrands
 	allWorkers []*worker
 }
 

@@ -1,157 +1,203 @@
 package cpu
 
 import (
-	"math"
-	"math/bits"
+	"encoding/binary"
+	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// A keyColumn reads the values of one key. Rows count from the start of the batch.
+// A keyColumn finds the values of one key, or of a field or the element within one. It checks every index, view and
+// offset before it follows it.
 type keyColumn struct {
 	*scheme.Key
 	column   *batch.Column
-	validity bitmap // with no bytes if there are no nulls
-	values   []byte
-	narrow   []int32 // a string column's offsets are these,
-	wide     []int64 // or these
+	hops     []array // the dictionaries and runs that lie before the values
+	array            // the values
+	children []keyColumn
 }
 
-func newKeyColumn(key *scheme.Key, in *batch.Batch) keyColumn {
-	c := &in.Columns[key.Column]
-	k := keyColumn{Key: key, column: c, validity: bitmapOf(c, c.Validity), values: batch.Bytes(c.Values)}
-	switch {
-	case in.Rows == 0:
-	case c.Shape == batch.Fixed:
-		k.values = k.values[c.Offset*c.Width:]
-	case c.Shape == batch.Variable && c.Width == 4:
-		k.narrow = stringsOf[int32](c).Offsets
-	case c.Shape == batch.Variable:
-		k.wide = stringsOf[int64](c).Offsets
+// An array is the buffers of one column, from its row 0 on.
+type array struct {
+	batch.Layout
+	first    int    // the column's offset
+	validity bitmap // with no bytes if there are no nulls
+	offsets  []byte
+	values   []byte   // for Runs, their ends
+	data     [][]byte // Viewed
+	items    int      // the length of the dictionary, or of a list's child
+	unsigned bool     // Indexed
+}
+
+// newKeyColumn reads a column that has passed its batch's Check with this many rows.
+func newKeyColumn(key *scheme.Key, c *batch.Column, rows int) keyColumn {
+	k := keyColumn{Key: key, column: c}
+	if rows == 0 {
+		return k // its buffers are unchecked, and nothing can reach them
+	}
+	for c.Shape == batch.Indexed || c.Shape == batch.Runs {
+		k.hops = append(k.hops, newArray(c))
+		values := &c.Children[len(c.Children)-1]
+		if c = &values.Column; values.Len == 0 {
+			return k
+		}
+	}
+	k.array = newArray(c)
+	for i := range key.Children {
+		child := &c.Children[i].Column
+		if c.Shape == batch.Struct || c.Shape == batch.FixedList {
+			child = c.Aligned(i)
+		}
+		k.children = append(k.children, newKeyColumn(&key.Children[i], child, c.Children[i].Len))
 	}
 	return k
 }
 
-// checkOffsets must pass before any other method reads those rows.
-func (k *keyColumn) checkOffsets(from, to int) error {
-	bad := -1
-	switch {
-	case k.narrow != nil:
-		bad = kernel.FirstBadOffset(k.narrow[from:to+1], len(k.values))
-	case k.wide != nil:
-		bad = kernel.FirstBadOffset(k.wide[from:to+1], len(k.values))
+func newArray(c *batch.Column) array {
+	a := array{Layout: c.Layout, first: c.Offset, validity: bitmapOf(c, c.Validity), values: bytesOf(c.Values)}
+	if len(c.Children) > 0 {
+		a.items = c.Children[0].Len
 	}
-	if bad >= 0 {
-		return k.column.OffsetsError(from + bad)
+	switch skipped := c.Offset * c.Width; c.Shape {
+	case batch.Variable, batch.List:
+		a.offsets = bytesOf(c.Offsets)[skipped:]
+	case batch.ListView:
+		a.offsets, a.values = bytesOf(c.Offsets)[skipped:], a.values[skipped:]
+	case batch.Fixed, batch.Viewed:
+		a.values = a.values[skipped:]
+	case batch.Indexed:
+		a.values = a.values[skipped:]
+		a.unsigned = arrow.IsUnsignedInteger(batch.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID())
+	case batch.Runs:
+		a.values = bytesOf(c.Children[0].Values)[c.Children[0].Offset*c.Width:]
 	}
-	return nil
+	for _, buffer := range c.Data {
+		a.data = append(a.data, bytesOf(buffer))
+	}
+	return a
 }
 
-func (k *keyColumn) isNull(row int) bool {
-	return k.Type.Class == scheme.Null || k.validity.bytes != nil && k.validity.word(row, 1) == 0
+// bytesOf returns a slice that is not nil, and whose capacity is safe to read.
+func bytesOf(buffer batch.Buffer) []byte {
+	if b := batch.Bytes(buffer); b != nil {
+		return b[:len(b):len(b)]
+	}
+	return []byte{}
 }
 
-// nulls returns a set bit for each null among n rows, at most 64.
-func (k *keyColumn) nulls(from, n int) uint64 {
-	all := ^uint64(0) >> (64 - n)
-	switch {
-	case k.Type.Class == scheme.Null:
-		return all
-	case k.validity.bytes == nil:
-		return 0
+// integerAt returns element i of an array of signed integers.
+func integerAt(numbers []byte, width, i int) int {
+	switch width {
+	case 1:
+		return int(int8(numbers[i]))
+	case 2:
+		return int(int16(binary.LittleEndian.Uint16(numbers[2*i:])))
+	case 4:
+		return int(int32(binary.LittleEndian.Uint32(numbers[4*i:])))
 	default:
-		return k.validity.word(from, n) ^ all
+		return int(binary.LittleEndian.Uint64(numbers[8*i:]))
 	}
 }
 
-// eachNull calls visit with the place of each null among n rows.
-func (k *keyColumn) eachNull(from, n int, visit func(i int)) {
-	for i := 0; i < n; i += 64 {
-		for nulls := k.nulls(from+i, min(64, n-i)); nulls != 0; nulls &= nulls - 1 {
-			visit(i + bits.TrailingZeros64(nulls))
-		}
-	}
+func (a *array) isNull(row int) bool {
+	bit := a.first + row
+	return a.validity.bytes != nil && a.validity.bytes[bit>>3]>>(bit&7)&1 == 0
 }
 
-// start returns where in values a row of a string or a fixed-width column begins.
-func (k *keyColumn) start(row int) int {
-	switch {
-	case k.narrow != nil:
-		return int(k.narrow[row])
-	case k.wide != nil:
-		return int(k.wide[row])
-	default:
-		return row * k.Type.Width
-	}
-}
-
-// bytes returns a row of a string or a fixed-width column, as it is stored.
-func (k *keyColumn) bytes(row int) []byte { return k.values[k.start(row):k.start(row+1)] }
-
-// words returns len(room) rows of a type of at most 8 bytes, each widened to 64 bits: an integer extended, a float
-// as [scheme.AsFloat64]. The result is room, or the column's own memory where that needs no change.
-func (k *keyColumn) words(room []uint64, from int) []uint64 {
-	switch t := k.Type; {
-	case t.Class == scheme.Null:
-		clear(room)
-	case t.Class == scheme.Bit:
-		values := bitmapOf(k.column, k.column.Values)
-		for i := range room {
-			room[i] = values.word(from+i, 1)
-		}
-	case t.Class != scheme.Float && t.Width == 8:
-		return batch.View[uint64](k.values)[from:][:len(room)]
-	default:
-		wideners[t.Class][t.Width](room, k.values[from*t.Width:])
-	}
-	return room
-}
-
-var wideners = [...][9]func(dst []uint64, src []byte){
-	scheme.Signed:   {1: widenIntegers[int8], 2: widenIntegers[int16], 4: widenIntegers[int32]},
-	scheme.Unsigned: {1: widenIntegers[uint8], 2: widenIntegers[uint16], 4: widenIntegers[uint32]},
-	scheme.Float:    {2: widenHalves, 4: widenFloats[float32], 8: widenFloats[float64]},
-}
-
-func widenIntegers[T int8 | int16 | int32 | uint8 | uint16 | uint32](dst []uint64, src []byte) {
-	for i, v := range batch.View[T](src)[:len(dst)] {
-		dst[i] = uint64(v)
-	}
-}
-
-func widenFloats[T float32 | float64](dst []uint64, src []byte) {
-	for i, v := range batch.View[T](src)[:len(dst)] {
-		dst[i] = canonical(math.Float64bits(float64(v)))
-	}
-}
-
-func widenHalves(dst []uint64, src []byte) {
-	for i, v := range batch.View[uint16](src)[:len(dst)] {
-		// In a double's fields, the half's exponent and fraction make its value over 2^1008, subnormals included.
-		magnitude := uint64(v&0x7FFF) << 42
-		if v&0x7C00 == 0x7C00 {
-			magnitude |= infinity
-		} else {
-			magnitude = math.Float64bits(math.Float64frombits(magnitude) * 0x1p1008)
-		}
-		dst[i] = canonical(uint64(v>>15)<<63 | magnitude)
-	}
-}
-
+// What locate returns in place of a row.
 const (
-	signBit  = 1 << 63
-	infinity = 0x7FF << 52
+	nullRow = -1
+	badRow  = -2
 )
 
-func canonical(double uint64) uint64 {
-	magnitude := double &^ signBit
-	if magnitude == 0 {
-		double = 0
+// locate follows a row through the hops, to its place among the values.
+func (k *keyColumn) locate(row int) int {
+	for i := range k.hops {
+		hop := &k.hops[i]
+		switch {
+		case hop.Shape == batch.Runs:
+			row = hop.runOf(row)
+		case hop.isNull(row):
+			return nullRow
+		default:
+			if row = integerAt(hop.values, hop.Width, row); hop.unsigned && hop.Width < 8 {
+				row &= 1<<(8*hop.Width) - 1
+			}
+		}
+		if row < 0 || row >= hop.items {
+			return badRow
+		}
 	}
-	if magnitude > infinity {
-		double = scheme.CanonicalNaN
+	return row
+}
+
+func (a *array) runOf(row int) int {
+	return sort.Search(a.items, func(run int) bool { return integerAt(a.values, a.Width, run) > a.first+row })
+}
+
+// bitBytes holds a bool as [scheme.Key.Append] takes it.
+var bitBytes = [2]byte{0, 1}
+
+// value returns a row of a key that is not nested as Arrow stores it, or nil for null. It returns false if the row
+// points outside its buffers.
+func (k *keyColumn) value(row int) (stored []byte, ok bool) {
+	if k.hops != nil {
+		if row = k.locate(row); row < 0 {
+			return nil, row == nullRow
+		}
 	}
-	return double
+	switch {
+	case k.Shape == batch.Variable:
+		start, end, ok := k.extent(row, len(k.values))
+		if !ok || k.isNull(row) {
+			return nil, ok
+		}
+		return k.values[start:end], true
+	case k.Shape == batch.Empty || k.isNull(row):
+		return nil, true
+	case k.Shape == batch.Viewed:
+		return k.view(row)
+	case k.Shape == batch.Bits:
+		bit := k.first + row
+		return bitBytes[k.values[bit>>3]>>(bit&7)&1:][:1], true
+	default:
+		return k.values[row*k.Width:][:k.Width], true
+	}
+}
+
+// extent returns where a string or a list lies among size bytes or elements.
+func (a *array) extent(row, size int) (start, end int, ok bool) {
+	switch a.Shape {
+	case batch.FixedList:
+		return row * a.Width, (row + 1) * a.Width, true
+	case batch.ListView:
+		start = integerAt(a.offsets, a.Width, row)
+		end = start + integerAt(a.values, a.Width, row)
+	default:
+		start, end = integerAt(a.offsets, a.Width, row), integerAt(a.offsets, a.Width, row+1)
+	}
+	return start, end, 0 <= start && start <= end && end <= size
+}
+
+// inlineBytes is the longest string that lies within its view.
+const inlineBytes = 12
+
+func (a *array) view(row int) (stored []byte, ok bool) {
+	view := a.values[16*row:][:16]
+	length := uint(binary.LittleEndian.Uint32(view))
+	if length <= inlineBytes {
+		return view[4:][:length], true
+	}
+	buffer, start := uint(binary.LittleEndian.Uint32(view[8:])), uint(binary.LittleEndian.Uint32(view[12:]))
+	if buffer >= uint(len(a.data)) || (start|length)>>31 != 0 || start+length > uint(len(a.data[buffer])) {
+		return nil, false
+	}
+	return a.data[buffer][start : start+length], true
+}
+
+func (k *keyColumn) blame(row int, err error) error {
+	return &batch.ColumnError{Column: k.Name, Row: row, Err: err}
 }

@@ -9,50 +9,61 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// prefixes returns len(room) rows that, xored with bias, are their prefixes as [scheme.Table] defines them. The bias
-// lets 64-bit integers be searched where they lie.
-func (k *keyColumn) prefixes(room []uint64, from int, table *scheme.TableColumn) (prefixes []uint64, bias uint64) {
-	switch class := k.Type.Class; {
+// prefixes returns words that, xored with bias, are the rows' prefixes as [scheme.Table] defines them. The bias lets
+// 64-bit integers be searched where they lie.
+func (b *keyBlock) prefixes(room []uint64, table *scheme.TableColumn) (prefixes []uint64, bias uint64) {
+	room = room[:b.rows]
+	switch class := b.Type.Class; {
 	case class == scheme.Bytes || class == scheme.FixedBytes:
-		k.stringPrefixes(room, from, table.Shared)
+		b.stringPrefixes(room, table.Shared)
 		return room, 0
-	case k.Type.Wide():
+	case b.Type.Wide():
 		for i := range room {
-			room[i] = uint64(clampedWord(k.bytes(from+i), table.Shift))
+			room[i] = uint64(clampedWord(b.bytes(i), table.Shift))
 		}
 		return room, signBit
 	case class == scheme.Float:
-		for i, double := range k.words(room, from) {
+		for i, double := range b.doubles(room) {
 			room[i] = double ^ uint64(int64(double)>>63)>>1
 		}
 		return room, signBit
 	case class == scheme.Signed:
-		return k.words(room, from), signBit
+		return b.integers(room), signBit
 	default:
-		return k.words(room, from), 0
+		return b.integers(room), 0
 	}
 }
 
-func (k *keyColumn) stringPrefixes(room []uint64, from int, shared []byte) {
-	end := k.start(from)
-	for i := range room {
-		start := end
-		end = k.start(from + i + 1)
-		if len(shared) > 0 {
-			if order := bytes.Compare(k.values[start:min(start+len(shared), end)], shared); order != 0 {
-				room[i] = uint64(-max(order, 0)) // the least prefix or the greatest
-				continue
-			}
-			start += len(shared)
+func (b *keyBlock) stringPrefixes(room []uint64, shared []byte) {
+	if b.loose == nil && len(shared) == 0 {
+		values, offsets := b.values, b.offsets[:len(room)+1]
+		for i := range room {
+			room[i] = leadingWord(values[offsets[i]:], int(offsets[i+1]-offsets[i]))
 		}
-		if start+8 <= len(k.values) {
-			room[i] = binary.BigEndian.Uint64(k.values[start:]) &^ (math.MaxUint64 >> (8 * uint(end-start)))
-		} else {
-			var word [8]byte
-			copy(word[:], k.values[start:end])
-			room[i] = binary.BigEndian.Uint64(word[:])
-		}
+		return
 	}
+	for i := range room {
+		room[i] = prefixAfter(b.bytes(i), shared)
+	}
+}
+
+func prefixAfter(value, shared []byte) uint64 {
+	if !bytes.HasPrefix(value, shared) {
+		return uint64(-max(bytes.Compare(value, shared), 0)) // the least prefix or the greatest
+	}
+	rest := value[len(shared):]
+	return leadingWord(rest[:cap(rest)], len(rest))
+}
+
+// leadingWord returns the first 8 of size bytes, big-endian and padded with zeros. It may read the rest of data.
+func leadingWord(data []byte, size int) (word uint64) {
+	if len(data) >= 8 {
+		return binary.BigEndian.Uint64(data) &^ (math.MaxUint64 >> (8 * uint(size)))
+	}
+	for i, b := range data[:size] {
+		word |= uint64(b) << (56 - 8*uint(i))
+	}
+	return word
 }
 
 // clampedWord shifts a wide integer right by whole bytes, and clamps it.
@@ -64,33 +75,6 @@ func clampedWord(value []byte, shift int) int64 {
 		}
 	}
 	return word
-}
-
-// compare orders boundary b against a row with the given prefix, as the key sorts them.
-func (k *keyColumn) compare(table *scheme.TableColumn, b, row int, prefix uint64, null bool) int {
-	if null || !table.Valid[b] {
-		switch {
-		case null && !table.Valid[b]:
-			return 0
-		case null == k.NullsFirst:
-			return +1
-		default:
-			return -1
-		}
-	}
-	order := cmp.Compare(table.Prefixes[b], prefix)
-	if order == 0 && table.Offsets != nil {
-		boundary := table.Data[table.Offsets[b]:table.Offsets[b+1]]
-		if k.Type.Class == scheme.Signed {
-			order = compareWideIntegers(boundary, k.bytes(row))
-		} else {
-			order = bytes.Compare(boundary, k.bytes(row))
-		}
-	}
-	if k.Descending {
-		return -order
-	}
-	return order
 }
 
 func compareWideIntegers(a, b []byte) int {

@@ -2,37 +2,64 @@ package cpu
 
 import (
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 // blockScratch is a worker's room for one block.
 type blockScratch struct {
-	seeds   [blockRows]uint32
-	hashes  [2][blockRows]uint32 // a column reads one and writes the other
-	words   [2 * blockRows]uint64
+	key     keyScratch
+	words   [2*blockRows + shortBytes/8]uint64
 	offsets [blockRows + 1]int32
+	encoded []byte
 	ties    [blockRows]tie
+
+	narrow states[uint32]
+	wide   *states[uint64]
+	joined *states[kernel.MurmurStream]
+	slots  *slotSet
 }
 
-// A router sets the ids of one block, whose first row is from.
-type router func(ids []uint32, from int)
+// A router sets the buckets of one block, whose first row is from. If several rows are faulty, it may blame any.
+type router func(ids []uint32, from int) error
+
+// A routing is what one worker makes its router of.
+type routing struct {
+	kernels *kernel.Set
+	plan    *scheme.Plan
+	keys    []keyColumn
+	rows    int
+	room    *blockScratch
+	entries []uint32 // if not nil, the bucket of each entry of the one key's dictionary, and then of null
+}
 
 // route sets the id of every row. If the job moves rows, the workers count them too.
 func (j *job) route(plan *scheme.Plan, ids []uint32) error {
-	keys := make([]keyColumn, len(plan.Keys))
-	for i := range keys {
-		keys[i] = newKeyColumn(&plan.Keys[i], j.in)
+	shared := routing{kernels: j.kernels, plan: plan, keys: make([]keyColumn, len(plan.Keys)), rows: j.in.Rows}
+	for i := range plan.Keys {
+		key := &plan.Keys[i]
+		if key.From == nil {
+			shared.keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
+			continue
+		}
+		derived, err := j.Route(j.ctx, key.From, j.in)
+		if err != nil {
+			return err
+		}
+		defer derived.Release()
+		shared.keys[i] = newKeyColumn(key, derived.Column(), j.in.Rows)
 	}
+	shared.entries = j.routeDictionary(plan)
+
 	return j.each(func(w *worker) error {
-		route := j.router(plan, keys, &w.block)
+		r := shared
+		r.room = &w.block
+		route := r.withOwners(r.router())
 		clear(resize(&w.rows, j.partitions))
 		return j.blocks(w, func(from, to int) error {
-			for i := range keys {
-				if err := keys[i].checkOffsets(from, to); err != nil {
-					return err
-				}
+			if err := route(ids[from:to], from); err != nil {
+				return firstFault(route, ids[from:to], from, err)
 			}
-			route(ids[from:to], from)
 			if j.partitions > 0 {
 				j.kernels.Count(w.rows, ids[from:to], j.keyAhead(plan, to))
 			}
@@ -50,26 +77,104 @@ func (j *job) keyAhead(plan *scheme.Plan, row int) []byte {
 	return batch.Bytes(c.Values)[(c.Offset+row)*c.Width:]
 }
 
-func (j *job) router(plan *scheme.Plan, keys []keyColumn, block *blockScratch) router {
-	switch plan.Kind {
-	case scheme.ByHash:
-		return hashRouter(j.kernels, plan, keys, block)
-	case scheme.ByRange:
-		return rangeRouter(j.kernels, plan, keys, block)
+// firstFault routes a block that has failed again, a row at a time, for the error of its first faulty row.
+func firstFault(route router, ids []uint32, from int, some error) error {
+	for i := range ids {
+		if err := route(ids[i:i+1], from+i); err != nil {
+			return err
+		}
+	}
+	return some
+}
+
+func (r *routing) router() router {
+	switch {
+	case r.entries != nil:
+		return r.byEntry()
+	case r.plan.Kind == scheme.ByHash:
+		return r.byHash()
+	case r.plan.Kind == scheme.ByRange:
+		return r.byRange()
+	case r.plan.Kind == scheme.BySlot:
+		return r.bySlot()
 	default:
-		return roundRobinRouter(plan)
+		return r.byPosition
 	}
 }
 
-func roundRobinRouter(plan *scheme.Plan) router {
-	return func(ids []uint32, from int) {
-		id := (int(plan.First) + from) % plan.Partitions
-		for i := range ids {
-			ids[i] = uint32(id)
-			if id++; id == plan.Partitions {
-				id = 0
+func (r *routing) byPosition(ids []uint32, from int) error {
+	buckets := r.plan.Buckets
+	id := (int(r.plan.First) + from) % buckets
+	for i := range ids {
+		ids[i] = uint32(id)
+		if id++; id == buckets {
+			id = 0
+		}
+	}
+	return nil
+}
+
+// withOwners makes a router turn its buckets into ids.
+func (r *routing) withOwners(route router) router {
+	owners := r.plan.Owners()
+	if owners == nil || r.entries != nil {
+		return route
+	}
+	return func(ids []uint32, from int) error {
+		if err := route(ids, from); err != nil {
+			return err
+		}
+		for i, bucket := range ids {
+			if ids[i] = owners[bucket]; ids[i] == scheme.NoOwner {
+				return r.keys[0].blame(from+i, r.plan.Unowned)
 			}
 		}
+		return nil
+	}
+}
+
+// routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if that saves work. An
+// entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
+func (j *job) routeDictionary(plan *scheme.Plan) []uint32 {
+	if len(plan.Keys) != 1 || plan.Keys[0].From != nil || plan.Sparse() {
+		return nil
+	}
+	c := &j.in.Columns[plan.Keys[0].Column]
+	if c.Shape != batch.Indexed || c.Children[0].Len >= j.in.Rows/2 {
+		return nil
+	}
+	null, err := plan.Route(nil)
+	if err != nil {
+		return nil
+	}
+	dictionary := &c.Children[0]
+	entries := j.start(j.ctx, &batch.Batch{Rows: dictionary.Len, Columns: []batch.Column{dictionary.Column}}, 0)
+	defer entries.finish()
+	ids := resize(&j.entries, dictionary.Len+1)
+	if ids[dictionary.Len] = null; entries.route(plan.KeysOnly(), ids) != nil {
+		return nil
+	}
+	return ids
+}
+
+func (r *routing) byEntry() router {
+	key := &r.keys[0]
+	hop, entries, null := &key.hops[0], r.entries[:len(r.entries)-1], r.entries[len(r.entries)-1]
+	indices := keyBlock{Key: &scheme.Key{Type: scheme.Type{Class: scheme.Signed, Width: hop.Width}}}
+	if hop.unsigned {
+		indices.Type.Class = scheme.Unsigned
+	}
+	return func(ids []uint32, from int) error {
+		indices.rows, indices.values, indices.nulls = len(ids), hop.values[from*hop.Width:], hop.nullsOf(&r.room.key, from, len(ids))
+		for i, index := range indices.integers(r.room.words[:]) {
+			if index < uint64(len(entries)) {
+				ids[i] = entries[index]
+			} else if !indices.isNull(i) {
+				return key.column.ReferenceError(from + i)
+			}
+		}
+		fillNulls(&indices, ids, null)
+		return nil
 	}
 }
 

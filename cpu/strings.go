@@ -20,7 +20,9 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 		return nil
 	}
 
-	block := func(from, to int) kernel.Strings[O] { return kernel.Strings[O]{Offsets: in.Offsets[from : to+1], Data: in.Data} }
+	block := func(from, to int) kernel.Strings[O] {
+		return kernel.Strings[O]{Offsets: in.Offsets[from : to+1], Data: in.Data}
+	}
 	err := j.each(func(w *worker) error {
 		clear(resize(&w.bytes, j.partitions))
 		return j.blocks(w, func(from, to int) error {

@@ -1,6 +1,7 @@
 package scheme
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 )
@@ -23,6 +24,9 @@ func (l Label) String() string {
 // then 0, and each routed or moved batch has a table of the slots that it holds, ascending but with [NullLabel] last.
 // That batch's ids index the table.
 func (p *Plan) Sparse() bool { return p.Kind == BySlot }
+
+// CompareSlots is the order of a batch's table of slots.
+func CompareSlots(a, b int64) int { return cmp.Compare(a-1, b-1) } // which takes NullLabel round to the top
 
 // Label returns the label of an id: the id itself, but from 1 for Picodata, null for a partition of nulls, a worker's
 // or a tablet's own number, or a time slot. Slots is the batch's table, and is read only if the plan is sparse.

@@ -68,10 +68,15 @@ func (p *Plan) slot(values []any) (Label, error) {
 	if err != nil || row[0] == nil {
 		return NullLabel, err
 	}
-	slot := int64(p.Keys[0].word(row[0]))
-	if p.Months != 0 {
-		year, month, _ := dateOf(slot).Date()
-		slot, _ = floorDivide(int64(year-1970)*12+int64(month-1), int64(p.Months))
+	return Label(p.Slot(int64(p.Keys[0].word(row[0])))), nil
+}
+
+// Slot returns the slot of a sparse plan's key, given its word (see [Form]).
+func (p *Plan) Slot(word int64) int64 {
+	if p.Months == 0 {
+		return word
 	}
-	return Label(slot), nil
+	year, month, _ := dateOf(word).Date()
+	slot, _ := floorDivide(int64(year-1970)*12+int64(month-1), int64(p.Months))
+	return slot
 }

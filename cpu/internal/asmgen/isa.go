@@ -73,18 +73,6 @@ func splat(x uint32) Mem {
 	return table(fmt.Sprintf("all%X", x), func(int) uint32 { return x })
 }
 
-// rotateLeft rotates the 32-bit lanes of x.
-func (v isa) rotateLeft(bits int, x VecVirtual) {
-	if v == avx512 {
-		VPROLD(U8(bits), x, x)
-		return
-	}
-	high := v.vector()
-	VPSRLD(U8(32-bits), x, high)
-	VPSLLD(U8(bits), x, x)
-	VPOR(high, x, x)
-}
-
 // takeIfGreater sets the lanes of to, of the given width, to those of from where a > b as signed numbers.
 func (v isa) takeIfGreater(width int, a VecVirtual, b, from Op, to VecVirtual) {
 	compare, masked := VPCMPGTD, VMOVDQU32

@@ -13,9 +13,8 @@ import (
 func main() {
 	ConstraintExpr("!purego")
 	for _, v := range []isa{avx2, avx512} {
-		v.murmurWords()
-		v.murmurBytes()
-		v.reduce()
+		v.hashes()
+		v.reductions()
 		v.search()
 		v.moveBytes(4)
 		v.moveBytes(8)
@@ -47,13 +46,16 @@ func base(name string) Register { return Load(Param(name).Base(), GP64()) }
 func at(array, i Register, width int) Mem { return Mem{Base: array, Index: i, Scale: uint8(width)} }
 
 // eachRow emits a loop over the rows of a slice parameter, step at a time.
-func eachRow(slice string, step int, body func(i Register)) {
+func eachRow(slice string, step int, body func(i Register)) { eachRowAt("rows", slice, step, body) }
+
+// eachRowAt is eachRow for a function with several such loops.
+func eachRowAt(label, slice string, step int, body func(i Register)) {
 	i := GP64()
 	XORQ(i, i)
-	Label("rows")
+	Label(label)
 	body(i)
 	ADDQ(U8(step), i)
 	length, _ := Param(slice).Len().Resolve()
 	CMPQ(i, length.Addr)
-	JB(LabelRef("rows"))
+	JB(LabelRef(label))
 }

@@ -6,135 +6,96 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func (v isa) murmurWords() {
-	function("murmurWords"+v.name, "hashes, seeds []uint32, words []uint64")
-	hashes, seeds, words := base("hashes"), base("seeds"), base("words")
-	eachRow("hashes", v.lanes(), func(i Register) {
-		for line := 0; line < 2*v.bytes; line += 64 {
-			PREFETCHT0(at(words, i, 8).Offset(2*readAhead + line))
-		}
-		low, high := v.splitWords(at(words, i, 8))
-		h := v.round(v.round(at(seeds, i, 4), low), high)
-		v.xor(splat(8), h, h)
-		v.move(v.avalanche(h), at(hashes, i, 4))
-	})
-	VZEROUPPER()
-	RET()
+type murmur3 struct{ isa }
+
+func (murmur3) start(seed, _ VecVirtual) VecVirtual { return seed }
+
+func (v murmur3) scramble(block VecVirtual) VecVirtual {
+	return v.times(v.rotated(v.times(block, 0xCC9E2D51), 15), 0x1B873593)
 }
 
-// murmurBytes hashes one string in each lane, 16 bytes a step, until the longest ends. It loads each string's bytes
-// and transposes them, where a gather for each word would make four times as many loads.
-func (v isa) murmurBytes() {
-	function("murmurBytes"+v.name, "hashes, seeds []uint32, offsets []int32, data []byte")
-	hashes, seeds, offsets, data := base("hashes"), base("seeds"), base("offsets"), base("data")
-	starts := AllocLocal(v.bytes)
-	eachRow("hashes", v.lanes(), func(i Register) {
-		ends, lengths := at(offsets, i, 4).Offset(4), v.vector()
-		VPSUBD(at(offsets, i, 4), v.load(ends), lengths)
-		h, left, tail := v.load(at(seeds, i, 4)), v.load(lengths), v.load(splat(0))
-
-		Label("step")
-		Comment("A string that has ended stays at its end, and so reads at most 16 bytes past it.")
-		start := v.vector()
-		VPSUBD(left, v.load(ends), start)
-		v.move(start, starts)
-		for w, word := range v.loadWords(data, starts) {
-			v.takeIfGreater(4, left, splat(uint32(4*w)), word, tail)
-			v.takeIfGreater(4, left, splat(uint32(4*w+3)), v.round(h, word), h)
-		}
-		VPSUBD(splat(16), left, left)
-		VPMAXSD(splat(0), left, left)
-		v.anyGreater(left, splat(0), "step")
-
-		Comment("Keep the length mod 4 bytes of the last word.")
-		spare := v.vector()
-		v.and(splat(3), lengths, spare)
-		VPSLLD(U8(3), spare, spare)
-		VPSLLVD(spare, v.load(splat(0xFFFFFFFF)), spare)
-		v.pick3(VPANDN, VPANDND)(tail, spare, tail)
-		v.xor(v.scramble(tail), h, h)
-		v.xor(lengths, h, h)
-		v.move(v.avalanche(h), at(hashes, i, 4))
-	})
-	VZEROUPPER()
-	RET()
+func (v murmur3) round(h, block VecVirtual) VecVirtual {
+	x := v.rotated(v.xored(v.scramble(block), h), 13)
+	return v.plus(v.left(x, 2), v.plus(x, splat(0xE6546B64)))
 }
 
-// loadWords returns the first, second, third and fourth word at each lane's start.
-func (v isa) loadWords(data Register, starts Mem) [4]VecVirtual {
-	var rows [4]VecVirtual
-	for r := range rows {
-		rows[r] = v.vector()
-		for quarter := range v.lanes() / 4 {
-			start := GP64()
-			MOVL(starts.Offset(4*(4*quarter+r)), start.As32())
-			if r == 0 {
-				PREFETCHT0(at(data, start, 1).Offset(readAhead))
-			}
-			v.insert(quarter, at(data, start, 1), rows[r])
-		}
+func (v murmur3) tail(h, bytes, _ VecVirtual) VecVirtual { return v.xored(h, v.scramble(bytes)) }
+
+func (v murmur3) finish(h, length VecVirtual) VecVirtual {
+	h = v.times(v.folded(v.xored(h, length), 16), 0x85EBCA6B)
+	return v.folded(v.times(v.folded(h, 13), 0xC2B2AE35), 16)
+}
+
+// spark gives each byte of the tail a round of its own.
+type spark struct{ murmur3 }
+
+func (v spark) tail(h, bytes, length VecVirtual) VecVirtual {
+	count := v.masked(length, splat(3))
+	for b := range 3 {
+		extended := v.apply(VPSRAD, U8(24), v.left(bytes, 24-8*b))
+		v.takeIfGreater(4, count, splat(uint32(b)), v.round(h, extended), h)
 	}
-	interleave := func(instruction func(...Op), a, b VecVirtual) VecVirtual {
-		x := v.vector()
-		instruction(b, a, x)
-		return x
-	}
-	low01, low23 := interleave(VPUNPCKLDQ, rows[0], rows[1]), interleave(VPUNPCKLDQ, rows[2], rows[3])
-	high01, high23 := interleave(VPUNPCKHDQ, rows[0], rows[1]), interleave(VPUNPCKHDQ, rows[2], rows[3])
-	return [4]VecVirtual{
-		interleave(VPUNPCKLQDQ, low01, low23), interleave(VPUNPCKHQDQ, low01, low23),
-		interleave(VPUNPCKLQDQ, high01, high23), interleave(VPUNPCKHQDQ, high01, high23),
-	}
-}
-
-func (v isa) scramble(word VecVirtual) VecVirtual {
-	x := v.vector()
-	VPMULLD(splat(0xCC9E2D51), word, x)
-	v.rotateLeft(15, x)
-	VPMULLD(splat(0x1B873593), x, x)
-	return x
-}
-
-func (v isa) round(h Op, word VecVirtual) VecVirtual {
-	x, fourfold := v.scramble(word), v.vector()
-	v.xor(h, x, x)
-	v.rotateLeft(13, x)
-	VPSLLD(U8(2), x, fourfold)
-	VPADDD(splat(0xE6546B64), x, x)
-	VPADDD(fourfold, x, x)
-	return x
-}
-
-func (v isa) avalanche(h VecVirtual) VecVirtual {
-	fold := func(bits int) {
-		high := v.vector()
-		VPSRLD(U8(bits), h, high)
-		v.xor(high, h, h)
-	}
-	fold(16)
-	VPMULLD(splat(0x85EBCA6B), h, h)
-	fold(13)
-	VPMULLD(splat(0xC2B2AE35), h, h)
-	fold(16)
 	return h
 }
 
-func (v isa) reduce() {
-	function("reduce"+v.name, "ids, hashes []uint32, n uint32")
-	ids, hashes, n := base("ids"), base("hashes"), v.vector()
-	VMOVD(Load(Param("n"), GP32()), n.AsX())
-	VPBROADCASTD(n.AsX(), n)
-	highHalves := v.load(table("highHalves", func(i int) uint32 { return uint32(-(i & 1)) }))
-	eachRow("ids", v.lanes(), func(i Register) {
-		even, odd := v.load(at(hashes, i, 4)), v.vector()
-		VPSRLQ(U8(32), even, odd)
-		VPMULUDQ(n, even, even)
-		VPMULUDQ(n, odd, odd)
-		VPSRLQ(U8(32), even, even)
-		v.and(highHalves, odd, odd)
-		v.xor(odd, even, even)
-		v.move(even, at(ids, i, 4))
+type murmur2 struct{ isa }
+
+const murmur2Factor = 0x5BD1E995
+
+func (v murmur2) start(seed, length VecVirtual) VecVirtual { return v.xored(seed, length) }
+
+func (v murmur2) round(h, block VecVirtual) VecVirtual {
+	return v.xored(v.times(h, murmur2Factor), v.times(v.folded(v.times(block, murmur2Factor), 24), murmur2Factor))
+}
+
+func (v murmur2) tail(h, bytes, length VecVirtual) VecVirtual {
+	v.takeIfGreater(4, v.masked(length, splat(3)), splat(0), v.times(v.xored(h, bytes), murmur2Factor), h)
+	return h
+}
+
+func (v murmur2) finish(h, _ VecVirtual) VecVirtual {
+	return v.folded(v.times(v.folded(h, 13), murmur2Factor), 15)
+}
+
+// murmur3Packed hashes each int64 as MessagePack writes it, in 1, 2, 3, 5 or 9 bytes. It takes every lane through
+// the forms from the shortest up, and keeps the first that holds its number.
+func (v isa) murmur3Packed() {
+	function("murmur3Packed"+v.name, "hashes, seeds []uint32, words []uint64")
+	hashes, seeds, words, f := base("hashes"), base("seeds"), base("words"), murmur3{v}
+	eachRow("hashes", v.lanes(), func(i Register) {
+		prefetchWords(at(words, i, 8), 2*v.bytes)
+		low, high := v.splitWords(at(words, i, 8))
+		sign := v.apply(VPSRAD, U8(31), high)
+
+		Comment("The rank is the significant bits, but 2^16 if they take 4 bytes, and one more if 8.")
+		magnitude := v.xored(low, sign)
+		beyond := v.apply(VPMAXUD, v.xored(high, sign), v.masked(v.right(magnitude, 31), sign))
+		beyond = v.apply(VPMINUD, splat(1), beyond)
+		rank := v.apply(VPMINUD, splat(1<<16), v.apply(VPSLLVD, v.right(sign, 31), magnitude))
+		rank = v.apply(VPMAXUD, rank, v.plus(v.left(beyond, 16), beyond))
+
+		low, high = v.apply(VPSHUFB, reversal(4), low), v.apply(VPSHUFB, reversal(4), high)
+		header := v.plus(v.masked(sign, splat(4)), splat(0xCC))
+		after := func(form uint32, bytes VecVirtual) VecVirtual {
+			return v.plus(v.plus(header, splat(form)), v.left(bytes, 8))
+		}
+		h, last, length := v.load(at(seeds, i, 4)), v.right(low, 24), v.load(splat(1))
+		take := func(rank VecVirtual, above uint32, from Op, to VecVirtual) {
+			v.takeIfGreater(4, rank, splat(above), from, to)
+		}
+		bare := v.plus(rank, v.masked(sign, splat(64))) // from -32 to 127, a number has no header
+		take(bare, 127, after(0, last), last)
+		take(bare, 127, splat(2), length)
+		take(rank, 255, after(1, v.right(low, 16)), last)
+		take(rank, 255, splat(3), length)
+		first := after(2, low)
+		take(rank, 1<<16, after(3, high), first)
+		take(rank, 1<<16-1, f.round(h, first), h)
+		take(rank, 1<<16-1, v.right(low, 24), last)
+		take(rank, 1<<16-1, splat(5), length)
+		take(rank, 1<<16, f.round(h, v.plus(v.right(high, 24), v.left(low, 8))), h)
+		take(rank, 1<<16, splat(9), length)
+		v.move(f.finish(f.tail(h, last, length), length), at(hashes, i, 4))
 	})
-	VZEROUPPER()
-	RET()
+	done()
 }

@@ -5,13 +5,40 @@
 package kernel
 
 //go:noescape
-func murmurWordsAVX2(hashes []uint32, seeds []uint32, words []uint64)
+func murmur3WordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
 
 //go:noescape
-func murmurBytesAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+func murmur2WordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
 
 //go:noescape
-func reduceAVX2(ids []uint32, hashes []uint32, n uint32)
+func crcWordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
+
+//go:noescape
+func murmur3StringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func sparkStringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func murmur2StringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func fnvWordsAVX2(hashes []uint64, seeds []uint64, words []uint64, size int)
+
+//go:noescape
+func murmur3PackedAVX2(hashes []uint32, seeds []uint32, words []uint64)
+
+//go:noescape
+func bigEndianAVX2(dst []uint64, words []uint64, flip uint64, spare uint64)
+
+//go:noescape
+func combineAVX2(hashes []uint32, before []uint32, added []uint32)
+
+//go:noescape
+func scaleAVX2(ids []uint32, hashes []uint32, n uint32)
+
+//go:noescape
+func moduloAVX2(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
 
 //go:noescape
 func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
@@ -23,13 +50,40 @@ func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte
 func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func murmurWordsAVX512(hashes []uint32, seeds []uint32, words []uint64)
+func murmur3WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
 
 //go:noescape
-func murmurBytesAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+func murmur2WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
 
 //go:noescape
-func reduceAVX512(ids []uint32, hashes []uint32, n uint32)
+func crcWordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
+
+//go:noescape
+func murmur3StringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func sparkStringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func murmur2StringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+
+//go:noescape
+func fnvWordsAVX512(hashes []uint64, seeds []uint64, words []uint64, size int)
+
+//go:noescape
+func murmur3PackedAVX512(hashes []uint32, seeds []uint32, words []uint64)
+
+//go:noescape
+func bigEndianAVX512(dst []uint64, words []uint64, flip uint64, spare uint64)
+
+//go:noescape
+func combineAVX512(hashes []uint32, before []uint32, added []uint32)
+
+//go:noescape
+func scaleAVX512(ids []uint32, hashes []uint32, n uint32)
+
+//go:noescape
+func moduloAVX512(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
 
 //go:noescape
 func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)

@@ -4,59 +4,145 @@
 
 #include "textflag.h"
 
-// func murmurWordsAVX2(hashes []uint32, seeds []uint32, words []uint64)
+// func murmur3WordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
 // Requires: AVX, AVX2, MMX+
-TEXT ·murmurWordsAVX2(SB), NOSPLIT, $0-72
-	MOVQ hashes_base+0(FP), AX
-	MOVQ seeds_base+24(FP), CX
-	MOVQ words_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·murmur3WordsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	CMPQ         BX, $0x04
+	JE           four
+	JB           short
+	XORQ         BX, BX
 
-rows:
+blocks2:
 	PREFETCHT0 2048(DX)(BX*8)
-	VMOVDQU    (DX)(BX*8), Y0
-	VMOVDQU    32(DX)(BX*8), Y1
-	VSHUFPS    $0x88, Y1, Y0, Y2
-	VPERMQ     $0xd8, Y2, Y2
-	VSHUFPS    $0xdd, Y1, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPMULLD    allCC9E2D51<>+0(SB), Y2, Y1
-	VPSRLD     $0x11, Y1, Y2
-	VPSLLD     $0x0f, Y1, Y1
-	VPOR       Y2, Y1, Y1
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y2
+	VPMULLD    allCC9E2D51<>+0(SB), Y3, Y3
+	VPSLLD     $0x0f, Y3, Y4
+	VPSRLD     $0x11, Y3, Y3
+	VPXOR      Y3, Y4, Y3
+	VPMULLD    all1B873593<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSLLD     $0x0d, Y2, Y3
+	VPSRLD     $0x13, Y2, Y2
+	VPXOR      Y2, Y3, Y2
+	VPSLLD     $0x02, Y2, Y3
+	VPADDD     allE6546B64<>+0(SB), Y2, Y2
+	VPADDD     Y2, Y3, Y2
+	VPMULLD    allCC9E2D51<>+0(SB), Y1, Y1
+	VPSLLD     $0x0f, Y1, Y3
+	VPSRLD     $0x11, Y1, Y1
+	VPXOR      Y1, Y3, Y1
 	VPMULLD    all1B873593<>+0(SB), Y1, Y1
-	VPXOR      (CX)(BX*4), Y1, Y1
-	VPSRLD     $0x13, Y1, Y2
-	VPSLLD     $0x0d, Y1, Y1
-	VPOR       Y2, Y1, Y1
+	VPXOR      Y2, Y1, Y1
+	VPSLLD     $0x0d, Y1, Y2
+	VPSRLD     $0x13, Y1, Y1
+	VPXOR      Y1, Y2, Y1
 	VPSLLD     $0x02, Y1, Y2
 	VPADDD     allE6546B64<>+0(SB), Y1, Y1
-	VPADDD     Y2, Y1, Y1
-	VPMULLD    allCC9E2D51<>+0(SB), Y0, Y0
-	VPSRLD     $0x11, Y0, Y2
-	VPSLLD     $0x0f, Y0, Y0
-	VPOR       Y2, Y0, Y0
-	VPMULLD    all1B873593<>+0(SB), Y0, Y0
-	VPXOR      Y1, Y0, Y0
-	VPSRLD     $0x13, Y0, Y1
-	VPSLLD     $0x0d, Y0, Y0
-	VPOR       Y1, Y0, Y0
-	VPSLLD     $0x02, Y0, Y1
-	VPADDD     allE6546B64<>+0(SB), Y0, Y0
-	VPADDD     Y1, Y0, Y0
-	VPXOR      all8<>+0(SB), Y0, Y0
-	VPSRLD     $0x10, Y0, Y1
-	VPXOR      Y1, Y0, Y0
-	VPMULLD    all85EBCA6B<>+0(SB), Y0, Y0
-	VPSRLD     $0x0d, Y0, Y1
-	VPXOR      Y1, Y0, Y0
-	VPMULLD    allC2B2AE35<>+0(SB), Y0, Y0
-	VPSRLD     $0x10, Y0, Y1
-	VPXOR      Y1, Y0, Y0
-	VMOVDQU    Y0, (AX)(BX*4)
+	VPADDD     Y1, Y2, Y1
+	VPXOR      Y0, Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all85EBCA6B<>+0(SB), Y1, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    allC2B2AE35<>+0(SB), Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
 	ADDQ       $0x08, BX
 	CMPQ       BX, hashes_len+8(FP)
-	JB         rows
+	JB         blocks2
+	VZEROUPPER
+	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y1
+	VPMULLD    allCC9E2D51<>+0(SB), Y3, Y2
+	VPSLLD     $0x0f, Y2, Y3
+	VPSRLD     $0x11, Y2, Y2
+	VPXOR      Y2, Y3, Y2
+	VPMULLD    all1B873593<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSLLD     $0x0d, Y1, Y2
+	VPSRLD     $0x13, Y1, Y1
+	VPXOR      Y1, Y2, Y1
+	VPSLLD     $0x02, Y1, Y2
+	VPADDD     allE6546B64<>+0(SB), Y1, Y1
+	VPADDD     Y1, Y2, Y1
+	VPXOR      Y0, Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all85EBCA6B<>+0(SB), Y1, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    allC2B2AE35<>+0(SB), Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+short:
+	XORQ BX, BX
+
+blocks0:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y1
+	VPAND      all3<>+0(SB), Y0, Y2
+	VPSLLD     $0x03, Y2, Y2
+	VMOVDQU    allFFFFFFFF<>+0(SB), Y4
+	VPSLLVD    Y2, Y4, Y2
+	VPANDN     Y3, Y2, Y2
+	VPMULLD    allCC9E2D51<>+0(SB), Y2, Y2
+	VPSLLD     $0x0f, Y2, Y3
+	VPSRLD     $0x11, Y2, Y2
+	VPXOR      Y2, Y3, Y2
+	VPMULLD    all1B873593<>+0(SB), Y2, Y2
+	VPXOR      Y2, Y1, Y1
+	VPXOR      Y0, Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all85EBCA6B<>+0(SB), Y1, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    allC2B2AE35<>+0(SB), Y1, Y1
+	VPSRLD     $0x10, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks0
 	VZEROUPPER
 	RET
 
@@ -90,16 +176,6 @@ DATA allE6546B64<>+48(SB)/8, $0xe6546b64e6546b64
 DATA allE6546B64<>+56(SB)/8, $0xe6546b64e6546b64
 GLOBL allE6546B64<>(SB), RODATA|NOPTR, $64
 
-DATA all8<>+0(SB)/8, $0x0000000800000008
-DATA all8<>+8(SB)/8, $0x0000000800000008
-DATA all8<>+16(SB)/8, $0x0000000800000008
-DATA all8<>+24(SB)/8, $0x0000000800000008
-DATA all8<>+32(SB)/8, $0x0000000800000008
-DATA all8<>+40(SB)/8, $0x0000000800000008
-DATA all8<>+48(SB)/8, $0x0000000800000008
-DATA all8<>+56(SB)/8, $0x0000000800000008
-GLOBL all8<>(SB), RODATA|NOPTR, $64
-
 DATA all85EBCA6B<>+0(SB)/8, $0x85ebca6b85ebca6b
 DATA all85EBCA6B<>+8(SB)/8, $0x85ebca6b85ebca6b
 DATA all85EBCA6B<>+16(SB)/8, $0x85ebca6b85ebca6b
@@ -120,150 +196,149 @@ DATA allC2B2AE35<>+48(SB)/8, $0xc2b2ae35c2b2ae35
 DATA allC2B2AE35<>+56(SB)/8, $0xc2b2ae35c2b2ae35
 GLOBL allC2B2AE35<>(SB), RODATA|NOPTR, $64
 
-// func murmurBytesAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+DATA all3<>+0(SB)/8, $0x0000000300000003
+DATA all3<>+8(SB)/8, $0x0000000300000003
+DATA all3<>+16(SB)/8, $0x0000000300000003
+DATA all3<>+24(SB)/8, $0x0000000300000003
+DATA all3<>+32(SB)/8, $0x0000000300000003
+DATA all3<>+40(SB)/8, $0x0000000300000003
+DATA all3<>+48(SB)/8, $0x0000000300000003
+DATA all3<>+56(SB)/8, $0x0000000300000003
+GLOBL all3<>(SB), RODATA|NOPTR, $64
+
+DATA allFFFFFFFF<>+0(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+8(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+16(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+24(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+32(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+40(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+48(SB)/8, $0xffffffffffffffff
+DATA allFFFFFFFF<>+56(SB)/8, $0xffffffffffffffff
+GLOBL allFFFFFFFF<>(SB), RODATA|NOPTR, $64
+
+// func murmur2WordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
 // Requires: AVX, AVX2, MMX+
-TEXT ·murmurBytesAVX2(SB), NOSPLIT, $32-96
-	MOVQ hashes_base+0(FP), AX
-	MOVQ seeds_base+24(FP), CX
-	MOVQ offsets_base+48(FP), DX
-	MOVQ data_base+72(FP), BX
-	XORQ SI, SI
+TEXT ·murmur2WordsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	CMPQ         BX, $0x04
+	JE           four
+	JB           short
+	XORQ         BX, BX
 
-rows:
-	VMOVDQU 4(DX)(SI*4), Y0
-	VPSUBD  (DX)(SI*4), Y0, Y0
-	VMOVDQU (CX)(SI*4), Y1
-	VMOVDQU Y0, Y2
-	VMOVDQU all0<>+0(SB), Y3
-
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU     4(DX)(SI*4), Y4
-	VPSUBD      Y2, Y4, Y4
-	VMOVDQU     Y4, (SP)
-	MOVL        (SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VMOVDQU     (BX)(DI*1), X5
-	MOVL        16(SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VINSERTI128 $0x01, (BX)(DI*1), Y5, Y5
-	MOVL        4(SP), DI
-	VMOVDQU     (BX)(DI*1), X6
-	MOVL        20(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y6, Y6
-	MOVL        8(SP), DI
-	VMOVDQU     (BX)(DI*1), X7
-	MOVL        24(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y7, Y7
-	MOVL        12(SP), DI
-	VMOVDQU     (BX)(DI*1), X8
-	MOVL        28(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y8, Y8
-	VPUNPCKLDQ  Y6, Y5, Y4
-	VPUNPCKLDQ  Y8, Y7, Y9
-	VPUNPCKHDQ  Y6, Y5, Y10
-	VPUNPCKHDQ  Y8, Y7, Y11
-	VPUNPCKLQDQ Y9, Y4, Y12
-	VPUNPCKHQDQ Y9, Y4, Y4
-	VPUNPCKLQDQ Y11, Y10, Y9
-	VPUNPCKHQDQ Y11, Y10, Y10
-	VPCMPGTD    all0<>+0(SB), Y2, Y11
-	VPBLENDVB   Y11, Y12, Y3, Y3
-	VPMULLD     allCC9E2D51<>+0(SB), Y12, Y11
-	VPSRLD      $0x11, Y11, Y12
-	VPSLLD      $0x0f, Y11, Y11
-	VPOR        Y12, Y11, Y11
-	VPMULLD     all1B873593<>+0(SB), Y11, Y11
-	VPXOR       Y1, Y11, Y11
-	VPSRLD      $0x13, Y11, Y12
-	VPSLLD      $0x0d, Y11, Y11
-	VPOR        Y12, Y11, Y11
-	VPSLLD      $0x02, Y11, Y12
-	VPADDD      allE6546B64<>+0(SB), Y11, Y11
-	VPADDD      Y12, Y11, Y11
-	VPCMPGTD    all3<>+0(SB), Y2, Y12
-	VPBLENDVB   Y12, Y11, Y1, Y1
-	VPCMPGTD    all4<>+0(SB), Y2, Y11
-	VPBLENDVB   Y11, Y4, Y3, Y3
-	VPMULLD     allCC9E2D51<>+0(SB), Y4, Y4
-	VPSRLD      $0x11, Y4, Y11
-	VPSLLD      $0x0f, Y4, Y4
-	VPOR        Y11, Y4, Y4
-	VPMULLD     all1B873593<>+0(SB), Y4, Y4
-	VPXOR       Y1, Y4, Y4
-	VPSRLD      $0x13, Y4, Y11
-	VPSLLD      $0x0d, Y4, Y4
-	VPOR        Y11, Y4, Y4
-	VPSLLD      $0x02, Y4, Y11
-	VPADDD      allE6546B64<>+0(SB), Y4, Y4
-	VPADDD      Y11, Y4, Y4
-	VPCMPGTD    all7<>+0(SB), Y2, Y11
-	VPBLENDVB   Y11, Y4, Y1, Y1
-	VPCMPGTD    all8<>+0(SB), Y2, Y4
-	VPBLENDVB   Y4, Y9, Y3, Y3
-	VPMULLD     allCC9E2D51<>+0(SB), Y9, Y4
-	VPSRLD      $0x11, Y4, Y9
-	VPSLLD      $0x0f, Y4, Y4
-	VPOR        Y9, Y4, Y4
-	VPMULLD     all1B873593<>+0(SB), Y4, Y4
-	VPXOR       Y1, Y4, Y4
-	VPSRLD      $0x13, Y4, Y9
-	VPSLLD      $0x0d, Y4, Y4
-	VPOR        Y9, Y4, Y4
-	VPSLLD      $0x02, Y4, Y9
-	VPADDD      allE6546B64<>+0(SB), Y4, Y4
-	VPADDD      Y9, Y4, Y4
-	VPCMPGTD    allB<>+0(SB), Y2, Y9
-	VPBLENDVB   Y9, Y4, Y1, Y1
-	VPCMPGTD    allC<>+0(SB), Y2, Y4
-	VPBLENDVB   Y4, Y10, Y3, Y3
-	VPMULLD     allCC9E2D51<>+0(SB), Y10, Y4
-	VPSRLD      $0x11, Y4, Y9
-	VPSLLD      $0x0f, Y4, Y4
-	VPOR        Y9, Y4, Y4
-	VPMULLD     all1B873593<>+0(SB), Y4, Y4
-	VPXOR       Y1, Y4, Y4
-	VPSRLD      $0x13, Y4, Y9
-	VPSLLD      $0x0d, Y4, Y4
-	VPOR        Y9, Y4, Y4
-	VPSLLD      $0x02, Y4, Y9
-	VPADDD      allE6546B64<>+0(SB), Y4, Y4
-	VPADDD      Y9, Y4, Y4
-	VPCMPGTD    allF<>+0(SB), Y2, Y9
-	VPBLENDVB   Y9, Y4, Y1, Y1
-	VPSUBD      all10<>+0(SB), Y2, Y2
-	VPMAXSD     all0<>+0(SB), Y2, Y2
-	VPCMPGTD    all0<>+0(SB), Y2, Y4
-	VPTEST      Y4, Y4
-	JNZ         step
-
-	// Keep the length mod 4 bytes of the last word.
-	VPAND   all3<>+0(SB), Y0, Y2
-	VPSLLD  $0x03, Y2, Y2
-	VMOVDQU allFFFFFFFF<>+0(SB), Y4
-	VPSLLVD Y2, Y4, Y2
-	VPANDN  Y3, Y2, Y3
-	VPMULLD allCC9E2D51<>+0(SB), Y3, Y2
-	VPSRLD  $0x11, Y2, Y3
-	VPSLLD  $0x0f, Y2, Y2
-	VPOR    Y3, Y2, Y2
-	VPMULLD all1B873593<>+0(SB), Y2, Y2
-	VPXOR   Y2, Y1, Y1
-	VPXOR   Y0, Y1, Y1
-	VPSRLD  $0x10, Y1, Y0
-	VPXOR   Y0, Y1, Y1
-	VPMULLD all85EBCA6B<>+0(SB), Y1, Y1
-	VPSRLD  $0x0d, Y1, Y0
-	VPXOR   Y0, Y1, Y1
-	VPMULLD allC2B2AE35<>+0(SB), Y1, Y1
-	VPSRLD  $0x10, Y1, Y0
-	VPXOR   Y0, Y1, Y1
-	VMOVDQU Y1, (AX)(SI*4)
-	ADDQ    $0x08, SI
-	CMPQ    SI, hashes_len+8(FP)
-	JB      rows
+blocks2:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y2
+	VPXOR      Y0, Y2, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y2, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y3, Y3
+	VPSRLD     $0x18, Y3, Y4
+	VPXOR      Y4, Y3, Y3
+	VPMULLD    all5BD1E995<>+0(SB), Y3, Y3
+	VPXOR      Y3, Y2, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y2, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPSRLD     $0x18, Y1, Y3
+	VPXOR      Y3, Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPSRLD     $0x0f, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks2
 	VZEROUPPER
 	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y1
+	VPXOR      Y0, Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y3, Y2
+	VPSRLD     $0x18, Y2, Y3
+	VPXOR      Y3, Y2, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y2, Y2
+	VPXOR      Y2, Y1, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPSRLD     $0x0f, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+short:
+	XORQ BX, BX
+
+blocks0:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y1
+	VMOVDQU    32(DX)(BX*8), Y2
+	VSHUFPS    $0x88, Y2, Y1, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VSHUFPS    $0xdd, Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    (CX)(BX*4), Y1
+	VPXOR      Y0, Y1, Y1
+	VPAND      all3<>+0(SB), Y0, Y2
+	VPSLLD     $0x03, Y2, Y2
+	VMOVDQU    allFFFFFFFF<>+0(SB), Y4
+	VPSLLVD    Y2, Y4, Y2
+	VPANDN     Y3, Y2, Y2
+	VPAND      all3<>+0(SB), Y0, Y3
+	VPXOR      Y2, Y1, Y2
+	VPMULLD    all5BD1E995<>+0(SB), Y2, Y2
+	VPCMPGTD   all0<>+0(SB), Y3, Y3
+	VPBLENDVB  Y3, Y2, Y1, Y1
+	VPSRLD     $0x0d, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VPMULLD    all5BD1E995<>+0(SB), Y1, Y1
+	VPSRLD     $0x0f, Y1, Y2
+	VPXOR      Y2, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks0
+	VZEROUPPER
+	RET
+
+DATA all5BD1E995<>+0(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+8(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+16(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+24(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+32(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+40(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+48(SB)/8, $0x5bd1e9955bd1e995
+DATA all5BD1E995<>+56(SB)/8, $0x5bd1e9955bd1e995
+GLOBL all5BD1E995<>(SB), RODATA|NOPTR, $64
 
 DATA all0<>+0(SB)/8, $0x0000000000000000
 DATA all0<>+8(SB)/8, $0x0000000000000000
@@ -275,15 +350,405 @@ DATA all0<>+48(SB)/8, $0x0000000000000000
 DATA all0<>+56(SB)/8, $0x0000000000000000
 GLOBL all0<>(SB), RODATA|NOPTR, $64
 
-DATA all3<>+0(SB)/8, $0x0000000300000003
-DATA all3<>+8(SB)/8, $0x0000000300000003
-DATA all3<>+16(SB)/8, $0x0000000300000003
-DATA all3<>+24(SB)/8, $0x0000000300000003
-DATA all3<>+32(SB)/8, $0x0000000300000003
-DATA all3<>+40(SB)/8, $0x0000000300000003
-DATA all3<>+48(SB)/8, $0x0000000300000003
-DATA all3<>+56(SB)/8, $0x0000000300000003
-GLOBL all3<>(SB), RODATA|NOPTR, $64
+// func crcWordsAVX2(hashes []uint32, seeds []uint32, words []uint64, size int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·crcWordsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	CMPQ         BX, $0x04
+	JE           four
+	XORQ         BX, BX
+
+blocks2:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y0
+	VMOVDQU    32(DX)(BX*8), Y1
+	VSHUFPS    $0x88, Y1, Y0, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VSHUFPS    $0xdd, Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVDQU    (CX)(BX*4), Y1
+	VPXOR      Y2, Y1, Y1
+	VPSRLD     $0x00, Y1, Y2
+	VPERMD     crc0<>+0(SB), Y2, Y2
+	VPSRLD     $0x03, Y1, Y3
+	VPERMD     crc3<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x06, Y1, Y3
+	VPERMD     crc6<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x09, Y1, Y3
+	VPERMD     crc9<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x0c, Y1, Y3
+	VPERMD     crc12<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x0f, Y1, Y3
+	VPERMD     crc15<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x12, Y1, Y3
+	VPERMD     crc18<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x15, Y1, Y3
+	VPERMD     crc21<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x18, Y1, Y3
+	VPERMD     crc24<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x1b, Y1, Y3
+	VPERMD     crc27<>+0(SB), Y3, Y3
+	VPXOR      Y2, Y3, Y2
+	VPSRLD     $0x1e, Y1, Y1
+	VPERMD     crc30<>+0(SB), Y1, Y1
+	VPXOR      Y2, Y1, Y1
+	VPXOR      Y0, Y1, Y0
+	VPSRLD     $0x00, Y0, Y1
+	VPERMD     crc0<>+0(SB), Y1, Y1
+	VPSRLD     $0x03, Y0, Y2
+	VPERMD     crc3<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x06, Y0, Y2
+	VPERMD     crc6<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x09, Y0, Y2
+	VPERMD     crc9<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x0c, Y0, Y2
+	VPERMD     crc12<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x0f, Y0, Y2
+	VPERMD     crc15<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x12, Y0, Y2
+	VPERMD     crc18<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x15, Y0, Y2
+	VPERMD     crc21<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x18, Y0, Y2
+	VPERMD     crc24<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x1b, Y0, Y2
+	VPERMD     crc27<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x1e, Y0, Y0
+	VPERMD     crc30<>+0(SB), Y0, Y0
+	VPXOR      Y1, Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks2
+	VZEROUPPER
+	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y0
+	VMOVDQU    32(DX)(BX*8), Y1
+	VSHUFPS    $0x88, Y1, Y0, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VSHUFPS    $0xdd, Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVDQU    (CX)(BX*4), Y0
+	VPXOR      Y2, Y0, Y0
+	VPSRLD     $0x00, Y0, Y1
+	VPERMD     crc0<>+0(SB), Y1, Y1
+	VPSRLD     $0x03, Y0, Y2
+	VPERMD     crc3<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x06, Y0, Y2
+	VPERMD     crc6<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x09, Y0, Y2
+	VPERMD     crc9<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x0c, Y0, Y2
+	VPERMD     crc12<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x0f, Y0, Y2
+	VPERMD     crc15<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x12, Y0, Y2
+	VPERMD     crc18<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x15, Y0, Y2
+	VPERMD     crc21<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x18, Y0, Y2
+	VPERMD     crc24<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x1b, Y0, Y2
+	VPERMD     crc27<>+0(SB), Y2, Y2
+	VPXOR      Y1, Y2, Y1
+	VPSRLD     $0x1e, Y0, Y0
+	VPERMD     crc30<>+0(SB), Y0, Y0
+	VPXOR      Y1, Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+DATA crc0<>+0(SB)/8, $0xb8bc676500000000
+DATA crc0<>+8(SB)/8, $0x12b5afeeaa09c88b
+DATA crc0<>+16(SB)/8, $0x37def0328f629757
+DATA crc0<>+24(SB)/8, $0x9dd738b9256b5fdc
+DATA crc0<>+32(SB)/8, $0x7d084f8ac5b428ef
+DATA crc0<>+40(SB)/8, $0xd70187016fbde064
+DATA crc0<>+48(SB)/8, $0xf26ad8dd4ad6bfb8
+DATA crc0<>+56(SB)/8, $0x58631056e0df7733
+GLOBL crc0<>(SB), RODATA|NOPTR, $64
+
+DATA crc3<>+0(SB)/8, $0xc5b428ef00000000
+DATA crc3<>+8(SB)/8, $0x95ad7f705019579f
+DATA crc3<>+16(SB)/8, $0x658687d1a032af3e
+DATA crc3<>+24(SB)/8, $0x359fd04ef02bf8a1
+DATA crc3<>+32(SB)/8, $0x5ea070d29b14583d
+DATA crc3<>+40(SB)/8, $0x0eb9274dcb0d0fa2
+DATA crc3<>+48(SB)/8, $0xfe92dfec3b26f703
+DATA crc3<>+56(SB)/8, $0xae8b88736b3fa09c
+GLOBL crc3<>(SB), RODATA|NOPTR, $64
+
+DATA crc6<>+0(SB)/8, $0x9b14583d00000000
+DATA crc6<>+8(SB)/8, $0x764dee06ed59b63b
+DATA crc6<>+16(SB)/8, $0x9ad6320a01c26a37
+DATA crc6<>+24(SB)/8, $0x778f8431ec9bdc0c
+DATA crc6<>+32(SB)/8, $0x98908c530384d46e
+DATA crc6<>+40(SB)/8, $0x75c93a68eedd6255
+DATA crc6<>+48(SB)/8, $0x9952e6640246be59
+DATA crc6<>+56(SB)/8, $0x740b505fef1f0862
+GLOBL crc6<>(SB), RODATA|NOPTR, $64
+
+DATA crc9<>+0(SB)/8, $0x0384d46e00000000
+DATA crc9<>+8(SB)/8, $0x048d7cb20709a8dc
+DATA crc9<>+16(SB)/8, $0x0d9785d60e1351b8
+DATA crc9<>+24(SB)/8, $0x0a9e2d0a091af964
+DATA crc9<>+32(SB)/8, $0x1fa2771e1c26a370
+DATA crc9<>+40(SB)/8, $0x18abdfc21b2f0bac
+DATA crc9<>+48(SB)/8, $0x11b126a61235f2c8
+DATA crc9<>+56(SB)/8, $0x16b88e7a153c5a14
+GLOBL crc9<>(SB), RODATA|NOPTR, $64
+
+DATA crc12<>+0(SB)/8, $0x1c26a37000000000
+DATA crc12<>+8(SB)/8, $0x246be590384d46e0
+DATA crc12<>+16(SB)/8, $0x6cbc2eb0709a8dc0
+DATA crc12<>+24(SB)/8, $0x54f1685048d7cb20
+DATA crc12<>+32(SB)/8, $0xfd13b8f0e1351b80
+DATA crc12<>+40(SB)/8, $0xc55efe10d9785d60
+DATA crc12<>+48(SB)/8, $0x8d89353091af9640
+DATA crc12<>+56(SB)/8, $0xb5c473d0a9e2d0a0
+GLOBL crc12<>(SB), RODATA|NOPTR, $64
+
+DATA crc15<>+0(SB)/8, $0xe1351b8000000000
+DATA crc15<>+8(SB)/8, $0xf82e2ac1191b3141
+DATA crc15<>+16(SB)/8, $0xd303790232366282
+DATA crc15<>+24(SB)/8, $0xca1848432b2d53c3
+DATA crc15<>+32(SB)/8, $0x8559de84646cc504
+DATA crc15<>+40(SB)/8, $0x9c42efc57d77f445
+DATA crc15<>+48(SB)/8, $0xb76fbc06565aa786
+DATA crc15<>+56(SB)/8, $0xae748d474f4196c7
+GLOBL crc15<>(SB), RODATA|NOPTR, $64
+
+DATA crc18<>+0(SB)/8, $0x646cc50400000000
+DATA crc18<>+8(SB)/8, $0xacb54f0cc8d98a08
+DATA crc18<>+16(SB)/8, $0x2eaed7554ac21251
+DATA crc18<>+24(SB)/8, $0xe6775d5d821b9859
+DATA crc18<>+32(SB)/8, $0xf1e8e1a6958424a2
+DATA crc18<>+40(SB)/8, $0x39316bae5d5daeaa
+DATA crc18<>+48(SB)/8, $0xbb2af3f7df4636f3
+DATA crc18<>+56(SB)/8, $0x73f379ff179fbcfb
+GLOBL crc18<>(SB), RODATA|NOPTR, $64
+
+DATA crc21<>+0(SB)/8, $0x958424a200000000
+DATA crc21<>+8(SB)/8, $0x65fd6ba7f0794f05
+DATA crc21<>+16(SB)/8, $0xae07bce93b83984b
+DATA crc21<>+24(SB)/8, $0x5e7ef3eccbfad74e
+DATA crc21<>+32(SB)/8, $0xe283143477073096
+DATA crc21<>+40(SB)/8, $0x12fa5b31877e7f93
+DATA crc21<>+48(SB)/8, $0xd9008c7f4c84a8dd
+DATA crc21<>+56(SB)/8, $0x2979c37abcfde7d8
+GLOBL crc21<>(SB), RODATA|NOPTR, $64
+
+DATA crc24<>+0(SB)/8, $0x7707309600000000
+DATA crc24<>+8(SB)/8, $0x990951baee0e612c
+DATA crc24<>+16(SB)/8, $0x706af48f076dc419
+DATA crc24<>+24(SB)/8, $0x9e6495a3e963a535
+DATA crc24<>+32(SB)/8, $0x79dcb8a40edb8832
+DATA crc24<>+40(SB)/8, $0x97d2d988e0d5e91e
+DATA crc24<>+48(SB)/8, $0x7eb17cbd09b64c2b
+DATA crc24<>+56(SB)/8, $0x90bf1d91e7b82d07
+GLOBL crc24<>(SB), RODATA|NOPTR, $64
+
+DATA crc27<>+0(SB)/8, $0x0edb883200000000
+DATA crc27<>+8(SB)/8, $0x136c98561db71064
+DATA crc27<>+16(SB)/8, $0x35b5a8fa3b6e20c8
+DATA crc27<>+24(SB)/8, $0x2802b89e26d930ac
+DATA crc27<>+32(SB)/8, $0x7807c9a276dc4190
+DATA crc27<>+40(SB)/8, $0x65b0d9c66b6b51f4
+DATA crc27<>+48(SB)/8, $0x4369e96a4db26158
+DATA crc27<>+56(SB)/8, $0x5edef90e5005713c
+GLOBL crc27<>(SB), RODATA|NOPTR, $64
+
+DATA crc30<>+0(SB)/8, $0x76dc419000000000
+DATA crc30<>+8(SB)/8, $0x9b64c2b0edb88320
+DATA crc30<>+16(SB)/8, $0x76dc419000000000
+DATA crc30<>+24(SB)/8, $0x9b64c2b0edb88320
+DATA crc30<>+32(SB)/8, $0x76dc419000000000
+DATA crc30<>+40(SB)/8, $0x9b64c2b0edb88320
+DATA crc30<>+48(SB)/8, $0x76dc419000000000
+DATA crc30<>+56(SB)/8, $0x9b64c2b0edb88320
+GLOBL crc30<>(SB), RODATA|NOPTR, $64
+
+// func murmur3StringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·murmur3StringsAVX2(SB), NOSPLIT, $32-96
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	VMOVDQU 4(DX)(SI*4), Y0
+	VPSUBD  (DX)(SI*4), Y0, Y0
+	VMOVDQU (CX)(SI*4), Y5
+	VMOVDQU Y0, Y6
+	VMOVDQU all0<>+0(SB), Y7
+
+step:
+	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
+	VMOVDQU     4(DX)(SI*4), Y8
+	VPSUBD      Y6, Y8, Y8
+	VMOVDQU     Y8, (SP)
+	MOVL        (SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVDQU     (BX)(DI*1), X1
+	MOVL        16(SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
+	MOVL        4(SP), DI
+	VMOVDQU     (BX)(DI*1), X2
+	MOVL        20(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
+	MOVL        8(SP), DI
+	VMOVDQU     (BX)(DI*1), X3
+	MOVL        24(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
+	MOVL        12(SP), DI
+	VMOVDQU     (BX)(DI*1), X4
+	MOVL        28(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y8
+	VPUNPCKLDQ  Y4, Y3, Y9
+	VPUNPCKHDQ  Y2, Y1, Y10
+	VPUNPCKHDQ  Y4, Y3, Y11
+	VPUNPCKLQDQ Y9, Y8, Y12
+	VPUNPCKHQDQ Y9, Y8, Y8
+	VPUNPCKLQDQ Y11, Y10, Y9
+	VPUNPCKHQDQ Y11, Y10, Y10
+	VPCMPGTD    all0<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y12, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y12, Y11
+	VPSLLD      $0x0f, Y11, Y12
+	VPSRLD      $0x11, Y11, Y11
+	VPXOR       Y11, Y12, Y11
+	VPMULLD     all1B873593<>+0(SB), Y11, Y11
+	VPXOR       Y5, Y11, Y11
+	VPSLLD      $0x0d, Y11, Y12
+	VPSRLD      $0x13, Y11, Y11
+	VPXOR       Y11, Y12, Y11
+	VPSLLD      $0x02, Y11, Y12
+	VPADDD      allE6546B64<>+0(SB), Y11, Y11
+	VPADDD      Y11, Y12, Y11
+	VPCMPGTD    all3<>+0(SB), Y6, Y12
+	VPBLENDVB   Y12, Y11, Y5, Y5
+	VPCMPGTD    all4<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
+	VPSLLD      $0x0f, Y8, Y11
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y11, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y11
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y11, Y8
+	VPSLLD      $0x02, Y8, Y11
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y11, Y8
+	VPCMPGTD    all7<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y5, Y5
+	VPCMPGTD    all8<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y9, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y9, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    allB<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPCMPGTD    allC<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y10, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y10, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    allF<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPSUBD      all10<>+0(SB), Y6, Y6
+	VPMAXSD     all0<>+0(SB), Y6, Y6
+	VPCMPGTD    all0<>+0(SB), Y6, Y8
+	VPTEST      Y8, Y8
+	JNZ         step
+	VPAND       all3<>+0(SB), Y0, Y6
+	VPSLLD      $0x03, Y6, Y6
+	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
+	VPSLLVD     Y6, Y8, Y6
+	VPANDN      Y7, Y6, Y6
+	VPMULLD     allCC9E2D51<>+0(SB), Y6, Y6
+	VPSLLD      $0x0f, Y6, Y7
+	VPSRLD      $0x11, Y6, Y6
+	VPXOR       Y6, Y7, Y6
+	VPMULLD     all1B873593<>+0(SB), Y6, Y6
+	VPXOR       Y6, Y5, Y5
+	VPXOR       Y0, Y5, Y0
+	VPSRLD      $0x10, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VPMULLD     all85EBCA6B<>+0(SB), Y0, Y0
+	VPSRLD      $0x0d, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VPMULLD     allC2B2AE35<>+0(SB), Y0, Y0
+	VPSRLD      $0x10, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VMOVDQU     Y0, (AX)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, hashes_len+8(FP)
+	JB          rows
+	VZEROUPPER
+	RET
 
 DATA all4<>+0(SB)/8, $0x0000000400000004
 DATA all4<>+8(SB)/8, $0x0000000400000004
@@ -304,6 +769,16 @@ DATA all7<>+40(SB)/8, $0x0000000700000007
 DATA all7<>+48(SB)/8, $0x0000000700000007
 DATA all7<>+56(SB)/8, $0x0000000700000007
 GLOBL all7<>(SB), RODATA|NOPTR, $64
+
+DATA all8<>+0(SB)/8, $0x0000000800000008
+DATA all8<>+8(SB)/8, $0x0000000800000008
+DATA all8<>+16(SB)/8, $0x0000000800000008
+DATA all8<>+24(SB)/8, $0x0000000800000008
+DATA all8<>+32(SB)/8, $0x0000000800000008
+DATA all8<>+40(SB)/8, $0x0000000800000008
+DATA all8<>+48(SB)/8, $0x0000000800000008
+DATA all8<>+56(SB)/8, $0x0000000800000008
+GLOBL all8<>(SB), RODATA|NOPTR, $64
 
 DATA allB<>+0(SB)/8, $0x0000000b0000000b
 DATA allB<>+8(SB)/8, $0x0000000b0000000b
@@ -345,36 +820,734 @@ DATA all10<>+48(SB)/8, $0x0000001000000010
 DATA all10<>+56(SB)/8, $0x0000001000000010
 GLOBL all10<>(SB), RODATA|NOPTR, $64
 
-DATA allFFFFFFFF<>+0(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+8(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+16(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+24(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+32(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+40(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+48(SB)/8, $0xffffffffffffffff
-DATA allFFFFFFFF<>+56(SB)/8, $0xffffffffffffffff
-GLOBL allFFFFFFFF<>(SB), RODATA|NOPTR, $64
+// func sparkStringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sparkStringsAVX2(SB), NOSPLIT, $32-96
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	XORQ SI, SI
 
-// func reduceAVX2(ids []uint32, hashes []uint32, n uint32)
+rows:
+	VMOVDQU 4(DX)(SI*4), Y0
+	VPSUBD  (DX)(SI*4), Y0, Y0
+	VMOVDQU (CX)(SI*4), Y5
+	VMOVDQU Y0, Y6
+	VMOVDQU all0<>+0(SB), Y7
+
+step:
+	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
+	VMOVDQU     4(DX)(SI*4), Y8
+	VPSUBD      Y6, Y8, Y8
+	VMOVDQU     Y8, (SP)
+	MOVL        (SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVDQU     (BX)(DI*1), X1
+	MOVL        16(SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
+	MOVL        4(SP), DI
+	VMOVDQU     (BX)(DI*1), X2
+	MOVL        20(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
+	MOVL        8(SP), DI
+	VMOVDQU     (BX)(DI*1), X3
+	MOVL        24(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
+	MOVL        12(SP), DI
+	VMOVDQU     (BX)(DI*1), X4
+	MOVL        28(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y8
+	VPUNPCKLDQ  Y4, Y3, Y9
+	VPUNPCKHDQ  Y2, Y1, Y10
+	VPUNPCKHDQ  Y4, Y3, Y11
+	VPUNPCKLQDQ Y9, Y8, Y12
+	VPUNPCKHQDQ Y9, Y8, Y8
+	VPUNPCKLQDQ Y11, Y10, Y9
+	VPUNPCKHQDQ Y11, Y10, Y10
+	VPCMPGTD    all0<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y12, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y12, Y11
+	VPSLLD      $0x0f, Y11, Y12
+	VPSRLD      $0x11, Y11, Y11
+	VPXOR       Y11, Y12, Y11
+	VPMULLD     all1B873593<>+0(SB), Y11, Y11
+	VPXOR       Y5, Y11, Y11
+	VPSLLD      $0x0d, Y11, Y12
+	VPSRLD      $0x13, Y11, Y11
+	VPXOR       Y11, Y12, Y11
+	VPSLLD      $0x02, Y11, Y12
+	VPADDD      allE6546B64<>+0(SB), Y11, Y11
+	VPADDD      Y11, Y12, Y11
+	VPCMPGTD    all3<>+0(SB), Y6, Y12
+	VPBLENDVB   Y12, Y11, Y5, Y5
+	VPCMPGTD    all4<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
+	VPSLLD      $0x0f, Y8, Y11
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y11, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y11
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y11, Y8
+	VPSLLD      $0x02, Y8, Y11
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y11, Y8
+	VPCMPGTD    all7<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y5, Y5
+	VPCMPGTD    all8<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y9, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y9, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    allB<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPCMPGTD    allC<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y10, Y7, Y7
+	VPMULLD     allCC9E2D51<>+0(SB), Y10, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    allF<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPSUBD      all10<>+0(SB), Y6, Y6
+	VPMAXSD     all0<>+0(SB), Y6, Y6
+	VPCMPGTD    all0<>+0(SB), Y6, Y8
+	VPTEST      Y8, Y8
+	JNZ         step
+	VPAND       all3<>+0(SB), Y0, Y6
+	VPSLLD      $0x03, Y6, Y6
+	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
+	VPSLLVD     Y6, Y8, Y6
+	VPANDN      Y7, Y6, Y6
+	VPAND       all3<>+0(SB), Y0, Y7
+	VPSLLD      $0x18, Y6, Y8
+	VPSRAD      $0x18, Y8, Y8
+	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    all0<>+0(SB), Y7, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPSLLD      $0x10, Y6, Y8
+	VPSRAD      $0x18, Y8, Y8
+	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
+	VPSLLD      $0x0f, Y8, Y9
+	VPSRLD      $0x11, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPMULLD     all1B873593<>+0(SB), Y8, Y8
+	VPXOR       Y5, Y8, Y8
+	VPSLLD      $0x0d, Y8, Y9
+	VPSRLD      $0x13, Y8, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSLLD      $0x02, Y8, Y9
+	VPADDD      allE6546B64<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y9, Y8
+	VPCMPGTD    all1<>+0(SB), Y7, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPSLLD      $0x08, Y6, Y6
+	VPSRAD      $0x18, Y6, Y6
+	VPMULLD     allCC9E2D51<>+0(SB), Y6, Y6
+	VPSLLD      $0x0f, Y6, Y8
+	VPSRLD      $0x11, Y6, Y6
+	VPXOR       Y6, Y8, Y6
+	VPMULLD     all1B873593<>+0(SB), Y6, Y6
+	VPXOR       Y5, Y6, Y6
+	VPSLLD      $0x0d, Y6, Y8
+	VPSRLD      $0x13, Y6, Y6
+	VPXOR       Y6, Y8, Y6
+	VPSLLD      $0x02, Y6, Y8
+	VPADDD      allE6546B64<>+0(SB), Y6, Y6
+	VPADDD      Y6, Y8, Y6
+	VPCMPGTD    all2<>+0(SB), Y7, Y7
+	VPBLENDVB   Y7, Y6, Y5, Y5
+	VPXOR       Y0, Y5, Y0
+	VPSRLD      $0x10, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VPMULLD     all85EBCA6B<>+0(SB), Y0, Y0
+	VPSRLD      $0x0d, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VPMULLD     allC2B2AE35<>+0(SB), Y0, Y0
+	VPSRLD      $0x10, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VMOVDQU     Y0, (AX)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, hashes_len+8(FP)
+	JB          rows
+	VZEROUPPER
+	RET
+
+DATA all1<>+0(SB)/8, $0x0000000100000001
+DATA all1<>+8(SB)/8, $0x0000000100000001
+DATA all1<>+16(SB)/8, $0x0000000100000001
+DATA all1<>+24(SB)/8, $0x0000000100000001
+DATA all1<>+32(SB)/8, $0x0000000100000001
+DATA all1<>+40(SB)/8, $0x0000000100000001
+DATA all1<>+48(SB)/8, $0x0000000100000001
+DATA all1<>+56(SB)/8, $0x0000000100000001
+GLOBL all1<>(SB), RODATA|NOPTR, $64
+
+DATA all2<>+0(SB)/8, $0x0000000200000002
+DATA all2<>+8(SB)/8, $0x0000000200000002
+DATA all2<>+16(SB)/8, $0x0000000200000002
+DATA all2<>+24(SB)/8, $0x0000000200000002
+DATA all2<>+32(SB)/8, $0x0000000200000002
+DATA all2<>+40(SB)/8, $0x0000000200000002
+DATA all2<>+48(SB)/8, $0x0000000200000002
+DATA all2<>+56(SB)/8, $0x0000000200000002
+GLOBL all2<>(SB), RODATA|NOPTR, $64
+
+// func murmur2StringsAVX2(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·murmur2StringsAVX2(SB), NOSPLIT, $32-96
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	VMOVDQU 4(DX)(SI*4), Y0
+	VPSUBD  (DX)(SI*4), Y0, Y0
+	VMOVDQU (CX)(SI*4), Y5
+	VPXOR   Y0, Y5, Y5
+	VMOVDQU Y0, Y6
+	VMOVDQU all0<>+0(SB), Y7
+
+step:
+	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
+	VMOVDQU     4(DX)(SI*4), Y8
+	VPSUBD      Y6, Y8, Y8
+	VMOVDQU     Y8, (SP)
+	MOVL        (SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVDQU     (BX)(DI*1), X1
+	MOVL        16(SP), DI
+	PREFETCHT0  1024(BX)(DI*1)
+	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
+	MOVL        4(SP), DI
+	VMOVDQU     (BX)(DI*1), X2
+	MOVL        20(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
+	MOVL        8(SP), DI
+	VMOVDQU     (BX)(DI*1), X3
+	MOVL        24(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
+	MOVL        12(SP), DI
+	VMOVDQU     (BX)(DI*1), X4
+	MOVL        28(SP), DI
+	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y8
+	VPUNPCKLDQ  Y4, Y3, Y9
+	VPUNPCKHDQ  Y2, Y1, Y10
+	VPUNPCKHDQ  Y4, Y3, Y11
+	VPUNPCKLQDQ Y9, Y8, Y12
+	VPUNPCKHQDQ Y9, Y8, Y8
+	VPUNPCKLQDQ Y11, Y10, Y9
+	VPUNPCKHQDQ Y11, Y10, Y10
+	VPCMPGTD    all0<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y12, Y7, Y7
+	VPMULLD     all5BD1E995<>+0(SB), Y5, Y11
+	VPMULLD     all5BD1E995<>+0(SB), Y12, Y12
+	VPSRLD      $0x18, Y12, Y13
+	VPXOR       Y13, Y12, Y12
+	VPMULLD     all5BD1E995<>+0(SB), Y12, Y12
+	VPXOR       Y12, Y11, Y11
+	VPCMPGTD    all3<>+0(SB), Y6, Y12
+	VPBLENDVB   Y12, Y11, Y5, Y5
+	VPCMPGTD    all4<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y7, Y7
+	VPMULLD     all5BD1E995<>+0(SB), Y5, Y11
+	VPMULLD     all5BD1E995<>+0(SB), Y8, Y8
+	VPSRLD      $0x18, Y8, Y12
+	VPXOR       Y12, Y8, Y8
+	VPMULLD     all5BD1E995<>+0(SB), Y8, Y8
+	VPXOR       Y8, Y11, Y8
+	VPCMPGTD    all7<>+0(SB), Y6, Y11
+	VPBLENDVB   Y11, Y8, Y5, Y5
+	VPCMPGTD    all8<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y9, Y7, Y7
+	VPMULLD     all5BD1E995<>+0(SB), Y5, Y8
+	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
+	VPSRLD      $0x18, Y9, Y11
+	VPXOR       Y11, Y9, Y9
+	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
+	VPXOR       Y9, Y8, Y8
+	VPCMPGTD    allB<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPCMPGTD    allC<>+0(SB), Y6, Y8
+	VPBLENDVB   Y8, Y10, Y7, Y7
+	VPMULLD     all5BD1E995<>+0(SB), Y5, Y8
+	VPMULLD     all5BD1E995<>+0(SB), Y10, Y9
+	VPSRLD      $0x18, Y9, Y10
+	VPXOR       Y10, Y9, Y9
+	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
+	VPXOR       Y9, Y8, Y8
+	VPCMPGTD    allF<>+0(SB), Y6, Y9
+	VPBLENDVB   Y9, Y8, Y5, Y5
+	VPSUBD      all10<>+0(SB), Y6, Y6
+	VPMAXSD     all0<>+0(SB), Y6, Y6
+	VPCMPGTD    all0<>+0(SB), Y6, Y8
+	VPTEST      Y8, Y8
+	JNZ         step
+	VPAND       all3<>+0(SB), Y0, Y6
+	VPSLLD      $0x03, Y6, Y6
+	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
+	VPSLLVD     Y6, Y8, Y6
+	VPANDN      Y7, Y6, Y6
+	VPAND       all3<>+0(SB), Y0, Y0
+	VPXOR       Y6, Y5, Y6
+	VPMULLD     all5BD1E995<>+0(SB), Y6, Y6
+	VPCMPGTD    all0<>+0(SB), Y0, Y0
+	VPBLENDVB   Y0, Y6, Y5, Y5
+	VPSRLD      $0x0d, Y5, Y0
+	VPXOR       Y0, Y5, Y0
+	VPMULLD     all5BD1E995<>+0(SB), Y0, Y0
+	VPSRLD      $0x0f, Y0, Y5
+	VPXOR       Y5, Y0, Y0
+	VMOVDQU     Y0, (AX)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, hashes_len+8(FP)
+	JB          rows
+	VZEROUPPER
+	RET
+
+// func fnvWordsAVX2(hashes []uint64, seeds []uint64, words []uint64, size int)
 // Requires: AVX, AVX2
-TEXT ·reduceAVX2(SB), NOSPLIT, $0-52
+TEXT ·fnvWordsAVX2(SB), NOSPLIT, $0-80
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ words_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	VMOVDQU (CX)(BX*8), Y0
+	VMOVDQU (DX)(BX*8), Y1
+	VMOVDQU 32(CX)(BX*8), Y2
+	VMOVDQU 32(DX)(BX*8), Y3
+	VMOVDQU 64(CX)(BX*8), Y4
+	VMOVDQU 64(DX)(BX*8), Y5
+	VMOVDQU 96(CX)(BX*8), Y6
+	VMOVDQU 96(DX)(BX*8), Y7
+	MOVQ    size+72(FP), SI
+
+bytes:
+	VPAND    allWideFF<>+0(SB), Y1, Y8
+	VPXOR    Y8, Y0, Y0
+	VPMULLD  allWide1B300000000<>+0(SB), Y0, Y8
+	VPSLLQ   $0x28, Y0, Y9
+	VPADDD   Y9, Y8, Y8
+	VPMULUDQ allWide1B3<>+0(SB), Y0, Y0
+	VPADDD   Y0, Y8, Y0
+	VPSRLQ   $0x08, Y1, Y1
+	VPAND    allWideFF<>+0(SB), Y3, Y8
+	VPXOR    Y8, Y2, Y2
+	VPMULLD  allWide1B300000000<>+0(SB), Y2, Y8
+	VPSLLQ   $0x28, Y2, Y9
+	VPADDD   Y9, Y8, Y8
+	VPMULUDQ allWide1B3<>+0(SB), Y2, Y2
+	VPADDD   Y2, Y8, Y2
+	VPSRLQ   $0x08, Y3, Y3
+	VPAND    allWideFF<>+0(SB), Y5, Y8
+	VPXOR    Y8, Y4, Y4
+	VPMULLD  allWide1B300000000<>+0(SB), Y4, Y8
+	VPSLLQ   $0x28, Y4, Y9
+	VPADDD   Y9, Y8, Y8
+	VPMULUDQ allWide1B3<>+0(SB), Y4, Y4
+	VPADDD   Y4, Y8, Y4
+	VPSRLQ   $0x08, Y5, Y5
+	VPAND    allWideFF<>+0(SB), Y7, Y8
+	VPXOR    Y8, Y6, Y6
+	VPMULLD  allWide1B300000000<>+0(SB), Y6, Y8
+	VPSLLQ   $0x28, Y6, Y9
+	VPADDD   Y9, Y8, Y8
+	VPMULUDQ allWide1B3<>+0(SB), Y6, Y6
+	VPADDD   Y6, Y8, Y6
+	VPSRLQ   $0x08, Y7, Y7
+	DECQ     SI
+	JNZ      bytes
+	VMOVDQU  Y0, (AX)(BX*8)
+	VMOVDQU  Y2, 32(AX)(BX*8)
+	VMOVDQU  Y4, 64(AX)(BX*8)
+	VMOVDQU  Y6, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, hashes_len+8(FP)
+	JB       rows
+	VZEROUPPER
+	RET
+
+DATA allWideFF<>+0(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+8(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+16(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+24(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+32(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+40(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+48(SB)/8, $0x00000000000000ff
+DATA allWideFF<>+56(SB)/8, $0x00000000000000ff
+GLOBL allWideFF<>(SB), RODATA|NOPTR, $64
+
+DATA allWide1B300000000<>+0(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+8(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+16(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+24(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+32(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+40(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+48(SB)/8, $0x000001b300000000
+DATA allWide1B300000000<>+56(SB)/8, $0x000001b300000000
+GLOBL allWide1B300000000<>(SB), RODATA|NOPTR, $64
+
+DATA allWide1B3<>+0(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+8(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+16(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+24(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+32(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+40(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+48(SB)/8, $0x00000000000001b3
+DATA allWide1B3<>+56(SB)/8, $0x00000000000001b3
+GLOBL allWide1B3<>(SB), RODATA|NOPTR, $64
+
+// func murmur3PackedAVX2(hashes []uint32, seeds []uint32, words []uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·murmur3PackedAVX2(SB), NOSPLIT, $0-72
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ words_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	PREFETCHT0 2048(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y0
+	VMOVDQU    32(DX)(BX*8), Y1
+	VSHUFPS    $0x88, Y1, Y0, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VSHUFPS    $0xdd, Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPSRAD     $0x1f, Y0, Y1
+
+	// The rank is the significant bits, but 2^16 if they take 4 bytes, and one more if 8.
+	VPXOR     Y1, Y2, Y3
+	VPXOR     Y1, Y0, Y4
+	VPSRLD    $0x1f, Y3, Y5
+	VPAND     Y1, Y5, Y5
+	VPMAXUD   Y4, Y5, Y4
+	VPMINUD   all1<>+0(SB), Y4, Y4
+	VPSRLD    $0x1f, Y1, Y5
+	VPSLLVD   Y5, Y3, Y3
+	VPMINUD   all10000<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y4, Y5
+	VPADDD    Y4, Y5, Y4
+	VPMAXUD   Y3, Y4, Y3
+	VPSHUFB   reversal4<>+0(SB), Y2, Y2
+	VPSHUFB   reversal4<>+0(SB), Y0, Y0
+	VPAND     all4<>+0(SB), Y1, Y4
+	VPADDD    allCC<>+0(SB), Y4, Y4
+	VMOVDQU   (CX)(BX*4), Y5
+	VPSRLD    $0x18, Y2, Y6
+	VMOVDQU   all1<>+0(SB), Y7
+	VPAND     all40<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y3, Y1
+	VPADDD    all0<>+0(SB), Y4, Y8
+	VPSLLD    $0x08, Y6, Y9
+	VPADDD    Y9, Y8, Y8
+	VPCMPGTD  all7F<>+0(SB), Y1, Y9
+	VPBLENDVB Y9, Y8, Y6, Y6
+	VPCMPGTD  all7F<>+0(SB), Y1, Y1
+	VPBLENDVB Y1, all2<>+0(SB), Y7, Y7
+	VPSRLD    $0x10, Y2, Y1
+	VPADDD    all1<>+0(SB), Y4, Y8
+	VPSLLD    $0x08, Y1, Y1
+	VPADDD    Y1, Y8, Y1
+	VPCMPGTD  allFF<>+0(SB), Y3, Y8
+	VPBLENDVB Y8, Y1, Y6, Y6
+	VPCMPGTD  allFF<>+0(SB), Y3, Y1
+	VPBLENDVB Y1, all3<>+0(SB), Y7, Y7
+	VPADDD    all2<>+0(SB), Y4, Y1
+	VPSLLD    $0x08, Y2, Y8
+	VPADDD    Y8, Y1, Y1
+	VPADDD    all3<>+0(SB), Y4, Y4
+	VPSLLD    $0x08, Y0, Y8
+	VPADDD    Y8, Y4, Y4
+	VPCMPGTD  all10000<>+0(SB), Y3, Y8
+	VPBLENDVB Y8, Y4, Y1, Y1
+	VPMULLD   allCC9E2D51<>+0(SB), Y1, Y1
+	VPSLLD    $0x0f, Y1, Y4
+	VPSRLD    $0x11, Y1, Y1
+	VPXOR     Y1, Y4, Y1
+	VPMULLD   all1B873593<>+0(SB), Y1, Y1
+	VPXOR     Y5, Y1, Y1
+	VPSLLD    $0x0d, Y1, Y4
+	VPSRLD    $0x13, Y1, Y1
+	VPXOR     Y1, Y4, Y1
+	VPSLLD    $0x02, Y1, Y4
+	VPADDD    allE6546B64<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y4, Y1
+	VPCMPGTD  allFFFF<>+0(SB), Y3, Y4
+	VPBLENDVB Y4, Y1, Y5, Y5
+	VPSRLD    $0x18, Y2, Y1
+	VPCMPGTD  allFFFF<>+0(SB), Y3, Y4
+	VPBLENDVB Y4, Y1, Y6, Y6
+	VPCMPGTD  allFFFF<>+0(SB), Y3, Y1
+	VPBLENDVB Y1, all5<>+0(SB), Y7, Y7
+	VPSRLD    $0x18, Y0, Y0
+	VPSLLD    $0x08, Y2, Y1
+	VPADDD    Y1, Y0, Y0
+	VPMULLD   allCC9E2D51<>+0(SB), Y0, Y0
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x11, Y0, Y0
+	VPXOR     Y0, Y1, Y0
+	VPMULLD   all1B873593<>+0(SB), Y0, Y0
+	VPXOR     Y5, Y0, Y0
+	VPSLLD    $0x0d, Y0, Y1
+	VPSRLD    $0x13, Y0, Y0
+	VPXOR     Y0, Y1, Y0
+	VPSLLD    $0x02, Y0, Y1
+	VPADDD    allE6546B64<>+0(SB), Y0, Y0
+	VPADDD    Y0, Y1, Y0
+	VPCMPGTD  all10000<>+0(SB), Y3, Y1
+	VPBLENDVB Y1, Y0, Y5, Y5
+	VPCMPGTD  all10000<>+0(SB), Y3, Y0
+	VPBLENDVB Y0, all9<>+0(SB), Y7, Y7
+	VPMULLD   allCC9E2D51<>+0(SB), Y6, Y0
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x11, Y0, Y0
+	VPXOR     Y0, Y1, Y0
+	VPMULLD   all1B873593<>+0(SB), Y0, Y0
+	VPXOR     Y0, Y5, Y0
+	VPXOR     Y7, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VPMULLD   all85EBCA6B<>+0(SB), Y0, Y0
+	VPSRLD    $0x0d, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VPMULLD   allC2B2AE35<>+0(SB), Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VMOVDQU   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	CMPQ      BX, hashes_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+DATA all10000<>+0(SB)/8, $0x0001000000010000
+DATA all10000<>+8(SB)/8, $0x0001000000010000
+DATA all10000<>+16(SB)/8, $0x0001000000010000
+DATA all10000<>+24(SB)/8, $0x0001000000010000
+DATA all10000<>+32(SB)/8, $0x0001000000010000
+DATA all10000<>+40(SB)/8, $0x0001000000010000
+DATA all10000<>+48(SB)/8, $0x0001000000010000
+DATA all10000<>+56(SB)/8, $0x0001000000010000
+GLOBL all10000<>(SB), RODATA|NOPTR, $64
+
+DATA reversal4<>+0(SB)/8, $0x0405060700010203
+DATA reversal4<>+8(SB)/8, $0x0c0d0e0f08090a0b
+DATA reversal4<>+16(SB)/8, $0x0405060700010203
+DATA reversal4<>+24(SB)/8, $0x0c0d0e0f08090a0b
+DATA reversal4<>+32(SB)/8, $0x0405060700010203
+DATA reversal4<>+40(SB)/8, $0x0c0d0e0f08090a0b
+DATA reversal4<>+48(SB)/8, $0x0405060700010203
+DATA reversal4<>+56(SB)/8, $0x0c0d0e0f08090a0b
+GLOBL reversal4<>(SB), RODATA|NOPTR, $64
+
+DATA allCC<>+0(SB)/8, $0x000000cc000000cc
+DATA allCC<>+8(SB)/8, $0x000000cc000000cc
+DATA allCC<>+16(SB)/8, $0x000000cc000000cc
+DATA allCC<>+24(SB)/8, $0x000000cc000000cc
+DATA allCC<>+32(SB)/8, $0x000000cc000000cc
+DATA allCC<>+40(SB)/8, $0x000000cc000000cc
+DATA allCC<>+48(SB)/8, $0x000000cc000000cc
+DATA allCC<>+56(SB)/8, $0x000000cc000000cc
+GLOBL allCC<>(SB), RODATA|NOPTR, $64
+
+DATA all40<>+0(SB)/8, $0x0000004000000040
+DATA all40<>+8(SB)/8, $0x0000004000000040
+DATA all40<>+16(SB)/8, $0x0000004000000040
+DATA all40<>+24(SB)/8, $0x0000004000000040
+DATA all40<>+32(SB)/8, $0x0000004000000040
+DATA all40<>+40(SB)/8, $0x0000004000000040
+DATA all40<>+48(SB)/8, $0x0000004000000040
+DATA all40<>+56(SB)/8, $0x0000004000000040
+GLOBL all40<>(SB), RODATA|NOPTR, $64
+
+DATA all7F<>+0(SB)/8, $0x0000007f0000007f
+DATA all7F<>+8(SB)/8, $0x0000007f0000007f
+DATA all7F<>+16(SB)/8, $0x0000007f0000007f
+DATA all7F<>+24(SB)/8, $0x0000007f0000007f
+DATA all7F<>+32(SB)/8, $0x0000007f0000007f
+DATA all7F<>+40(SB)/8, $0x0000007f0000007f
+DATA all7F<>+48(SB)/8, $0x0000007f0000007f
+DATA all7F<>+56(SB)/8, $0x0000007f0000007f
+GLOBL all7F<>(SB), RODATA|NOPTR, $64
+
+DATA allFF<>+0(SB)/8, $0x000000ff000000ff
+DATA allFF<>+8(SB)/8, $0x000000ff000000ff
+DATA allFF<>+16(SB)/8, $0x000000ff000000ff
+DATA allFF<>+24(SB)/8, $0x000000ff000000ff
+DATA allFF<>+32(SB)/8, $0x000000ff000000ff
+DATA allFF<>+40(SB)/8, $0x000000ff000000ff
+DATA allFF<>+48(SB)/8, $0x000000ff000000ff
+DATA allFF<>+56(SB)/8, $0x000000ff000000ff
+GLOBL allFF<>(SB), RODATA|NOPTR, $64
+
+DATA allFFFF<>+0(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+8(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+16(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+24(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+32(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+40(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+48(SB)/8, $0x0000ffff0000ffff
+DATA allFFFF<>+56(SB)/8, $0x0000ffff0000ffff
+GLOBL allFFFF<>(SB), RODATA|NOPTR, $64
+
+DATA all5<>+0(SB)/8, $0x0000000500000005
+DATA all5<>+8(SB)/8, $0x0000000500000005
+DATA all5<>+16(SB)/8, $0x0000000500000005
+DATA all5<>+24(SB)/8, $0x0000000500000005
+DATA all5<>+32(SB)/8, $0x0000000500000005
+DATA all5<>+40(SB)/8, $0x0000000500000005
+DATA all5<>+48(SB)/8, $0x0000000500000005
+DATA all5<>+56(SB)/8, $0x0000000500000005
+GLOBL all5<>(SB), RODATA|NOPTR, $64
+
+DATA all9<>+0(SB)/8, $0x0000000900000009
+DATA all9<>+8(SB)/8, $0x0000000900000009
+DATA all9<>+16(SB)/8, $0x0000000900000009
+DATA all9<>+24(SB)/8, $0x0000000900000009
+DATA all9<>+32(SB)/8, $0x0000000900000009
+DATA all9<>+40(SB)/8, $0x0000000900000009
+DATA all9<>+48(SB)/8, $0x0000000900000009
+DATA all9<>+56(SB)/8, $0x0000000900000009
+GLOBL all9<>(SB), RODATA|NOPTR, $64
+
+// func bigEndianAVX2(dst []uint64, words []uint64, flip uint64, spare uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bigEndianAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         spare+56(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	XORQ         DX, DX
+
+rows:
+	PREFETCHT0 2048(CX)(DX*8)
+	PREFETCHT0 2112(CX)(DX*8)
+	VPXOR      (CX)(DX*8), Y0, Y2
+	VPSLLVQ    Y1, Y2, Y2
+	VPSHUFB    reversal8<>+0(SB), Y2, Y2
+	VMOVDQU    Y2, (AX)(DX*8)
+	VPXOR      32(CX)(DX*8), Y0, Y2
+	VPSLLVQ    Y1, Y2, Y2
+	VPSHUFB    reversal8<>+0(SB), Y2, Y2
+	VMOVDQU    Y2, 32(AX)(DX*8)
+	VPXOR      64(CX)(DX*8), Y0, Y2
+	VPSLLVQ    Y1, Y2, Y2
+	VPSHUFB    reversal8<>+0(SB), Y2, Y2
+	VMOVDQU    Y2, 64(AX)(DX*8)
+	VPXOR      96(CX)(DX*8), Y0, Y2
+	VPSLLVQ    Y1, Y2, Y2
+	VPSHUFB    reversal8<>+0(SB), Y2, Y2
+	VMOVDQU    Y2, 96(AX)(DX*8)
+	ADDQ       $0x10, DX
+	CMPQ       DX, dst_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+DATA reversal8<>+0(SB)/8, $0x0001020304050607
+DATA reversal8<>+8(SB)/8, $0x08090a0b0c0d0e0f
+DATA reversal8<>+16(SB)/8, $0x0001020304050607
+DATA reversal8<>+24(SB)/8, $0x08090a0b0c0d0e0f
+DATA reversal8<>+32(SB)/8, $0x0001020304050607
+DATA reversal8<>+40(SB)/8, $0x08090a0b0c0d0e0f
+DATA reversal8<>+48(SB)/8, $0x0001020304050607
+DATA reversal8<>+56(SB)/8, $0x08090a0b0c0d0e0f
+GLOBL reversal8<>(SB), RODATA|NOPTR, $64
+
+// func combineAVX2(hashes []uint32, before []uint32, added []uint32)
+// Requires: AVX, AVX2
+TEXT ·combineAVX2(SB), NOSPLIT, $0-72
+	MOVQ hashes_base+0(FP), AX
+	MOVQ before_base+24(FP), CX
+	MOVQ added_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	VMOVDQU (CX)(BX*4), Y0
+	VPSLLD  $0x06, Y0, Y1
+	VPADDD  (DX)(BX*4), Y1, Y1
+	VPSRLD  $0x02, Y0, Y2
+	VPADDD  all9E3779B9<>+0(SB), Y2, Y2
+	VPADDD  Y2, Y1, Y1
+	VPXOR   Y1, Y0, Y0
+	VMOVDQU Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, hashes_len+8(FP)
+	JB      rows
+	VZEROUPPER
+	RET
+
+DATA all9E3779B9<>+0(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+8(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+16(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+24(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+32(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+40(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+48(SB)/8, $0x9e3779b99e3779b9
+DATA all9E3779B9<>+56(SB)/8, $0x9e3779b99e3779b9
+GLOBL all9E3779B9<>(SB), RODATA|NOPTR, $64
+
+// func scaleAVX2(ids []uint32, hashes []uint32, n uint32)
+// Requires: AVX, AVX2
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-52
 	MOVQ         ids_base+0(FP), AX
 	MOVQ         hashes_base+24(FP), CX
 	MOVL         n+48(FP), DX
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Y0
-	VMOVDQU      highHalves<>+0(SB), Y1
 	XORQ         DX, DX
 
 rows:
-	VMOVDQU  (CX)(DX*4), Y2
-	VPSRLQ   $0x20, Y2, Y3
-	VPMULUDQ Y0, Y2, Y2
-	VPMULUDQ Y0, Y3, Y3
+	VMOVDQU  (CX)(DX*4), Y1
+	VPMULUDQ Y0, Y1, Y2
+	VPSRLQ   $0x20, Y1, Y1
+	VPMULUDQ Y0, Y1, Y1
 	VPSRLQ   $0x20, Y2, Y2
-	VPAND    Y1, Y3, Y3
-	VPXOR    Y3, Y2, Y2
-	VMOVDQU  Y2, (AX)(DX*4)
+	VPAND    highHalves<>+0(SB), Y1, Y1
+	VPXOR    Y1, Y2, Y1
+	VMOVDQU  Y1, (AX)(DX*4)
 	ADDQ     $0x08, DX
 	CMPQ     DX, ids_len+8(FP)
 	JB       rows
@@ -390,6 +1563,54 @@ DATA highHalves<>+40(SB)/8, $0xffffffff00000000
 DATA highHalves<>+48(SB)/8, $0xffffffff00000000
 DATA highHalves<>+56(SB)/8, $0xffffffff00000000
 GLOBL highHalves<>(SB), RODATA|NOPTR, $64
+
+// func moduloAVX2(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
+// Requires: AVX, AVX2
+TEXT ·moduloAVX2(SB), NOSPLIT, $0-72
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVL         keep+48(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         flip+52(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         n+56(FP), DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         reciprocal+60(FP), DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         excess+64(FP), DX
+	VMOVD        DX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         wrap+68(FP), DX
+	VMOVD        DX, X5
+	VPBROADCASTD X5, Y5
+	XORQ         DX, DX
+
+rows:
+	VPAND    (CX)(DX*4), Y0, Y6
+	VPXOR    Y1, Y6, Y6
+	VPMULUDQ Y3, Y6, Y7
+	VPSRLQ   $0x20, Y6, Y8
+	VPMULUDQ Y3, Y8, Y8
+	VPSRLQ   $0x20, Y7, Y7
+	VPAND    highHalves<>+0(SB), Y8, Y8
+	VPXOR    Y8, Y7, Y7
+	VPMULLD  Y2, Y7, Y7
+	VPSUBD   Y7, Y6, Y6
+	VPSUBD   Y2, Y6, Y7
+	VPMINUD  Y6, Y7, Y6
+	VPSUBD   Y4, Y6, Y6
+	VPADDD   Y5, Y6, Y7
+	VPMINUD  Y6, Y7, Y6
+	VMOVDQU  Y6, (AX)(DX*4)
+	ADDQ     $0x08, DX
+	CMPQ     DX, ids_len+8(FP)
+	JB       rows
+	VZEROUPPER
+	RET
 
 // func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 // Requires: AVX, AVX2, MMX+
@@ -655,52 +1876,134 @@ copied:
 	VZEROUPPER
 	RET
 
-// func murmurWordsAVX512(hashes []uint32, seeds []uint32, words []uint64)
+// func murmur3WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·murmurWordsAVX512(SB), NOSPLIT, $0-72
-	MOVQ hashes_base+0(FP), AX
-	MOVQ seeds_base+24(FP), CX
-	MOVQ words_base+48(FP), DX
-	XORQ BX, BX
+TEXT ·murmur3WordsAVX512(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	CMPQ         BX, $0x04
+	JE           four
+	JB           short
+	XORQ         BX, BX
 
-rows:
+blocks2:
 	PREFETCHT0 2048(DX)(BX*8)
 	PREFETCHT0 2112(DX)(BX*8)
-	VMOVDQU32  (DX)(BX*8), Z0
-	VMOVDQU32  64(DX)(BX*8), Z1
-	VMOVDQU32  everyOther0<>+0(SB), Z2
-	VPERMI2D   Z1, Z0, Z2
-	VMOVDQU32  everyOther1<>+0(SB), Z3
-	VPERMI2D   Z1, Z0, Z3
-	VPMULLD    allCC9E2D51<>+0(SB), Z2, Z0
-	VPROLD     $0x0f, Z0, Z0
-	VPMULLD    all1B873593<>+0(SB), Z0, Z0
-	VPXORD     (CX)(BX*4), Z0, Z0
-	VPROLD     $0x0d, Z0, Z0
-	VPSLLD     $0x02, Z0, Z1
-	VPADDD     allE6546B64<>+0(SB), Z0, Z0
-	VPADDD     Z1, Z0, Z0
-	VPMULLD    allCC9E2D51<>+0(SB), Z3, Z1
-	VPROLD     $0x0f, Z1, Z1
-	VPMULLD    all1B873593<>+0(SB), Z1, Z1
-	VPXORD     Z0, Z1, Z1
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPMULLD    allCC9E2D51<>+0(SB), Z3, Z2
+	VPROLD     $0x0f, Z2, Z2
+	VPMULLD    all1B873593<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
 	VPROLD     $0x0d, Z1, Z1
-	VPSLLD     $0x02, Z1, Z0
+	VPSLLD     $0x02, Z1, Z2
 	VPADDD     allE6546B64<>+0(SB), Z1, Z1
-	VPADDD     Z0, Z1, Z1
-	VPXORD     all8<>+0(SB), Z1, Z1
-	VPSRLD     $0x10, Z1, Z0
+	VPADDD     Z1, Z2, Z1
+	VPMULLD    allCC9E2D51<>+0(SB), Z4, Z2
+	VPROLD     $0x0f, Z2, Z2
+	VPMULLD    all1B873593<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPROLD     $0x0d, Z1, Z1
+	VPSLLD     $0x02, Z1, Z2
+	VPADDD     allE6546B64<>+0(SB), Z1, Z1
+	VPADDD     Z1, Z2, Z1
 	VPXORD     Z0, Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
 	VPMULLD    all85EBCA6B<>+0(SB), Z1, Z1
-	VPSRLD     $0x0d, Z1, Z0
-	VPXORD     Z0, Z1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
 	VPMULLD    allC2B2AE35<>+0(SB), Z1, Z1
-	VPSRLD     $0x10, Z1, Z0
-	VPXORD     Z0, Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
 	VMOVDQU32  Z1, (AX)(BX*4)
 	ADDQ       $0x10, BX
 	CMPQ       BX, hashes_len+8(FP)
-	JB         rows
+	JB         blocks2
+	VZEROUPPER
+	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPMULLD    allCC9E2D51<>+0(SB), Z3, Z2
+	VPROLD     $0x0f, Z2, Z2
+	VPMULLD    all1B873593<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPROLD     $0x0d, Z1, Z1
+	VPSLLD     $0x02, Z1, Z2
+	VPADDD     allE6546B64<>+0(SB), Z1, Z1
+	VPADDD     Z1, Z2, Z1
+	VPXORD     Z0, Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all85EBCA6B<>+0(SB), Z1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    allC2B2AE35<>+0(SB), Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VMOVDQU32  Z1, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+short:
+	XORQ BX, BX
+
+blocks0:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPANDD     all3<>+0(SB), Z0, Z2
+	VPSLLD     $0x03, Z2, Z2
+	VMOVDQU32  allFFFFFFFF<>+0(SB), Z4
+	VPSLLVD    Z2, Z4, Z2
+	VPANDND    Z3, Z2, Z2
+	VPMULLD    allCC9E2D51<>+0(SB), Z2, Z2
+	VPROLD     $0x0f, Z2, Z2
+	VPMULLD    all1B873593<>+0(SB), Z2, Z2
+	VPXORD     Z2, Z1, Z1
+	VPXORD     Z0, Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all85EBCA6B<>+0(SB), Z1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    allC2B2AE35<>+0(SB), Z1, Z1
+	VPSRLD     $0x10, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VMOVDQU32  Z1, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks0
 	VZEROUPPER
 	RET
 
@@ -724,9 +2027,298 @@ DATA everyOther1<>+48(SB)/8, $0x0000001b00000019
 DATA everyOther1<>+56(SB)/8, $0x0000001f0000001d
 GLOBL everyOther1<>(SB), RODATA|NOPTR, $64
 
-// func murmurBytesAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// func murmur2WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·murmurBytesAVX512(SB), NOSPLIT, $64-96
+TEXT ·murmur2WordsAVX512(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	CMPQ         BX, $0x04
+	JE           four
+	JB           short
+	XORQ         BX, BX
+
+blocks2:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPXORD     Z0, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z3, Z2
+	VPSRLD     $0x18, Z2, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMULLD    all5BD1E995<>+0(SB), Z2, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z4, Z2
+	VPSRLD     $0x18, Z2, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMULLD    all5BD1E995<>+0(SB), Z2, Z2
+	VPXORD     Z2, Z1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPSRLD     $0x0f, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VMOVDQU32  Z1, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks2
+	VZEROUPPER
+	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPXORD     Z0, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z3, Z2
+	VPSRLD     $0x18, Z2, Z3
+	VPXORD     Z3, Z2, Z2
+	VPMULLD    all5BD1E995<>+0(SB), Z2, Z2
+	VPXORD     Z2, Z1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPSRLD     $0x0f, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VMOVDQU32  Z1, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+short:
+	XORQ BX, BX
+
+blocks0:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z1
+	VMOVDQU32  64(DX)(BX*8), Z2
+	VMOVDQU32  everyOther0<>+0(SB), Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU32  everyOther1<>+0(SB), Z4
+	VPERMI2D   Z2, Z1, Z4
+	VMOVDQU32  (CX)(BX*4), Z1
+	VPXORD     Z0, Z1, Z1
+	VPANDD     all3<>+0(SB), Z0, Z2
+	VPSLLD     $0x03, Z2, Z2
+	VMOVDQU32  allFFFFFFFF<>+0(SB), Z4
+	VPSLLVD    Z2, Z4, Z2
+	VPANDND    Z3, Z2, Z2
+	VPANDD     all3<>+0(SB), Z0, Z3
+	VPXORD     Z2, Z1, Z2
+	VPMULLD    all5BD1E995<>+0(SB), Z2, Z2
+	VPCMPGTD   all0<>+0(SB), Z3, K1
+	VMOVDQU32  Z2, K1, Z1
+	VPSRLD     $0x0d, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VPMULLD    all5BD1E995<>+0(SB), Z1, Z1
+	VPSRLD     $0x0f, Z1, Z2
+	VPXORD     Z2, Z1, Z1
+	VMOVDQU32  Z1, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks0
+	VZEROUPPER
+	RET
+
+// func crcWordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·crcWordsAVX512(SB), NOSPLIT, $0-80
+	MOVQ         hashes_base+0(FP), AX
+	MOVQ         seeds_base+24(FP), CX
+	MOVQ         words_base+48(FP), DX
+	MOVQ         size+72(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	CMPQ         BX, $0x04
+	JE           four
+	XORQ         BX, BX
+
+blocks2:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z0
+	VMOVDQU32  64(DX)(BX*8), Z1
+	VMOVDQU32  everyOther0<>+0(SB), Z2
+	VPERMI2D   Z1, Z0, Z2
+	VMOVDQU32  everyOther1<>+0(SB), Z3
+	VPERMI2D   Z1, Z0, Z3
+	VMOVDQU32  (CX)(BX*4), Z0
+	VPXORD     Z2, Z0, Z0
+	VPSRLD     $0x00, Z0, Z1
+	VPERMD     crc0<>+0(SB), Z1, Z1
+	VPSRLD     $0x04, Z0, Z2
+	VPERMD     crc4<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x08, Z0, Z2
+	VPERMD     crc8<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x0c, Z0, Z2
+	VPERMD     crc12<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPERMD     crc16<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x14, Z0, Z2
+	VPERMD     crc20<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x18, Z0, Z2
+	VPERMD     crc24<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x1c, Z0, Z0
+	VPERMD     crc28<>+0(SB), Z0, Z0
+	VPXORD     Z1, Z0, Z0
+	VPXORD     Z3, Z0, Z0
+	VPSRLD     $0x00, Z0, Z1
+	VPERMD     crc0<>+0(SB), Z1, Z1
+	VPSRLD     $0x04, Z0, Z2
+	VPERMD     crc4<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x08, Z0, Z2
+	VPERMD     crc8<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x0c, Z0, Z2
+	VPERMD     crc12<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPERMD     crc16<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x14, Z0, Z2
+	VPERMD     crc20<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x18, Z0, Z2
+	VPERMD     crc24<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x1c, Z0, Z0
+	VPERMD     crc28<>+0(SB), Z0, Z0
+	VPXORD     Z1, Z0, Z0
+	VMOVDQU32  Z0, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks2
+	VZEROUPPER
+	RET
+
+four:
+	XORQ BX, BX
+
+blocks1:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z0
+	VMOVDQU32  64(DX)(BX*8), Z1
+	VMOVDQU32  everyOther0<>+0(SB), Z2
+	VPERMI2D   Z1, Z0, Z2
+	VMOVDQU32  everyOther1<>+0(SB), Z3
+	VPERMI2D   Z1, Z0, Z3
+	VMOVDQU32  (CX)(BX*4), Z0
+	VPXORD     Z2, Z0, Z0
+	VPSRLD     $0x00, Z0, Z1
+	VPERMD     crc0<>+0(SB), Z1, Z1
+	VPSRLD     $0x04, Z0, Z2
+	VPERMD     crc4<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x08, Z0, Z2
+	VPERMD     crc8<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x0c, Z0, Z2
+	VPERMD     crc12<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPERMD     crc16<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x14, Z0, Z2
+	VPERMD     crc20<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x18, Z0, Z2
+	VPERMD     crc24<>+0(SB), Z2, Z2
+	VPXORD     Z1, Z2, Z1
+	VPSRLD     $0x1c, Z0, Z0
+	VPERMD     crc28<>+0(SB), Z0, Z0
+	VPXORD     Z1, Z0, Z0
+	VMOVDQU32  Z0, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         blocks1
+	VZEROUPPER
+	RET
+
+DATA crc4<>+0(SB)/8, $0x5019579f00000000
+DATA crc4<>+8(SB)/8, $0xf02bf8a1a032af3e
+DATA crc4<>+16(SB)/8, $0xcb0d0fa29b14583d
+DATA crc4<>+24(SB)/8, $0x6b3fa09c3b26f703
+DATA crc4<>+32(SB)/8, $0xbd40e1a4ed59b63b
+DATA crc4<>+40(SB)/8, $0x1d724e9a4d6b1905
+DATA crc4<>+48(SB)/8, $0x2654b999764dee06
+DATA crc4<>+56(SB)/8, $0x866616a7d67f4138
+GLOBL crc4<>(SB), RODATA|NOPTR, $64
+
+DATA crc8<>+0(SB)/8, $0x01c26a3700000000
+DATA crc8<>+8(SB)/8, $0x0246be590384d46e
+DATA crc8<>+16(SB)/8, $0x06cbc2eb0709a8dc
+DATA crc8<>+24(SB)/8, $0x054f1685048d7cb2
+DATA crc8<>+32(SB)/8, $0x0fd13b8f0e1351b8
+DATA crc8<>+40(SB)/8, $0x0c55efe10d9785d6
+DATA crc8<>+48(SB)/8, $0x08d89353091af964
+DATA crc8<>+56(SB)/8, $0x0b5c473d0a9e2d0a
+GLOBL crc8<>(SB), RODATA|NOPTR, $64
+
+DATA crc16<>+0(SB)/8, $0x191b314100000000
+DATA crc16<>+8(SB)/8, $0x2b2d53c332366282
+DATA crc16<>+16(SB)/8, $0x7d77f445646cc504
+DATA crc16<>+24(SB)/8, $0x4f4196c7565aa786
+DATA crc16<>+32(SB)/8, $0xd1c2bb49c8d98a08
+DATA crc16<>+40(SB)/8, $0xe3f4d9cbfaefe88a
+DATA crc16<>+48(SB)/8, $0xb5ae7e4dacb54f0c
+DATA crc16<>+56(SB)/8, $0x87981ccf9e832d8e
+GLOBL crc16<>(SB), RODATA|NOPTR, $64
+
+DATA crc20<>+0(SB)/8, $0x4ac2125100000000
+DATA crc20<>+8(SB)/8, $0xdf4636f3958424a2
+DATA crc20<>+16(SB)/8, $0xbabb5d54f0794f05
+DATA crc20<>+24(SB)/8, $0x2f3f79f665fd6ba7
+DATA crc20<>+32(SB)/8, $0x71418a1a3b83984b
+DATA crc20<>+40(SB)/8, $0xe4c5aeb8ae07bce9
+DATA crc20<>+48(SB)/8, $0x8138c51fcbfad74e
+DATA crc20<>+56(SB)/8, $0x14bce1bd5e7ef3ec
+GLOBL crc20<>(SB), RODATA|NOPTR, $64
+
+DATA crc28<>+0(SB)/8, $0x1db7106400000000
+DATA crc28<>+8(SB)/8, $0x26d930ac3b6e20c8
+DATA crc28<>+16(SB)/8, $0x6b6b51f476dc4190
+DATA crc28<>+24(SB)/8, $0x5005713c4db26158
+DATA crc28<>+32(SB)/8, $0xf00f9344edb88320
+DATA crc28<>+40(SB)/8, $0xcb61b38cd6d6a3e8
+DATA crc28<>+48(SB)/8, $0x86d3d2d49b64c2b0
+DATA crc28<>+56(SB)/8, $0xbdbdf21ca00ae278
+GLOBL crc28<>(SB), RODATA|NOPTR, $64
+
+// func murmur3StringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·murmur3StringsAVX512(SB), NOSPLIT, $64-96
 	MOVQ hashes_base+0(FP), AX
 	MOVQ seeds_base+24(FP), CX
 	MOVQ offsets_base+48(FP), DX
@@ -736,159 +2328,738 @@ TEXT ·murmurBytesAVX512(SB), NOSPLIT, $64-96
 rows:
 	VMOVDQU32 4(DX)(SI*4), Z0
 	VPSUBD    (DX)(SI*4), Z0, Z0
-	VMOVDQU32 (CX)(SI*4), Z1
-	VMOVDQU32 Z0, Z2
-	VMOVDQU32 all0<>+0(SB), Z3
+	VMOVDQU32 (CX)(SI*4), Z5
+	VMOVDQU32 Z0, Z6
+	VMOVDQU32 all0<>+0(SB), Z7
 
 step:
 	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU32    4(DX)(SI*4), Z4
-	VPSUBD       Z2, Z4, Z4
-	VMOVDQU32    Z4, (SP)
+	VMOVDQU32    4(DX)(SI*4), Z8
+	VPSUBD       Z6, Z8, Z8
+	VMOVDQU32    Z8, (SP)
 	MOVL         (SP), DI
 	PREFETCHT0   1024(BX)(DI*1)
-	VMOVDQU      (BX)(DI*1), X5
+	VMOVDQU      (BX)(DI*1), X1
 	MOVL         16(SP), DI
 	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z5, Z5
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
 	MOVL         32(SP), DI
 	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z5, Z5
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
 	MOVL         48(SP), DI
 	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z5, Z5
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
 	MOVL         4(SP), DI
-	VMOVDQU      (BX)(DI*1), X6
+	VMOVDQU      (BX)(DI*1), X2
 	MOVL         20(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z6, Z6
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
 	MOVL         36(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z6, Z6
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
 	MOVL         52(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z6, Z6
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
 	MOVL         8(SP), DI
-	VMOVDQU      (BX)(DI*1), X7
+	VMOVDQU      (BX)(DI*1), X3
 	MOVL         24(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z7, Z7
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
 	MOVL         40(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z7, Z7
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
 	MOVL         56(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z7, Z7
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
 	MOVL         12(SP), DI
-	VMOVDQU      (BX)(DI*1), X8
+	VMOVDQU      (BX)(DI*1), X4
 	MOVL         28(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z8, Z8
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
 	MOVL         44(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z8, Z8
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
 	MOVL         60(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z8, Z8
-	VPUNPCKLDQ   Z6, Z5, Z4
-	VPUNPCKLDQ   Z8, Z7, Z9
-	VPUNPCKHDQ   Z6, Z5, Z10
-	VPUNPCKHDQ   Z8, Z7, Z11
-	VPUNPCKLQDQ  Z9, Z4, Z12
-	VPUNPCKHQDQ  Z9, Z4, Z4
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
+	VPUNPCKLDQ   Z2, Z1, Z8
+	VPUNPCKLDQ   Z4, Z3, Z9
+	VPUNPCKHDQ   Z2, Z1, Z10
+	VPUNPCKHDQ   Z4, Z3, Z11
+	VPUNPCKLQDQ  Z9, Z8, Z12
+	VPUNPCKHQDQ  Z9, Z8, Z8
 	VPUNPCKLQDQ  Z11, Z10, Z9
 	VPUNPCKHQDQ  Z11, Z10, Z10
-	VPCMPGTD     all0<>+0(SB), Z2, K1
-	VMOVDQU32    Z12, K1, Z3
+	VPCMPGTD     all0<>+0(SB), Z6, K1
+	VMOVDQU32    Z12, K1, Z7
 	VPMULLD      allCC9E2D51<>+0(SB), Z12, Z11
 	VPROLD       $0x0f, Z11, Z11
 	VPMULLD      all1B873593<>+0(SB), Z11, Z11
-	VPXORD       Z1, Z11, Z11
+	VPXORD       Z5, Z11, Z11
 	VPROLD       $0x0d, Z11, Z11
 	VPSLLD       $0x02, Z11, Z12
 	VPADDD       allE6546B64<>+0(SB), Z11, Z11
-	VPADDD       Z12, Z11, Z11
-	VPCMPGTD     all3<>+0(SB), Z2, K1
-	VMOVDQU32    Z11, K1, Z1
-	VPCMPGTD     all4<>+0(SB), Z2, K1
-	VMOVDQU32    Z4, K1, Z3
-	VPMULLD      allCC9E2D51<>+0(SB), Z4, Z4
-	VPROLD       $0x0f, Z4, Z4
-	VPMULLD      all1B873593<>+0(SB), Z4, Z4
-	VPXORD       Z1, Z4, Z4
-	VPROLD       $0x0d, Z4, Z4
-	VPSLLD       $0x02, Z4, Z11
-	VPADDD       allE6546B64<>+0(SB), Z4, Z4
-	VPADDD       Z11, Z4, Z4
-	VPCMPGTD     all7<>+0(SB), Z2, K1
-	VMOVDQU32    Z4, K1, Z1
-	VPCMPGTD     all8<>+0(SB), Z2, K1
-	VMOVDQU32    Z9, K1, Z3
-	VPMULLD      allCC9E2D51<>+0(SB), Z9, Z4
-	VPROLD       $0x0f, Z4, Z4
-	VPMULLD      all1B873593<>+0(SB), Z4, Z4
-	VPXORD       Z1, Z4, Z4
-	VPROLD       $0x0d, Z4, Z4
-	VPSLLD       $0x02, Z4, Z9
-	VPADDD       allE6546B64<>+0(SB), Z4, Z4
-	VPADDD       Z9, Z4, Z4
-	VPCMPGTD     allB<>+0(SB), Z2, K1
-	VMOVDQU32    Z4, K1, Z1
-	VPCMPGTD     allC<>+0(SB), Z2, K1
-	VMOVDQU32    Z10, K1, Z3
-	VPMULLD      allCC9E2D51<>+0(SB), Z10, Z4
-	VPROLD       $0x0f, Z4, Z4
-	VPMULLD      all1B873593<>+0(SB), Z4, Z4
-	VPXORD       Z1, Z4, Z4
-	VPROLD       $0x0d, Z4, Z4
-	VPSLLD       $0x02, Z4, Z9
-	VPADDD       allE6546B64<>+0(SB), Z4, Z4
-	VPADDD       Z9, Z4, Z4
-	VPCMPGTD     allF<>+0(SB), Z2, K1
-	VMOVDQU32    Z4, K1, Z1
-	VPSUBD       all10<>+0(SB), Z2, Z2
-	VPMAXSD      all0<>+0(SB), Z2, Z2
-	VPCMPGTD     all0<>+0(SB), Z2, K1
+	VPADDD       Z11, Z12, Z11
+	VPCMPGTD     all3<>+0(SB), Z6, K1
+	VMOVDQU32    Z11, K1, Z5
+	VPCMPGTD     all4<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z11
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z11, Z8
+	VPCMPGTD     all7<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     all8<>+0(SB), Z6, K1
+	VMOVDQU32    Z9, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z9, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     allB<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     allC<>+0(SB), Z6, K1
+	VMOVDQU32    Z10, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z10, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     allF<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPSUBD       all10<>+0(SB), Z6, Z6
+	VPMAXSD      all0<>+0(SB), Z6, Z6
+	VPCMPGTD     all0<>+0(SB), Z6, K1
 	KORTESTW     K1, K1
 	JNZ          step
+	VPANDD       all3<>+0(SB), Z0, Z6
+	VPSLLD       $0x03, Z6, Z6
+	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
+	VPSLLVD      Z6, Z8, Z6
+	VPANDND      Z7, Z6, Z6
+	VPMULLD      allCC9E2D51<>+0(SB), Z6, Z6
+	VPROLD       $0x0f, Z6, Z6
+	VPMULLD      all1B873593<>+0(SB), Z6, Z6
+	VPXORD       Z6, Z5, Z5
+	VPXORD       Z0, Z5, Z0
+	VPSRLD       $0x10, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VPMULLD      all85EBCA6B<>+0(SB), Z0, Z0
+	VPSRLD       $0x0d, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VPMULLD      allC2B2AE35<>+0(SB), Z0, Z0
+	VPSRLD       $0x10, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VMOVDQU32    Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, hashes_len+8(FP)
+	JB           rows
+	VZEROUPPER
+	RET
 
-	// Keep the length mod 4 bytes of the last word.
-	VPANDD    all3<>+0(SB), Z0, Z2
-	VPSLLD    $0x03, Z2, Z2
-	VMOVDQU32 allFFFFFFFF<>+0(SB), Z4
-	VPSLLVD   Z2, Z4, Z2
-	VPANDND   Z3, Z2, Z3
-	VPMULLD   allCC9E2D51<>+0(SB), Z3, Z2
-	VPROLD    $0x0f, Z2, Z2
-	VPMULLD   all1B873593<>+0(SB), Z2, Z2
-	VPXORD    Z2, Z1, Z1
-	VPXORD    Z0, Z1, Z1
-	VPSRLD    $0x10, Z1, Z0
-	VPXORD    Z0, Z1, Z1
-	VPMULLD   all85EBCA6B<>+0(SB), Z1, Z1
-	VPSRLD    $0x0d, Z1, Z0
-	VPXORD    Z0, Z1, Z1
-	VPMULLD   allC2B2AE35<>+0(SB), Z1, Z1
-	VPSRLD    $0x10, Z1, Z0
-	VPXORD    Z0, Z1, Z1
-	VMOVDQU32 Z1, (AX)(SI*4)
-	ADDQ      $0x10, SI
-	CMPQ      SI, hashes_len+8(FP)
+// func sparkStringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sparkStringsAVX512(SB), NOSPLIT, $64-96
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	VMOVDQU32 4(DX)(SI*4), Z0
+	VPSUBD    (DX)(SI*4), Z0, Z0
+	VMOVDQU32 (CX)(SI*4), Z5
+	VMOVDQU32 Z0, Z6
+	VMOVDQU32 all0<>+0(SB), Z7
+
+step:
+	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
+	VMOVDQU32    4(DX)(SI*4), Z8
+	VPSUBD       Z6, Z8, Z8
+	VMOVDQU32    Z8, (SP)
+	MOVL         (SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VMOVDQU      (BX)(DI*1), X1
+	MOVL         16(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
+	MOVL         32(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
+	MOVL         48(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
+	MOVL         4(SP), DI
+	VMOVDQU      (BX)(DI*1), X2
+	MOVL         20(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
+	MOVL         36(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
+	MOVL         52(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
+	MOVL         8(SP), DI
+	VMOVDQU      (BX)(DI*1), X3
+	MOVL         24(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
+	MOVL         40(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
+	MOVL         56(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
+	MOVL         12(SP), DI
+	VMOVDQU      (BX)(DI*1), X4
+	MOVL         28(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
+	MOVL         44(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
+	MOVL         60(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
+	VPUNPCKLDQ   Z2, Z1, Z8
+	VPUNPCKLDQ   Z4, Z3, Z9
+	VPUNPCKHDQ   Z2, Z1, Z10
+	VPUNPCKHDQ   Z4, Z3, Z11
+	VPUNPCKLQDQ  Z9, Z8, Z12
+	VPUNPCKHQDQ  Z9, Z8, Z8
+	VPUNPCKLQDQ  Z11, Z10, Z9
+	VPUNPCKHQDQ  Z11, Z10, Z10
+	VPCMPGTD     all0<>+0(SB), Z6, K1
+	VMOVDQU32    Z12, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z12, Z11
+	VPROLD       $0x0f, Z11, Z11
+	VPMULLD      all1B873593<>+0(SB), Z11, Z11
+	VPXORD       Z5, Z11, Z11
+	VPROLD       $0x0d, Z11, Z11
+	VPSLLD       $0x02, Z11, Z12
+	VPADDD       allE6546B64<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z12, Z11
+	VPCMPGTD     all3<>+0(SB), Z6, K1
+	VMOVDQU32    Z11, K1, Z5
+	VPCMPGTD     all4<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z11
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z11, Z8
+	VPCMPGTD     all7<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     all8<>+0(SB), Z6, K1
+	VMOVDQU32    Z9, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z9, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     allB<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     allC<>+0(SB), Z6, K1
+	VMOVDQU32    Z10, K1, Z7
+	VPMULLD      allCC9E2D51<>+0(SB), Z10, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     allF<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPSUBD       all10<>+0(SB), Z6, Z6
+	VPMAXSD      all0<>+0(SB), Z6, Z6
+	VPCMPGTD     all0<>+0(SB), Z6, K1
+	KORTESTW     K1, K1
+	JNZ          step
+	VPANDD       all3<>+0(SB), Z0, Z6
+	VPSLLD       $0x03, Z6, Z6
+	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
+	VPSLLVD      Z6, Z8, Z6
+	VPANDND      Z7, Z6, Z6
+	VPANDD       all3<>+0(SB), Z0, Z7
+	VPSLLD       $0x18, Z6, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     all0<>+0(SB), Z7, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPSLLD       $0x10, Z6, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
+	VPROLD       $0x0f, Z8, Z8
+	VPMULLD      all1B873593<>+0(SB), Z8, Z8
+	VPXORD       Z5, Z8, Z8
+	VPROLD       $0x0d, Z8, Z8
+	VPSLLD       $0x02, Z8, Z9
+	VPADDD       allE6546B64<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z9, Z8
+	VPCMPGTD     all1<>+0(SB), Z7, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPSLLD       $0x08, Z6, Z6
+	VPSRAD       $0x18, Z6, Z6
+	VPMULLD      allCC9E2D51<>+0(SB), Z6, Z6
+	VPROLD       $0x0f, Z6, Z6
+	VPMULLD      all1B873593<>+0(SB), Z6, Z6
+	VPXORD       Z5, Z6, Z6
+	VPROLD       $0x0d, Z6, Z6
+	VPSLLD       $0x02, Z6, Z8
+	VPADDD       allE6546B64<>+0(SB), Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VPCMPGTD     all2<>+0(SB), Z7, K1
+	VMOVDQU32    Z6, K1, Z5
+	VPXORD       Z0, Z5, Z0
+	VPSRLD       $0x10, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VPMULLD      all85EBCA6B<>+0(SB), Z0, Z0
+	VPSRLD       $0x0d, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VPMULLD      allC2B2AE35<>+0(SB), Z0, Z0
+	VPSRLD       $0x10, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VMOVDQU32    Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, hashes_len+8(FP)
+	JB           rows
+	VZEROUPPER
+	RET
+
+// func murmur2StringsAVX512(hashes []uint32, seeds []uint32, offsets []int32, data []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·murmur2StringsAVX512(SB), NOSPLIT, $64-96
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	VMOVDQU32 4(DX)(SI*4), Z0
+	VPSUBD    (DX)(SI*4), Z0, Z0
+	VMOVDQU32 (CX)(SI*4), Z5
+	VPXORD    Z0, Z5, Z5
+	VMOVDQU32 Z0, Z6
+	VMOVDQU32 all0<>+0(SB), Z7
+
+step:
+	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
+	VMOVDQU32    4(DX)(SI*4), Z8
+	VPSUBD       Z6, Z8, Z8
+	VMOVDQU32    Z8, (SP)
+	MOVL         (SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VMOVDQU      (BX)(DI*1), X1
+	MOVL         16(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
+	MOVL         32(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
+	MOVL         48(SP), DI
+	PREFETCHT0   1024(BX)(DI*1)
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
+	MOVL         4(SP), DI
+	VMOVDQU      (BX)(DI*1), X2
+	MOVL         20(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
+	MOVL         36(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
+	MOVL         52(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
+	MOVL         8(SP), DI
+	VMOVDQU      (BX)(DI*1), X3
+	MOVL         24(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
+	MOVL         40(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
+	MOVL         56(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
+	MOVL         12(SP), DI
+	VMOVDQU      (BX)(DI*1), X4
+	MOVL         28(SP), DI
+	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
+	MOVL         44(SP), DI
+	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
+	MOVL         60(SP), DI
+	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
+	VPUNPCKLDQ   Z2, Z1, Z8
+	VPUNPCKLDQ   Z4, Z3, Z9
+	VPUNPCKHDQ   Z2, Z1, Z10
+	VPUNPCKHDQ   Z4, Z3, Z11
+	VPUNPCKLQDQ  Z9, Z8, Z12
+	VPUNPCKHQDQ  Z9, Z8, Z8
+	VPUNPCKLQDQ  Z11, Z10, Z9
+	VPUNPCKHQDQ  Z11, Z10, Z10
+	VPCMPGTD     all0<>+0(SB), Z6, K1
+	VMOVDQU32    Z12, K1, Z7
+	VPMULLD      all5BD1E995<>+0(SB), Z5, Z11
+	VPMULLD      all5BD1E995<>+0(SB), Z12, Z12
+	VPSRLD       $0x18, Z12, Z13
+	VPXORD       Z13, Z12, Z12
+	VPMULLD      all5BD1E995<>+0(SB), Z12, Z12
+	VPXORD       Z12, Z11, Z11
+	VPCMPGTD     all3<>+0(SB), Z6, K1
+	VMOVDQU32    Z11, K1, Z5
+	VPCMPGTD     all4<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z7
+	VPMULLD      all5BD1E995<>+0(SB), Z5, Z11
+	VPMULLD      all5BD1E995<>+0(SB), Z8, Z8
+	VPSRLD       $0x18, Z8, Z12
+	VPXORD       Z12, Z8, Z8
+	VPMULLD      all5BD1E995<>+0(SB), Z8, Z8
+	VPXORD       Z8, Z11, Z8
+	VPCMPGTD     all7<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     all8<>+0(SB), Z6, K1
+	VMOVDQU32    Z9, K1, Z7
+	VPMULLD      all5BD1E995<>+0(SB), Z5, Z8
+	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
+	VPSRLD       $0x18, Z9, Z11
+	VPXORD       Z11, Z9, Z9
+	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
+	VPXORD       Z9, Z8, Z8
+	VPCMPGTD     allB<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPCMPGTD     allC<>+0(SB), Z6, K1
+	VMOVDQU32    Z10, K1, Z7
+	VPMULLD      all5BD1E995<>+0(SB), Z5, Z8
+	VPMULLD      all5BD1E995<>+0(SB), Z10, Z9
+	VPSRLD       $0x18, Z9, Z10
+	VPXORD       Z10, Z9, Z9
+	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
+	VPXORD       Z9, Z8, Z8
+	VPCMPGTD     allF<>+0(SB), Z6, K1
+	VMOVDQU32    Z8, K1, Z5
+	VPSUBD       all10<>+0(SB), Z6, Z6
+	VPMAXSD      all0<>+0(SB), Z6, Z6
+	VPCMPGTD     all0<>+0(SB), Z6, K1
+	KORTESTW     K1, K1
+	JNZ          step
+	VPANDD       all3<>+0(SB), Z0, Z6
+	VPSLLD       $0x03, Z6, Z6
+	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
+	VPSLLVD      Z6, Z8, Z6
+	VPANDND      Z7, Z6, Z6
+	VPANDD       all3<>+0(SB), Z0, Z0
+	VPXORD       Z6, Z5, Z6
+	VPMULLD      all5BD1E995<>+0(SB), Z6, Z6
+	VPCMPGTD     all0<>+0(SB), Z0, K1
+	VMOVDQU32    Z6, K1, Z5
+	VPSRLD       $0x0d, Z5, Z0
+	VPXORD       Z0, Z5, Z0
+	VPMULLD      all5BD1E995<>+0(SB), Z0, Z0
+	VPSRLD       $0x0f, Z0, Z5
+	VPXORD       Z5, Z0, Z0
+	VMOVDQU32    Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, hashes_len+8(FP)
+	JB           rows
+	VZEROUPPER
+	RET
+
+// func fnvWordsAVX512(hashes []uint64, seeds []uint64, words []uint64, size int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·fnvWordsAVX512(SB), NOSPLIT, $0-80
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ words_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	VMOVDQU32 (CX)(BX*8), Z0
+	VMOVDQU32 (DX)(BX*8), Z1
+	VMOVDQU32 64(CX)(BX*8), Z2
+	VMOVDQU32 64(DX)(BX*8), Z3
+	VMOVDQU32 128(CX)(BX*8), Z4
+	VMOVDQU32 128(DX)(BX*8), Z5
+	VMOVDQU32 192(CX)(BX*8), Z6
+	VMOVDQU32 192(DX)(BX*8), Z7
+	MOVQ      size+72(FP), SI
+
+bytes:
+	VPANDD    allWideFF<>+0(SB), Z1, Z8
+	VPXORD    Z8, Z0, Z0
+	VPMULLQ   allWide100000001B3<>+0(SB), Z0, Z0
+	VPSRLQ    $0x08, Z1, Z1
+	VPANDD    allWideFF<>+0(SB), Z3, Z8
+	VPXORD    Z8, Z2, Z2
+	VPMULLQ   allWide100000001B3<>+0(SB), Z2, Z2
+	VPSRLQ    $0x08, Z3, Z3
+	VPANDD    allWideFF<>+0(SB), Z5, Z8
+	VPXORD    Z8, Z4, Z4
+	VPMULLQ   allWide100000001B3<>+0(SB), Z4, Z4
+	VPSRLQ    $0x08, Z5, Z5
+	VPANDD    allWideFF<>+0(SB), Z7, Z8
+	VPXORD    Z8, Z6, Z6
+	VPMULLQ   allWide100000001B3<>+0(SB), Z6, Z6
+	VPSRLQ    $0x08, Z7, Z7
+	DECQ      SI
+	JNZ       bytes
+	VMOVDQU32 Z0, (AX)(BX*8)
+	VMOVDQU32 Z2, 64(AX)(BX*8)
+	VMOVDQU32 Z4, 128(AX)(BX*8)
+	VMOVDQU32 Z6, 192(AX)(BX*8)
+	ADDQ      $0x20, BX
+	CMPQ      BX, hashes_len+8(FP)
 	JB        rows
 	VZEROUPPER
 	RET
 
-// func reduceAVX512(ids []uint32, hashes []uint32, n uint32)
+DATA allWide100000001B3<>+0(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+8(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+16(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+24(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+32(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+40(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+48(SB)/8, $0x00000100000001b3
+DATA allWide100000001B3<>+56(SB)/8, $0x00000100000001b3
+GLOBL allWide100000001B3<>(SB), RODATA|NOPTR, $64
+
+// func murmur3PackedAVX512(hashes []uint32, seeds []uint32, words []uint64)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·murmur3PackedAVX512(SB), NOSPLIT, $0-72
+	MOVQ hashes_base+0(FP), AX
+	MOVQ seeds_base+24(FP), CX
+	MOVQ words_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	VMOVDQU32  (DX)(BX*8), Z0
+	VMOVDQU32  64(DX)(BX*8), Z1
+	VMOVDQU32  everyOther0<>+0(SB), Z2
+	VPERMI2D   Z1, Z0, Z2
+	VMOVDQU32  everyOther1<>+0(SB), Z3
+	VPERMI2D   Z1, Z0, Z3
+	VPSRAD     $0x1f, Z3, Z0
+
+	// The rank is the significant bits, but 2^16 if they take 4 bytes, and one more if 8.
+	VPXORD    Z0, Z2, Z1
+	VPXORD    Z0, Z3, Z4
+	VPSRLD    $0x1f, Z1, Z5
+	VPANDD    Z0, Z5, Z5
+	VPMAXUD   Z4, Z5, Z4
+	VPMINUD   all1<>+0(SB), Z4, Z4
+	VPSRLD    $0x1f, Z0, Z5
+	VPSLLVD   Z5, Z1, Z1
+	VPMINUD   all10000<>+0(SB), Z1, Z1
+	VPSLLD    $0x10, Z4, Z5
+	VPADDD    Z4, Z5, Z4
+	VPMAXUD   Z1, Z4, Z1
+	VPSHUFB   reversal4<>+0(SB), Z2, Z2
+	VPSHUFB   reversal4<>+0(SB), Z3, Z3
+	VPANDD    all4<>+0(SB), Z0, Z4
+	VPADDD    allCC<>+0(SB), Z4, Z4
+	VMOVDQU32 (CX)(BX*4), Z5
+	VPSRLD    $0x18, Z2, Z6
+	VMOVDQU32 all1<>+0(SB), Z7
+	VPANDD    all40<>+0(SB), Z0, Z0
+	VPADDD    Z0, Z1, Z0
+	VPADDD    all0<>+0(SB), Z4, Z8
+	VPSLLD    $0x08, Z6, Z9
+	VPADDD    Z9, Z8, Z8
+	VPCMPGTD  all7F<>+0(SB), Z0, K1
+	VMOVDQU32 Z8, K1, Z6
+	VPCMPGTD  all7F<>+0(SB), Z0, K1
+	VMOVDQU32 all2<>+0(SB), K1, Z7
+	VPSRLD    $0x10, Z2, Z0
+	VPADDD    all1<>+0(SB), Z4, Z8
+	VPSLLD    $0x08, Z0, Z0
+	VPADDD    Z0, Z8, Z0
+	VPCMPGTD  allFF<>+0(SB), Z1, K1
+	VMOVDQU32 Z0, K1, Z6
+	VPCMPGTD  allFF<>+0(SB), Z1, K1
+	VMOVDQU32 all3<>+0(SB), K1, Z7
+	VPADDD    all2<>+0(SB), Z4, Z0
+	VPSLLD    $0x08, Z2, Z8
+	VPADDD    Z8, Z0, Z0
+	VPADDD    all3<>+0(SB), Z4, Z4
+	VPSLLD    $0x08, Z3, Z8
+	VPADDD    Z8, Z4, Z4
+	VPCMPGTD  all10000<>+0(SB), Z1, K1
+	VMOVDQU32 Z4, K1, Z0
+	VPMULLD   allCC9E2D51<>+0(SB), Z0, Z0
+	VPROLD    $0x0f, Z0, Z0
+	VPMULLD   all1B873593<>+0(SB), Z0, Z0
+	VPXORD    Z5, Z0, Z0
+	VPROLD    $0x0d, Z0, Z0
+	VPSLLD    $0x02, Z0, Z4
+	VPADDD    allE6546B64<>+0(SB), Z0, Z0
+	VPADDD    Z0, Z4, Z0
+	VPCMPGTD  allFFFF<>+0(SB), Z1, K1
+	VMOVDQU32 Z0, K1, Z5
+	VPSRLD    $0x18, Z2, Z0
+	VPCMPGTD  allFFFF<>+0(SB), Z1, K1
+	VMOVDQU32 Z0, K1, Z6
+	VPCMPGTD  allFFFF<>+0(SB), Z1, K1
+	VMOVDQU32 all5<>+0(SB), K1, Z7
+	VPSRLD    $0x18, Z3, Z0
+	VPSLLD    $0x08, Z2, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLD   allCC9E2D51<>+0(SB), Z0, Z0
+	VPROLD    $0x0f, Z0, Z0
+	VPMULLD   all1B873593<>+0(SB), Z0, Z0
+	VPXORD    Z5, Z0, Z0
+	VPROLD    $0x0d, Z0, Z0
+	VPSLLD    $0x02, Z0, Z2
+	VPADDD    allE6546B64<>+0(SB), Z0, Z0
+	VPADDD    Z0, Z2, Z0
+	VPCMPGTD  all10000<>+0(SB), Z1, K1
+	VMOVDQU32 Z0, K1, Z5
+	VPCMPGTD  all10000<>+0(SB), Z1, K1
+	VMOVDQU32 all9<>+0(SB), K1, Z7
+	VPMULLD   allCC9E2D51<>+0(SB), Z6, Z0
+	VPROLD    $0x0f, Z0, Z0
+	VPMULLD   all1B873593<>+0(SB), Z0, Z0
+	VPXORD    Z0, Z5, Z0
+	VPXORD    Z7, Z0, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   all85EBCA6B<>+0(SB), Z0, Z0
+	VPSRLD    $0x0d, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   allC2B2AE35<>+0(SB), Z0, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VMOVDQU32 Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	CMPQ      BX, hashes_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+// func bigEndianAVX512(dst []uint64, words []uint64, flip uint64, spare uint64)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·bigEndianAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	MOVQ         flip+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         spare+56(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	XORQ         DX, DX
+
+rows:
+	PREFETCHT0 2048(CX)(DX*8)
+	PREFETCHT0 2112(CX)(DX*8)
+	VPXORD     (CX)(DX*8), Z0, Z2
+	VPSLLVQ    Z1, Z2, Z2
+	VPSHUFB    reversal8<>+0(SB), Z2, Z2
+	VMOVDQU32  Z2, (AX)(DX*8)
+	VPXORD     64(CX)(DX*8), Z0, Z2
+	VPSLLVQ    Z1, Z2, Z2
+	VPSHUFB    reversal8<>+0(SB), Z2, Z2
+	VMOVDQU32  Z2, 64(AX)(DX*8)
+	ADDQ       $0x10, DX
+	CMPQ       DX, dst_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func combineAVX512(hashes []uint32, before []uint32, added []uint32)
 // Requires: AVX, AVX512F
-TEXT ·reduceAVX512(SB), NOSPLIT, $0-52
+TEXT ·combineAVX512(SB), NOSPLIT, $0-72
+	MOVQ hashes_base+0(FP), AX
+	MOVQ before_base+24(FP), CX
+	MOVQ added_base+48(FP), DX
+	XORQ BX, BX
+
+rows:
+	VMOVDQU32 (CX)(BX*4), Z0
+	VPSLLD    $0x06, Z0, Z1
+	VPADDD    (DX)(BX*4), Z1, Z1
+	VPSRLD    $0x02, Z0, Z2
+	VPADDD    all9E3779B9<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VPXORD    Z1, Z0, Z0
+	VMOVDQU32 Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	CMPQ      BX, hashes_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+// func scaleAVX512(ids []uint32, hashes []uint32, n uint32)
+// Requires: AVX, AVX512F
+TEXT ·scaleAVX512(SB), NOSPLIT, $0-52
 	MOVQ         ids_base+0(FP), AX
 	MOVQ         hashes_base+24(FP), CX
 	MOVL         n+48(FP), DX
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Z0
-	VMOVDQU32    highHalves<>+0(SB), Z1
 	XORQ         DX, DX
 
 rows:
-	VMOVDQU32 (CX)(DX*4), Z2
-	VPSRLQ    $0x20, Z2, Z3
-	VPMULUDQ  Z0, Z2, Z2
-	VPMULUDQ  Z0, Z3, Z3
+	VMOVDQU32 (CX)(DX*4), Z1
+	VPMULUDQ  Z0, Z1, Z2
+	VPSRLQ    $0x20, Z1, Z1
+	VPMULUDQ  Z0, Z1, Z1
 	VPSRLQ    $0x20, Z2, Z2
-	VPANDD    Z1, Z3, Z3
-	VPXORD    Z3, Z2, Z2
-	VMOVDQU32 Z2, (AX)(DX*4)
+	VPANDD    highHalves<>+0(SB), Z1, Z1
+	VPXORD    Z1, Z2, Z1
+	VMOVDQU32 Z1, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	CMPQ      DX, ids_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+// func moduloAVX512(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
+// Requires: AVX, AVX512F
+TEXT ·moduloAVX512(SB), NOSPLIT, $0-72
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVL         keep+48(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	MOVL         flip+52(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Z1
+	MOVL         n+56(FP), DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Z2
+	MOVL         reciprocal+60(FP), DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Z3
+	MOVL         excess+64(FP), DX
+	VMOVD        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVL         wrap+68(FP), DX
+	VMOVD        DX, X5
+	VPBROADCASTD X5, Z5
+	XORQ         DX, DX
+
+rows:
+	VPANDD    (CX)(DX*4), Z0, Z6
+	VPXORD    Z1, Z6, Z6
+	VPMULUDQ  Z3, Z6, Z7
+	VPSRLQ    $0x20, Z6, Z8
+	VPMULUDQ  Z3, Z8, Z8
+	VPSRLQ    $0x20, Z7, Z7
+	VPANDD    highHalves<>+0(SB), Z8, Z8
+	VPXORD    Z8, Z7, Z7
+	VPMULLD   Z2, Z7, Z7
+	VPSUBD    Z7, Z6, Z6
+	VPSUBD    Z2, Z6, Z7
+	VPMINUD   Z6, Z7, Z6
+	VPSUBD    Z4, Z6, Z6
+	VPADDD    Z5, Z6, Z7
+	VPMINUD   Z6, Z7, Z6
+	VMOVDQU32 Z6, (AX)(DX*4)
 	ADDQ      $0x10, DX
 	CMPQ      DX, ids_len+8(FP)
 	JB        rows

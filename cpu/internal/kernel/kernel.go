@@ -14,10 +14,8 @@ type Offset interface{ int32 | int64 }
 type Set struct {
 	lanes int // rows in a whole vector, a power of two; 0 without assembly
 
-	murmurWords func(hashes, seeds []uint32, words []uint64)
-	murmurBytes func(hashes, seeds []uint32, offsets []int32, data []byte)
-	reduce      func(ids, hashes []uint32, n uint32)
-	search      func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
+	hashing
+	search func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 
 	count     func(counts, ids []uint32, ahead []byte)
 	scatter   [33][2]scatterFunc // by width, for one strand and for two

@@ -111,7 +111,9 @@ func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte) {
 	dst := Strings[O]{offsetsOf(), memory(size)}
 	dst.Offsets[rows] = O(size)
 	MoveStrings(s, dst, src, ids, cursors, limit)
-	line := func(c Strings[O], row int) []byte { return fmt.Appendf(nil, "%x\n", c.Data[c.Offsets[row]:c.Offsets[row+1]]) }
+	line := func(c Strings[O], row int) []byte {
+		return fmt.Appendf(nil, "%x\n", c.Data[c.Offsets[row]:c.Offsets[row+1]])
+	}
 	got := inOrder(make([]uint32, rows), 1, func(row int) []byte { return line(dst, row) })
 	if !bytes.Equal(got, inOrder(ids, partitions, func(row int) []byte { return line(src, row) })) {
 		t.Error("the strings are wrong")

@@ -10,11 +10,9 @@ func AVX2() *Set {
 		return nil
 	}
 	return &Set{
-		lanes:       16, // two vectors: the search keeps that many rows in flight
-		murmurWords: murmurWordsAVX2,
-		murmurBytes: murmurBytesAVX2,
-		reduce:      reduceAVX2,
-		search:      searchAVX2,
+		lanes:   16, // two vectors: the search keeps that many rows in flight
+		hashing: hashingAVX2,
+		search:  searchAVX2,
 
 		count: count,
 		scatter: [33][2]scatterFunc{
@@ -38,9 +36,7 @@ func AVX512() *Set {
 		return nil
 	}
 	s.lanes = 32
-	s.murmurWords = murmurWordsAVX512
-	s.murmurBytes = murmurBytesAVX512
-	s.reduce = reduceAVX512
+	s.hashing = hashingAVX512
 	s.search = searchAVX512
 	s.moveBytes = [9]moveBytesFunc{4: moveBytes4AVX512, 8: moveBytes8AVX512}
 	return s

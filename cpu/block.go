@@ -1,0 +1,241 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A keyBlock is a block of one key's values, plain whatever their column's layout. Rows count from its start.
+type keyBlock struct {
+	*scheme.Key
+	rows  int
+	nulls []uint64 // a set bit for each; nil if there are none
+
+	values  []byte   // numbers, with a byte for a bool, or the bytes of strings
+	offsets []int32  // of strings, unless they are loose
+	loose   [][]byte // strings that are too long to copy or to reach with such offsets
+}
+
+// keyScratch is the room for one keyBlock.
+type keyScratch struct {
+	block   keyBlock
+	nulls   [blockRows / 64]uint64
+	offsets [blockRows + 1]int32
+	stage   []byte
+	loose   [][]byte
+}
+
+const (
+	// stageBytes is the most that is copied to make a block plain. It stays in the second-level cache.
+	stageBytes = 256 << 10
+	// shortBytes is the longest string that is copied with one move. A kernel may read that far past the stage's end.
+	shortBytes = 32
+)
+
+// load returns n rows of a key that is not nested, once it has checked them. The block lasts until room's next use.
+func (k *keyColumn) load(room *keyScratch, from, n int) (*keyBlock, error) {
+	b := &room.block
+	*b = keyBlock{Key: k.Key, rows: n}
+	var bad int
+	if k.hops == nil && k.Shape != batch.Viewed {
+		b.nulls, bad = k.nullsOf(room, from, n), k.borrow(b, room, from)
+	} else {
+		bad = k.gather(b, room, from)
+	}
+	if bad >= 0 {
+		return nil, k.column.ReferenceError(from + bad)
+	}
+	if row, err := b.check(); err != nil {
+		return nil, k.blame(from+row, err)
+	}
+	return b, nil
+}
+
+func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
+	if a.validity.bytes == nil && a.Shape != batch.Empty {
+		return nil
+	}
+	nulls := room.nulls[:(n+63)/64]
+	for i := range nulls {
+		count := min(64, n-64*i)
+		if nulls[i] = math.MaxUint64 >> (64 - count); a.Shape != batch.Empty {
+			nulls[i] ^= a.validity.word(from+64*i, count)
+		}
+	}
+	return nulls
+}
+
+// borrow points a block at a flat column's own values. It returns the first row with bad offsets, or -1.
+func (k *keyColumn) borrow(b *keyBlock, room *keyScratch, from int) (bad int) {
+	switch {
+	case k.Shape == batch.Bits:
+		b.values = resize(&room.stage, blockRows)
+		clear(b.values)
+		spreadBits(batch.View[uint64](b.values), 0, bitmap{k.values, k.first}, from, from+b.rows)
+	case k.Shape == batch.Fixed && k.Type.Class == scheme.FixedBytes:
+		b.setStrings(room, k.values, func(i int) int { return (from + i) * k.Width })
+	case k.Shape == batch.Fixed:
+		b.values = k.values[from*k.Width:]
+	case k.Shape == batch.Variable && k.Width == 4:
+		b.values, b.offsets = k.values, batch.View[int32](k.offsets)[from:][:b.rows+1]
+		return kernel.FirstBadOffset(b.offsets, len(k.values))
+	case k.Shape == batch.Variable:
+		offsets := batch.View[int64](k.offsets)[from:][:b.rows+1]
+		if bad := kernel.FirstBadOffset(offsets, len(k.values)); bad >= 0 {
+			return bad
+		}
+		b.setStrings(room, k.values, func(i int) int { return int(offsets[i]) })
+	}
+	return -1
+}
+
+// setStrings points a block at strings that follow each other in data.
+func (b *keyBlock) setStrings(room *keyScratch, data []byte, start func(i int) int) {
+	first := start(0)
+	if start(b.rows)-first > math.MaxInt32 {
+		b.loose = resize(&room.loose, b.rows)
+		for i := range b.loose {
+			b.loose[i] = data[start(i):start(i+1)]
+		}
+		return
+	}
+	b.values, b.offsets = data[first:], room.offsets[:b.rows+1]
+	for i := range b.offsets {
+		b.offsets[i] = int32(start(i) - first)
+	}
+}
+
+// gather copies a block's values together. It returns the first row that points outside its buffers, or -1.
+func (k *keyColumn) gather(b *keyBlock, room *keyScratch, from int) (bad int) {
+	b.nulls, b.values, b.offsets = room.nulls[:(b.rows+63)/64], resize(&room.stage, stageBytes+shortBytes), room.offsets[:b.rows+1]
+	clear(b.nulls)
+	nullSize := 0
+	if k.Type.Class != scheme.Bytes && k.Type.Class != scheme.FixedBytes {
+		nullSize = k.Type.Width // numbers are found by their row
+	}
+	stage, offsets, at := b.values, b.offsets, 0
+	offsets[0] = 0
+	for i := range b.rows {
+		stored, ok := k.value(from + i)
+		size := len(stored)
+		switch {
+		case !ok:
+			return i
+		case stored == nil:
+			b.nulls[i/64] |= 1 << (i % 64)
+			size = nullSize
+		case at+size > stageBytes:
+			return k.gatherLoose(b, room, from)
+		case size <= shortBytes && cap(stored) >= shortBytes:
+			*(*[shortBytes]byte)(stage[at:]) = [shortBytes]byte(stored[:shortBytes])
+		default:
+			copy(stage[at:], stored)
+		}
+		at += size
+		offsets[i+1] = int32(at)
+	}
+	return -1
+}
+
+func (k *keyColumn) gatherLoose(b *keyBlock, room *keyScratch, from int) (bad int) {
+	b.values, b.offsets, b.loose = nil, nil, resize(&room.loose, b.rows)
+	for i := range b.loose {
+		var ok bool
+		if b.loose[i], ok = k.value(from + i); !ok {
+			return i
+		}
+		if b.loose[i] == nil {
+			b.nulls[i/64] |= 1 << (i % 64)
+		}
+	}
+	return -1
+}
+
+// check returns the first row that lies outside the key's domain, and its error.
+func (b *keyBlock) check() (row int, err error) {
+	d := &b.Domain
+	if !(d.Bounded() && !b.allWithin(d) || d.Null != nil && b.hasNulls()) {
+		return 0, nil
+	}
+	for row := range b.rows {
+		var stored []byte
+		if !b.isNull(row) {
+			stored = b.bytes(row)
+		}
+		if err := b.Check(stored); err != nil {
+			return row, err
+		}
+	}
+	return 0, nil
+}
+
+// allWithin is a quick test of the values and of whatever lies under the nulls. It may say no when it cannot tell.
+func (b *keyBlock) allWithin(d *scheme.Domain) bool {
+	least, span := d.Min.Lo, d.Max.Lo-d.Min.Lo
+	switch b.Type.Width {
+	case 4:
+		return allWithin(batch.View[int32](b.values)[:b.rows], least, span)
+	case 8:
+		return allWithin(batch.View[int64](b.values)[:b.rows], least, span)
+	case 16:
+		for words := batch.View[uint64](b.values)[:2*b.rows]; len(words) > 1; words = words[2:] {
+			_, borrow := bits.Sub64(words[0], d.Min.Lo, 0)
+			_, carry := bits.Sub64(d.Max.Lo, words[0], 0)
+			if high := int64(words[1]); high < int64(d.Min.Hi+borrow) || high > int64(d.Max.Hi-carry) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
+
+func allWithin[T int32 | int64](values []T, least, span uint64) bool {
+	for _, v := range values {
+		if uint64(v)-least > span {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *keyBlock) isNull(row int) bool { return b.nulls != nil && b.nulls[row/64]>>(row%64)&1 != 0 }
+
+func (b *keyBlock) hasNulls() bool {
+	return slices.ContainsFunc(b.nulls, func(word uint64) bool { return word != 0 })
+}
+
+// eachNull calls visit with the row of each null.
+func (b *keyBlock) eachNull(visit func(row int)) {
+	for i, word := range b.nulls {
+		for ; word != 0; word &= word - 1 {
+			visit(64*i + bits.TrailingZeros64(word))
+		}
+	}
+}
+
+// fillNulls sets the element of each null row.
+func fillNulls[T any](b *keyBlock, elements []T, value T) {
+	for i, word := range b.nulls {
+		for some := elements[64*i:]; word != 0; word &= word - 1 {
+			some[bits.TrailingZeros64(word)] = value
+		}
+	}
+}
+
+// bytes returns a row as it is stored.
+func (b *keyBlock) bytes(row int) []byte {
+	switch {
+	case b.loose != nil:
+		return b.loose[row]
+	case b.offsets != nil:
+		return b.values[b.offsets[row]:b.offsets[row+1]]
+	default:
+		return b.values[row*b.Type.Width:][:b.Type.Width]
+	}
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// A blockHash is a 32-bit hash function that takes four bytes at a time. Each lane hashes a value of its own.
+type blockHash interface {
+	start(seed, length VecVirtual) VecVirtual
+	round(h, block VecVirtual) VecVirtual
+	// tail takes in the last length mod 4 bytes, with zeros above them.
+	tail(h, bytes, length VecVirtual) VecVirtual
+	finish(h, length VecVirtual) VecVirtual
+}
+
+func (v isa) hashes() {
+	v.hashWords("murmur3", murmur3{v}, true)
+	v.hashWords("murmur2", murmur2{v}, true)
+	v.hashWords("crc", crc{v}, false)
+	v.hashStrings("murmur3", murmur3{v})
+	v.hashStrings("spark", spark{murmur3{v}})
+	v.hashStrings("murmur2", murmur2{v})
+	v.fnvWords()
+	v.murmur3Packed()
+	v.bigEndian()
+	v.combine()
+}
+
+func prefetchWords(from Mem, bytes int) {
+	for line := 0; line < bytes; line += 64 {
+		PREFETCHT0(from.Offset(2*readAhead + line))
+	}
+}
+
+// hashWords has a loop for words of 8 bytes, one for 4, and, if short is set, one for fewer.
+func (v isa) hashWords(name string, f blockHash, short bool) {
+	function(name+"Words"+v.name, "hashes, seeds []uint32, words []uint64, size int")
+	hashes, seeds, words := base("hashes"), base("seeds"), base("words")
+	size, length := Load(Param("size"), GP64()), v.vector()
+	VMOVQ(size, length.AsX())
+	VPBROADCASTD(length.AsX(), length)
+	loop := func(blocks int, body func(h, low, high VecVirtual) VecVirtual) {
+		eachRowAt(fmt.Sprint("blocks", blocks), "hashes", v.lanes(), func(i Register) {
+			prefetchWords(at(words, i, 8), 2*v.bytes)
+			low, high := v.splitWords(at(words, i, 8))
+			h := body(f.start(v.load(at(seeds, i, 4)), length), low, high)
+			v.move(f.finish(h, length), at(hashes, i, 4))
+		})
+		done()
+	}
+	CMPQ(size, U8(4))
+	JE(LabelRef("four"))
+	if short {
+		JB(LabelRef("short"))
+	}
+	loop(2, func(h, low, high VecVirtual) VecVirtual { return f.round(f.round(h, low), high) })
+	Label("four")
+	loop(1, func(h, low, _ VecVirtual) VecVirtual { return f.round(h, low) })
+	if short {
+		Label("short")
+		loop(0, func(h, low, _ VecVirtual) VecVirtual { return f.tail(h, v.tailOf(low, length), length) })
+	}
+}
+
+// tailOf keeps the low length mod 4 bytes of a block.
+func (v isa) tailOf(block, length VecVirtual) VecVirtual {
+	spare := v.apply(VPSLLVD, v.left(v.masked(length, splat(3)), 3), v.load(splat(0xFFFFFFFF)))
+	v.pick3(VPANDN, VPANDND)(block, spare, spare)
+	return spare
+}
+
+// hashStrings goes 16 bytes a step, until the longest string of a vector ends. It loads each string's bytes and
+// transposes them, where a gather for each block would make four times as many loads.
+func (v isa) hashStrings(name string, f blockHash) {
+	function(name+"Strings"+v.name, "hashes, seeds []uint32, offsets []int32, data []byte")
+	hashes, seeds, offsets, data := base("hashes"), base("seeds"), base("offsets"), base("data")
+	starts := AllocLocal(v.bytes)
+	eachRow("hashes", v.lanes(), func(i Register) {
+		ends := at(offsets, i, 4).Offset(4)
+		lengths := v.minus(v.load(ends), at(offsets, i, 4))
+		h, left, last := f.start(v.load(at(seeds, i, 4)), lengths), v.load(lengths), v.load(splat(0))
+
+		Label("step")
+		Comment("A string that has ended stays at its end, and so reads at most 16 bytes past it.")
+		v.move(v.minus(v.load(ends), left), starts)
+		for b, block := range v.loadBlocks(data, starts) {
+			v.takeIfGreater(4, left, splat(uint32(4*b)), block, last)
+			v.takeIfGreater(4, left, splat(uint32(4*b+3)), f.round(h, block), h)
+		}
+		VPSUBD(splat(16), left, left)
+		VPMAXSD(splat(0), left, left)
+		v.anyGreater(left, splat(0), "step")
+
+		v.move(f.finish(f.tail(h, v.tailOf(last, lengths), lengths), lengths), at(hashes, i, 4))
+	})
+	done()
+}
+
+// loadBlocks returns the first, second, third and fourth block at each lane's start.
+func (v isa) loadBlocks(data Register, starts Mem) [4]VecVirtual {
+	var rows [4]VecVirtual
+	for r := range rows {
+		rows[r] = v.vector()
+		for quarter := range v.lanes() / 4 {
+			start := GP64()
+			MOVL(starts.Offset(4*(4*quarter+r)), start.As32())
+			if r == 0 {
+				PREFETCHT0(at(data, start, 1).Offset(readAhead))
+			}
+			v.insert(quarter, at(data, start, 1), rows[r])
+		}
+	}
+	low01, low23 := v.apply(VPUNPCKLDQ, rows[1], rows[0]), v.apply(VPUNPCKLDQ, rows[3], rows[2])
+	high01, high23 := v.apply(VPUNPCKHDQ, rows[1], rows[0]), v.apply(VPUNPCKHDQ, rows[3], rows[2])
+	return [4]VecVirtual{
+		v.apply(VPUNPCKLQDQ, low23, low01), v.apply(VPUNPCKHQDQ, low23, low01),
+		v.apply(VPUNPCKLQDQ, high23, high01), v.apply(VPUNPCKHQDQ, high23, high01),
+	}
+}
+
+// reversal returns the shuffle that reverses the bytes of each number of a width.
+func reversal(width int) Mem {
+	return table(fmt.Sprint("reversal", width), func(i int) (lane uint32) {
+		for b := range 4 {
+			lane |= uint32((4*i+b)%16^(width-1)) << (8 * b)
+		}
+		return lane
+	})
+}
+
+func (v isa) bigEndian() {
+	function("bigEndian"+v.name, "dst, words []uint64, flip, spare uint64")
+	dst, words, flip, spare := base("dst"), base("words"), v.broadcast("flip", 8), v.broadcast("spare", 8)
+	eachRow("dst", 16, func(i Register) {
+		prefetchWords(at(words, i, 8), 128)
+		for offset := 0; offset < 128; offset += v.bytes {
+			word := v.apply(VPSLLVQ, spare, v.xored(flip, at(words, i, 8).Offset(offset)))
+			v.move(v.apply(VPSHUFB, reversal(8), word), at(dst, i, 8).Offset(offset))
+		}
+	})
+	done()
+}
+
+func (v isa) combine() {
+	function("combine"+v.name, "hashes, before, added []uint32")
+	hashes, before, added := base("hashes"), base("before"), base("added")
+	eachRow("hashes", v.lanes(), func(i Register) {
+		a := v.load(at(before, i, 4))
+		sum := v.plus(v.plus(v.left(a, 6), at(added, i, 4)), v.plus(v.right(a, 2), splat(0x9E3779B9)))
+		v.move(v.xored(a, sum), at(hashes, i, 4))
+	})
+	done()
+}
