@@ -80,7 +80,9 @@ func (m machine) compute(op kernels.Op, count int, dst, a, b reshape.Ints, found
 	}
 }
 
-func (m machine) Compute(op reshape.Op, dst, a, b reshape.Ints) { m.compute(ops[op], dst.Len, dst, a, b, 0) }
+func (m machine) Compute(op reshape.Op, dst, a, b reshape.Ints) {
+	m.compute(ops[op], dst.Len, dst, a, b, 0)
+}
 
 func (m machine) FirstAbove(a, b reshape.Ints) int {
 	return m.find(func(found kernels.Out[uint64]) { m.compute(kernels.OpFirstAbove, a.Len, reshape.Ints{}, a, b, found) })

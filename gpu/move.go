@@ -10,6 +10,14 @@ import (
 
 // Partition is [Backend.Route] and [Backend.Move] in one, which is faster.
 func (g *Backend) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.Parts, error) {
+	if plan.Sparse() { // the partitions are not known until every row has been routed
+		ids, err := g.Route(ctx, plan, b)
+		if err != nil {
+			return nil, err
+		}
+		defer ids.Release()
+		return g.Move(ctx, b, ids)
+	}
 	if err := g.checkRoutable(plan, b); err != nil {
 		return nil, err
 	}
@@ -34,7 +42,7 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 	if err := ids.Check(b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Parts {
+	parts, err := run(ctx, g, func(c *call) *batch.Parts {
 		return c.anyLayout(b, func(flat *batch.Batch) *batch.Parts {
 			if b.Rows == 0 {
 				return c.emptyParts(flat, ids.Partitions)
@@ -45,6 +53,10 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 			return c.move(flat, r)
 		})
 	})
+	if err == nil {
+		parts.Slots = ids.Slots
+	}
+	return parts, err
 }
 
 func (c *call) emptyParts(b *batch.Batch, partitions int) *batch.Parts {
@@ -68,7 +80,7 @@ type mover struct {
 
 // move partitions a batch that has rows. It returns nil if the call has failed.
 func (c *call) move(b *batch.Batch, r router) *batch.Parts {
-	m := mover{call: c, partitions: int(r.args.Partitions), payload: c.newPayload(b)}
+	m := mover{call: c, partitions: r.partitions, payload: c.newPayload(b)}
 	m.passes = c.planPasses(b.Rows, m.partitions, m.payload.planes())
 	m.pairs = c.newPairs(b.Rows, len(m.passes))
 	m.manifest = &manifest{keys: r.keys, tallies: m.payload.tallies}

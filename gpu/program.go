@@ -3,22 +3,6 @@ package gpu
 import (
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
-)
-
-// A keyReader is a way in which a route kernel reads its keys. Each rule has a kernel for each.
-type keyReader int
-
-const (
-	oneWord4 keyReader = iota
-	oneWord8
-	oneString
-	anyKeys
-)
-
-var (
-	readerSuffixes = [...]string{oneWord4: "_word4", oneWord8: "_word8", oneString: "_string", anyKeys: "_any"}
-	keyedRules     = map[scheme.Kind]string{scheme.ByHash: "route_hash", scheme.ByRange: "route_range"}
 )
 
 type routeKernel = cuda.Kernel[kernels.RouteArgs]
@@ -27,8 +11,7 @@ type routeKernel = cuda.Kernel[kernels.RouteArgs]
 type program struct {
 	module cuda.Module
 
-	routeKeyed                 map[scheme.Kind][len(readerSuffixes)]routeKernel
-	routePosition, routeGiven  routeKernel
+	routes                     map[string]routeKernel
 	prepare, scatter, copyLong cuda.Kernel[kernels.MoveArgs]
 	scan                       cuda.Kernel[kernels.ScanArgs]
 	findOffsets                cuda.Kernel[kernels.OffsetsArgs]
@@ -43,16 +26,12 @@ func (p *program) load() (err error) {
 	if p.module, err = cuda.LoadModule(kernels.PTX); err != nil {
 		return err
 	}
-	p.routeKeyed = map[scheme.Kind][len(readerSuffixes)]routeKernel{}
-	for kind, rule := range keyedRules {
-		var family [len(readerSuffixes)]routeKernel
-		for reader, suffix := range readerSuffixes {
-			lookup(p.module, rule+suffix, &family[reader], &err)
-		}
-		p.routeKeyed[kind] = family
+	p.routes = map[string]routeKernel{}
+	for _, name := range routeKernels() {
+		var kernel routeKernel
+		lookup(p.module, name, &kernel, &err)
+		p.routes[name] = kernel
 	}
-	lookup(p.module, "route_position", &p.routePosition, &err)
-	lookup(p.module, "route_given", &p.routeGiven, &err)
 	lookup(p.module, "prepare", &p.prepare, &err)
 	lookup(p.module, "scan", &p.scan, &err)
 	lookup(p.module, "scatter", &p.scatter, &err)

@@ -2,7 +2,9 @@ package gpu
 
 import (
 	"context"
-	"fmt"
+	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
@@ -16,19 +18,16 @@ func (g *Backend) Route(ctx context.Context, plan *scheme.Plan, b *batch.Batch) 
 		return nil, err
 	}
 	return run(ctx, g, func(c *call) *batch.IDs {
-		ids := c.output(b.Rows * idSize)
-		if b.Rows > 0 {
-			r := c.planRouter(plan, b)
-			m := &manifest{keys: r.keys}
-			c.send(m, 0)
-			c.route(r, m, tilesOf(b.Rows), ids.address)
-			if c.receive(m) {
-				if suspect, row, found := m.culprit(); found {
-					c.fail(r.blame(suspect, row))
-				}
-			}
+		buffer := c.output(b.Rows * idSize)
+		ids := &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: buffer, Device: g}
+		switch {
+		case plan.Sparse():
+			ids.Slots = c.routeSlots(plan, b, buffer.address)
+			ids.Partitions = len(ids.Slots)
+		case b.Rows > 0:
+			c.routeAlone(c.planRouter(plan, b), b.Rows, buffer.address)
 		}
-		return &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: ids, Device: g}
+		return ids
 	})
 }
 
@@ -36,18 +35,16 @@ func (g *Backend) checkRoutable(plan *scheme.Plan, b *batch.Batch) error {
 	if err := g.checkResident(b); err != nil {
 		return err
 	}
-	if plan.Like != "" || plan.UpperInclusive {
-		return fmt.Errorf("%w: no kernel routes by this rule", scheme.ErrInvalid)
-	}
 	return plan.Accepts(b.Schema)
 }
 
 // A router is a route kernel, and all that it needs to know of where the ids come from.
 type router struct {
-	kernel routeKernel
-	args   kernels.RouteArgs
-	keys   []kernels.Key
-	blame  func(suspect, row int) error // explains a fault that the kernel found
+	kernel     routeKernel
+	args       kernels.RouteArgs
+	keys       []kernels.Key
+	partitions int
+	blame      func(suspect, row int) error // explains a fault that the kernel found, given its two halves
 }
 
 // route queues a router, whose keys m must hold. It stores the ids too, unless their address is 0.
@@ -57,102 +54,115 @@ func (c *call) route(r router, m *manifest, pass kernels.Pass, ids cuda.DevicePt
 	launch(c, r.kernel, tileGrid(pass), &r.args)
 }
 
+// routeAlone stores the ids of some rows, and waits to hear of any fault.
+func (c *call) routeAlone(r router, rows int, ids cuda.DevicePtr) {
+	m := &manifest{keys: r.keys}
+	c.send(m, 0)
+	c.route(r, m, tilesOf(rows), ids)
+	if c.receive(m) {
+		if suspect, row, found := m.culprit(); found {
+			c.fail(r.blame(suspect, row))
+		}
+	}
+}
+
 // givenRouter takes the ids from device memory. The caller says whom to blame.
 func (c *call) givenRouter(ids cuda.DevicePtr, partitions int) router {
 	return router{
-		kernel: c.program.routeGiven,
-		args:   kernels.RouteArgs{Given: kernels.In[uint32](ids), Partitions: uint32(partitions)},
+		kernel:     c.program.routes["route_given"],
+		args:       kernels.RouteArgs{Given: kernels.In[uint32](ids), Buckets: uint32(partitions)},
+		partitions: partitions,
 	}
 }
 
+// planRouter is for a batch that has rows.
 func (c *call) planRouter(plan *scheme.Plan, b *batch.Batch) router {
+	keys := c.listKeys(plan, b)
 	r := router{
-		kernel: c.program.routePosition,
-		args:   kernels.RouteArgs{Partitions: uint32(plan.Partitions), Seed: plan.Seed, First: plan.First},
-		blame:  func(key, row int) error { return b.Columns[plan.Keys[key].Column].OffsetsError(row) },
+		kernel: c.program.routes[kernelFor(plan, keys.all)], keys: keys.all, partitions: plan.Partitions, blame: keys.blame,
+		args: kernels.RouteArgs{
+			KeyCount: uint32(len(keys.all)), Buckets: uint32(plan.Buckets), First: plan.First,
+			UpperInclusive: plan.UpperInclusive,
+		},
 	}
-	if plan.Kind == scheme.ByPosition {
-		return r
+	if plan.Kind == scheme.ByHash {
+		r.args.Rule = ruleOf(plan)
 	}
-	family, known := c.program.routeKeyed[plan.Kind]
-	if !known {
-		c.fail(fmt.Errorf("%w: no kernel routes by a plan of kind %d", scheme.ErrInvalid, plan.Kind))
-		return r
-	}
-
-	r.keys = make([]kernels.Key, len(plan.Keys))
-	for k := range plan.Keys {
-		r.keys[k] = c.keyOf(&plan.Keys[k], b)
+	if threads := int(tilesOf(b.Rows).Tiles) * kernels.TileThreads; keys.depth > 0 {
+		r.args.Frames = kernels.Out[kernels.Frame](c.scratch(keys.depth * threads * int(unsafe.Sizeof(kernels.Frame{}))))
 	}
 	if plan.Table != nil {
 		if table := c.hold(plan.Table, &c.borrowed); c.ok() {
-			for k := range r.keys {
-				r.keys[k].Boundaries = table.columns[k]
+			r.args.Owners = table.owners
+			for k, boundaries := range table.columns {
+				r.keys[k].Boundaries = boundaries
 			}
 		}
 	}
-	r.kernel, r.args.FirstKey, r.args.KeyCount = family[readerOf(plan.Keys)], r.keys[0], uint32(len(r.keys))
+	if len(r.keys) > 0 {
+		r.args.FirstKey = r.keys[0]
+	}
 	return r
 }
 
-func readerOf(keys []scheme.Key) keyReader {
-	switch t := keys[0].Type; {
-	case len(keys) > 1:
-		return anyKeys
-	case t.Class == scheme.Bytes:
-		return oneString
-	case !t.Wide() && t.Width == 4:
-		return oneWord4
-	case !t.Wide() && t.Width == 8:
-		return oneWord8
-	default:
-		return anyKeys
+func ruleOf(plan *scheme.Plan) kernels.Rule {
+	return kernels.Rule{
+		Function: kernels.Function(plan.Function), Fold: kernels.Fold(plan.Fold), Reduction: kernels.Reduction(plan.Reduction),
+		Seed: plan.Seed, Reciprocal: math.MaxUint64 / uint64(plan.Buckets),
+		NullBytes: affixOf(plan.NullBytes), NullBucket: plan.NullBucket(), NullPartition: plan.NullPartition,
 	}
 }
 
-// The kernels' names for what they implement of package scheme.
-var (
-	classes = map[scheme.Class]kernels.Class{
-		scheme.Null:       kernels.ClassNull,
-		scheme.Bit:        kernels.ClassBit,
-		scheme.Signed:     kernels.ClassSigned,
-		scheme.Unsigned:   kernels.ClassUnsigned,
-		scheme.Float:      kernels.ClassFloat,
-		scheme.FixedBytes: kernels.ClassFixedBytes,
-		scheme.Bytes:      kernels.ClassBytes,
+// routeKernels returns their names. A rule has a kernel for each way of reading its keys.
+func routeKernels() []string {
+	names := []string{"route_given", "route_position", "route_slot"}
+	for _, rule := range []string{"route_hash", "route_rule", "route_range"} {
+		names = append(names, rule+"_word4", rule+"_word8", rule+"_string", rule+"_any")
 	}
-	forms = map[scheme.Form]kernels.Form{
-		scheme.AsStored:  kernels.AsStored,
-		scheme.AsInteger: kernels.AsInt64,
-		scheme.AsInt128:  kernels.AsInt128,
-		scheme.AsFloat64: kernels.AsFloat64,
-	}
-)
+	return names
+}
 
-func (c *call) keyOf(key *scheme.Key, b *batch.Batch) kernels.Key {
-	column := &b.Columns[key.Column]
-	class, knownClass := classes[key.Type.Class]
-	form, knownForm := forms[key.Encoding.Form]
-	if !knownClass || !knownForm {
-		c.refuse(column.Name, scheme.ErrType, "no kernel reads %s as this scheme needs", key.Type)
+// kernelFor names the quickest kernel that can run a plan.
+func kernelFor(plan *scheme.Plan, keys []kernels.Key) string {
+	switch {
+	case plan.Kind == scheme.ByPosition:
+		return "route_position"
+	case plan.Kind == scheme.BySlot:
+		return "route_slot"
+	case plan.Kind == scheme.ByRange:
+		return "route_range" + readerOf(keys)
+	case plan.Like == "" && !slices.ContainsFunc(plan.Keys, func(k scheme.Key) bool { return k.Type.Nested() }):
+		return "route_hash" + readerOf(keys)
+	case plan.Function <= scheme.Murmur2 && isCommon(plan.Keys[0].Encoding):
+		return "route_rule" + readerOf(keys)
+	default:
+		return "route_rule_any"
 	}
-	if column.Shape == batch.Fixed && !key.Type.Wide() {
-		c.requireAligned(column.Name, column.Values, column.Width)
+}
+
+// isCommon reports whether an encoding is a single word, or a value's own bytes.
+func isCommon(e scheme.Encoding) bool {
+	switch e.Form {
+	case scheme.AsStored, scheme.AsInteger, scheme.AsBigEndian, scheme.AsFloat32, scheme.AsFloat64, scheme.AsJavaDouble:
+		return e.Prefix == "" && e.Suffix == ""
+	default:
+		return false
 	}
-	out := kernels.Key{
-		Array: c.valuesOf(column, b.Rows),
-		Encoding: kernels.Encoding{
-			Form:         form,
-			Divisor:      key.Encoding.Divisor,
-			MultiplierLo: key.Encoding.Multiplier.Lo,
-			MultiplierHi: key.Encoding.Multiplier.Hi,
-		},
-		Storage:    class,
-		Descending: key.Descending,
-		NullsFirst: key.NullsFirst,
+}
+
+func readerOf(keys []kernels.Key) string {
+	k := &keys[0]
+	isNumber := k.Storage == kernels.ClassSigned || k.Storage == kernels.ClassUnsigned || k.Storage == kernels.ClassFloat
+	switch {
+	case len(keys) > 1 || k.HopCount > 0 || k.Domain.Bounded || k.Domain.NotNull:
+		return "_any"
+	case k.Storage == kernels.ClassBytes:
+		return "_string"
+	case isNumber && k.Array.Width == 4:
+		return "_word4"
+	case isNumber && k.Array.Width == 8:
+		return "_word8"
+	default:
+		return "_any"
 	}
-	if hasValidity(column) {
-		out.Validity = bitsOf(column.Validity, column.Offset).Values
-	}
-	return out
 }

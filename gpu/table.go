@@ -30,6 +30,7 @@ type residentTable struct {
 	uploading sync.Mutex
 	memory    *buffer // nil until an upload has succeeded
 	columns   []kernels.Boundaries
+	owners    kernels.In[uint32]
 }
 
 // hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
@@ -70,6 +71,7 @@ func (t *residentTable) upload(c *call, table *scheme.Table) {
 			pack(&block, column.Data), pack(&block, column.Shared),
 		}
 	}
+	owners := pack(&block, table.Owners)
 	memory := c.allocate(len(block), &c.borrowed)
 	c.upload(memory.address, block, nil)
 	if !c.wait() {
@@ -78,6 +80,9 @@ func (t *residentTable) upload(c *call, table *scheme.Table) {
 
 	memory.Retain()
 	t.memory = memory
+	if table.Owners != nil {
+		t.owners = kernels.In[uint32](addressOf(memory, owners))
+	}
 	for k, column := range table.Columns {
 		t.columns = append(t.columns, kernels.Boundaries{
 			Valid:      kernels.In[uint8](addressOf(memory, at[k].valid)),

@@ -203,7 +203,7 @@ func (g *Backend) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, er
 	}
 	return run(ctx, g, func(c *call) *batch.IDs {
 		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g}
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Slots: ids.Slots}
 	})
 }
 
@@ -215,7 +215,7 @@ func (g *Backend) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator mem
 	return run(ctx, g, func(c *call) *batch.IDs {
 		d := downloader{call: c, allocator: allocator}
 		buffer := d.bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer}
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Slots: ids.Slots}
 	})
 }
 
@@ -229,7 +229,7 @@ func checkIDs(ids *batch.IDs, device batch.Device) error {
 		return fmt.Errorf("%w: %d rows", batch.ErrIDs, ids.Rows)
 	}
 	movable := *ids
-	movable.Partitions = 1
+	movable.Partitions, movable.Slots = 1, nil
 	return movable.Check(&batch.Batch{Rows: ids.Rows, Device: device})
 }
 

@@ -43,16 +43,17 @@ const (
 	Padding = 64
 )
 
-// A fault is a suspect in the high half of a word and a row in the low half. A call keeps its least fault, and so
-// the first bad row of its first bad suspect: key k is suspect k, and strand s is suspect SuspectStrands + s.
+// A call keeps its least fault. That of a key is a row, a key and a [Cause], from the high bits down, and so the
+// first faulty key of the first faulty row. Any other is greater: a suspect in the high half of a word and a row in
+// the low half, where strand s is suspect SuspectStrands + s.
 const (
-	SuspectIDs     = 1 << 16
+	FaultKeyShift  = 3
+	FaultRowShift  = 17
+	MaxKeys        = 1<<(FaultRowShift-FaultKeyShift) - 1 // with their fields and elements
+	SuspectIDs     = 1 << (FaultRowShift - 1)
 	SuspectStrands = SuspectIDs + 1
 	NoFault        = 1<<64 - 1
 )
-
-// NullSalt is xored into a chained hash for a null.
-const NullSalt = 0x9E3779B9
 
 // An Array is a column's values from its row 0 on. Nothing outside them is read.
 type Array struct {
@@ -63,10 +64,22 @@ type Array struct {
 	FirstBit uint32    // where row 0 lies in the first byte of a bitmap
 }
 
+// Cause is why a row has no place.
+type Cause uint32
+
+// The causes.
+const (
+	CauseReference Cause = iota // an index, a view or an offset points outside its buffer
+	CauseNull
+	CauseBelow
+	CauseAbove
+	CauseUnowned // reported for key MaxKeys, so that it comes last
+)
+
 // Class says how a key's values are stored.
 type Class uint32
 
-// The classes are those of package scheme.
+// The classes are those of package scheme, told apart by their layouts.
 const (
 	ClassNull Class = iota
 	ClassBit
@@ -75,25 +88,126 @@ const (
 	ClassFloat
 	ClassFixedBytes
 	ClassBytes
+	ClassViewed
+	ClassStruct
+	ClassList
+	ClassListView  // the sizes are its array's values
+	ClassFixedList // the size is its array's width
 )
 
 // Form is the shape of the bytes that stand for a value in a hash.
 type Form uint32
 
-// The forms are those of package scheme.
+// The forms, the functions, the folds and the reductions are those of package scheme, with the same numbers.
 const (
 	AsStored Form = iota
-	AsInt64
+	AsInteger
+	AsBigEndian
 	AsInt128
+	AsShortest
+	AsFloat32
 	AsFloat64
+	AsJavaDouble
+	AsUUIDText
+	AsCounted
+	AsEscaped
+	AsPackedInteger
+	AsPackedDouble
+	AsPackedNumber
+	AsPackedDatetime
+	AsPackedDecimal
+	AsFloatFields
+	AsNormalDecimal
+	AsOrdinalDate
+	AsClock
+	AsDateAndClock
 )
+
+// A Function hashes bytes.
+type Function uint32
+
+// The functions.
+const (
+	Murmur3 Function = iota
+	SparkMurmur3
+	Murmur2
+	CRC32
+	FNV1a
+	RowIDBits
+)
+
+// A Fold makes one hash of several values.
+type Fold uint32
+
+// The folds.
+const (
+	Chain Fold = iota
+	ChainValues
+	Combine
+	CombineWithSeed
+	Join
+)
+
+// A Reduction turns a hash into a bucket.
+type Reduction uint32
+
+// The reductions.
+const (
+	Scale Reduction = iota
+	Modulo
+	SignedModulo
+	MaskedModulo
+)
+
+// These are package scheme's too.
+const (
+	NullSalt = 0x9E3779B9
+	NoOwner  = 1<<32 - 1
+)
+
+// Int128 is a two's complement integer.
+type Int128 struct{ Lo, Hi uint64 }
+
+// An Affix is up to 4 bytes, as a little-endian number.
+type Affix struct{ Bytes, Size uint32 }
 
 // An Encoding turns a value into the bytes that are hashed.
 type Encoding struct {
-	Divisor      int64
-	MultiplierLo uint64
-	MultiplierHi uint64
-	Form         Form
+	Divisor        int64
+	Multiplier     Int128
+	Flip           uint64
+	Prefix, Suffix Affix
+	Form           Form
+	Size           uint32
+	Scale, Minutes int32
+}
+
+// A Domain is the values of a key that have a place.
+type Domain struct {
+	Min, Max         Int128
+	Bounded, NotNull bool
+}
+
+// A Rule turns encoded keys into a bucket.
+type Rule struct {
+	Reciprocal    uint64 // floor((2^64-1) / the buckets)
+	Function      Function
+	Fold          Fold
+	Reduction     Reduction
+	Seed          uint32
+	NullBytes     Affix
+	NullBucket    uint32 // where a null goes, if there is one key
+	NullPartition bool
+}
+
+// A Hop is a dictionary's indices, or the ends of runs, through which a row finds its value.
+type Hop struct {
+	Array      Array
+	Validity   In[uint8]
+	First      int64  // runs: the position of row 0
+	Items      uint32 // the entries, or the runs
+	IsRuns     bool
+	IsUnsigned bool
 }
 
 // Boundaries is one column of a boundary table, as package scheme describes it.
@@ -109,15 +223,37 @@ type Boundaries struct {
 	Nulls      uint32 // how many are not valid
 }
 
-// A Key is a key column and its part in a plan.
+// A Key is a key column, or a field or the element within one, and its part in a plan. In a list of keys, each is
+// followed by all that lie within it.
 type Key struct {
-	Array      Array
-	Validity   In[uint8]
-	Encoding   Encoding
-	Boundaries Boundaries
-	Storage    Class
-	Descending bool
-	NullsFirst bool
+	Array               Array
+	Validity            In[uint8]
+	Hops                In[Hop]
+	Data                In[Array] // ClassViewed: the buffers
+	Encoding            Encoding
+	Domain              Domain
+	Boundaries          Boundaries
+	Storage             Class
+	HopCount, DataCount uint32
+	Items               uint32 // a list: the length of its child
+	Parent, End, Depth  uint32 // End is where the keys within it end; at depth 0 it has no parent
+	CanFail             bool   // whether any value can have a [Cause]
+	Descending          bool
+	NullsFirst          bool
+}
+
+// A Frame is the rows of a struct's or a list's children that a thread has yet to finish.
+type Frame struct{ Row, End uint32 }
+
+// NoSlot is xored into a slot to make its entry in [Slots]. No slot has this number, so no entry is zero.
+const NoSlot = 1<<63 + 1
+
+// Slots is a hash table of time slots, with open addressing. A null is the least int64.
+type Slots struct {
+	Entries    Out[uint64] // zeroed; after them comes a word that is set if a row found no room
+	Mask       uint32      // their count, a power of two, less one
+	MostProbes uint32
+	Months     uint32 // in a slot: 1 or 12, or 0 if a key's word is its slot
 }
 
 // A Pass orders rows by one digit of their ids.
@@ -138,16 +274,20 @@ type Pass struct {
 
 // RouteArgs is the argument of every route kernel. They take a block of TileThreads for each tile.
 type RouteArgs struct {
-	Pass       Pass        // without Digits, nothing is counted
-	IDs        Out[uint32] // optional
-	Fault      Out[uint64]
-	Given      In[uint32] // route_given: the ids
-	Keys       In[Key]
-	FirstKey   Key // Keys[0], which costs neither loads nor registers here
-	KeyCount   uint32
-	Partitions uint32
-	Seed       uint32 // route_hash_*
-	First      uint32 // route_position: the id of row 0
+	Pass           Pass        // without Digits, nothing is counted
+	IDs            Out[uint32] // optional
+	Fault          Out[uint64]
+	Given          In[uint32] // route_given: the buckets
+	Owners         In[uint32] // optional: the id of each bucket, or NoOwner
+	Keys           In[Key]
+	FirstKey       Key        // Keys[0], which costs neither loads nor registers here
+	Rule           Rule       // route_hash_* and route_rule_*
+	Frames         Out[Frame] // route_rule_any: one for each thread of the grid, at each depth that has keys within it
+	Slots          Slots      // route_slot
+	KeyCount       uint32
+	Buckets        uint32
+	First          uint32 // route_position: the bucket of row 0
+	UpperInclusive bool   // route_range_*
 }
 
 // Shape is the way in which a strand lies in memory.

@@ -25,10 +25,12 @@ constexpr auto kLongTileBytes = 262144u;
 constexpr auto kLongChunkBytes = 4096u;
 constexpr auto kStrideThreads = 256u;
 constexpr auto kPadding = 64u;
+constexpr auto kFaultKeyShift = 3u;
+constexpr auto kFaultRowShift = 17u;
+constexpr auto kMaxKeys = 16383u;
 constexpr auto kSuspectIDs = 65536u;
 constexpr auto kSuspectStrands = 65537u;
 constexpr auto kNoFault = 18446744073709551615u;
-constexpr auto kNullSalt = 2654435769u;
 
 struct Array {
   const u8* values;
@@ -44,6 +46,14 @@ static_assert(offsetof(Array, offsets) == 16);
 static_assert(offsetof(Array, width) == 24);
 static_assert(offsetof(Array, first_bit) == 28);
 
+enum Cause : u32 {
+  kCauseReference = 0,
+  kCauseNull = 1,
+  kCauseBelow = 2,
+  kCauseAbove = 3,
+  kCauseUnowned = 4,
+};
+
 enum Class : u32 {
   kClassNull = 0,
   kClassBit = 1,
@@ -52,26 +62,148 @@ enum Class : u32 {
   kClassFloat = 4,
   kClassFixedBytes = 5,
   kClassBytes = 6,
+  kClassViewed = 7,
+  kClassStruct = 8,
+  kClassList = 9,
+  kClassListView = 10,
+  kClassFixedList = 11,
 };
 
 enum Form : u32 {
   kAsStored = 0,
-  kAsInt64 = 1,
-  kAsInt128 = 2,
-  kAsFloat64 = 3,
+  kAsInteger = 1,
+  kAsBigEndian = 2,
+  kAsInt128 = 3,
+  kAsShortest = 4,
+  kAsFloat32 = 5,
+  kAsFloat64 = 6,
+  kAsJavaDouble = 7,
+  kAsUUIDText = 8,
+  kAsCounted = 9,
+  kAsEscaped = 10,
+  kAsPackedInteger = 11,
+  kAsPackedDouble = 12,
+  kAsPackedNumber = 13,
+  kAsPackedDatetime = 14,
+  kAsPackedDecimal = 15,
+  kAsFloatFields = 16,
+  kAsNormalDecimal = 17,
+  kAsOrdinalDate = 18,
+  kAsClock = 19,
+  kAsDateAndClock = 20,
 };
+
+enum Function : u32 {
+  kMurmur3 = 0,
+  kSparkMurmur3 = 1,
+  kMurmur2 = 2,
+  kCRC32 = 3,
+  kFNV1a = 4,
+  kRowIDBits = 5,
+};
+
+enum Fold : u32 {
+  kChain = 0,
+  kChainValues = 1,
+  kCombine = 2,
+  kCombineWithSeed = 3,
+  kJoin = 4,
+};
+
+enum Reduction : u32 {
+  kScale = 0,
+  kModulo = 1,
+  kSignedModulo = 2,
+  kMaskedModulo = 3,
+};
+constexpr auto kNullSalt = 2654435769u;
+constexpr auto kNoOwner = 4294967295u;
+
+struct Int128 {
+  u64 lo;
+  u64 hi;
+};
+static_assert(sizeof(Int128) == 16);
+static_assert(offsetof(Int128, lo) == 0);
+static_assert(offsetof(Int128, hi) == 8);
+
+struct Affix {
+  u32 bytes;
+  u32 size;
+};
+static_assert(sizeof(Affix) == 8);
+static_assert(offsetof(Affix, bytes) == 0);
+static_assert(offsetof(Affix, size) == 4);
 
 struct Encoding {
   i64 divisor;
-  u64 multiplier_lo;
-  u64 multiplier_hi;
+  Int128 multiplier;
+  u64 flip;
+  Affix prefix;
+  Affix suffix;
   Form form;
+  u32 size;
+  i32 scale;
+  i32 minutes;
 };
-static_assert(sizeof(Encoding) == 32);
+static_assert(sizeof(Encoding) == 64);
 static_assert(offsetof(Encoding, divisor) == 0);
-static_assert(offsetof(Encoding, multiplier_lo) == 8);
-static_assert(offsetof(Encoding, multiplier_hi) == 16);
-static_assert(offsetof(Encoding, form) == 24);
+static_assert(offsetof(Encoding, multiplier) == 8);
+static_assert(offsetof(Encoding, flip) == 24);
+static_assert(offsetof(Encoding, prefix) == 32);
+static_assert(offsetof(Encoding, suffix) == 40);
+static_assert(offsetof(Encoding, form) == 48);
+static_assert(offsetof(Encoding, size) == 52);
+static_assert(offsetof(Encoding, scale) == 56);
+static_assert(offsetof(Encoding, minutes) == 60);
+
+struct Domain {
+  Int128 min;
+  Int128 max;
+  bool bounded;
+  bool not_null;
+};
+static_assert(sizeof(Domain) == 40);
+static_assert(offsetof(Domain, min) == 0);
+static_assert(offsetof(Domain, max) == 16);
+static_assert(offsetof(Domain, bounded) == 32);
+static_assert(offsetof(Domain, not_null) == 33);
+
+struct Rule {
+  u64 reciprocal;
+  Function function;
+  Fold fold;
+  Reduction reduction;
+  u32 seed;
+  Affix null_bytes;
+  u32 null_bucket;
+  bool null_partition;
+};
+static_assert(sizeof(Rule) == 40);
+static_assert(offsetof(Rule, reciprocal) == 0);
+static_assert(offsetof(Rule, function) == 8);
+static_assert(offsetof(Rule, fold) == 12);
+static_assert(offsetof(Rule, reduction) == 16);
+static_assert(offsetof(Rule, seed) == 20);
+static_assert(offsetof(Rule, null_bytes) == 24);
+static_assert(offsetof(Rule, null_bucket) == 32);
+static_assert(offsetof(Rule, null_partition) == 36);
+
+struct Hop {
+  Array array;
+  const u8* validity;
+  i64 first;
+  u32 items;
+  bool is_runs;
+  bool is_unsigned;
+};
+static_assert(sizeof(Hop) == 56);
+static_assert(offsetof(Hop, array) == 0);
+static_assert(offsetof(Hop, validity) == 32);
+static_assert(offsetof(Hop, first) == 40);
+static_assert(offsetof(Hop, items) == 48);
+static_assert(offsetof(Hop, is_runs) == 52);
+static_assert(offsetof(Hop, is_unsigned) == 53);
 
 struct Boundaries {
   const u8* valid;
@@ -98,20 +230,61 @@ static_assert(offsetof(Boundaries, nulls) == 60);
 struct Key {
   Array array;
   const u8* validity;
+  const Hop* hops;
+  const Array* data;
   Encoding encoding;
+  Domain domain;
   Boundaries boundaries;
   Class storage;
+  u32 hop_count;
+  u32 data_count;
+  u32 items;
+  u32 parent;
+  u32 end;
+  u32 depth;
+  bool can_fail;
   bool descending;
   bool nulls_first;
 };
-static_assert(sizeof(Key) == 144);
+static_assert(sizeof(Key) == 256);
 static_assert(offsetof(Key, array) == 0);
 static_assert(offsetof(Key, validity) == 32);
-static_assert(offsetof(Key, encoding) == 40);
-static_assert(offsetof(Key, boundaries) == 72);
-static_assert(offsetof(Key, storage) == 136);
-static_assert(offsetof(Key, descending) == 140);
-static_assert(offsetof(Key, nulls_first) == 141);
+static_assert(offsetof(Key, hops) == 40);
+static_assert(offsetof(Key, data) == 48);
+static_assert(offsetof(Key, encoding) == 56);
+static_assert(offsetof(Key, domain) == 120);
+static_assert(offsetof(Key, boundaries) == 160);
+static_assert(offsetof(Key, storage) == 224);
+static_assert(offsetof(Key, hop_count) == 228);
+static_assert(offsetof(Key, data_count) == 232);
+static_assert(offsetof(Key, items) == 236);
+static_assert(offsetof(Key, parent) == 240);
+static_assert(offsetof(Key, end) == 244);
+static_assert(offsetof(Key, depth) == 248);
+static_assert(offsetof(Key, can_fail) == 252);
+static_assert(offsetof(Key, descending) == 253);
+static_assert(offsetof(Key, nulls_first) == 254);
+
+struct Frame {
+  u32 row;
+  u32 end;
+};
+static_assert(sizeof(Frame) == 8);
+static_assert(offsetof(Frame, row) == 0);
+static_assert(offsetof(Frame, end) == 4);
+constexpr auto kNoSlot = 9223372036854775809u;
+
+struct Slots {
+  u64* entries;
+  u32 mask;
+  u32 most_probes;
+  u32 months;
+};
+static_assert(sizeof(Slots) == 24);
+static_assert(offsetof(Slots, entries) == 0);
+static_assert(offsetof(Slots, mask) == 8);
+static_assert(offsetof(Slots, most_probes) == 12);
+static_assert(offsetof(Slots, months) == 16);
 
 struct Pass {
   u16* digits;
@@ -138,24 +311,32 @@ struct RouteArgs {
   u32* ids;
   u64* fault;
   const u32* given;
+  const u32* owners;
   const Key* keys;
   Key first_key;
+  Rule rule;
+  Frame* frames;
+  Slots slots;
   u32 key_count;
-  u32 partitions;
-  u32 seed;
+  u32 buckets;
   u32 first;
+  bool upper_inclusive;
 };
-static_assert(sizeof(RouteArgs) == 240);
+static_assert(sizeof(RouteArgs) == 432);
 static_assert(offsetof(RouteArgs, pass) == 0);
 static_assert(offsetof(RouteArgs, ids) == 48);
 static_assert(offsetof(RouteArgs, fault) == 56);
 static_assert(offsetof(RouteArgs, given) == 64);
-static_assert(offsetof(RouteArgs, keys) == 72);
-static_assert(offsetof(RouteArgs, first_key) == 80);
-static_assert(offsetof(RouteArgs, key_count) == 224);
-static_assert(offsetof(RouteArgs, partitions) == 228);
-static_assert(offsetof(RouteArgs, seed) == 232);
-static_assert(offsetof(RouteArgs, first) == 236);
+static_assert(offsetof(RouteArgs, owners) == 72);
+static_assert(offsetof(RouteArgs, keys) == 80);
+static_assert(offsetof(RouteArgs, first_key) == 88);
+static_assert(offsetof(RouteArgs, rule) == 344);
+static_assert(offsetof(RouteArgs, frames) == 384);
+static_assert(offsetof(RouteArgs, slots) == 392);
+static_assert(offsetof(RouteArgs, key_count) == 416);
+static_assert(offsetof(RouteArgs, buckets) == 420);
+static_assert(offsetof(RouteArgs, first) == 424);
+static_assert(offsetof(RouteArgs, upper_inclusive) == 428);
 
 enum Shape : u32 {
   kShapeBits = 0,

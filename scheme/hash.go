@@ -168,14 +168,17 @@ func (p *Plan) Hash(values ...any) (uint64, error) {
 
 func (p *Plan) bucketByHash(values []any) (uint32, error) {
 	f, err := p.fold(values)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case f.isNull && p.NullPartition:
-		return uint32(p.Buckets), nil
-	default:
-		return p.Reduction.of(f.result(), uint64(p.Buckets)), nil
 	}
+	return p.bucketOf(f), nil
+}
+
+func (p *Plan) bucketOf(f *folder) uint32 {
+	if f.isNull && p.NullPartition {
+		return uint32(p.Buckets)
+	}
+	return p.Reduction.of(f.result(), uint64(p.Buckets))
 }
 
 func (p *Plan) fold(values []any) (*folder, error) {
@@ -221,4 +224,11 @@ func (f *folder) addItems(k *Key, value any) error {
 		}
 	}
 	return nil
+}
+
+// NullBucket returns the bucket of a row whose one key is null, if that has a place.
+func (p *Plan) NullBucket() uint32 {
+	f := p.start()
+	f.addNull()
+	return p.bucketOf(f)
 }

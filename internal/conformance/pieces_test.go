@@ -131,7 +131,9 @@ func TestPiecesAsArrowIPC(t *testing.T) {
 // Whatever its type, a partition must not carry another's strings with it.
 func TestAPieceCarriesOnlyItsOwnBytes(t *testing.T) {
 	const own, other = `"this piece's own string"`, `"another partition's string"`
-	within := func(format string) string { return fmt.Sprintf("["+format+","+format+","+format+"]", other, own, other) }
+	within := func(format string) string {
+		return fmt.Sprintf("["+format+","+format+","+format+"]", other, own, other)
+	}
 	field, codes := []arrow.Field{{Name: "a", Type: utf8}}, []arrow.UnionTypeCode{0}
 	record := recordOf(
 		fromJSON(t, utf8, within("%s")),

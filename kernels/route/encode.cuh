@@ -1,9 +1,8 @@
-// Encodings: the bytes that stand for a value in a hash. They are handed to `emit` as a Literal or as Bytes, which
-// both have a size and word(at).
+// The common encodings: those of the default hash, and of the engines' most usual keys. The bytes are handed to `emit`
+// as a Literal or as Bytes, which both have a size and word(at).
 #pragma once
 
-#include "keys.cuh"
-#include "numbers.cuh"
+#include "values.cuh"
 
 // Up to 16 bytes, in registers. Those past `size` are zero.
 struct Literal {
@@ -13,42 +12,36 @@ struct Literal {
   DEVICE u64 word(u64 at) const { return at == 0 ? low : high; }
 };
 
-// Few types need it and it is long, so it stays out of line. The divisor is positive.
-inline __device__ __noinline__ i64 floor_divide(i64 value, i64 divisor) {
-  return value / divisor - (value % divisor < 0);
+DEVICE Literal as_int128(const Encoding& encoding, Int128 value) {
+  Int128 product = times(value, encoding.multiplier);
+  return {product.lo, product.hi, 16};
 }
 
-DEVICE Literal as_int64(const Encoding& encoding, u64 value) {
-  if (encoding.divisor != 1) value = floor_divide(value, encoding.divisor);
-  return {value * encoding.multiplier_lo, 0, 8};
-}
+// Returns the low 1 to 8 bytes of a word, reversed.
+DEVICE u64 big_endian(u64 word, u32 size) { return swap_bytes(word << (64 - 8 * size)); }
 
-DEVICE Literal as_int128(const Encoding& encoding, u64 low, u64 high) {
-  u64 carry = __umul64hi(low, encoding.multiplier_lo);
-  return {low * encoding.multiplier_lo, carry + low * encoding.multiplier_hi + high * encoding.multiplier_lo, 16};
-}
-
-template <class Emit>
-DEVICE void encode(const Key& key, const Narrow& value, Emit emit) {
+// Takes the forms that are at most one word.
+DEVICE Literal as_word(const Key& key, u64 stored) {
   const Encoding& encoding = key.encoding;
-  u64 integer = widen_integer(key, value.word);
-  if (encoding.form == kAsInt64) {
-    emit(as_int64(encoding, integer));
-  } else if (encoding.form == kAsFloat64) {
-    emit(Literal{canonical_double(value.word, key.array.width), 0, 8});
-  } else if (encoding.form == kAsInt128) {
-    bool negative = key.storage == kClassSigned && integer & kSignBit;
-    emit(as_int128(encoding, integer, negative ? ~0ull : 0));
-  } else {
-    emit(Literal{value.word, 0, key.array.width});
-  }
+  if (encoding.form == kAsFloat32) return {canonical_single(stored), 0, 4};
+  if (encoding.form == kAsFloat64) return {canonical_double(stored, key.array.width), 0, 8};
+  if (encoding.form == kAsJavaDouble) return {swap_bytes(stored << 1 ? canonical_double(stored, 8) : stored), 0, 8};
+  u64 word = word_of(encoding, widen_integer(key, stored));
+  return {encoding.form == kAsBigEndian ? big_endian(word, encoding.size) : word & low_bytes(encoding.size), 0,
+          encoding.size};
 }
 
 template <class Emit>
-DEVICE void encode(const Key& key, const Wide& value, Emit emit) {
-  if (key.storage == kClassSigned && key.encoding.form == kAsInt128) {
-    emit(as_int128(key.encoding, value.bytes.word(0), value.bytes.word(8)));
-  } else {
-    emit(value.bytes);
-  }
+DEVICE void encode_default(const Key& key, const Narrow& value, Emit emit) {
+  if (key.encoding.form == kAsInt128) return emit(as_int128(key.encoding, integer_of(key, value)));
+  bool is_float = key.encoding.form == kAsFloat64;
+  emit(Literal{
+      is_float ? canonical_double(value.word, key.array.width) : word_of(key.encoding, widen_integer(key, value.word)),
+      0, 8});
+}
+
+template <class Emit>
+DEVICE void encode_default(const Key& key, const Wide& value, Emit emit) {
+  if (key.storage == kClassSigned) return emit(as_int128(key.encoding, integer_of(key, value)));
+  emit(value.bytes);
 }

@@ -1,83 +1,53 @@
-// Placing a row by hash: each key is encoded, a fold runs a hash function over the encodings, and a reduction turns
-// the result into an id. A system's rule is one choice of each.
+// Placing a row by hash, for the rules and keys that are common enough to pay for kernels of their own. any_hash.cuh
+// has the rest.
 #pragma once
 
 #include "encode.cuh"
+#include "functions.cuh"
+#include "keys.cuh"
 
-// Hash functions: of(bytes, seed).
-
-// MurmurHash3, x86, 32 bits.
-struct Murmur3 {
-  static DEVICE u32 rotate(u32 x, u32 by) { return __funnelshift_l(x, x, by); }
-  static DEVICE u32 scramble(u32 block) { return rotate(block * 0xCC9E2D51, 15) * 0x1B873593; }
-  static DEVICE u32 absorb(u32 h, u32 block) { return rotate(h ^ scramble(block), 13) * 5 + 0xE6546B64; }
-
-  static DEVICE u32 finish(u32 h, u32 size) {
-    h ^= size;
-    h = (h ^ h >> 16) * 0x85EBCA6B;
-    h = (h ^ h >> 13) * 0xC2B2AE35;
-    return h ^ h >> 16;
-  }
-
-  template <class Input>
-  static DEVICE u32 of(const Input& input, u32 seed) {
-    u32 h = seed;
-    u64 at = 0;
-    for (; at + 8 <= input.size; at += 8) {
-      u64 word = input.word(at);
-      h = absorb(absorb(h, word), word >> 32);
-    }
-    if (at < input.size) {
-      u64 rest = input.word(at);
-      if (input.size - at >= 4) {
-        h = absorb(h, rest);
-        rest >>= 32;
-      }
-      h ^= scramble(rest);
-    }
-    return finish(h, input.size);
-  }
-};
-
-// Folds: made from the seed, given add(bytes) or add_null() for each key, and asked for the result().
-
-// The hash of each key is the seed of the next.
-template <class Hash>
-struct Chain {
-  u32 hash;
-
-  template <class Input>
-  DEVICE void add(const Input& input) {
-    hash = Hash::of(input, hash);
-  }
-  DEVICE void add_null() { hash = Hash::of(Literal{}, hash ^ kNullSalt); }
-  DEVICE u32 result() const { return hash; }
-};
-
-// Reductions: of(hash, args).
-
-// Scales the hash down from 2^32 to the partition count.
-struct MultiplyShift {
-  static DEVICE u32 of(u32 hash, const RouteArgs& args) { return __umulhi(hash, args.partitions); }
-};
-
-template <class Fold, class Reduction>
-struct HashRule {
+// The default hash.
+struct DefaultHash {
   const RouteArgs& args;
 
-  DEVICE explicit HashRule(const RouteArgs& args) : args(args) {}
+  DEVICE explicit DefaultHash(const RouteArgs& args) : args(args) {}
 
   template <class Keys>
   DEVICE u32 place(const Keys& keys, const typename Keys::Row& row) const {
-    Fold fold{args.seed};
+    u32 hash = args.rule.seed;
     for (u32 k = 0; k < keys.count(); k++) {
       keys.visit(row, k, [&](const Key& key, const auto& value) {
-        if (!value.valid) return fold.add_null();
-        encode(key, value, [&](const auto& bytes) { fold.add(bytes); });
+        if (!value.valid) {
+          hash = hash_of(Murmur3{}, Literal{}, hash ^ kNullSalt);
+        } else {
+          encode_default(key, value, [&](const auto& bytes) { hash = hash_of(Murmur3{}, bytes, hash); });
+        }
       });
     }
-    return Reduction::of(fold.result(), args);
+    return __umulhi(hash, args.buckets);
   }
 };
 
-using DefaultHash = HashRule<Chain<Murmur3>, MultiplyShift>;
+// One key under any rule that is built on a Murmur, if its encoding is one word or the string itself.
+struct OneMurmur {
+  const RouteArgs& args;
+
+  DEVICE explicit OneMurmur(const RouteArgs& args) : args(args) {}
+
+  template <class Keys>
+  DEVICE u32 place(const Keys& keys, const typename Keys::Row& value) const {
+    const Rule& rule = args.rule;
+    if (!value.valid) return rule.null_bucket;
+    u32 hash = hash_of(AnyMurmur{rule.function}, bytes_of(keys.key, value), rule.seed);
+    return reduce(rule.fold == kCombineWithSeed ? combined(rule.seed, hash) : hash, args);
+  }
+
+ private:
+  static DEVICE Bytes bytes_of(const Key&, const Wide& value) { return value.bytes; }
+
+  // The size is bounded so that the compiler drops the loop over words.
+  static DEVICE Literal bytes_of(const Key& key, const Narrow& value) {
+    Literal word = as_word(key, value.word);
+    return {word.low, 0, min(word.size, 8u)};
+  }
+};

@@ -1,5 +1,5 @@
-// Placing a row by range: its id is the number of boundaries that do not come after it. The prefix of the first key
-// settles that, but for the boundaries with which it ties.
+// Placing a row by range: its id is the number of boundaries that do not come after it or, if they are upper
+// bounds, that come before it. The prefix of the first key settles that, but for the boundaries with which it ties.
 #pragma once
 
 #include "order.cuh"
@@ -25,14 +25,15 @@ class PrefixIndex {
     __syncthreads();
   }
 
-  // Returns how many come before `prefix` or equal it.
-  DEVICE u32 count_through(u64 prefix) const { return count_flipped(prefix ^ flip_); }
-
-  // Returns how many come before `prefix`, given count_through(prefix).
-  DEVICE u32 count_before(u64 prefix, u32 through) const {
+  // Returns how many come before `prefix`, and with `equals` also those that equal it.
+  DEVICE u32 count(u64 prefix, bool equals) const {
     prefix ^= flip_;
-    if (through == 0 || at(through - 1) != prefix) return through;
-    return prefix == 0 ? 0 : count_flipped(prefix - 1);
+    return equals || prefix != 0 ? count_flipped(prefix - !equals) : 0;
+  }
+
+  // Returns count(prefix, false), given count(prefix, true).
+  DEVICE u32 count_before(u64 prefix, u32 through) const {
+    return through == 0 || load(prefixes_ + through - 1) != prefix ? through : count(prefix, false);
   }
 
  private:
@@ -60,21 +61,24 @@ class RangeRule {
  public:
   // The whole block must construct it together. The boundaries whose first key is null lie at one end of the table.
   DEVICE explicit RangeRule(const RouteArgs& args)
-      : nulls_(args.first_key.boundaries.nulls),
-        nulls_begin_(args.first_key.nulls_first ? 0 : args.partitions - 1 - nulls_),
+      : upper_inclusive_(args.upper_inclusive),
+        nulls_(args.first_key.boundaries.nulls),
+        nulls_begin_(args.first_key.nulls_first ? 0 : args.buckets - 1 - nulls_),
         values_begin_(args.first_key.nulls_first ? nulls_ : 0),
-        index_(args.first_key.boundaries.prefixes + values_begin_, args.partitions - 1 - nulls_,
+        index_(args.first_key.boundaries.prefixes + values_begin_, args.buckets - 1 - nulls_,
                args.first_key.descending ? ~0ull : 0) {}
 
   template <class Keys>
   DEVICE u32 place(const Keys& keys, const typename Keys::Row& row) const {
+    keys.check(row);
     Narrow prefix = keys.visit(row, 0, [](const Key& key, const auto& value) {
       return Narrow{value.valid, value.valid ? prefix_of(key, value) : 0};
     });
-    u32 ties_end = prefix.valid ? values_begin_ + index_.count_through(prefix.word) : nulls_begin_ + nulls_;
     if constexpr (Keys::kOneNarrowKey) {
-      return ties_end;
+      if (!prefix.valid) return upper_inclusive_ ? nulls_begin_ : nulls_begin_ + nulls_;
+      return values_begin_ + index_.count(prefix.word, !upper_inclusive_);
     } else {
+      u32 ties_end = prefix.valid ? values_begin_ + index_.count(prefix.word, true) : nulls_begin_ + nulls_;
       u32 ties_begin =
           prefix.valid ? values_begin_ + index_.count_before(prefix.word, ties_end - values_begin_) : nulls_begin_;
       return partition_point(ties_begin, ties_end, [&](u32 boundary) { return reaches(keys, row, boundary); });
@@ -83,14 +87,15 @@ class RangeRule {
 
  private:
   template <class Keys>
-  static DEVICE bool reaches(const Keys& keys, const typename Keys::Row& row, u32 boundary) {
+  DEVICE bool reaches(const Keys& keys, const typename Keys::Row& row, u32 boundary) const {
     for (u32 k = 0; k < keys.count(); k++) {
       int order = keys.visit(row, k, [&](const Key& key, const auto& value) { return compare(key, value, boundary); });
       if (order != 0) return order > 0;
     }
-    return true;
+    return !upper_inclusive_;
   }
 
+  bool upper_inclusive_;
   u32 nulls_, nulls_begin_, values_begin_;
   PrefixIndex index_;
 };

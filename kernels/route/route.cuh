@@ -1,17 +1,19 @@
-// The route kernels. A router has read(row), which loads, and place(what was read), which returns an id below the
-// partition count even for a row that it has reported.
+// The route kernels. A router has read(row), which loads, and place(what was read), which returns a bucket that
+// exists even for a row that it has reported.
 #pragma once
 
 #include "../base/tile.cuh"
+#include "any_hash.cuh"
 #include "hash.cuh"
 #include "range.cuh"
+#include "slot.cuh"
 
-template <class Rule, class Keys>
+template <class Placing, class Keys>
 struct ByKeys {
   using Row = typename Keys::Row;
   static constexpr u32 kRowsAtOnce = Keys::kRowsAtOnce;
 
-  Rule rule;
+  Placing rule;
   Keys keys;
 
   DEVICE explicit ByKeys(const RouteArgs& args) : rule(args), keys(args) {}
@@ -27,8 +29,8 @@ struct ByPosition {
 
   DEVICE Row read(u32 row) const { return row; }
   DEVICE u32 place(Row row) const {
-    u32 until_wrap = args.partitions - args.first;
-    return row < until_wrap ? args.first + row : (row - until_wrap) % args.partitions;
+    u32 until_wrap = args.buckets - args.first;
+    return row < until_wrap ? args.first + row : (row - until_wrap) % args.buckets;
   }
 };
 
@@ -43,11 +45,19 @@ struct ByGivenIds {
 
   DEVICE Row read(u32 row) const { return {row, load(args.given + row)}; }
   DEVICE u32 place(Row row) const {
-    if (row.id < args.partitions) return row.id;
+    if (row.id < args.buckets) return row.id;
     Suspect{args.fault, kSuspectIDs}.report(row.number);
     return 0;
   }
 };
+
+DEVICE u32 owner_of(const RouteArgs& args, u32 row, u32 bucket) {
+  if (!args.owners) return bucket;
+  u32 id = load(args.owners + bucket);
+  if (id != kNoOwner) return id;
+  Accused{args.fault, row, kMaxKeys}.convict(kCauseUnowned);
+  return 0;
+}
 
 // Stores the id and counts the digit of the row at `position`. Past the end, the id is 0 and serves as padding.
 DEVICE void record_id(const RouteArgs& args, u32 position, u32 id, u32* histogram) {
@@ -78,7 +88,7 @@ DEVICE void route_tile(const RouteArgs& args) {
 #pragma unroll
     for (u32 i = 0; i < Router::kRowsAtOnce; i++) {
       u32 position = tile_begin() + own_index(done + i);
-      record_id(args, position, position < pass.rows ? router.place(rows[i]) : 0, histogram);
+      record_id(args, position, position < pass.rows ? owner_of(args, position, router.place(rows[i])) : 0, histogram);
     }
   }
   __syncthreads();
@@ -95,13 +105,18 @@ DEVICE void route_tile(const RouteArgs& args) {
     route_tile<__VA_ARGS__>(args);                                        \
   }
 
-#define KEYED_ROUTE_KERNELS(name, Rule)                  \
-  ROUTE_KERNEL(name##_word4, ByKeys<Rule, OneWord<u32>>) \
-  ROUTE_KERNEL(name##_word8, ByKeys<Rule, OneWord<u64>>) \
-  ROUTE_KERNEL(name##_string, ByKeys<Rule, OneString>)   \
-  ROUTE_KERNEL(name##_any, ByKeys<Rule, AnyKeys>)
+// Each word that is read at once is another copy of the rule's code.
+#define ONE_KEY_ROUTE_KERNELS(name, Placing, words_at_once)                \
+  ROUTE_KERNEL(name##_word4, ByKeys<Placing, OneWord<u32, words_at_once>>) \
+  ROUTE_KERNEL(name##_word8, ByKeys<Placing, OneWord<u64, words_at_once>>) \
+  ROUTE_KERNEL(name##_string, ByKeys<Placing, OneString>)
 
-KEYED_ROUTE_KERNELS(route_hash, DefaultHash)
-KEYED_ROUTE_KERNELS(route_range, RangeRule)
+ONE_KEY_ROUTE_KERNELS(route_hash, DefaultHash, kRowsPerThread)
+ROUTE_KERNEL(route_hash_any, ByKeys<DefaultHash, AnyKeys>)
+ONE_KEY_ROUTE_KERNELS(route_rule, OneMurmur, kRowsPerThread / 2)
+ROUTE_KERNEL(route_rule_any, AnyHash)
+ONE_KEY_ROUTE_KERNELS(route_range, RangeRule, kRowsPerThread)
+ROUTE_KERNEL(route_range_any, ByKeys<RangeRule, AnyKeys>)
+ROUTE_KERNEL(route_slot, ByKeys<SlotRule, AnyKeys>)
 ROUTE_KERNEL(route_position, ByPosition)
 ROUTE_KERNEL(route_given, ByGivenIds)

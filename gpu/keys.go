@@ -1,0 +1,185 @@
+package gpu
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/kernels"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A keyList is a plan's keys as the kernels take them, with what it takes to explain their faults.
+type keyList struct {
+	*call
+	plan    *scheme.Plan
+	all     []kernels.Key
+	sources []keySource // of each
+	depth   int         // the greatest
+}
+
+type keySource struct {
+	key    *scheme.Key
+	column *batch.Column // of the batch, however deep the key lies in it
+}
+
+// listKeys is for a batch that has rows. It routes them first if a key is another plan's ids.
+func (c *call) listKeys(plan *scheme.Plan, b *batch.Batch) *keyList {
+	l := &keyList{call: c, plan: plan}
+	for k := range plan.Keys {
+		key := &plan.Keys[k]
+		column := &b.Columns[key.Column]
+		if key.From != nil {
+			ids := c.allocate(b.Rows*idSize, &c.borrowed)
+			c.routeAlone(c.planRouter(key.From, b), b.Rows, ids.address)
+			column = (&batch.IDs{Buffer: ids}).Column()
+		}
+		l.add(keySource{key, column}, column, b.Rows, 0, 0)
+		if len(l.all) > kernels.MaxKeys {
+			c.refuse(key.Name, batch.ErrLimit, "on a GPU, the keys may have %d fields at most", kernels.MaxKeys)
+		}
+	}
+	return l
+}
+
+// add lists a key whose values are rows of a column, and all that lie within it.
+func (l *keyList) add(source keySource, column *batch.Column, rows, parent, depth int) {
+	key, e, d := source.key, &source.key.Encoding, &source.key.Domain
+	var hops []kernels.Hop
+	for column.Shape == batch.Indexed || column.Shape == batch.Runs {
+		hops = append(hops, l.hopOf(column))
+		values := &column.Children[len(column.Children)-1]
+		column, rows = &values.Column, values.Len
+	}
+	out := kernels.Key{
+		Validity: validityOf(column), Hops: uploaded(l.call, hops), HopCount: uint32(len(hops)),
+		Encoding: kernels.Encoding{
+			Form: kernels.Form(e.Form), Prefix: affixOf(e.Prefix), Suffix: affixOf(e.Suffix), Size: uint32(e.Size),
+			Divisor: e.Divisor, Multiplier: kernels.Int128(e.Multiplier), Flip: e.Flip,
+			Scale: int32(e.Scale), Minutes: int32(e.Minutes),
+		},
+		Domain: kernels.Domain{
+			Min: kernels.Int128(d.Min), Max: kernels.Int128(d.Max), Bounded: d.Bounded(), NotNull: d.Null != nil,
+		},
+		CanFail: hops != nil || key.Type.Class == scheme.Bytes || d.Bounded() || d.Null != nil,
+		Parent:  uint32(parent), Depth: uint32(depth), Descending: key.Descending, NullsFirst: key.NullsFirst,
+	}
+	l.describeValues(&out, key, column, rows)
+
+	at := len(l.all)
+	l.all, l.sources, l.depth = append(l.all, out), append(l.sources, source), max(l.depth, depth)
+	for i := range key.Children {
+		child := &column.Children[i].Column
+		if column.Shape == batch.Struct || column.Shape == batch.FixedList {
+			child = column.Aligned(i)
+		}
+		rows := max(column.Children[i].Len-(child.Offset-column.Children[i].Offset), 0)
+		l.add(keySource{&key.Children[i], source.column}, child, rows, at, depth+1)
+	}
+	l.all[at].End = uint32(len(l.all))
+}
+
+var (
+	flatClasses = map[scheme.Class]kernels.Class{
+		scheme.Null: kernels.ClassNull, scheme.Bit: kernels.ClassBit,
+		scheme.Signed: kernels.ClassSigned, scheme.Unsigned: kernels.ClassUnsigned, scheme.Float: kernels.ClassFloat,
+		scheme.FixedBytes: kernels.ClassFixedBytes, scheme.Bytes: kernels.ClassBytes,
+	}
+	otherClasses = map[batch.Shape]kernels.Class{
+		batch.Viewed: kernels.ClassViewed, batch.Struct: kernels.ClassStruct,
+		batch.List: kernels.ClassList, batch.ListView: kernels.ClassListView, batch.FixedList: kernels.ClassFixedList,
+	}
+)
+
+func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batch.Column, rows int) {
+	if column.Shape.Flat() {
+		if column.Shape == batch.Fixed && !key.Type.Wide() {
+			l.requireAligned(column.Name, column.Values, column.Width)
+		}
+		out.Storage, out.Array = flatClasses[key.Type.Class], l.valuesOf(column, rows)
+		return
+	}
+	out.Storage, out.Array = otherClasses[column.Shape], l.numbersOf(column)
+	if key.Type.Class == scheme.List {
+		out.Items = uint32(column.Children[0].Len)
+	}
+	if column.Shape == batch.Viewed {
+		data := make([]kernels.Array, len(column.Data))
+		for i, buffer := range column.Data {
+			data[i] = kernels.Array{Values: kernels.In[uint8](addressOf(buffer, 0)), Size: uint64(batch.Len(buffer))}
+		}
+		out.Array.Size, out.Data, out.DataCount = uint64(rows*column.Width), uploaded(l.call, data), uint32(len(data))
+	}
+}
+
+// numbersOf describes the buffers of a column whose rows are indices, views, offsets or sizes.
+func (c *call) numbersOf(column *batch.Column) kernels.Array {
+	alignment := column.Width
+	if column.Shape == batch.Viewed {
+		alignment = 4
+	}
+	start := func(numbers batch.Buffer) kernels.In[uint8] {
+		if numbers == nil {
+			return 0
+		}
+		c.requireAligned(column.Name, numbers, alignment)
+		return kernels.In[uint8](addressOf(numbers, column.Offset*column.Width))
+	}
+	array := kernels.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
+	if column.Shape != batch.Struct && column.Shape != batch.FixedList {
+		array.Values, array.Offsets = start(column.Values), start(column.Offsets)
+	}
+	return array
+}
+
+func (c *call) hopOf(column *batch.Column) kernels.Hop {
+	first := &column.Children[0]
+	if column.Shape == batch.Runs {
+		return kernels.Hop{Array: c.numbersOf(&first.Column), First: int64(column.Offset), Items: uint32(first.Len), IsRuns: true}
+	}
+	return kernels.Hop{
+		Array: c.numbersOf(column), Validity: validityOf(column), Items: uint32(first.Len),
+		IsUnsigned: arrow.IsUnsignedInteger(batch.Storage(column.Type).(*arrow.DictionaryType).IndexType.ID()),
+	}
+}
+
+func validityOf(column *batch.Column) kernels.In[uint8] {
+	if !hasValidity(column) {
+		return 0
+	}
+	return bitsOf(column.Validity, column.Offset).Values
+}
+
+func affixOf(text string) kernels.Affix {
+	affix := kernels.Affix{Size: uint32(len(text))}
+	for i := range len(text) {
+		affix.Bytes |= uint32(text[i]) << (8 * i)
+	}
+	return affix
+}
+
+// uploaded returns a copy of values that lasts as long as the call.
+func uploaded[T any](c *call, values []T) kernels.In[T] {
+	if len(values) == 0 {
+		return 0
+	}
+	data := batch.View[byte](values)
+	address := c.scratch(len(data))
+	c.upload(address, data, nil)
+	return kernels.In[T](address)
+}
+
+// blame explains a key's fault, given its two halves.
+func (l *keyList) blame(high, low int) error {
+	fault := uint64(high)<<32 | uint64(uint32(low))
+	row, cause := int(fault>>kernels.FaultRowShift), kernels.Cause(fault&(1<<kernels.FaultKeyShift-1))
+	if cause == kernels.CauseUnowned {
+		return &batch.ColumnError{Column: l.plan.Keys[0].Name, Row: row, Err: l.plan.Unowned}
+	}
+	source := l.sources[fault>>kernels.FaultKeyShift&kernels.MaxKeys]
+	if cause == kernels.CauseReference {
+		return source.column.ReferenceError(row)
+	}
+	d := &source.key.Domain
+	errs := [...]error{kernels.CauseNull: d.Null, kernels.CauseBelow: d.Below, kernels.CauseAbove: d.Above}
+	return &batch.ColumnError{Column: source.key.Name, Row: row, Err: errs[cause]}
+}

@@ -1,0 +1,131 @@
+// Placing a row by any hash rule, over keys of any type. It walks the row's values, encodes each, and folds it in.
+#pragma once
+
+#include "forms.cuh"
+#include "functions.cuh"
+
+// The folds of package scheme.
+class Folder {
+ public:
+  DEVICE explicit Folder(const Rule& rule) : rule_(rule), digest_(rule.function, rule.seed, 0), hash_(rule.seed) {}
+
+  // Takes a value, a null (which must be empty) or, for kChain alone, a list's length.
+  DEVICE void add(Encoded bytes, bool null) {
+    Fold fold = rule_.fold;
+    bool combines = fold == kCombine || fold == kCombineWithSeed;
+    if (null && fold == kChainValues) return;
+    if (null) bytes.suffix = rule_.null_bytes;
+    if (fold != kJoin) {
+      u32 seed = combines ? rule_.seed : null ? hash_ ^ kNullSalt : hash_;
+      digest_ = Digest(rule_.function, seed, bytes.head.size + bytes.body.size + bytes.suffix.size);
+    }
+    put(bytes);
+    if (fold == kJoin) return;
+    u32 hash = null && combines ? ~0u : digest_.finish();
+    hash_ = fold == kCombineWithSeed || (fold == kCombine && !first_) ? combined(hash_, hash) : hash;
+    first_ = false;
+  }
+
+  DEVICE u64 result() const { return rule_.fold == kJoin ? digest_.finish() : hash_; }
+
+ private:
+  DEVICE void put(Encoded& bytes) {
+#pragma unroll 1
+    for (u64 at = 0; bytes.head.size || at < bytes.body.size || bytes.suffix.size;) {
+      u64 word = bytes.suffix.bytes;
+      u32 count = bytes.suffix.size;
+      bool escaped = false;
+      if (bytes.head.size) {
+        count = min(bytes.head.size, 8u), word = bytes.head.take_word();
+      } else if (at < bytes.body.size) {
+        count = min(bytes.body.size - at, 8ull), word = bytes.body.word(at), escaped = bytes.escaped;
+        at += 8;
+      } else {
+        bytes.suffix.size = 0;
+      }
+      digest_.put(word, count, escaped);
+    }
+  }
+
+  const Rule& rule_;
+  Digest digest_;
+  u32 hash_;
+  bool first_ = true;
+};
+
+// A place in the keys, which are listed with each one's fields or element after it, and a row of the key there.
+struct Cursor {
+  u32 key, row;
+};
+
+class AnyHash {
+ public:
+  using Row = u32;
+  static constexpr u32 kRowsAtOnce = 1;
+
+  // The whole block must construct it together.
+  DEVICE explicit AnyHash(const RouteArgs& args) : args_(args) {
+    if (args.rule.function == kCRC32) Digest::prepare();
+  }
+
+  DEVICE Row read(u32 row) const { return row; }
+
+  DEVICE u32 place(Row row) const {
+    const Rule& rule = args_.rule;
+    Folder folder(rule);
+#pragma unroll 1
+    for (Cursor at = {0, row}; at.key < args_.key_count;) {
+      const Key& key = args_.keys[at.key];
+      Accused accused = {args_.fault, row, at.key};
+      Place place = locate(key, at.row, accused);
+      bool nested = key.storage >= kClassStruct;
+      Extent items = nested && place.valid ? items_of(key, place.row, accused) : Extent{};
+      Encoded bytes = nested ? Encoded{} : encode_any(key, place, accused);
+      if (accused.guilty) return 0;
+      if (!place.valid && rule.null_partition) return args_.buckets;
+
+      bool has_length = place.valid && key.storage > kClassStruct && rule.fold == kChain;
+      if (has_length) bytes.head = {{items.size}, 8};
+      if (!nested || !place.valid || has_length) folder.add(bytes, !place.valid);
+      at = items.size && key.end > at.key + 1 ? enter(at.key, items) : leave(at.key, row);
+    }
+    return rule.function == kFNV1a ? remainder_of(folder.result(), args_) : reduce(folder.result(), args_);
+  }
+
+ private:
+  // Returns the rows of its children that a struct or a list has.
+  static DEVICE Extent items_of(const Key& key, u32 row, Accused& accused) {
+    const Array& array = key.array;
+    if (key.storage == kClassStruct) return {row, 1};
+    if (key.storage == kClassFixedList) return {u64{row} * array.width, array.width};
+    if (key.storage == kClassList) return checked(between_offsets(array, row), key.items, accused);
+    return checked({read_offset(array.offsets, array.width, row), read_offset(array.values, array.width, row)},
+                   key.items, accused);
+  }
+
+  // The stack lies in global memory, as its depth is known only when the kernel runs.
+  DEVICE Frame& frame_of(const Key& parent) const {
+    return args_.frames[(u64{parent.depth} * gridDim.x + blockIdx.x) * kTileThreads + threadIdx.x];
+  }
+
+  DEVICE Cursor enter(u32 parent, Extent items) const {
+    u32 first = items.start;
+    frame_of(args_.keys[parent]) = {first, static_cast<u32>(first + items.size)};
+    return {parent + 1, first};
+  }
+
+  // Returns what follows a key that is done: the next field, the next element, or whatever follows its parent.
+  DEVICE Cursor leave(u32 done, u32 row) const {
+#pragma unroll 1
+    for (;; done = args_.keys[done].parent) {
+      const Key& key = args_.keys[done];
+      if (key.depth == 0) return {key.end, row};
+      const Key& parent = args_.keys[key.parent];
+      Frame& frame = frame_of(parent);
+      if (key.end < parent.end) return {key.end, frame.row};
+      if (++frame.row < frame.end) return {key.parent + 1, frame.row};
+    }
+  }
+
+  const RouteArgs& args_;
+};
