@@ -47,6 +47,8 @@ func compare(device, reference backend) error {
 		scheme.Hash{Keys: []string{"number"}, Partitions: 200},
 		scheme.Hash{Keys: []string{"text"}, Partitions: 7},
 		scheme.Hash{Keys: []string{"flag", "text", "number"}, Partitions: 70_000},
+		scheme.Hash{Keys: []string{"number"}, Partitions: 200, Like: scheme.Spark},
+		scheme.Hash{Keys: []string{"text", "number"}, Partitions: 30, Like: scheme.Picodata},
 		scheme.Range{Keys: []scheme.SortKey{{Column: "text"}, {Column: "number"}}, Boundaries: boundaries},
 	} {
 		if err := compareOn(device, reference, s, known); err != nil {
