@@ -166,6 +166,7 @@ func TestEqualKeysIntoManyPartitions(t *testing.T) {
 	rows := scaled(50_000)
 	record := integers(rows, func(int) int64 { return 1 })
 	forEach(t, func(s *subject) {
+		s.route(hashInto(1), record) // opens the device, which is not scratch
 		for _, n := range []int{12_289, 1 << 20} {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
