@@ -25,9 +25,11 @@ type buffer struct {
 	runs       map[*run]struct{}
 	pinned     ledger
 	peak       int
-	parts      []*batch.Batch // of the piece in hand
-	serial     int64          // of the last run
-	joinable   int            // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
+	serial     int64 // of the last run
+
+	drafts   []draft        // of the round in hand
+	parts    []*batch.Batch // of those drafts
+	joinable int            // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
 }
 
 // A run is a batch that is ordered by partition. All of it stays in memory until its last segment has gone.
@@ -87,22 +89,29 @@ func (b *buffer) add(parts *batch.Parts, plan *scheme.Plan) error {
 		present += min(parts.Rows(i), 1)
 	}
 	r := b.newRun(parts.Batch, present)
+	var full []*partition
 	for i := range parts.Len() {
 		if parts.Rows(i) == 0 {
 			continue
 		}
 		p := b.partition(plan.Label(i, parts.Slots))
 		b.enqueue(p, r, int(parts.Offsets[i]), int(parts.Offsets[i+1]))
-		for p.held >= b.target || p.segments >= maxSegments || p.rows > batch.MaxRows/2 { // rows can have no size
-			if err := b.sendNext(p); err != nil {
-				return err
-			}
+		if b.full(p) {
+			full = append(full, p)
 		}
+	}
+	if err := b.sendWhile(b.full, full); err != nil {
+		return err
 	}
 	if b.pinned.bytes > b.limit {
 		return b.relieve()
 	}
 	return nil
+}
+
+// full reports whether a partition has a piece's worth. Rows can have no size, so their number counts too.
+func (b *buffer) full(p *partition) bool {
+	return p.held >= b.target || p.segments >= maxSegments || p.rows > batch.MaxRows/2
 }
 
 // newRun takes over a batch, from which exactly so many segments will be queued.
@@ -159,59 +168,6 @@ func (b *buffer) drop(r *run) {
 	b.pinned.remove(r.batch)
 	b.pinned.bytes -= r.overhead()
 	r.batch.Release()
-}
-
-// front appends slices of p's first segments, with as many rows as fit in room, and at least one.
-func (p *partition) front(to []*batch.Batch, segments, room int) []*batch.Batch {
-	for s, rows := p.head, 0; segments > 0; s, segments = s.next, segments-1 {
-		from := int(s.from)
-		end := s.run.size.fit(from, min(int(s.to), from+batch.MaxRows-rows), room)
-		if s == p.head {
-			end = max(end, from+1)
-		}
-		if end > from {
-			to = append(to, s.run.batch.Slice(from, end))
-		}
-		if end < int(s.to) {
-			break
-		}
-		rows, room = rows+end-from, room-s.bytes()
-	}
-	return to
-}
-
-// sendNext sends one piece of a partition that holds rows. A piece that lies in one run is not copied.
-func (b *buffer) sendNext(p *partition) error {
-	parts := p.front(b.parts[:0], min(p.segments, b.joinable), b.target)
-	b.parts = parts
-	defer release(parts)
-	piece := parts[0]
-	b.joinable = min(2*b.joinable, maxSegments)
-	for n := len(parts); n > 1; n /= 2 {
-		whole, err := b.engine.Concat(b.ctx, parts[:n]...)
-		if err == nil {
-			piece = whole
-			defer whole.Release()
-			break
-		}
-		if !tooLarge(err) {
-			return err
-		}
-		b.joinable = n / 2
-	}
-	return b.send(p, piece, b.dequeue(p, piece.Rows))
-}
-
-func (b *buffer) send(p *partition, piece *batch.Batch, bytes int) error {
-	if err := b.ctx.Err(); err != nil {
-		return err
-	}
-	rows := piece.Rows
-	if err := b.sink(b.ctx, Piece{p.Label, piece}); err != nil {
-		return err
-	}
-	p.Rows, p.Bytes, p.Pieces = p.Rows+int64(rows), p.Bytes+int64(bytes), p.Pieces+1
-	return nil
 }
 
 // byLabel puts the null label last, by letting it wrap around.

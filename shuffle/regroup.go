@@ -35,7 +35,7 @@ func (b *buffer) relieve() error {
 	for group := range b.groups(order[sent:]) {
 		err := b.regroup(group)
 		if tooLarge(err) {
-			err = b.sendEach(group)
+			err = b.sendWhile((*partition).holdsRows, group)
 		}
 		if err != nil {
 			return err
@@ -51,17 +51,20 @@ func (b *buffer) flush() error { return b.sendAll(slices.Collect(maps.Keys(b.wai
 
 // sendAll sends all the rows of some partitions, by label.
 func (b *buffer) sendAll(partitions []*partition) error {
+	var ready []*partition
 	for group := range b.groups(partitions) {
-		if fragmented(group) {
-			if err := b.regroup(group); err != nil && !tooLarge(err) {
-				return err
-			}
+		if ready = append(ready, group...); !fragmented(group) {
+			continue
 		}
-		if err := b.sendEach(group); err != nil {
+		if err := b.regroup(group); err != nil && !tooLarge(err) {
 			return err
 		}
+		if err := b.sendWhile((*partition).holdsRows, ready); err != nil {
+			return err
+		}
+		ready = ready[:0]
 	}
-	return nil
+	return b.sendWhile((*partition).holdsRows, ready)
 }
 
 // fragmented reports whether a group's rows are better moved again than copied a segment at a time.
@@ -71,17 +74,6 @@ func fragmented(group []*partition) bool {
 		bytes, segments = bytes+p.held, segments+p.segments
 	}
 	return len(group) > 1 && segments > len(group) && (bytes < segments*smallSegment || group[0].onDevice())
-}
-
-func (b *buffer) sendEach(partitions []*partition) error {
-	for _, p := range partitions {
-		for p.head != nil {
-			if err := b.sendNext(p); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // groups sorts partitions that hold rows by label, and yields as many at a time as there is room to regroup.

@@ -46,7 +46,7 @@ type Options struct {
 	// the most is an eighth of the budget, to which a larger value is lowered.
 	Target int
 	// InFlight is the number of host batches that are moved at once. The default is 3 on the GPU backend, and otherwise
-	// 1, with which all work happens during the caller's own calls.
+	// 1, with which no work goes on between the caller's own calls.
 	InFlight int
 	// Rank is this process's number among the Ranks that run the stage. Of a duplicated stream, only rank 0 sends rows.
 	Rank, Ranks int

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -62,6 +63,15 @@ func TestPiecesAreFilledToTheTarget(t *testing.T) {
 	}
 }
 
+func TestLargePiecesAreBuiltOnSeveralThreads(t *testing.T) {
+	engine := must(cleave.Open(cleave.Options{Threads: 4}))
+	trial{
+		scheme:  hashInto(8),
+		options: shuffle.Options{Engine: engine, Target: 200_000},
+		records: inBatches(narrow(200_000, scrambled), 70_000),
+	}.run(t)
+}
+
 func TestStringsAreCutByTheirBytes(t *testing.T) {
 	lengths := []int{96, 96, 96, 5000, 196, 96, 0, 0}
 	var sizes []int
@@ -100,10 +110,13 @@ func TestSmallBatchesIntoManyPartitions(t *testing.T) {
 // meter is an allocator that knows the most that it has lent.
 type meter struct {
 	*batch.Pool
+	mu   sync.Mutex
 	peak int
 }
 
 func (m *meter) Allocate(size int) []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	b := m.Pool.Allocate(size)
 	m.peak = max(m.peak, m.InUse())
 	return b
