@@ -11,7 +11,7 @@ import (
 // ErrPacked marks a packed batch that is damaged, or of a version that this release cannot read.
 var ErrPacked = errors.New("invalid packed batch")
 
-// Packed is a batch as a transport wants it: a small header on the host, and one opaque buffer. docs/formats.md has
+// Packed is a batch as a transport wants it: a small header on the host, and one opaque buffer. docs/packed.md has
 // the layout.
 type Packed struct {
 	Header []byte
