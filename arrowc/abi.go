@@ -151,7 +151,7 @@ func withDictionary[T any](children **T, count int64, dictionary *T) []*T {
 }
 
 //export cleave_release_arrow_schema
-func cleave_release_arrow_schema(self unsafe.Pointer) { //nolint:revive // the name is C's
+func cleave_release_arrow_schema(self unsafe.Pointer) {
 	if s := (*Schema)(self); s.release != 0 {
 		for _, child := range withDictionary(s.children, s.childCount, s.dictionary) {
 			cleave_release_arrow_schema(unsafe.Pointer(child))
@@ -162,7 +162,7 @@ func cleave_release_arrow_schema(self unsafe.Pointer) { //nolint:revive // the n
 }
 
 //export cleave_release_arrow_array
-func cleave_release_arrow_array(self unsafe.Pointer) { //nolint:revive // the name is C's
+func cleave_release_arrow_array(self unsafe.Pointer) {
 	if a := (*Array)(self); a.release != 0 {
 		for _, child := range withDictionary(a.children, a.childCount, a.dictionary) {
 			cleave_release_arrow_array(unsafe.Pointer(child))

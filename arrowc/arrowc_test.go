@@ -25,7 +25,9 @@ var allTypes = slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes)
 
 func typesWithout(pattern string) []arrow.DataType {
 	unwanted := regexp.MustCompile(pattern)
-	return slices.DeleteFunc(slices.Clone(allTypes), func(t arrow.DataType) bool { return unwanted.MatchString(t.String()) })
+	return slices.DeleteFunc(slices.Clone(allTypes), func(t arrow.DataType) bool {
+		return unwanted.MatchString(t.String())
+	})
 }
 
 func must[T any](value T, err error) T {
@@ -185,7 +187,8 @@ func TestOnlyGoMemoryIsCopied(t *testing.T) {
 }
 
 func TestAChildMayOutliveItsParent(t *testing.T) {
-	record, pool := pooled(t, 20, arrow.BinaryTypes.String, arrow.ListOf(arrow.PrimitiveTypes.Int8))
+	lists := arrow.ListOf(arrow.PrimitiveTypes.Int8)
+	record, pool := pooled(t, 20, arrow.BinaryTypes.String, lists)
 	out, want := exportOf(record, 0, 20), record.Column(1).String()
 	record.Release()
 	moved := *child(out, 1)
@@ -194,7 +197,7 @@ func TestAChildMayOutliveItsParent(t *testing.T) {
 	if out.release != 0 || pool.InUse() == 0 {
 		t.Fatal("the parent is not marked as released, or took the child with it")
 	}
-	got := must(cdata.ImportCArrayWithType((*cdata.CArrowArray)(unsafe.Pointer(&moved)), arrow.ListOf(arrow.PrimitiveTypes.Int8)))
+	got := must(cdata.ImportCArrayWithType((*cdata.CArrowArray)(unsafe.Pointer(&moved)), lists))
 	defer got.Release()
 	if got.String() != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -39,11 +39,12 @@ func TestEveryTypeThroughTheDevice(t *testing.T) {
 			slice.Release()
 			expectExactNulls(t, &out.Array, want)
 			if out.DeviceType != CUDA || out.DeviceID != 0 || out.SyncEvent == nil {
-				t.Fatalf("the export is on device %d of type %d, with the event %v", out.DeviceID, out.DeviceType, out.SyncEvent)
+				t.Fatalf("the export is %+v", out)
 			}
 
 			imported := must(ImportDevice(ctx, engine, record.Schema(), &out))
-			if k := 2; cut[0] < cut[1] && batch.Address(imported.Columns[k].Values) != batch.Address(resident.Columns[k].Values) {
+			got, original := imported.Columns[2].Values, resident.Columns[2].Values
+			if imported.Rows > 0 && batch.Address(got) != batch.Address(original) {
 				t.Error("the values were copied")
 			}
 			expectRows(t, must(engine.Download(ctx, imported)), want)
@@ -61,10 +62,8 @@ func producing(r rig.Rig) (*arrow.Schema, *DeviceArray, *bool) {
 	o := newOwner(func() { *released = true })
 	defer o.release()
 	column := copyToC(o, Array{length: 4, bufferCount: 3, buffers: copyToC(o, 0, uintptr(offsets), uintptr(bytes))})
-	out := &DeviceArray{
-		Array:      Array{length: 4, bufferCount: 1, buffers: copyToC[uintptr](o, 0), childCount: 1, children: copyToC(o, column)},
-		DeviceType: CUDA, SyncEvent: copyToC(o, uintptr(event)),
-	}
+	rows := Array{length: 4, bufferCount: 1, buffers: copyToC[uintptr](o, 0), childCount: 1, children: copyToC(o, column)}
+	out := &DeviceArray{Array: rows, DeviceType: CUDA, SyncEvent: copyToC(o, uintptr(event))}
 	o.sealArray(&out.Array)
 	return arrow.NewSchema([]arrow.Field{{Name: "text", Type: arrow.BinaryTypes.String}}, nil), out, released
 }
@@ -139,7 +138,7 @@ func TestHostArraysNeedNoGPU(t *testing.T) {
 		var out DeviceArray
 		check(ExportDevice(t.Context(), host, &out))
 		if out.DeviceType != CPU || out.DeviceID != -1 || out.SyncEvent != nil {
-			t.Errorf("the export is on device %d of type %d, with the event %v", out.DeviceID, out.DeviceType, out.SyncEvent)
+			t.Errorf("the export is %+v", out)
 		}
 		out.DeviceType = kind
 		b := must(ImportDevice(t.Context(), engine, record.Schema(), &out))

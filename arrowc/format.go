@@ -32,8 +32,10 @@ var plainTypes = map[string]arrow.DataType{
 }
 
 var (
-	timestampHeads = []string{arrow.Second: "tss", arrow.Millisecond: "tsm", arrow.Microsecond: "tsu", arrow.Nanosecond: "tsn"}
-	decimalsByBits = map[int32]arrow.Type{32: arrow.DECIMAL32, 64: arrow.DECIMAL64, 128: arrow.DECIMAL128, 256: arrow.DECIMAL256}
+	timestampHeads = []string{"tss", "tsm", "tsu", "tsn"} // by unit
+	decimalsByBits = map[int32]arrow.Type{
+		32: arrow.DECIMAL32, 64: arrow.DECIMAL64, 128: arrow.DECIMAL128, 256: arrow.DECIMAL256,
+	}
 )
 
 // typeParts is what makes a type: the numbers after the colon of its format, its children and its flags.
@@ -109,7 +111,7 @@ func parseFormat(format string, fields []arrow.Field, flags int64) (t arrow.Data
 		return nil, fmt.Errorf("%w with the format %q", batch.ErrUnsupported, format)
 	}
 
-	invalid := fmt.Errorf("%w: the format %q, with %d children, is not a valid type", batch.ErrMalformed, format, len(fields))
+	invalid := fmt.Errorf("%w: the format %q with %d children is not a type", batch.ErrMalformed, format, len(fields))
 	parts := typeParts{fields: fields, flags: flags}
 	for text := range strings.FieldsFuncSeq(parameters, func(r rune) bool { return r == ',' }) {
 		number, err := strconv.ParseInt(text, 10, 32)

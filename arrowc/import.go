@@ -26,7 +26,9 @@ func Import(schema *arrow.Schema, from *Array) (*batch.Batch, error) {
 
 // ImportDevice is [Import] for an array that may be on the engine's GPU. It returns once the array's event is done, so
 // the batch is ready for any stream. It opens no device for an array on the CPU.
-func ImportDevice(ctx context.Context, engine *cleave.Engine, schema *arrow.Schema, from *DeviceArray) (*batch.Batch, error) {
+func ImportDevice(
+	ctx context.Context, engine *cleave.Engine, schema *arrow.Schema, from *DeviceArray,
+) (*batch.Batch, error) {
 	if from == nil {
 		return Import(schema, nil)
 	}
@@ -68,7 +70,7 @@ func newImporter(from *Array) *importer {
 // reach gets ready to read an array that is not simply on the CPU.
 func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *DeviceArray) (err error) {
 	if from.DeviceType != CUDA && from.DeviceType != CUDAManaged && from.DeviceType != CUDAHost {
-		return fmt.Errorf("%w: its Arrow device type is %d, which is neither the CPU nor CUDA", batch.ErrDevice, from.DeviceType)
+		return fmt.Errorf("%w: Arrow device type %d is neither the CPU nor CUDA", batch.ErrDevice, from.DeviceType)
 	}
 	if from.SyncEvent != nil {
 		im.event = cuda.Event(*from.SyncEvent)
@@ -83,7 +85,7 @@ func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *Devi
 	case from.DeviceType == CUDAHost:
 		return device.Await(ctx, im.event)
 	case from.DeviceID != int64(device.Ordinal()):
-		return fmt.Errorf("%w: it is on GPU %d, and the engine is on GPU %d", batch.ErrDevice, from.DeviceID, device.Ordinal())
+		return fmt.Errorf("%w: it is on GPU %d, the engine on GPU %d", batch.ErrDevice, from.DeviceID, device.Ordinal())
 	}
 	im.device = device
 	return nil

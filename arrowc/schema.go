@@ -51,7 +51,8 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 	field = arrow.Field{Name: goString(from.name), Nullable: from.flags&flagNullable != 0}
 	field.Type, err = parseFormat(goString(from.format), children, from.flags)
 	if err == nil && from.dictionary != nil {
-		field.Type = &arrow.DictionaryType{IndexType: field.Type, ValueType: children[0].Type, Ordered: from.flags&flagOrdered != 0}
+		ordered := from.flags&flagOrdered != 0
+		field.Type = &arrow.DictionaryType{IndexType: field.Type, ValueType: children[0].Type, Ordered: ordered}
 	}
 	if err == nil {
 		_, err = batch.LayoutOf(field.Type)
@@ -139,7 +140,7 @@ func (o *owner) exportField(field arrow.Field) (to *Schema, err error) {
 	}
 	format := formatOf(dataType)
 	if format == "" {
-		return nil, &batch.ColumnError{Column: field.Name, Row: batch.NoRow, Err: fmt.Errorf("%w %s", batch.ErrUnsupported, dataType)}
+		return nil, fmt.Errorf("column %q: %w %s", field.Name, batch.ErrUnsupported, dataType)
 	}
 	to.format = o.exportText(format)
 

@@ -107,14 +107,14 @@ func TestBadSchemasAreRefused(t *testing.T) {
 	}
 
 	var s Schema
-	deep := arrow.DataType(arrow.Null)
-	for range batch.MaxDepth + 1 {
+	deep := arrow.ListOf(arrow.Null)
+	for range batch.MaxDepth {
 		deep = arrow.ListOf(deep)
 	}
 	check(ExportSchema(schemaOf(deep), &s))
 	_, err := ImportSchema(&s)
 	expect(t, err, batch.ErrLimit)
-	check(ExportSchema(schemaOf(deep.(*arrow.ListType).Elem()), &s))
+	check(ExportSchema(schemaOf(deep.Elem()), &s))
 	_, err = ImportSchema(&s)
 	expect(t, err, nil)
 	_, err = ImportSchema(*s.children)

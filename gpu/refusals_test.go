@@ -36,8 +36,8 @@ func TestBadOffsetsNameTheFirstBadRow(t *testing.T) {
 		damage{"one past the end", map[int]int32{rows: 3*rows + 1}, rows - 1},
 	) {
 		f.run(c.name, func(f fixture) {
-			three := func(int) int { return 3 }
-			host := batchOf(f.strings(arrow.BinaryTypes.Binary, rows, three), f.strings(arrow.BinaryTypes.Binary, rows, three))
+			column := func() arrow.Array { return f.strings(arrow.BinaryTypes.Binary, rows, func(int) int { return 3 }) }
+			host := batchOf(column(), column())
 			for at, offset := range c.offsets {
 				batch.View[int32](batch.Bytes(host.Columns[1].Offsets))[at] = offset
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/simdriver/simctl"
@@ -113,6 +114,22 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 		if t.Failed() {
 			return
 		}
+	}
+}
+
+// What the driver refuses to free stays allocated, so there is no check for leaks.
+func TestCloseReportsEveryFailedCall(t *testing.T) {
+	for n, failed := 1, true; failed && !t.Failed(); n++ {
+		t.Run("", func(t *testing.T) {
+			simctl.OpenSimulated(t)
+			g := must(gpu.Open(gpu.Options{}))
+			must(g.UploadIDs(t.Context(), batch.NewIDs([]uint32{0}, 1))).Release()
+			finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrInvalidValue)
+			err := g.Close()
+			if failed = finish(); failed != errors.Is(err, cuda.ErrInvalidValue) {
+				t.Errorf("call %d failed: %t; got error %v", n, failed, err)
+			}
+		})
 	}
 }
 

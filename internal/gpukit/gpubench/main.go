@@ -143,7 +143,7 @@ func (b *bench) newLoad(w workload.Workload, rows, partitions int) load {
 	defer x.Release()
 	defer y.Release()
 	if !slices.Equal(got.Offsets, want.Offsets) || !array.RecordEqual(x, y) {
-		log.Fatalf("%s: the GPU's result differs from the CPU's", w.Name)
+		check(fmt.Errorf("%s: the GPU's result differs from the CPU's", w.Name))
 	}
 	return l
 }
