@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/cuda"
@@ -79,11 +81,14 @@ func TestAFullDeviceIsFlushed(t *testing.T) {
 	}
 }
 
-func TestEveryDriverCallFailingInTurn(t *testing.T) {
+func TestDriverCallsFailingInTurn(t *testing.T) {
 	simctl.OpenSimulated(t)
-	record := narrow(300, scrambled)
+	record, stride := narrow(300, scrambled), 3
+	if testing.Short() {
+		stride = 23
+	}
 	for _, place := range []string{"host", "device"} {
-		for n, failed := 1, true; failed; n += 1 + n/8 {
+		for n, failed := 1, true; failed; n += stride {
 			t.Run(fmt.Sprint(place, n), func(t *testing.T) {
 				simctl.CheckLeaks(t)
 				c := trial{options: shuffle.Options{Engine: openEngine(t, cleave.GPU)}, upload: places[place]}
@@ -97,4 +102,35 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 			})
 		}
 	}
+}
+
+// gate is an allocator that makes its callers wait until there are so many of them.
+type gate struct {
+	memory.Allocator
+	missing atomic.Int32
+	open    chan struct{}
+}
+
+func (g *gate) Allocate(size int) []byte {
+	switch missing := g.missing.Add(-1); {
+	case missing == 0:
+		close(g.open)
+	case missing > 0:
+		<-g.open
+	}
+	return g.Allocator.Allocate(size)
+}
+
+// The test ends only if three calls are downloading at once.
+func TestHostBatchesOverlapOnTheGPU(t *testing.T) {
+	simctl.OpenDevice(t)
+	results := &gate{Allocator: memory.DefaultAllocator, open: make(chan struct{})}
+	engine := must(cleave.Open(cleave.Options{Backend: cleave.GPU, Allocator: results}))
+	defer engine.Close()
+	results.missing.Store(3)
+	trial{
+		scheme:  hashInto(4),
+		options: shuffle.Options{Engine: engine, Budget: 1 << 18},
+		records: []arrow.RecordBatch{narrow(3000, scrambled)},
+	}.run(t)
 }

@@ -97,6 +97,9 @@ func TestSkewCountsEmptyPartitions(t *testing.T) {
 func TestSmallBatchesIntoManyPartitions(t *testing.T) {
 	record := narrow(100*4096, scrambled)
 	for _, n := range []int{10_000, 100_000} {
+		if testing.Short() && n > 10_000 {
+			continue
+		}
 		stage := newStage(t, hashInto(n), record.Schema(), shuffle.Options{})
 		batches := inBatches(record, 4096)
 		var stats shuffle.Stats
@@ -136,6 +139,22 @@ func TestTheBudgetHolds(t *testing.T) {
 			if stats.Rows != record.NumRows() || max(pool.peak, stats.PeakHeld) > budget || pool.peak < budget/2 || pool.InUse() != 0 {
 				t.Errorf("%s in batches of %d: %d rows, a peak of %d bytes, %d left", name, batchRows, stats.Rows, pool.peak, pool.InUse())
 			}
+		}
+	}
+}
+
+func TestTheSourceKeepsPaceWithTheSink(t *testing.T) {
+	records, ahead := inBatches(narrow(100_000, scrambled), 500), 0
+	stage := newStage(t, hashInto(20), records[0].Schema(), shuffle.Options{Budget: 1 << 18, InFlight: 3})
+	w := stage.Start(t.Context(), shuffle.Layout{}, func(_ context.Context, p shuffle.Piece) error {
+		ahead -= p.Batch.Rows
+		return nil
+	})
+	defer w.Close()
+	for _, record := range records {
+		check(t, w.Write(record))
+		if ahead += 500; ahead*16 > 1<<18 {
+			t.Fatalf("the source is %d rows ahead", ahead)
 		}
 	}
 }
