@@ -77,7 +77,10 @@ func TestWhatALayoutProves(t *testing.T) {
 		"columns and a modulus alone": {hashInto(4), func(l *shuffle.Layout) { l.InterRank.Fingerprint = "" }, false},
 		"another column":              {hashInto(4), func(l *shuffle.Layout) { l.InterRank.Columns[0] = 1 }, false},
 		"only across ranks":           {hashInto(4), func(l *shuffle.Layout) { l.Local = shuffle.Spec{} }, false},
-		"only within the rank":        {hashInto(4), func(l *shuffle.Layout) { l.Local, l.InterRank = l.InterRank, shuffle.Spec{} }, true},
+		"only within the rank": {hashInto(4), func(l *shuffle.Layout) {
+			l.Local, l.InterRank = l.InterRank,
+				shuffle.Spec{}
+		}, true},
 		"an order that is not strict": {rangeAt(0), func(l *shuffle.Layout) { l.InterRank.Order.Strict = false }, false},
 		"round-robin":                 {scheme.RoundRobin{Partitions: 4}, func(*shuffle.Layout) {}, false},
 	} {
@@ -102,8 +105,13 @@ func TestAFalseLayoutIsAnError(t *testing.T) {
 	}
 
 	good := string(must(json.Marshal(in.Layout)))
-	for _, edit := range [][2]string{{`"version":1`, `"version":2`}, {"inherit", "INHERIT"}, {"duplicated", "replicated"}} {
-		if err := json.Unmarshal([]byte(strings.Replace(good, edit[0], edit[1], 1)), &in.Layout); !errors.Is(err, shuffle.ErrLayout) {
+	for _, edit := range [][2]string{
+		{`"version":1`, `"version":2`},
+		{"inherit", "INHERIT"},
+		{"duplicated", "replicated"},
+	} {
+		if err := json.Unmarshal([]byte(strings.Replace(good, edit[0], edit[1], 1)), &in.Layout); !errors.Is(err,
+			shuffle.ErrLayout) {
 			t.Errorf("%s: %v", edit[1], err)
 		}
 	}
@@ -115,7 +123,8 @@ func TestOnlyRankZeroSendsDuplicatedRows(t *testing.T) {
 	in.Layout.Duplicated = true
 	for rank, want := range []int64{10, 0} {
 		stage := newStage(t, hashInto(8), record.Schema(), shuffle.Options{Rank: rank, Ranks: 2})
-		if stats, out := must(stage.Run(t.Context(), in, discard)), stage.Layout(); stats.Rows != want || out.Duplicated || out.LocalCount != 4 {
+		stats, out := must(stage.Run(t.Context(), in, discard)), stage.Layout()
+		if stats.Rows != want || out.Duplicated || out.LocalCount != 4 {
 			t.Errorf("rank %d sends %d rows, laid out as %+v", rank, stats.Rows, out)
 		}
 	}
@@ -129,7 +138,8 @@ func TestExchanges(t *testing.T) {
 	stage := must(shuffle.NewExchange(must(distribution.Broadcast().StreamExchange(record.Schema(), to)), options))
 	var outputs []scheme.Label
 	stats := must(stage.Run(t.Context(), streamOf(record, record), func(_ context.Context, p shuffle.Piece) error {
-		if outputs = append(outputs, p.Label); p.Batch.Rows != 100 || &batch.Bytes(p.Batch.Columns[0].Values)[0] != valuesAddress(record) {
+		outputs = append(outputs, p.Label)
+		if p.Batch.Rows != 100 || &batch.Bytes(p.Batch.Columns[0].Values)[0] != valuesAddress(record) {
 			t.Errorf("output %d does not get the input batch", p.Label)
 		}
 		return nil
@@ -156,7 +166,8 @@ func TestTimeSlotsGoByLabel(t *testing.T) {
 		c.records = append(c.records, recordOf(times.NewArray()))
 	}
 	partitions := c.run(t).Partitions
-	if first, last := partitions[0].Label, partitions[len(partitions)-1].Label; first != -900_000 || last != scheme.NullLabel {
+	first, last := partitions[0].Label, partitions[len(partitions)-1].Label
+	if first != -900_000 || last != scheme.NullLabel {
 		t.Errorf("the partitions go from %v to %v", first, last)
 	}
 }

@@ -68,7 +68,8 @@ func ascending(i int) int64 { return int64(i) }
 func scrambled(i int) int64 { return int64(uint64(i) * 0x9E3779B97F4A7C15) }
 
 func TestSmallInputsAreCutExactly(t *testing.T) {
-	grid := recordOf(ints(10, func(i int) int64 { return int64(i % 2) }), ints(10, func(i int) int64 { return int64(i / 2) }))
+	grid := recordOf(ints(10, func(i int) int64 { return int64(i % 2) }),
+		ints(10, func(i int) int64 { return int64(i / 2) }))
 	floats := recordOf(fromJSON(t, arrow.PrimitiveTypes.Float64, `[1, "NaN", null, -2, 7, null, 0, "-Inf"]`))
 	decimals := recordOf(fromJSON(t, &arrow.Decimal128Type{Precision: 38}, `["1e30", "-1", "5", "-1e30"]`))
 	for name, c := range map[string]struct {
@@ -77,7 +78,10 @@ func TestSmallInputsAreCutExactly(t *testing.T) {
 		boundaries string
 		sizes      []int
 	}{
-		"sorted batches": {byKey, inBatches(recordOf(ints(100, ascending)), 10), `[["25"],["50"],["75"]]`, []int{25, 25, 25, 25}},
+		"sorted batches": {
+			byKey, inBatches(recordOf(ints(100, ascending)), 10), `[["25"],["50"],["75"]]`,
+			[]int{25, 25, 25, 25},
+		},
 		"grid": {
 			[]scheme.SortKey{{Column: "key"}, {Column: "b"}},
 			[]arrow.RecordBatch{grid},
@@ -91,9 +95,14 @@ func TestSmallInputsAreCutExactly(t *testing.T) {
 			[]int{2, 2, 2, 2},
 		},
 		"wide decimals": {byKey, []arrow.RecordBatch{decimals}, `[["5"]]`, []int{2, 2}},
-		"equal keys":    {byKey, []arrow.RecordBatch{recordOf(ints(9, func(int) int64 { return 7 }))}, `[["7"],["7"]]`, []int{0, 0, 9}},
-		"few keys":      {byKey, []arrow.RecordBatch{recordOf(ints(2, ascending))}, `[["1"],["1"]]`, []int{1, 0, 1}},
-		"no rows":       {byKey, []arrow.RecordBatch{recordOf(ints(0, ascending))}, `[[null],[null]]`, []int{0, 0, 0}},
+		"equal keys": {
+			byKey,
+			[]arrow.RecordBatch{recordOf(ints(9, func(int) int64 { return 7 }))},
+			`[["7"],["7"]]`,
+			[]int{0, 0, 9},
+		},
+		"few keys": {byKey, []arrow.RecordBatch{recordOf(ints(2, ascending))}, `[["1"],["1"]]`, []int{1, 0, 1}},
+		"no rows":  {byKey, []arrow.RecordBatch{recordOf(ints(0, ascending))}, `[[null],[null]]`, []int{0, 0, 0}},
 	} {
 		s := sample(t, shuffle.SamplerOptions{Keys: c.keys, Partitions: len(c.sizes)}, c.records...)
 		r, _ := s.Range()
@@ -200,7 +209,10 @@ func TestManyPartitions(t *testing.T) {
 	record := recordOf(ints(200_000, scrambled))
 	wantEven(t, sizes(t, sample(t, shuffle.SamplerOptions{Partitions: 100_000}, record), record), 1)
 
-	_, err := shuffle.NewSampler(record.Schema(), shuffle.SamplerOptions{Keys: byKey, Partitions: 100_000, MaxBytes: 1 << 20})
+	_, err := shuffle.NewSampler(record.Schema(), shuffle.SamplerOptions{
+		Keys: byKey, Partitions: 100_000,
+		MaxBytes: 1 << 20,
+	})
 	if !errors.Is(err, scheme.ErrLimit) {
 		t.Errorf("a sample too small for its partitions: %v", err)
 	}

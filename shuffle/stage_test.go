@@ -28,7 +28,8 @@ func randomTrial(seed uint64, payload arrow.DataType, mostRows int) trial {
 	g := arrowgen.New(seed)
 	n := arrowgen.Pick(g, 1, 3, 40, 700)
 	c := trial{
-		scheme: arrowgen.Pick[scheme.Scheme](g, scheme.Hash{Keys: []string{"c0"}, Partitions: n}, scheme.RoundRobin{Partitions: n}),
+		scheme: arrowgen.Pick[scheme.Scheme](g, scheme.Hash{Keys: []string{"c0"}, Partitions: n},
+			scheme.RoundRobin{Partitions: n}),
 		options: shuffle.Options{
 			Budget: arrowgen.Pick(g, shuffle.MinBudget, 1<<18, 0), Target: arrowgen.Pick(g, 100, 3000, 0), InFlight: g.IntN(4),
 		},
@@ -88,7 +89,10 @@ func TestStringsAreCutByTheirBytes(t *testing.T) {
 
 func TestSkewCountsEmptyPartitions(t *testing.T) {
 	cuts := must(scheme.BoundariesOf([]arrow.DataType{int64Type}, []any{10}, []any{40}, []any{1000}))
-	stats := trial{scheme: scheme.Range{Keys: byKey, Boundaries: cuts}, records: inBatches(narrow(100, ascending), 7)}.run(t)
+	stats := trial{
+		scheme:  scheme.Range{Keys: byKey, Boundaries: cuts},
+		records: inBatches(narrow(100, ascending), 7),
+	}.run(t)
 	if stats.Skew != 2.4 {
 		t.Errorf("partitions of 10, 30, 60 and 0 rows have the skew %v, want 2.4", stats.Skew)
 	}
@@ -136,8 +140,10 @@ func TestTheBudgetHolds(t *testing.T) {
 			engine := must(cleave.Open(cleave.Options{Allocator: pool}))
 			stage := newStage(t, hashInto(100), record.Schema(), shuffle.Options{Engine: engine, Budget: budget})
 			stats := must(stage.Run(t.Context(), streamOf(inBatches(record, batchRows)...), discard))
-			if stats.Rows != record.NumRows() || max(pool.peak, stats.PeakHeld) > budget || pool.peak < budget/2 || pool.InUse() != 0 {
-				t.Errorf("%s in batches of %d: %d rows, a peak of %d bytes, %d left", name, batchRows, stats.Rows, pool.peak, pool.InUse())
+			if stats.Rows != record.NumRows() || max(pool.peak, stats.PeakHeld) > budget || pool.peak < budget/2 ||
+				pool.InUse() != 0 {
+				t.Errorf("%s in batches of %d: %d rows, a peak of %d bytes, %d left", name, batchRows, stats.Rows, pool.peak,
+					pool.InUse())
 			}
 		}
 	}
@@ -246,10 +252,12 @@ func TestBadInput(t *testing.T) {
 	stage := newStage(t, hashInto(4), good.Schema(), shuffle.Options{Engine: openEngine(t, cleave.CPU)})
 
 	_, err := stage.Run(t.Context(), streamOf(good, broken), discard)
-	if fault, ok := errors.AsType[*batch.ColumnError](err); !ok || fault.Row != 70_005 || !errors.Is(err, batch.ErrMalformed) {
+	fault, ok := errors.AsType[*batch.ColumnError](err)
+	if !ok || fault.Row != 70_005 || !errors.Is(err, batch.ErrMalformed) {
 		t.Errorf("bad offsets in row 70005: %v", err)
 	}
-	if _, err := stage.Run(t.Context(), streamOf(good, narrow(1, ascending)), discard); !errors.Is(err, shuffle.ErrSchema) {
+	if _, err := stage.Run(t.Context(), streamOf(good, narrow(1, ascending)), discard); !errors.Is(err,
+		shuffle.ErrSchema) {
 		t.Errorf("another schema: %v", err)
 	}
 	for _, options := range []shuffle.Options{{Budget: 1000}, {Target: -1}, {InFlight: -1}, {Rank: 2, Ranks: 2}} {
@@ -257,7 +265,8 @@ func TestBadInput(t *testing.T) {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}
-	if _, err := shuffle.New(hashInto(batch.MaxPartitions+1), good.Schema(), shuffle.Options{}); !errors.Is(err, batch.ErrLimit) {
+	if _, err := shuffle.New(hashInto(batch.MaxPartitions+1), good.Schema(), shuffle.Options{}); !errors.Is(err,
+		batch.ErrLimit) {
 		t.Errorf("too many partitions: %v", err)
 	}
 }

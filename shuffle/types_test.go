@@ -30,8 +30,12 @@ func coded(t *testing.T, dataType *arrow.DictionaryType, first int) arrow.Record
 }
 
 func TestCoalescingStopsOnlyShortOfOverflow(t *testing.T) {
-	ordered := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String, Ordered: true}
-	oneRun := recordOf(array.NewRunEndEncodedArray(fromJSON(t, arrow.PrimitiveTypes.Int16, "[8000]"), ints(1, ascending), 8000, 0))
+	ordered := &arrow.DictionaryType{
+		IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String,
+		Ordered: true,
+	}
+	oneRun := recordOf(array.NewRunEndEncodedArray(fromJSON(t, arrow.PrimitiveTypes.Int16, "[8000]"),
+		ints(1, ascending), 8000, 0))
 	for name, c := range map[string]struct {
 		record      func(i int) arrow.RecordBatch
 		least, most int64 // pieces
@@ -59,7 +63,8 @@ func TestCoalescingNeverOverflowsOffsets(t *testing.T) {
 	record := recordOf(array.MakeFromData(
 		array.NewData(arrow.ListOf(arrow.Null), 1, []*memory.Buffer{nil, offsets}, []arrow.ArrayData{nulls}, 0, 0)))
 
-	stage := newStage(t, scheme.RoundRobin{Partitions: 1}, record.Schema(), shuffle.Options{Engine: openEngine(t, cleave.CPU)})
+	stage := newStage(t, scheme.RoundRobin{Partitions: 1}, record.Schema(),
+		shuffle.Options{Engine: openEngine(t, cleave.CPU)})
 	in := streamOf(slices.Repeat([]arrow.RecordBatch{record}, 9)...)
 	stats := must(stage.Run(t.Context(), in, func(_ context.Context, p shuffle.Piece) error {
 		piece := must(p.Batch.Record())
@@ -94,7 +99,8 @@ func TestEveryTypeIsCountedAtAboutItsSize(t *testing.T) {
 func TestEncodedKeysAreSampledByValue(t *testing.T) {
 	records := []arrow.RecordBatch{coded(t, tinyDictionary, 200), coded(t, tinyDictionary, 100)}
 	r, _ := sample(t, shuffle.SamplerOptions{Partitions: 4}, records...).Range()
-	if text, want := string(must(r.MarshalJSON())), `[["word150"],["word200"],["word250"]]`; !strings.Contains(text, want) {
+	text, want := string(must(r.MarshalJSON())), `[["word150"],["word200"],["word250"]]`
+	if !strings.Contains(text, want) {
 		t.Errorf("the scheme is %s, want the boundaries %s", text, want)
 	}
 }

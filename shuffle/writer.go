@@ -28,6 +28,7 @@ type Writer struct {
 
 	layout Layout
 	passes bool
+	passed int64        // rows
 	device batch.Device // of the batches that are held
 
 	mover  *mover
@@ -138,13 +139,14 @@ func (w *Writer) pass(b *batch.Batch) error {
 	for i, row := range []int{0, b.Rows - 1} {
 		var err error
 		if labels[i], err = w.labelOf(b, row); err != nil {
-			return err
+			return load{first: w.passed + int64(row)}.locate(err)
 		}
 	}
 	if labels[0] != labels[1] {
 		return fmt.Errorf("%w: it puts each batch within one partition, but one has rows of %v and of %v",
 			ErrLayout, labels[0], labels[1])
 	}
+	w.passed += int64(b.Rows)
 	return w.buffer.send(w.buffer.partition(labels[0]), b, measure(b).bytes(0, b.Rows))
 }
 

@@ -52,7 +52,8 @@ func TestBoundsActAsSets(t *testing.T) {
 		for k := byte(2); k <= 6; k += 2 {
 			below, rest, ok := a.SplitAt(db.Key{k})
 			wantBelow := a.keys & (1<<k - 1)
-			if ok != (wantBelow != 0 && a.keys>>k&1 == 1) || ok && (keysIn(below) != wantBelow || keysIn(rest) != a.keys&^wantBelow) {
+			if ok != (wantBelow != 0 && a.keys>>k&1 == 1) || ok &&
+				(keysIn(below) != wantBelow || keysIn(rest) != a.keys&^wantBelow) {
 				t.Errorf("%v split at %d: %v, %v, %v", a, k, below, rest, ok)
 			}
 		}

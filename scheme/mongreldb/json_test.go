@@ -9,7 +9,8 @@ import (
 	db "github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
-const table = `{"table_id":5,"partitioning":{"Hash":{"columns":[1],"buckets":16}},"origin":"Declared","colocated_with":null}`
+const table = `{"table_id":5,"partitioning":{"Hash":{"columns":[1],"buckets":16}},` +
+	`"origin":"Declared","colocated_with":null}`
 
 func tableWith(from, to string) string { return strings.Replace(table, from, to, 1) }
 
@@ -30,8 +31,14 @@ func checkJSON[T any](t *testing.T, good, bad []string) {
 
 func TestJSON(t *testing.T) {
 	checkJSON[db.Value](t,
-		[]string{`"Null"`, `{"Bool":true}`, `{"Int":-1}`, `{"TimestampMicros":1}`, `{"Text":"a"}`, `{"Bytes":[0,255]}`, `{"Bytes":[]}`},
-		[]string{`null`, `"Int"`, `{"int":1}`, `{"Int":null}`, `{"Int":1.5}`, `{"Bytes":[256]}`, `{"Bytes":"AA=="}`, `{"Null":1}`})
+		[]string{
+			`"Null"`, `{"Bool":true}`, `{"Int":-1}`, `{"TimestampMicros":1}`, `{"Text":"a"}`, `{"Bytes":[0,255]}`,
+			`{"Bytes":[]}`,
+		},
+		[]string{
+			`null`, `"Int"`, `{"int":1}`, `{"Int":null}`, `{"Int":1.5}`, `{"Bytes":[256]}`, `{"Bytes":"AA=="}`,
+			`{"Null":1}`,
+		})
 	checkJSON[db.Bounds](t,
 		[]string{`{"low":"Unbounded","high":{"Excluded":"0000000000000008"}}`, `{"low":{"Included":""},"high":"Unbounded"}`},
 		[]string{
@@ -40,7 +47,10 @@ func TestJSON(t *testing.T) {
 		})
 	checkJSON[db.Table](t,
 		[]string{table, tableWith("null", "6"), tableWith("Declared", "AutomaticDefault")},
-		[]string{tableWith("Declared", "declared"), tableWith("origin", "Origin"), tableWith(`"table_id":5`, `"table_id":5,"x":1`)})
+		[]string{
+			tableWith("Declared", "declared"), tableWith("origin", "Origin"),
+			tableWith(`"table_id":5`, `"table_id":5,"x":1`),
+		})
 }
 
 func TestParse(t *testing.T) {
@@ -49,9 +59,11 @@ func TestParse(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for _, text := range []string{
-		``, `"Hash"`, `{"hash":{"columns":[1],"buckets":1}}`, `{"Hash":{"columns":[1]}}`, `{"Hash":{"Columns":[1],"buckets":1}}`,
+		``, `"Hash"`, `{"hash":{"columns":[1],"buckets":1}}`, `{"Hash":{"columns":[1]}}`,
+		`{"Hash":{"Columns":[1],"buckets":1}}`,
 		`{"Hash":{"columns":[65536],"buckets":1}}`, `{"Hash":{"columns":[null],"buckets":1}}`,
-		`{"Hash":{"columns":[1],"buckets":1,"buckets":2}}`, `{"TimeRange":{"timestamp_column":3,"interval":{"micros":1,"x":1}}}`,
+		`{"Hash":{"columns":[1],"buckets":1,"buckets":2}}`,
+		`{"TimeRange":{"timestamp_column":3,"interval":{"micros":1,"x":1}}}`,
 	} {
 		if _, err := db.Parse([]byte(text)); !errors.Is(err, db.ErrInvalidPartitioning) {
 			t.Errorf("%s: %v", text, err)

@@ -130,7 +130,10 @@ func TestKeysKeepTheOrderOfTheirValues(t *testing.T) {
 }
 
 func TestMalformedKeys(t *testing.T) {
-	for _, text := range []string{"00", "07", "02", "0202", "03800000", "05", "0561", "056100", "05000100", "05ff0000", "0100"} {
+	for _, text := range []string{
+		"00", "07", "02", "0202", "03800000", "05", "0561", "056100", "05000100", "05ff0000",
+		"0100",
+	} {
 		if _, err := db.Key(must(hex.DecodeString(text))).Decode(); !errors.Is(err, db.ErrMalformedKey) {
 			t.Errorf("%s: %v", text, err)
 		}

@@ -130,7 +130,10 @@ func TestNotComputable(t *testing.T) {
 		picodata.Double:   {"1", math.NaN(), 1e-17, 1e300, 0x1p63, int64(1<<53 + 1)},
 		picodata.Datetime: {arrow.Timestamp(0), "2024-01-01 00:00:00"},
 		picodata.UUID:     {make([]byte, 15), "0123456789abcdef", []int{1}},
-		picodata.Decimal:  {1.5, "", ".", "e1", "NaN", "-Infinity", "1_0", nines + "9", nines + ".0", "0.0" + nines, "1E-29", "1E+38", "1E+999"},
+		picodata.Decimal: {
+			1.5, "", ".", "e1", "NaN", "-Infinity", "1_0", nines + "9", nines + ".0", "0.0" + nines,
+			"1E-29", "1E+38", "1E+999",
+		},
 	} {
 		for _, value := range values {
 			for _, options := range []picodata.Options{{}, {TextDecimals: true, TextDatetimes: true}} {
@@ -147,7 +150,8 @@ func TestNotComputable(t *testing.T) {
 	}
 	for _, c := range []struct{ keys, index, buckets int }{{0, 1, 10}, {1, 0, 10}, {1, 2, 10}, {1, 1, 0}, {1, 1, -1}} {
 		key := slices.Repeat([]picodata.KeyParameter{{Index: c.index, Type: picodata.Integer}}, c.keys)
-		if _, err := picodata.Bucket(key, []any{1}, c.buckets, picodata.Options{}); !errors.Is(err, picodata.ErrNotComputable) {
+		if _, err := picodata.Bucket(key, []any{1}, c.buckets, picodata.Options{}); !errors.Is(err,
+			picodata.ErrNotComputable) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

@@ -18,7 +18,8 @@ func TestPlacementVectors(t *testing.T) {
 		Tiers           []*string
 	}](t, "placement") {
 		var p placement.Placement
-		if err := json.Unmarshal([]byte(v.JSON), &p); v.Valid && err != nil || !v.Valid && !errors.Is(err, placement.ErrInvalid) {
+		if err := json.Unmarshal([]byte(v.JSON), &p); v.Valid && err != nil || !v.Valid &&
+			!errors.Is(err, placement.ErrInvalid) {
 			t.Errorf("%s: %v", v.JSON, err)
 		}
 		if !v.Valid {
