@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/cleave-go/cleave/scheme/internal/strictjson"
 )
 
 // FormatVersion is the version of the JSON form that this package writes.
@@ -92,6 +94,9 @@ func Parse(data []byte) (Scheme, error) {
 	}
 	var h header
 	if err := json.Unmarshal(data, &h); err != nil {
+		return nil, explainJSON(data, err)
+	}
+	if _, err := strictjson.Members(data); err != nil { // of a repeated field, the decoder would quietly take the last
 		return nil, explainJSON(data, err)
 	}
 	if h.Version != FormatVersion {

@@ -50,7 +50,7 @@ func (k *Key) classify(field arrow.Field, depth int) (err error) {
 	if k.Type, err = typeOf(field.Type); err != nil {
 		return err
 	}
-	k.Type.uuid = k.Type.uuid || k.Type.Class == FixedBytes && k.Type.Width == 16 && namesUUID(field)
+	k.Type.uuid = k.Type.isUUIDIn(field)
 	if k.Type.Nested() {
 		fields := valueTypeOf(field.Type).(arrow.NestedType).Fields()
 		k.Children = slices.Repeat([]Key{{Name: k.Name, Column: k.Column}}, len(fields))
@@ -61,10 +61,15 @@ func (k *Key) classify(field arrow.Field, depth int) (err error) {
 	return err
 }
 
-// namesUUID recognises a uuid in a program that has not registered the extension: its field then keeps the name.
-func namesUUID(field arrow.Field) bool {
+// isUUIDIn reports whether a field whose values are stored as t holds uuids. In a program that has not registered the
+// extension, only the field's metadata has its name.
+func (t Type) isUUIDIn(field arrow.Field) bool {
+	if t.Class != FixedBytes || t.Width != 16 {
+		return false
+	}
 	name, _ := field.Metadata.GetValue("ARROW:extension:name")
-	return name == uuidExtension
+	declared, _ := typeOf(field.Type)
+	return declared.uuid || name == uuidExtension
 }
 
 func (k *Key) typeName() string {
@@ -92,9 +97,6 @@ func checkKeys(keys []Key, schema *arrow.Schema) error {
 		if !arrow.TypeEqual(field.Type, key.DataType) {
 			return fmt.Errorf("%w: key column %q is %s, but was %s when the scheme was bound",
 				ErrType, key.Name, field.Type, key.DataType)
-		}
-		if key.Type.Class == FixedBytes && key.Type.Width == 16 && !key.Type.uuid && namesUUID(field) {
-			return fmt.Errorf("%w: key column %q is a uuid, but was not when the scheme was bound", ErrType, key.Name)
 		}
 	}
 	return nil

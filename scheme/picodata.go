@@ -60,7 +60,7 @@ func (k *Key) encodePackedDecimal(binaryFormat bool) bool {
 	}
 	k.Encoding.Scale = scale
 	k.limitMagnitude(powerOfTen(max(digits-zeros, 0)), fmt.Sprintf("it has more than %d digits", digits))
-	return scale <= digits && zeros < digits
+	return scale <= digits && zeros < digits && k.Type.precision <= maxDigits
 }
 
 // appendPacked appends the shortest form of an integer from -2^63 up to 2^64.

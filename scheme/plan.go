@@ -114,4 +114,15 @@ func (p *Plan) bucket(values []any) (uint32, error) {
 
 // Accepts reports an error unless schema has the plan's keys where it had them when it was bound. The other columns
 // play no part in placing a row, and may differ.
-func (p *Plan) Accepts(schema *arrow.Schema) error { return checkKeys(p.inputs(), schema) }
+func (p *Plan) Accepts(schema *arrow.Schema) error {
+	keys := p.inputs()
+	if err := checkKeys(keys, schema); err != nil || p.Like == "" {
+		return err
+	}
+	for i := range keys { // some systems place a uuid otherwise than its bytes
+		if key := &keys[i]; key.Type.uuid != key.Type.isUUIDIn(schema.Field(key.Column)) {
+			return key.blame(fmt.Errorf("%w: it is a uuid either here or where the scheme was bound, but not in both", ErrType))
+		}
+	}
+	return nil
+}

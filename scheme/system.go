@@ -83,7 +83,7 @@ var systems = []system{
 		name: Picodata, rule: Rule{Fold: Join, Reduction: Modulo, Seed: 13, NullBytes: "\xC0"},
 		encode: encodePicodata, buckets: MaxPartitions, firstLabel: 1,
 		takes: "bool, integers, float32, float64, strings, uuid, timestamps with a zone, " +
-			"and decimals of a scale up to 38 (28 in the binary format)",
+			"and decimals of up to 38 digits and a scale up to 38 (28 in the binary format)",
 	},
 	{
 		name: RisingWave, rule: Rule{Function: CRC32, Fold: Join, Reduction: Modulo, NullBytes: "\xF0\xFF\xFF\xFF"},
