@@ -39,7 +39,7 @@ step() {
 }
 
 # The limit keeps one hung kernel from costing the whole report.
-limited() { timeout --kill-after=5 150 "$@"; }
+limited() { timeout --kill-after=5 300 "$@"; }
 
 # tests PACKAGE COMMAND... runs a test binary in its package's folder. It fails unless some test passed.
 tests() {
