@@ -1,0 +1,141 @@
+// cleave splits Apache Arrow data into partitions, on a GPU or on the CPU. See docs/c.md.
+//
+// Any thread may call any function, and threads may share a partitioner or a result until it is released. A function
+// that fails returns a code, describes it in *error unless that is NULL, and leaves its outputs alone. Releasing a
+// struct that is zero, or has been released, does nothing.
+
+#ifndef CLEAVE_H_
+#define CLEAVE_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Arrow's C Data, Stream and Device interfaces. arrow_abi.h defines them, if your Arrow library does not.
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+struct ArrowDeviceArray;
+
+typedef enum {
+  CLEAVE_OK = 0,
+  CLEAVE_ERR_ARGUMENT = 1,  // a missing pointer, an unknown option or an index out of range
+  CLEAVE_ERR_SCHEME = 2,    // an invalid scheme, or a key column that the data lacks
+  CLEAVE_ERR_TYPE = 3,      // a type that cannot be a key, or cannot be moved
+  CLEAVE_ERR_DATA = 4,      // a malformed array or sample, or a key that has no partition
+  CLEAVE_ERR_LIMIT = 5,     // too many partitions, rows or bytes
+  CLEAVE_ERR_MEMORY = 6,    // out of host or GPU memory; the partitioner stays usable
+  CLEAVE_ERR_DEVICE = 7,    // no usable GPU, or the GPU failed
+  CLEAVE_ERR_STREAM = 8,    // the input stream failed
+  CLEAVE_ERR_FORKED = 9,    // this process was forked after the library was loaded
+  CLEAVE_ERR_INTERNAL = 10  // a fault in cleave
+} cleave_code;
+
+typedef struct {
+  char message[1024];  // UTF-8
+} cleave_error;
+
+// Rows to work on: a schema with an array or a device array, or else a stream. Each is a struct of its columns, and a
+// column with no name goes by its position: "0", "1" and so on.
+//
+// A call moves the array or the stream, even if it fails, and only reads the schema.
+typedef struct {
+  const struct ArrowSchema* schema;
+  struct ArrowArray* array;
+  struct ArrowDeviceArray* device_array;
+  struct ArrowArrayStream* stream;
+  uint64_t first_row;  // for round-robin: how many rows came before these
+} cleave_input;
+
+// ---- Partitioners
+
+// Zero is the default for each.
+typedef struct {
+  const char* backend;  // "auto", which works where the data is; "cpu"; or "gpu"
+  int32_t threads;      // the most that one call uses; all cores by default
+  int32_t device;       // the GPU to which "gpu" sends host data
+} cleave_options;
+
+typedef struct {
+  uintptr_t private_data;
+} cleave_partitioner;
+
+// Opens a partitioner for any data that has the scheme's key columns. Options may be NULL.
+cleave_code cleave_open(const char* scheme_json, const cleave_options* options, cleave_partitioner* out,
+                        cleave_error* error);
+void cleave_close(cleave_partitioner* partitioner);
+
+// ---- Results
+
+// A result lives where its input did, and outlives the input and the partitioner.
+typedef struct {
+  int64_t rows;
+  int64_t partitions;
+  const int64_t* offsets;  // partition i has offsets[i + 1] - offsets[i] rows; NULL after cleave_route
+  bool on_device;
+  uintptr_t private_data;
+} cleave_result;
+
+// Gives a uint32 column: the partition of each row.
+cleave_code cleave_route(const cleave_partitioner* partitioner, const cleave_input* input, cleave_result* out,
+                         cleave_error* error);
+// Gives the rows by partition, and within each in input order.
+cleave_code cleave_partition(const cleave_partitioner* partitioner, const cleave_input* input, cleave_result* out,
+                             cleave_error* error);
+void cleave_result_release(cleave_result* result);
+
+// Gives a partition's number in the scheme's own system, such as a Picodata bucket or a time slot.
+#define CLEAVE_NULL_LABEL INT64_MIN
+cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error);
+
+// These export one partition, or with CLEAVE_ALL the whole result, as ids always are. What they give outlives the
+// result. They copy only to bring rows from a device to the host, or to make one array of a stream's several chunks.
+#define CLEAVE_ALL (-1)
+cleave_code cleave_export_schema(const cleave_result* result, struct ArrowSchema* out, cleave_error* error);
+cleave_code cleave_export_array(const cleave_result* result, int64_t partition, struct ArrowArray* out,
+                                cleave_error* error);
+cleave_code cleave_export_device_array(const cleave_result* result, int64_t partition, struct ArrowDeviceArray* out,
+                                       cleave_error* error);
+cleave_code cleave_export_stream(const cleave_result* result, int64_t partition, struct ArrowArrayStream* out,
+                                 cleave_error* error);
+
+// ---- Range schemes
+
+// Bytes that the library gives are followed by a zero, so text is also a C string. Release only those.
+typedef struct {
+  const char* data;
+  size_t size;
+} cleave_bytes;
+void cleave_bytes_release(cleave_bytes* bytes);
+
+typedef enum { CLEAVE_NULLS_SMALLEST = 0, CLEAVE_NULLS_FIRST = 1, CLEAVE_NULLS_LAST = 2 } cleave_nulls;
+
+typedef struct {
+  const char* column;
+  bool descending;
+  cleave_nulls nulls;
+} cleave_sort_key;
+
+// Gives the JSON of a range scheme. The boundaries have a column for each key, in key order.
+cleave_code cleave_range(const cleave_sort_key* keys, size_t key_count, const cleave_input* boundaries,
+                         cleave_bytes* scheme_json, cleave_error* error);
+
+// Gives a sample of bounded size, which can be stored or sent. Each worker should have a seed of its own.
+cleave_code cleave_sample(const cleave_sort_key* keys, size_t key_count, int64_t partitions, uint64_t seed,
+                          const cleave_input* input, cleave_bytes* sample, cleave_error* error);
+// Gives the sample of all that the samples have seen. They must agree in their keys and partition count.
+cleave_code cleave_merge_samples(const cleave_bytes* samples, size_t count, cleave_bytes* merged, cleave_error* error);
+// Gives the JSON of the range scheme that cuts the sampled rows most evenly. Unless heavy_keys is NULL, it gets a line
+// for each key that has more rows than a partition's share.
+cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme_json, cleave_bytes* heavy_keys,
+                                cleave_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // CLEAVE_H_

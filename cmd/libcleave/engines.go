@@ -1,0 +1,69 @@
+//go:build cgo
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+)
+
+// pool has every result on the host: C may not keep the address of Go's own memory.
+var pool = batch.NewPool()
+
+// engines has one engine for each set of options. They are never closed, so a result needs no one to keep its own open.
+var engines = struct {
+	sync.Mutex
+	open map[cleave.Options]*cleave.Engine
+}{open: map[cleave.Options]*cleave.Engine{}}
+
+func engineFor(options cleave.Options) (*cleave.Engine, error) {
+	options.Allocator = pool
+	engines.Lock()
+	defer engines.Unlock()
+	if engine := engines.open[options]; engine != nil {
+		return engine, nil
+	}
+	engine, err := cleave.Open(options)
+	switch {
+	case errors.Is(err, cleave.ErrNoGPU):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errArgument, err)
+	}
+	engines.open[options] = engine
+	return engine, nil
+}
+
+// idleAfter is how long the pool keeps released memory for a next call. A host program such as a Dask worker watches
+// its resident size, and has no other way to get that memory back.
+const idleAfter = 2 * time.Second
+
+var used, watching atomic.Bool
+
+func noteUse() {
+	if used.Store(true); !watching.Swap(true) {
+		go trimWhenIdle()
+	}
+}
+
+// trimWhenIdle runs for as long as the pool has memory, since an export is released with no call of the library.
+func trimWhenIdle() {
+	for {
+		time.Sleep(idleAfter)
+		if used.Swap(false) {
+			continue
+		}
+		lending := pool.InUse() > 0
+		if pool.Trim(); !lending {
+			if watching.Store(false); !used.Load() || watching.Swap(true) {
+				return
+			}
+		}
+	}
+}

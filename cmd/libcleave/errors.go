@@ -1,0 +1,108 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"runtime/cgo"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+var (
+	errArgument = errors.New("invalid argument")
+	errStream   = errors.New("the input stream failed")
+)
+
+// codes has the causes of each code. The first that matches counts.
+var codes = []struct {
+	code   C.cleave_code
+	causes []error
+}{
+	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, cuda.ErrOutOfMemory}},
+	{C.CLEAVE_ERR_DEVICE, []error{cleave.ErrNoGPU, batch.ErrDevice}},
+	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument}},
+	{C.CLEAVE_ERR_STREAM, []error{errStream}},
+	{C.CLEAVE_ERR_LIMIT, []error{scheme.ErrLimit, batch.ErrLimit, batch.ErrOverflow}},
+	{C.CLEAVE_ERR_TYPE, []error{scheme.ErrType, batch.ErrUnsupported}},
+	{C.CLEAVE_ERR_SCHEME, []error{scheme.ErrInvalid, scheme.ErrColumn}},
+	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, batch.ErrMalformed, shuffle.ErrBadSample}},
+}
+
+func codeOf(err error) C.cleave_code {
+	for _, entry := range codes {
+		for _, cause := range entry.causes {
+			if errors.Is(err, cause) {
+				return entry.code
+			}
+		}
+	}
+	if _, ok := errors.AsType[cuda.Result](err); ok {
+		return C.CLEAVE_ERR_DEVICE
+	}
+	return C.CLEAVE_ERR_INTERNAL
+}
+
+// call runs the body of a function of the library, and turns its error or its panic into a code and a message.
+func call(report *C.cleave_error, body func() error) C.cleave_code {
+	noteUse()
+	err := func() (err error) {
+		defer func() {
+			switch cause := recover().(type) {
+			case nil:
+			case error:
+				err = cause
+			default:
+				err = fmt.Errorf("%v", cause)
+			}
+		}()
+		return body()
+	}()
+	if err == nil {
+		return C.CLEAVE_OK
+	}
+	if report != nil {
+		text, room := err.Error(), unsafe.Slice((*byte)(unsafe.Pointer(&report.message)), len(report.message))
+		room[copy(room, strings.ToValidUTF8(text[:min(len(text), len(room)-1)], "?"))] = 0
+	}
+	return codeOf(err)
+}
+
+// need returns a pointer that the caller had to give. It and [held] panic, for [call] to report.
+func need[T any](pointer *T, name string) *T {
+	if pointer == nil {
+		panic(fmt.Errorf("%w: %s is NULL", errArgument, name))
+	}
+	return pointer
+}
+
+// A resource is what the private data of a C struct stands for.
+type resource interface{ Release() }
+
+func hold(r resource) C.uintptr_t { return C.uintptr_t(cgo.NewHandle(r)) }
+
+func held[T resource](handle C.uintptr_t) T {
+	if handle == 0 {
+		panic(fmt.Errorf("%w: it has been released, or was never filled in", errArgument))
+	}
+	return cgo.Handle(handle).Value().(T)
+}
+
+//export cleaveRelease
+func cleaveRelease(handle C.uintptr_t) {
+	call(nil, func() error {
+		held[resource](handle).Release()
+		cgo.Handle(handle).Delete()
+		return nil
+	})
+}

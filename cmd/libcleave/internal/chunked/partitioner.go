@@ -1,0 +1,126 @@
+package chunked
+
+import (
+	"context"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Joining chunks costs a copy, and moving them apart costs a slice of each in every partition. So a chunk is moved as
+// it is if it has leastRows, and leastRowsEach for each partition.
+const (
+	leastRows     = 1 << 16
+	leastRowsEach = 128
+)
+
+// A Partitioner applies one scheme to sources of any schema, on any engine. It is safe for concurrent use.
+type Partitioner struct {
+	scheme scheme.Scheme
+
+	mu    sync.Mutex
+	bound map[*cleave.Engine][]*cleave.Partitioner // one for each way in which sources have had the keys
+}
+
+// NewPartitioner returns a partitioner, which binds the scheme when it meets a schema.
+func NewPartitioner(s scheme.Scheme) *Partitioner {
+	return &Partitioner{scheme: s, bound: map[*cleave.Engine][]*cleave.Partitioner{}}
+}
+
+// Release lets go of the boundaries on devices. Results stay valid.
+func (p *Partitioner) Release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, all := range p.bound {
+		for _, bound := range all {
+			bound.Close()
+		}
+	}
+}
+
+func (p *Partitioner) bind(s Source) (*cleave.Partitioner, error) {
+	schema := s.namedSchema()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, bound := range p.bound[s.Engine] {
+		if plan := bound.Plan(); plan.Accepts(schema) == nil && namesOnce(schema, plan.Columns()) {
+			return bound, nil
+		}
+	}
+	bound, err := s.Engine.New(p.scheme, schema)
+	if err == nil {
+		p.bound[s.Engine] = append(p.bound[s.Engine], bound)
+	}
+	return bound, err
+}
+
+// namesOnce reports whether no other column has the name of one of these, which binding would refuse.
+func namesOnce(schema *arrow.Schema, columns []int) bool {
+	for _, i := range columns {
+		if len(schema.FieldIndices(schema.Field(i).Name)) > 1 {
+			return false
+		}
+	}
+	return true
+}
+
+// Partition orders the rows of a source by partition.
+func (p *Partitioner) Partition(ctx context.Context, s Source) (*Result, error) {
+	bound, err := p.bind(s)
+	if err != nil {
+		return nil, err
+	}
+	least := min(max(leastRows, leastRowsEach*bound.Plan().Partitions), batch.MaxRows/2)
+	return collect(ctx, s, s.Schema, bound.Plan(), least, func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
+		return bound.PartitionBatch(ctx, b, at)
+	})
+}
+
+var idSchema = arrow.NewSchema([]arrow.Field{{Name: "partition", Type: arrow.PrimitiveTypes.Uint32}}, nil)
+
+// Route returns the partition of each row of a source, as a table of one column.
+func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
+	bound, err := p.bind(s)
+	if err != nil {
+		return nil, err
+	}
+	return collect(ctx, s, idSchema, bound.Plan(), 0, func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
+		table, err := emptyBatch(idSchema)
+		if err != nil {
+			return nil, err
+		}
+		ids, err := bound.RouteBatch(ctx, b, at)
+		if err != nil {
+			return nil, err
+		}
+		table.Rows, table.Device, table.Columns[0].Values = ids.Rows, ids.Device, ids.Buffer
+		return &batch.Parts{Batch: table, Slots: ids.Slots}, nil
+	})
+}
+
+// collect makes a result of the segments that step makes of a source's batches.
+func collect(
+	ctx context.Context, s Source, schema *arrow.Schema, plan *scheme.Plan, least int,
+	step func(*batch.Batch, cleave.CallOption) (*batch.Parts, error),
+) (*Result, error) {
+	r := &Result{Schema: schema, Partitions: plan.Partitions, engine: s.Engine, plan: plan}
+	defer r.retain().Release() // also after a panic
+	err := s.each(ctx, least, func(b *batch.Batch, first int) error {
+		segment, err := step(b, cleave.StartingAt(s.FirstRow+uint64(first)))
+		if err == nil {
+			r.segments, r.Rows = append(r.segments, segment), r.Rows+b.Rows
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if plan.Sparse() {
+		r.uniteSlots()
+	}
+	return r.retain(), nil
+}

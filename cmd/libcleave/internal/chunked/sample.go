@@ -1,0 +1,76 @@
+package chunked
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+// A Sample is a sampler that knows its key columns, so that it can be restored where there is no schema.
+type Sample struct {
+	*shuffle.Sampler
+	keys *batch.Batch // with no rows
+}
+
+// TakeSample samples a source. Of one on a device, it downloads the key columns.
+func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (*Sample, error) {
+	schema := s.namedSchema()
+	if _, err := scheme.NewOrder(options.Keys, schema); err != nil {
+		return nil, err
+	}
+	var columns []int
+	var fields []arrow.Field
+	for _, key := range options.Keys {
+		if i := schema.FieldIndices(key.Column)[0]; !slices.Contains(columns, i) {
+			columns, fields = append(columns, i), append(fields, schema.Field(i))
+		}
+	}
+	none, err := emptyBatch(arrow.NewSchema(fields, nil))
+	if err != nil {
+		return nil, err
+	}
+	sampler, err := shuffle.NewSampler(none.Schema, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Sample{sampler, none}, s.each(ctx, 0, func(b *batch.Batch, _ int) error {
+		keys := b.Select(columns)
+		defer keys.Release()
+		record, err := s.Engine.Download(ctx, keys)
+		if err != nil {
+			return err
+		}
+		defer record.Release()
+		return sampler.Add(record)
+	})
+}
+
+// MarshalBinary returns the size of the key columns' packed header as a varint, that header, and the sampler's own
+// form. The last two have versions and checksums.
+func (s *Sample) MarshalBinary() ([]byte, error) {
+	header, _, _ := s.keys.PackedLayout()
+	sampler, err := s.Sampler.MarshalBinary()
+	return slices.Concat(binary.AppendUvarint(nil, uint64(len(header))), header, sampler), err
+}
+
+// ParseSample checks and restores a sample. It keeps no reference to data.
+func ParseSample(data []byte) (*Sample, error) {
+	size, n := binary.Uvarint(data)
+	if n <= 0 || size > uint64(len(data)-n) {
+		return nil, fmt.Errorf("%w: it is damaged or cut short", shuffle.ErrBadSample)
+	}
+	data = slices.Clone(data[n:])
+	keys, err := (&batch.Packed{Header: data[:size]}).Open()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", shuffle.ErrBadSample, err)
+	}
+	sampler, err := shuffle.ParseSampler(data[size:], keys.Schema)
+	return &Sample{sampler, keys}, err
+}

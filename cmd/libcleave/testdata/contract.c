@@ -1,0 +1,117 @@
+// Holds the library to what cleave.h says of ownership and of errors. The sanitizers see what leaks or is freed twice.
+
+#include <assert.h>
+#include <string.h>
+
+#include "../example/users.h"
+#include "cleave.h"
+
+static const char round_robin[] = "{\"version\": 1, \"kind\": \"round-robin\", \"partitions\": 3}";
+static cleave_error error;
+
+#define USERS(rows) (&(cleave_input){.schema = &users_schema, .array = (rows)})
+#define FAILS(code, words, call) assert((call) == (code) && strstr(error.message, words))
+
+static cleave_result apply(__typeof__(cleave_route) step) {
+  cleave_partitioner p;
+  cleave_result result;
+  struct ArrowArray rows = make_users(0, 5);
+  assert(cleave_open(round_robin, &(cleave_options){.backend = "cpu", .threads = 1}, &p, NULL) == CLEAVE_OK);
+  assert(step(&p, &(cleave_input){.schema = &users_schema, .array = &rows, .first_row = 2}, &result, NULL) ==
+         CLEAVE_OK);
+  assert(!rows.release && result.rows == 5 && result.partitions == 3 && !result.on_device);
+  cleave_close(&p);
+  return result;
+}
+
+static void ids_are_a_plain_array(void) {
+  cleave_result ids = apply(cleave_route);
+  struct ArrowSchema schema;
+  struct ArrowDeviceArray array;
+  FAILS(CLEAVE_ERR_ARGUMENT, "CLEAVE_ALL", cleave_export_device_array(&ids, 0, &array, &error));
+  assert(!ids.offsets && !cleave_export_schema(&ids, &schema, NULL));
+  assert(!cleave_export_device_array(&ids, CLEAVE_ALL, &array, NULL));
+  cleave_result_release(&ids);
+  assert(!strcmp(schema.format, "I") && array.device_type == ARROW_DEVICE_CPU && array.array.length == 5);
+  assert(!memcmp(array.array.buffers[1], (uint32_t[]){2, 0, 1, 2, 0}, 5 * sizeof(uint32_t)));
+  schema.release(&schema);
+  array.array.release(&array.array);
+}
+
+static void a_stream_and_a_moved_column_outlive_their_result(void) {
+  cleave_result parts = apply(cleave_partition), again;
+  cleave_partitioner p;
+  struct ArrowArrayStream stream;
+  struct ArrowArray batch;
+  assert(!cleave_export_stream(&parts, 2, &stream, NULL) && !cleave_open(round_robin, NULL, &p, NULL));
+  cleave_result_release(&parts);
+  assert(!cleave_partition(&p, &(cleave_input){.stream = &stream}, &again, NULL) && !stream.release);
+  FAILS(CLEAVE_ERR_ARGUMENT, "already", cleave_partition(&p, &(cleave_input){.stream = &stream}, &parts, &error));
+  assert(!cleave_export_array(&again, CLEAVE_ALL, &batch, NULL));
+  cleave_result_release(&again);
+  cleave_close(&p);
+
+  assert(batch.length == 2 && user_at(&batch, 0) == 4 && user_at(&batch, 1) == 1);
+  struct ArrowArray column = *batch.children[0];
+  batch.children[0]->release = NULL;
+  batch.release(&batch);
+  assert(((const int64_t*)column.buffers[1])[1] == 1);
+  column.release(&column);
+}
+
+static void a_failed_call_still_moves_its_input(void) {
+  const cleave_sort_key missing = {.column = "usr"};
+  cleave_partitioner p, closed = {0};
+  cleave_result result = {.rows = -7};
+  cleave_bytes bytes = {0};
+  struct ArrowArray rows[6];
+  for (int i = 0; i < 6; i++) rows[i] = make_users(0, 3);
+  rows[3].children[0]->length = 2;
+
+  assert(!cleave_open(round_robin, NULL, &p, NULL));
+  FAILS(CLEAVE_ERR_ARGUMENT, "released", cleave_route(&closed, USERS(&rows[0]), &result, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_route(&p, USERS(&rows[1]), NULL, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "schema", cleave_route(&p, &(cleave_input){.array = &rows[2]}, &result, &error));
+  FAILS(CLEAVE_ERR_DATA, "user_id", cleave_partition(&p, USERS(&rows[3]), &result, &error));
+  FAILS(CLEAVE_ERR_SCHEME, "usr", cleave_sample(&missing, 1, 4, 0, USERS(&rows[4]), &bytes, &error));
+  FAILS(CLEAVE_ERR_SCHEME, "not sorted", cleave_range(&missing, 1, USERS(&rows[5]), &bytes, &error));
+  for (int i = 0; i < 6; i++) assert(!rows[i].release);
+  FAILS(CLEAVE_ERR_DATA, "released", cleave_partition(&p, USERS(&rows[0]), &result, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "exactly one", cleave_partition(&p, &(cleave_input){0}, &result, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_partition(&p, NULL, &result, &error));
+  assert(result.rows == -7 && !bytes.data);
+  cleave_close(&p);
+}
+
+static void mistakes_are_codes(void) {
+  cleave_partitioner p = {0};
+  cleave_bytes bytes = {0};
+  struct ArrowArray array;
+  int64_t label;
+  assert(cleave_open("{", NULL, &p, NULL) == CLEAVE_ERR_SCHEME);
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_open(NULL, NULL, &p, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "threads", cleave_open(round_robin, &(cleave_options){.threads = -1}, &p, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "no samples", cleave_merge_samples(NULL, 0, &bytes, &error));
+  FAILS(CLEAVE_ERR_DATA, "damaged", cleave_sample_range(&(cleave_bytes){"junk", 4}, &bytes, NULL, &error));
+
+  cleave_result parts = apply(cleave_partition);
+  FAILS(CLEAVE_ERR_ARGUMENT, "no partition 3", cleave_export_array(&parts, 3, &array, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "no partition -1", cleave_label(&parts, -1, &label, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_export_array(&parts, 0, NULL, &error));
+  // A result is no partitioner, so Go panics.
+  FAILS(CLEAVE_ERR_INTERNAL, "interface",
+        cleave_route(&(cleave_partitioner){parts.private_data}, &(cleave_input){0}, &parts, &error));
+  cleave_result_release(&parts);
+  FAILS(CLEAVE_ERR_ARGUMENT, "released", cleave_export_array(&parts, 0, &array, &error));
+  cleave_result_release(&parts);
+  cleave_result_release(NULL);
+  cleave_close(&p);
+  cleave_bytes_release(&bytes);
+}
+
+int main(void) {
+  ids_are_a_plain_array();
+  a_stream_and_a_moved_column_outlive_their_result();
+  a_failed_call_still_moves_its_input();
+  mistakes_are_codes();
+}
