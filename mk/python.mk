@@ -1,0 +1,74 @@
+# The C library and the Python package. Their tests and linters come from the pinned environment of tools.mk.
+# PYTESTFLAGS narrows the Python tests: make python-test PYTESTFLAGS='-k fork'
+
+python_saved_goal := $(.DEFAULT_GOAL)
+
+python_env := $(TOOLS)/python
+PYTHON := $(python_env)/bin/python
+python_sources = $(shell git ls-files '*.py')
+# Tests and benchmarks import the package as the wheel installs it.
+python_site := build/python
+with_cleave := PYTHONPATH=$(CURDIR)/$(python_site) JAVA_HOME=$(python_env)/lib/jvm
+
+.PHONY: libcleave c-test wheel python-site python-test install-test lint-python format-python bench-python bench-dask
+
+check: lint-python c-test python-test wheel install-test
+format: format-python
+
+$(PYTHON): $(call stamp,python)
+	@test -x $@ && touch $@
+
+# $(call libcleave_in,FOLDER,FLAGS) also replaces the header that Go writes by ours.
+define libcleave_in
+CGO_ENABLED=1 go build -buildmode=c-shared $2 -o $1/libcleave.so ./cmd/libcleave
+rm $1/libcleave.h && cp cmd/libcleave/cleave.h cmd/libcleave/arrow_abi.h $1
+endef
+
+libcleave:
+	$(call libcleave_in,build/lib,-trimpath)
+
+c_test_dir := build/lib-asan
+c_test_cc = $(CC) -std=c11 -g -Wall -Wextra -Werror -pedantic -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-I$(c_test_dir) -o $(c_test_dir)/$(notdir $1) cmd/libcleave/$1.c -L$(c_test_dir) -lcleave -Wl,-rpath,'$$ORIGIN'
+
+c-test:
+	$(call libcleave_in,$(c_test_dir),-asan)
+	$(CXX) -fsyntax-only -Wall -Wextra -Werror -x c++ $(c_test_dir)/cleave.h $(c_test_dir)/arrow_abi.h
+	$(call c_test_cc,example/example)
+	$(c_test_dir)/example >$(c_test_dir)/example.txt
+	diff cmd/libcleave/example/example.txt $(c_test_dir)/example.txt
+	$(call c_test_cc,testdata/contract)
+	$(c_test_dir)/contract
+
+wheel: $(PYTHON)
+	rm -f dist/*.whl
+	$(PYTHON) -m build --quiet --wheel --no-isolation --outdir dist
+
+python-site: wheel
+	rm -rf $(python_site)
+	$(PYTHON) -m pip install --quiet --root-user-action=ignore --no-index --target $(python_site) dist/*.whl
+
+python-test: python-site sim
+	$(with_cleave) $(call on_driver,sim) $(PYTHON) -m pytest -q --ignore python/tests/test_install.py $(PYTESTFLAGS)
+
+# Installs what is committed, from a git URL.
+install-test: wheel
+	$(PYTHON) -m pytest -q python/tests/test_install.py $(PYTESTFLAGS)
+
+lint-python: $(PYTHON)
+	$(python_env)/bin/ruff check $(python_sources)
+	$(python_env)/bin/ruff format --diff $(python_sources)
+	$(PYTHON) -m mypy $(shell git ls-files '*.py' ':!python/tests' ':!*/test_*.py' ':!*/conftest.py')
+
+format-python: $(PYTHON)
+	$(python_env)/bin/ruff check --fix-only $(python_sources)
+	$(python_env)/bin/ruff format $(python_sources)
+
+bench-python: python-site
+	go build -o build/bin/ ./cmd/partbench
+	$(with_cleave) $(PYTHON) python/bench/against_go.py build/bin/partbench $(BENCHFLAGS)
+
+bench-dask: python-site
+	$(with_cleave) $(PYTHON) python/bench/against_dask.py $(BENCHFLAGS)
+
+.DEFAULT_GOAL := $(python_saved_goal)

@@ -1,0 +1,50 @@
+"""Splits Apache Arrow data into partitions, on a GPU or a CPU, exactly as other engines would.
+
+    parts = cleave.partition(table, cleave.Hash(["user_id"], 256, like="spark"))
+    pyarrow.table(parts[7])
+
+Data goes in and out through the Arrow PyCapsule protocol. Calls release the GIL.
+"""
+
+from cleave._arrow import ArrowData
+from cleave._errors import (
+    CleaveError,
+    DataError,
+    DeviceError,
+    ForkError,
+    LimitError,
+    OutOfMemoryError,
+    SchemeError,
+    SkewWarning,
+    StreamError,
+    UnsupportedTypeError,
+)
+from cleave._partition import Ids, Part, Parts, partition, route
+from cleave._ranges import Range, Sample, SortKey
+from cleave._schemes import Hash, RoundRobin, Scheme, Time
+
+__all__ = [
+    "ArrowData",
+    "CleaveError",
+    "DataError",
+    "DeviceError",
+    "ForkError",
+    "Hash",
+    "Ids",
+    "LimitError",
+    "OutOfMemoryError",
+    "Part",
+    "Parts",
+    "Range",
+    "RoundRobin",
+    "Sample",
+    "Scheme",
+    "SchemeError",
+    "SkewWarning",
+    "SortKey",
+    "StreamError",
+    "Time",
+    "UnsupportedTypeError",
+    "partition",
+    "route",
+]

@@ -1,0 +1,56 @@
+"""The exceptions, and the library's code for each."""
+
+
+class CleaveError(Exception):
+    """The base of cleave's exceptions. Raised as it is, it marks a fault in cleave."""
+
+
+class SchemeError(CleaveError, ValueError):
+    """The scheme is invalid, or the data lacks a key column."""
+
+
+class UnsupportedTypeError(CleaveError, TypeError):
+    """A column's type cannot be a key of this scheme, or cannot be moved."""
+
+
+class DataError(CleaveError, ValueError):
+    """An array or a sample is malformed, or a key has no partition."""
+
+
+class LimitError(CleaveError, ValueError):
+    """There are too many partitions, rows or bytes."""
+
+
+class OutOfMemoryError(CleaveError, MemoryError):
+    """The host or the GPU has no more memory."""
+
+
+class DeviceError(CleaveError, RuntimeError):
+    """There is no usable GPU, or it failed."""
+
+
+class StreamError(CleaveError, RuntimeError):
+    """The stream that was being read failed."""
+
+
+class ForkError(CleaveError, RuntimeError):
+    """This process was forked from one that had used cleave."""
+
+
+class SkewWarning(UserWarning):
+    """A key has more rows than a partition's share, so no boundaries give even partitions."""
+
+
+# By the cleave_code of cleave.h.
+BY_CODE: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: SchemeError,
+    3: UnsupportedTypeError,
+    4: DataError,
+    5: LimitError,
+    6: OutOfMemoryError,
+    7: DeviceError,
+    8: StreamError,
+    9: ForkError,
+    10: CleaveError,
+}

@@ -1,0 +1,117 @@
+"""Routing and partitioning, and their results."""
+
+import functools
+import operator
+from collections.abc import Iterator
+from ctypes import byref, c_int64
+from typing import Literal, TypeAlias
+
+from cleave._arrow import ArrowData, Exported, input_of
+from cleave._library import ALL, NULL_LABEL, Options, Owned, call, unsigned
+from cleave._schemes import Scheme
+
+Backend: TypeAlias = Literal["auto", "cpu", "gpu"]
+
+
+class _Whole(Exported):
+    def __init__(self, result: Owned) -> None:
+        super().__init__(result, ALL)
+
+    def label(self, partition: int) -> int | None:
+        """Returns a partition's number in the scheme's own system, or None for one that holds the null keys."""
+        call("cleave_label", self._result, c_int64(self._index(partition)), byref(label := c_int64()))
+        return None if label.value == NULL_LABEL else label.value
+
+    def _index(self, partition: int) -> int:
+        count: int = self._fields.partitions
+        if not -count <= (partition := operator.index(partition)) < count:
+            raise IndexError(f"there is no partition {partition} among {count}")
+        return partition % count
+
+
+class Ids(_Whole):
+    """The partition of each row, as an Arrow array of uint32."""
+
+    @property
+    def partitions(self) -> int:
+        """Every id is below this."""
+        return int(self._fields.partitions)
+
+    def __len__(self) -> int:
+        return int(self._fields.rows)
+
+    def __repr__(self) -> str:
+        return f"<cleave.Ids: {len(self)} rows in {self.partitions} partitions>"
+
+
+class Part(Exported):
+    """The rows of one partition, in input order, as Arrow data. It shares, and keeps alive, the memory of them all."""
+
+    def __len__(self) -> int:
+        offsets = self._fields.offsets
+        return int(offsets[self._partition + 1] - offsets[self._partition])
+
+    def __repr__(self) -> str:
+        return f"<cleave.Part {self._partition}: {len(self)} rows>"
+
+
+class Parts(_Whole):
+    """A sequence of every partition, empty or not. As Arrow data, it is all the rows, ordered by partition."""
+
+    @functools.cached_property
+    def offsets(self) -> list[int]:
+        """Partition i is the rows from `offsets[i]` up to `offsets[i + 1]`."""
+        offsets: list[int] = self._fields.offsets[: len(self) + 1]
+        return offsets
+
+    def __len__(self) -> int:
+        return int(self._fields.partitions)
+
+    def __getitem__(self, partition: int) -> Part:
+        return Part(self._result, self._index(partition))
+
+    def __iter__(self) -> Iterator[Part]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<cleave.Parts: {self._fields.rows} rows in {len(self)} partitions>"
+
+
+def partition(
+    data: ArrowData, scheme: Scheme, *, first_row: int = 0, backend: Backend = "auto", threads: int = 0, device: int = 0
+) -> Parts:
+    """Splits the rows of `data` as `scheme` says. The result lives where the data does, and outlives it.
+
+    Args:
+        first_row: for round-robin, how many rows came before these.
+        backend: "auto" works where the data is. "cpu" and "gpu" mean that or an error.
+        threads: the most that the call uses. The default is all cores.
+        device: the GPU to which the backend "gpu" sends host data.
+    """
+    return Parts(_apply("cleave_partition", _partitioner(scheme, backend, threads, device), data, first_row))
+
+
+def route(
+    data: ArrowData, scheme: Scheme, *, first_row: int = 0, backend: Backend = "auto", threads: int = 0, device: int = 0
+) -> Ids:
+    """Returns the partition of each row, and moves nothing. The arguments are those of `partition`."""
+    return Ids(_apply("cleave_route", _partitioner(scheme, backend, threads, device), data, first_row))
+
+
+def _apply(function: str, partitioner: Owned, data: ArrowData, first_row: int) -> Owned:
+    call(function, partitioner, input_of(data, first_row), result := Owned(b"cleave_result"))
+    return result
+
+
+def _partitioner(scheme: Scheme, backend: str, threads: int, device: int) -> Owned:
+    if not isinstance(scheme, Scheme):
+        raise TypeError(f"the scheme must be a cleave.Scheme, such as Hash or Range, not a {type(scheme).__name__}")
+    return _open(scheme.to_json(), backend, unsigned("threads", threads, 31), unsigned("device", device, 31))
+
+
+# Keeping a partitioner keeps its boundaries parsed, and on the GPU.
+@functools.lru_cache(maxsize=16)
+def _open(scheme_json: str, backend: str, threads: int, device: int) -> Owned:
+    options = Options(backend.encode(), threads, device)
+    call("cleave_open", scheme_json.encode(), options, partitioner := Owned(b"cleave_partitioner"))
+    return partitioner

@@ -1,0 +1,132 @@
+"""Range schemes, and the samples from which their boundaries are chosen."""
+
+import ctypes
+import json
+import operator
+import warnings
+from collections.abc import Iterable
+from ctypes import c_int64, c_size_t, c_uint64
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from cleave._arrow import ArrowData, input_of
+from cleave._errors import SchemeError, SkewWarning
+from cleave._library import Bytes, Key, OwnedBytes, call, unsigned
+from cleave._schemes import Column, Scheme, listed, name_of
+
+_NULL_ORDERS = (None, "first", "last")  # by cleave_nulls
+_HEAVY_KEYS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class SortKey:
+    """A column and its order. `nulls` is their final position; by default null is the smallest value."""
+
+    column: Column
+    descending: bool = False
+    nulls: Literal["first", "last"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.nulls not in _NULL_ORDERS:
+            raise SchemeError(f'nulls is {self.nulls!r}; it must be "first" or "last"')
+
+
+SortKeys: TypeAlias = Column | SortKey | Iterable[Column | SortKey]
+
+
+def _sort_keys(keys: SortKeys) -> list[SortKey]:
+    return [key if isinstance(key, SortKey) else SortKey(key) for key in listed(keys)]
+
+
+def _key_arguments(keys: SortKeys) -> tuple[object, c_size_t]:
+    passed = [Key(name_of(k.column).encode(), k.descending, _NULL_ORDERS.index(k.nulls)) for k in _sort_keys(keys)]
+    return (Key * len(passed))(*passed), c_size_t(len(passed))
+
+
+class Range(Scheme):
+    """Places a row by its key columns: partition i has the keys from boundary i - 1 up to, but without, boundary i.
+
+    Args:
+        partitions: leaves the boundaries to be sampled, which `cleave.dask.shuffle` does.
+        boundaries: a table with a column for each key, in key order.
+        upper_inclusive: Spark's rule, by which a key that equals one of `boundaries` goes to the partition below it.
+    """
+
+    _kind = "range"
+
+    def __init__(
+        self,
+        keys: SortKeys,
+        partitions: int | None = None,
+        *,
+        boundaries: ArrowData | None = None,
+        upper_inclusive: bool = False,
+    ) -> None:
+        if boundaries is not None and partitions is None:
+            call("cleave_range", *_key_arguments(keys), input_of(boundaries), text := OwnedBytes())
+            self._declare(**json.loads(text.read()), **({"upper_inclusive": True} if upper_inclusive else {}))
+        elif partitions is not None and boundaries is None and not upper_inclusive:
+            fields = [vars(key) | {"column": name_of(key.column)} for key in _sort_keys(keys)]
+            self._declare(keys=fields, partitions=operator.index(partitions))
+        else:
+            raise TypeError("a Range takes either a number of partitions, or boundaries and upper_inclusive")
+
+    @staticmethod
+    def from_sample(data: ArrowData, keys: SortKeys, partitions: int, *, seed: int = 0) -> "Range":
+        """Returns the scheme that cuts `data` most evenly, going by a sample. It may give a `SkewWarning`."""
+        return Sample.of(data, keys, partitions, seed=seed)._cut()
+
+    @property
+    def keys(self) -> list[SortKey]:
+        return [
+            SortKey(k["column"], k.get("descending", False), k.get("nulls") or None) for k in self._document["keys"]
+        ]
+
+    @property
+    def partitions(self) -> int:
+        return (
+            len(self._document["boundaries"]["rows"]) + 1 if self.has_boundaries else int(self._document["partitions"])
+        )
+
+    @property
+    def has_boundaries(self) -> bool:
+        return "boundaries" in self._document
+
+    def to_json(self) -> str:
+        if not self.has_boundaries:
+            raise SchemeError("the range has no boundaries yet: use Range.from_sample, or give boundaries=")
+        return super().to_json()
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """A uniform sample of keys, of bounded size. It pickles, and `data` is its stored form."""
+
+    data: bytes
+
+    @staticmethod
+    def of(data: ArrowData, keys: SortKeys, partitions: int, *, seed: int = 0) -> "Sample":
+        """Samples `data`, for a range of that many partitions. Give each worker a seed of its own."""
+        numbers = c_int64(unsigned("partitions", partitions, 63)), c_uint64(unsigned("seed", seed, 64))
+        call("cleave_sample", *_key_arguments(keys), *numbers, input_of(data), sample := OwnedBytes())
+        return Sample(sample.read())
+
+    def merge(self, *others: "Sample") -> "Sample":
+        """Returns the sample of all that these have seen, in which each weighs as much as it saw rows."""
+        samples = [sample._passed() for sample in (self, *others)]
+        call("cleave_merge_samples", (Bytes * len(samples))(*samples), c_size_t(len(samples)), merged := OwnedBytes())
+        return Sample(merged.read())
+
+    def to_range(self) -> Range:
+        """Returns the scheme that cuts the sampled rows most evenly. It may give a `SkewWarning`."""
+        return self._cut()
+
+    def _cut(self) -> Range:
+        call("cleave_sample_range", self._passed(), text := OwnedBytes(), lines := OwnedBytes())
+        if heavy := lines.read().decode(errors="replace").splitlines():
+            message = f"the partitions cannot be even: {'; '.join(heavy[:_HEAVY_KEYS_SHOWN])}"
+            warnings.warn(message, SkewWarning, stacklevel=3)
+        return Range._of(text.read().decode())
+
+    def _passed(self) -> Bytes:
+        return Bytes(ctypes.cast(ctypes.c_char_p(self.data), ctypes.POINTER(ctypes.c_char)), len(self.data))

@@ -1,0 +1,146 @@
+"""Schemes. Each is its JSON document, which the library validates when the scheme is first used."""
+
+import functools
+import json
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+from cleave._library import Owned, call
+
+Column: TypeAlias = str | int
+"""A column's name. A number stands for its digits, which is what a column with no name goes by."""
+
+System: TypeAlias = Literal["cudf", "cudf-legacy", "spark", "iceberg", "kafka", "picodata", "risingwave", "mongreldb"]
+
+
+def name_of(column: Column) -> str:
+    return column if isinstance(column, str) else str(operator.index(column))
+
+
+def listed(keys: Any) -> list[Any]:
+    """Takes one key or several. A set is refused: the order of the keys decides where rows go."""
+    if isinstance(keys, set | frozenset):
+        raise TypeError("the keys must be in order: give a list, not a set")
+    return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str | bytes) else [keys]
+
+
+class Scheme:
+    """A rule that gives each row a partition. Schemes are immutable, compare by value, and pickle."""
+
+    _kind: ClassVar[str]
+    _json: str
+
+    @staticmethod
+    def from_json(text: str) -> "Scheme":
+        """Validates and returns any scheme that the Go library or the `cleave scheme` command has written."""
+        call("cleave_open", text.encode(), None, Owned(b"cleave_partitioner"))
+        text = text.removeprefix("\ufeff")
+        kind = json.loads(text).get("kind")
+        return next((known for known in Scheme.__subclasses__() if known._kind == kind), Scheme)._of(text)
+
+    def to_json(self) -> str:
+        return self._json
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that the scheme may read."""
+        rule = self._document.get("scheme", self._document)  # a mapped scheme holds another
+        keys = [key if isinstance(key, str) else key["column"] for key in rule.get("keys", [])]
+        others = [*rule.get("columns", {}).values(), *rule.get("spread", []), *([rule["key"]] if "key" in rule else [])]
+        return list(dict.fromkeys(keys + others))
+
+    @classmethod
+    def _of(cls, text: str) -> Self:
+        scheme = cls.__new__(cls)
+        scheme._json = text
+        return scheme
+
+    def _declare(self, **fields: object) -> None:
+        self._json = json.dumps({"version": 1, "kind": self._kind, **fields})
+
+    @functools.cached_property
+    def _document(self) -> Any:
+        return json.loads(self._json, parse_float=str)
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return type(self)._of, (self._json,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scheme) and self._document == other._document
+
+    def __hash__(self) -> int:
+        return hash(json.dumps(self._document, sort_keys=True))
+
+    def __repr__(self) -> str:
+        shown = (f"{k}={v!r}" for k, v in self._document.items() if k not in ("version", "kind", "boundaries") and v)
+        return f"<cleave.{type(self).__name__}: {', '.join(shown)}>"
+
+
+class Hash(Scheme):
+    """Places a row by the hash of its key columns.
+
+    Args:
+        like: puts each row where that system does. "iceberg" and "kafka" add a last partition for null keys.
+        seed: for the default hash and cuDF's.
+        precisions: for Spark, a decimal key's declared precision, where the Arrow type has lost it.
+        serial: for RisingWave, that the one key is a row id.
+        picodata: for Picodata, "legacy_doubles", "binary_decimals" and "offset_minutes".
+    """
+
+    _kind = "hash"
+
+    def __init__(
+        self,
+        keys: Column | Iterable[Column],
+        partitions: int,
+        *,
+        like: System | None = None,
+        seed: int = 0,
+        precisions: Mapping[str, int] | None = None,
+        serial: bool = False,
+        picodata: Mapping[str, object] | None = None,
+    ) -> None:
+        options = {
+            "like": like,
+            "precisions": dict(precisions or {}),
+            "serial": serial,
+            "picodata": dict(picodata or {}),
+        }
+        self._declare(
+            keys=[name_of(key) for key in listed(keys)],
+            partitions=operator.index(partitions),
+            seed=operator.index(seed),
+            **{name: value for name, value in options.items() if value},
+        )
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._document["keys"])
+
+    @property
+    def partitions(self) -> int:
+        """The number that was asked for, without a partition for nulls."""
+        return int(self._document["partitions"])
+
+
+class RoundRobin(Scheme):
+    """Deals rows out in turn: row i goes to partition `(first_row + i) % partitions`."""
+
+    _kind = "round-robin"
+
+    def __init__(self, partitions: int) -> None:
+        self._declare(partitions=operator.index(partitions))
+
+    @property
+    def partitions(self) -> int:
+        return int(self._document["partitions"])
+
+
+class Time(Scheme):
+    """Places a row as Iceberg's time transforms do. A result has only the slots that its rows use: see its `label`."""
+
+    _kind = "time"
+
+    def __init__(self, key: Column, period: Literal["year", "month", "day", "hour"]) -> None:
+        self._declare(key=name_of(key), period=period)

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pyarrow as pa
+
+import cleave
+
+
+def events(rows, seed=0):
+    """A table whose column `row` counts the rows."""
+    random = np.random.default_rng(seed)
+    return pa.table(
+        {
+            "row": np.arange(rows),
+            "user": random.integers(0, 10**9, rows),
+            "city": pa.array(random.integers(0, 5000, rows), mask=random.random(rows) < 0.1).cast(pa.string()),
+        }
+    )
+
+
+def ids_of(data, scheme, **options):
+    return pa.array(cleave.route(data, scheme, **options)).to_numpy()
+
+
+def assert_moved(parts, table, ids, count):
+    """Holds parts to a stable sort of the table by its ids."""
+    want = table.take(np.argsort(ids, kind="stable"))
+    assert len(parts) == count
+    assert parts.offsets == [0, *np.cumsum(np.bincount(ids, minlength=count))]
+    assert pa.table(parts).equals(want)
+    for i, part in enumerate(parts):
+        rows = want[parts.offsets[i] : parts.offsets[i + 1]]
+        assert len(part) == len(rows)
+        assert pa.table(part).equals(rows)
+        assert pa.table(pa.record_batch(part)).equals(rows)
+
+
+def run_python(program, python=sys.executable, **options):
+    """Returns what a program prints in a process of its own, in which it must succeed and warn of nothing."""
+    command = [python, "-c", textwrap.dedent(program)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()

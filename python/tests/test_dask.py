@@ -1,0 +1,228 @@
+import decimal
+import os
+import signal
+import time
+from pathlib import Path
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from distributed import Client, LocalCluster, wait
+from helpers import events, ids_of
+
+import cleave
+import cleave.dask
+
+BY_USER = cleave.Hash("user", 7, like="spark")
+EVENTS = events(6000).to_pandas().set_index(pd.Index(np.arange(6000) * 3, name="at"))
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path_factory.mktemp("dask"))}
+    with (
+        dask.config.set({"dataframe.convert-string": False}),
+        LocalCluster(n_workers=3, threads_per_worker=2, processes=True, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def partitions_of(frame):
+    return dask.compute(*frame.to_delayed())
+
+
+def of_partitions(partitions, meta):
+    return dd.from_delayed([dask.delayed(p) for p in partitions], meta=meta, verify_meta=False)
+
+
+def assert_shuffled(shuffled, whole, scheme, ordered=True):
+    ids = cleave.route(pa.Table.from_pandas(whole.reset_index()[scheme.columns or ["row"]]), scheme)
+    partitions = partitions_of(shuffled)
+    assert len(partitions) == shuffled.npartitions == ids.partitions
+    for i, got in enumerate(partitions):
+        pd.testing.assert_frame_equal(got if ordered else got.sort_index(), whole[pa.array(ids).to_numpy() == i])
+
+
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        BY_USER,
+        cleave.Hash(["city", "at"], 40),
+        cleave.Hash("city", 2, like="kafka"),
+        cleave.Hash("user", 1),
+        cleave.RoundRobin(11),
+        cleave.Range("row", boundaries=pa.table({"cut": [10, 10, 5000, 9000]})),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("method", ["p2p", "tasks"])
+def test_partition_i_has_the_rows_of_i(client, scheme, method):
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), scheme), EVENTS, scheme, method == "p2p")
+
+
+def test_it_needs_no_cluster():
+    with dask.config.set(
+        {"scheduler": "threads", "dataframe.shuffle.method": "disk", "dataframe.convert-string": False}
+    ):
+        assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), BY_USER), EVENTS, BY_USER, ordered=False)
+
+
+def test_a_range_is_sampled_across_workers(client):
+    whole = events(60_000).to_pandas().sort_values("user", ignore_index=True)
+    frame = of_partitions(
+        [whole[:50_000], whole[:0], *(whole[i : i + 500] for i in range(50_000, 60_000, 500))], whole[:0]
+    )
+    unsampled = cleave.Range(cleave.SortKey("user", descending=True), 8)
+    partitions = partitions_of(cleave.dask.shuffle(frame, unsampled))
+    assert len(partitions) == 8
+    assert max(map(len, partitions)) < 1.15 * len(whole) / 8
+    pd.testing.assert_frame_equal(pd.concat(reversed(partitions)), whole)
+
+
+def test_every_dtype_comes_back_as_it_was(client):
+    n = np.arange(60)
+    whole = pd.DataFrame(
+        {
+            "user": n,
+            "float": np.where(n % 4, n / 3, np.nan).astype("float32"),
+            "bool": n % 3 == 0,
+            "complex": n * 1j,
+            "masked": pd.Series(n, dtype="Int16").where(n % 5 > 0),
+            "python strings": pd.Series(n.astype(str), dtype="string[python]").where(n >= 20),
+            "naive": pd.Series(n, dtype="datetime64[s]").where(n % 7 > 0),
+            "zoned": pd.date_range("2020", periods=60, tz="Europe/Oslo"),
+            "period": pd.period_range("2020", periods=60, freq="M"),
+            "interval": pd.interval_range(0, 60),
+            "labels": pd.Categorical(["b", None, "a"] * 20, ["unused", "b", "a"]),
+            "bins": pd.cut(n, 4),
+            "sparse": pd.arrays.SparseArray(n % 2),
+            "arrow": pd.array([[i] * (i % 3) for i in n], pd.ArrowDtype(pa.list_(pa.int8()))),
+            "objects": [None, {"a": 1}, (1, 2), decimal.Decimal("1.50"), 2**70, "text"] * 10,
+            "object strings": pd.Series(n.astype(str), dtype=object),
+            7: n.astype("uint8"),
+        }
+    ).set_index(pd.MultiIndex.from_arrays([n // 2, n.astype(str)], names=["half", None]))
+    shuffled = cleave.dask.shuffle(of_partitions([whole[:20], whole[20:45], whole[45:]], whole[:0]), BY_USER)
+    assert_shuffled(shuffled, whole, BY_USER)
+
+    def overwrite(partition):
+        partition.iloc[0, :3] = [0, 0, False]
+        return len(partition)
+
+    assert shuffled.map_partitions(overwrite, meta=(None, int)).compute().sum() == 60
+
+
+def test_keys_have_the_frames_type_whatever_a_partition_has(client):
+    whole = pd.DataFrame({"user": np.arange(50)})
+    with_null = pd.DataFrame({"user": [*range(50), None]})
+    partitions = partitions_of(cleave.dask.shuffle(of_partitions([whole, with_null], whole[:0]), BY_USER))
+    for i, got in enumerate(partitions):
+        assert got["user"].dropna().tolist() == 2 * whole["user"][ids_of(whole, BY_USER) == i].tolist()
+    with pytest.raises(cleave.UnsupportedTypeError, match="'user' must be int64"):
+        cleave.dask.shuffle(of_partitions([whole, whole + 0.5], whole[:0]), BY_USER).compute()
+
+
+def test_categories_that_differ_between_partitions(client):
+    scheme = cleave.Hash("city", 3)
+    frame = dd.from_pandas(EVENTS, 5).astype({"city": "category"})
+    assert_shuffled(cleave.dask.shuffle(frame, scheme).astype({"city": "str"}), EVENTS, scheme)
+
+
+def test_the_optimiser_keeps_rows_in_their_partitions(client):
+    frame = dd.from_pandas(EVENTS, 5)
+    for scheme in [BY_USER, cleave.RoundRobin(7)]:
+        shuffled, want = cleave.dask.shuffle(frame, scheme), EVENTS[ids_of(EVENTS, scheme) == 3]
+        assert shuffled["row"].partitions[3].compute().equals(want["row"])
+        assert shuffled.index.partitions[3].compute().equals(want.index)
+        assert shuffled[shuffled["row"] > 999].partitions[3].compute().equals(want[want["row"] > 999])
+    [read] = [e for e in cleave.dask.shuffle(frame, BY_USER)[["row"]].simplify().walk() if not e.dependencies()]
+    assert read.columns == ["row", "user"]
+
+
+def test_a_later_join_by_dask_loses_no_rows(client):
+    left = cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), BY_USER)
+    joined = left.merge(dd.from_pandas(EVENTS, 7).shuffle("user"), on="user", broadcast=False)
+    assert len(joined.compute()) == len(EVENTS.merge(EVENTS, on="user"))
+
+
+def test_two_shuffled_frames_join_partition_by_partition(client):
+    left, right = (cleave.dask.shuffle(dd.from_pandas(EVENTS, n), BY_USER) for n in [5, 3])
+    joined = dd.map_partitions(pd.merge, left, right, on="user")
+    assert len(joined.compute()) == len(EVENTS.merge(EVENTS, on="user"))
+
+
+def test_mistakes_are_raised_before_any_work():
+    frame = dd.from_pandas(EVENTS.assign(day=pd.Timestamp("2020")), 2)
+    for error, scheme in [
+        (cleave.SchemeError, cleave.Hash("usr", 4)),
+        (cleave.SchemeError, cleave.Range("usr", 4)),
+        (cleave.SchemeError, cleave.Time("day", "month")),
+        (cleave.LimitError, cleave.Hash("user", 2**30)),
+    ]:
+        with pytest.raises(error):
+            cleave.dask.shuffle(frame, scheme)
+
+
+def test_a_thousand_partitions_into_a_thousand(client):
+    def rows(i):
+        return pd.DataFrame({"user": np.arange(100 * i, 100 * (i + 1))})
+
+    scheme = cleave.Hash("user", 1000)
+    shuffled = cleave.dask.shuffle(dd.from_map(rows, range(1000)), scheme)
+    graph = shuffled.optimize().__dask_graph__()
+    assert len(graph) <= 3001
+    assert sum(len(task.dependencies) for task in graph.values()) <= 3000
+    whole = pd.DataFrame({"user": np.arange(100_000)})
+    assert np.array_equal(shuffled["user"].compute(), np.argsort(ids_of(whole, scheme), kind="stable"))
+
+
+def eventually(find):
+    deadline = time.monotonic() + 60
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+@pytest.mark.parametrize("phase", ["transfer", "unpack"])
+def test_a_worker_killed_mid_shuffle_loses_and_repeats_no_row(client, tmp_path, phase):
+    gate = tmp_path / "gate"
+
+    def hold_some(partition, partition_info=None):
+        """Keeps the shuffle from finishing until the worker is dead."""
+        while partition_info and partition_info["number"] == 6 and not gate.exists():
+            time.sleep(0.05)
+        return partition
+
+    def victim():
+        def spilled(dask_worker):
+            return any(Path(dask_worker.local_directory).glob("shuffle-*/*")) and os.getpid()
+
+        def progress(dask_scheduler):
+            return [t.state for t in dask_scheduler.tasks.values() if str(t.key).startswith("shuffle-barrier")]
+
+        in_phase = client.run_on_scheduler(progress) == ["waiting" if phase == "transfer" else "memory"]
+        holding = {worker for worker, keys in client.processing().items() if keys}
+        return in_phase and next(
+            (pid for worker, pid in client.run(spilled).items() if pid and worker in holding), None
+        )
+
+    client.wait_for_workers(3)
+    eventually(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+    frame = dd.from_pandas(EVENTS, 12)
+    if phase == "transfer":
+        shuffled = cleave.dask.shuffle(frame.map_partitions(hold_some, meta=frame._meta), BY_USER).persist()
+    else:
+        shuffled = cleave.dask.shuffle(frame, BY_USER).map_partitions(hold_some, meta=frame._meta).persist()
+
+    pid = eventually(victim)
+    assert pid in [nanny.pid for nanny in client.cluster.workers.values()]
+    os.kill(pid, signal.SIGKILL)
+    gate.touch()
+    wait(shuffled, timeout=90)
+    assert_shuffled(shuffled, EVENTS, BY_USER)
