@@ -2,8 +2,10 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -31,12 +33,17 @@ type learner interface {
 	Learn(arrow.RecordBatch) error
 }
 
-func newEncoding(schema *arrow.Schema, format Format, compression string, threads int) (*encoding, error) {
-	e := &encoding{format: format}
+func newEncoding(ctx context.Context, in *Input, format Format, compression string) (*encoding, error) {
+	e, schema := &encoding{format: format}, in.schema
 	switch format {
 	case Parquet:
 		e.compression = cmp.Or(compression, "snappy")
-		layout, err := parquet.NewLayout(schema, e.compression, threads)
+		vectors, err := in.nullVectors(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options := parquet.WriteOptions{Codec: e.compression, Threads: in.options.Threads, NullVectors: vectors}
+		layout, err := parquet.NewLayout(schema, options)
 		e.newWriter = func(out io.Writer) tableWriter { return layout.NewWriter(out) }
 		return e, err
 	case Arrow:
@@ -57,4 +64,19 @@ func newIPCLayout(schema *arrow.Schema, compression string) (*ipcfile.Layout, er
 		}
 	}
 	return ipcfile.NewLayout(schema, compression)
+}
+
+// nullVectors reads an Arrow input that has fixed-size lists to find [parquet.WriteOptions.NullVectors]. A Parquet input
+// keeps its types, which its readers must already accept.
+func (in *Input) nullVectors(ctx context.Context) (map[int]bool, error) {
+	if in.Format() == Parquet || !slices.ContainsFunc(in.schema.Fields(), parquet.HasVectors) {
+		return nil, nil
+	}
+	found := map[int]bool{}
+	return found, in.preview(ctx, func(record arrow.RecordBatch) error {
+		for i, column := range record.Columns() {
+			found[i] = found[i] || parquet.HasNullVectors(column.Data())
+		}
+		return nil
+	})
 }

@@ -24,7 +24,7 @@ type file struct {
 }
 
 // identify finds the container. A pipe that holds anything but a stream is copied, since that is read from its end.
-func (f *file) identify(ctx context.Context) (err error) {
+func (f *file) identify(ctx context.Context, tempDir string) (err error) {
 	var head []byte
 	if f.path == stdinName || !f.info.Mode().IsRegular() {
 		buffered := bufio.NewReader(f.openPipe(ctx))
@@ -43,7 +43,7 @@ func (f *file) identify(ctx context.Context) (err error) {
 	if f.container, err = identify(head); err != nil || f.container == ipcStream {
 		return err
 	}
-	return f.keep()
+	return f.keep(tempDir)
 }
 
 // openPipe reads on a goroutine of its own, because nothing can interrupt a wait for standard input.
@@ -51,18 +51,20 @@ func (f *file) openPipe(ctx context.Context) io.Reader {
 	r, w := io.Pipe()
 	unwatch := context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
 	f.stop = func() { unwatch(); r.Close() }
-	go func() {
-		source, err := os.Stdin, error(nil)
-		if f.path != stdinName {
-			source, err = os.Open(f.path)
-			defer source.Close()
-		}
-		if err == nil {
-			_, err = io.Copy(w, source)
-		}
-		w.CloseWithError(err)
-	}()
+	go func() { w.CloseWithError(f.copyTo(w)) }()
 	return r
+}
+
+func (f *file) copyTo(w io.Writer) (err error) {
+	source := os.Stdin
+	if f.path != stdinName {
+		if source, err = os.Open(f.path); err != nil {
+			return errors.Unwrap(err)
+		}
+		defer source.Close()
+	}
+	_, err = io.Copy(w, source)
+	return err
 }
 
 // with opens a file that is not a pipe for the length of a call.
@@ -86,11 +88,11 @@ func (f *file) peek(use func(io.Reader) error) error {
 	return err
 }
 
-func (f *file) keep() (err error) {
+func (f *file) keep(tempDir string) (err error) {
 	if f.pipe == nil {
 		return nil
 	}
-	if f.copy, err = namelessFile(""); err != nil {
+	if f.copy, err = namelessFile(tempDir); err != nil {
 		return err
 	}
 	f.size, err = io.Copy(f.copy, f.pipe)

@@ -54,6 +54,8 @@ func find(path string, above []fs.FileInfo, values []folderValue) ([]*file, erro
 	}
 	if value, ok := parseFolder(filepath.Base(path)); ok {
 		values = append(slices.Clip(values), value)
+	} else if above == nil {
+		values = nil // the table starts here
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -77,5 +79,5 @@ func find(path string, above []fs.FileInfo, values []folderValue) ([]*file, erro
 func isHidden(entry fs.DirEntry) bool {
 	name := entry.Name()
 	_, isColumn := parseFolder(name)
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !(isColumn && entry.IsDir())
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (!isColumn || !entry.IsDir())
 }

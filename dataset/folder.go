@@ -42,7 +42,7 @@ func createFolder(path string, overwrite bool, in *Input) (*outputFolder, error)
 		err = os.Mkdir(f.work, 0o777)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s must be renamed into place (%w); name a new folder within one that can be written to",
+		return nil, fmt.Errorf("%w: %s cannot be renamed into place (%w); name a new folder in a writable one",
 			ErrOutput, path, errors.Unwrap(err))
 	}
 	if f.lock, err = lockWork(f.work); err == nil {

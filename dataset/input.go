@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -25,6 +26,8 @@ type Options struct {
 	BatchBytes int
 	// IgnoreFolders leaves out the columns that folders named key=value would add.
 	IgnoreFolders bool
+	// TempDir takes the copies of pipes. The default is [os.TempDir].
+	TempDir string
 }
 
 // An Input is one table, held in any number of files. It has at most one of them open, apart from pipes. It is not
@@ -43,7 +46,7 @@ type Input struct {
 // read for as long as ctx lasts.
 func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
 	if options.Threads < 0 || options.BatchBytes < 0 {
-		return nil, fmt.Errorf("%d threads and batches of %d bytes; neither can be negative", options.Threads, options.BatchBytes)
+		return nil, errors.New("the threads and the bytes in a batch cannot be negative")
 	}
 	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	options.BatchBytes = cmp.Or(options.BatchBytes, DefaultBatchBytes)
@@ -65,7 +68,7 @@ func Open(ctx context.Context, paths []string, options Options) (*Input, error) 
 // inspect goes over the files twice, because the type of an INT96 column depends on its values in all of them.
 func (in *Input) inspect(ctx context.Context) error {
 	err := in.eachFile(ctx, func(f *file) error {
-		if err := f.identify(ctx); err != nil || f.container != parquetFile {
+		if err := f.identify(ctx, in.options.TempDir); err != nil || f.container != parquetFile {
 			return err
 		}
 		return f.withParquet(func(p *parquet.File) error { return in.survey.Add(ctx, p) })
@@ -109,7 +112,9 @@ func (in *Input) Schema() *arrow.Schema { return in.schema }
 func (in *Input) Format() Format { return in.files[0].container.format() }
 
 // Keep copies any pipes into temporary files, so that the input can be read more than once.
-func (in *Input) Keep(ctx context.Context) error { return in.eachFile(ctx, (*file).keep) }
+func (in *Input) Keep(ctx context.Context) error {
+	return in.eachFile(ctx, func(f *file) error { return f.keep(in.options.TempDir) })
+}
 
 // Close lets go of pipes and their copies. Records stay valid.
 func (in *Input) Close() {
@@ -117,6 +122,9 @@ func (in *Input) Close() {
 		f.close()
 	}
 }
+
+// sparkCalendarKeys mark files whose early dates Spark shifts as it reads them.
+var sparkCalendarKeys = []string{"org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96"}
 
 // mergeSchemas returns a schema that describes the records of both. Its metadata is the first's.
 func mergeSchemas(first, next *arrow.Schema, firstPath string) (*arrow.Schema, error) {
@@ -136,5 +144,10 @@ func mergeSchemas(first, next *arrow.Schema, firstPath string) (*arrow.Schema, e
 		fields[i].Nullable = fields[i].Nullable || next.Field(i).Nullable
 	}
 	metadata := first.Metadata()
+	for _, key := range sparkCalendarKeys {
+		if (metadata.FindKey(key) < 0) != (next.Metadata().FindKey(key) < 0) {
+			return nil, fmt.Errorf("%w: only one of it and %s has Spark's old calendar (%s)", ErrSchema, firstPath, key)
+		}
+	}
 	return arrow.NewSchema(fields, &metadata), nil
 }

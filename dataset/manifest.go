@@ -105,7 +105,8 @@ func readJSON[T any](path string, parse func([]byte) (T, error)) (parsed T, err 
 		return parsed, &FileError{path, errors.Unwrap(err)}
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), scheme.MaxFileSize+1))
+	text := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(text, scheme.MaxFileSize+1))
 	if err == nil {
 		parsed, err = parse(data)
 	}
@@ -122,7 +123,8 @@ func parseManifest(data []byte) (*Manifest, error) {
 	case len(data) > scheme.MaxFileSize:
 		return nil, fmt.Errorf("%w: it may have at most %d MiB", ErrManifest, scheme.MaxFileSize>>20)
 	case m.Version > ManifestVersion:
-		return nil, fmt.Errorf("%w: its version is %d, but this release reads version %d", ErrManifest, m.Version, ManifestVersion)
+		return nil, fmt.Errorf("%w: its version is %d, but this release reads version %d",
+			ErrManifest, m.Version, ManifestVersion)
 	case err == nil:
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.DisallowUnknownFields()

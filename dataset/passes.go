@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -43,6 +42,9 @@ func (s *splitter) splitInTwoPasses(ctx context.Context, rows table, p *cleave.P
 	}
 	columns := s.input.allColumns()
 	for i := 0; i < len(ranges) && err == nil; i++ {
+		if ranges[i].rows == 0 {
+			continue
+		}
 		var byID scheme.Scheme
 		if byID, err = idRanges(id, i*width, 1, width); err != nil {
 			break
@@ -82,11 +84,10 @@ func withIDs(
 			}
 			defer ids.Release()
 			first += uint64(ids.Rows)
-			data := array.NewData(arrow.PrimitiveTypes.Uint32, ids.Rows, []*memory.Buffer{nil, ids.Buffer.(*memory.Buffer)}, nil, 0, 0)
+			buffers := []*memory.Buffer{nil, ids.Buffer.(*memory.Buffer)}
+			data := array.NewData(arrow.PrimitiveTypes.Uint32, ids.Rows, buffers, nil, 0, 0)
 			defer data.Release()
-			column := array.MakeFromData(data)
-			defer column.Release()
-			routed := array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), column), record.NumRows())
+			routed := withColumn(schema, record, array.MakeFromData(data))
 			defer routed.Release()
 			return yield(routed, nil)
 		})

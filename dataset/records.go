@@ -35,6 +35,26 @@ func (in *Input) Select(ctx context.Context, names ...string) (*arrow.Schema, it
 	return schema, in.records(ctx, schema, columns)
 }
 
+// preview shows every record to visit, and leaves the input ready to be read again.
+func (in *Input) preview(ctx context.Context, visit func(arrow.RecordBatch) error) error {
+	if err := in.Keep(ctx); err != nil {
+		return err
+	}
+	return in.each(ctx, visit)
+}
+
+func (in *Input) each(ctx context.Context, visit func(arrow.RecordBatch) error) error {
+	for record, err := range in.Records(ctx) {
+		if err == nil {
+			err = visit(record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (in *Input) allColumns() []int { return in.columns(func(arrow.Field) bool { return true }) }
 
 func (in *Input) columns(wanted func(arrow.Field) bool) (columns []int) {
@@ -98,7 +118,7 @@ func (in *Input) read(f *file, columns []int, visit func(arrays []arrow.Array, r
 			if r.Schema().NumFields() != in.stored.NumFields() {
 				return fmt.Errorf("%w: it has changed since it was opened", ErrSchema)
 			}
-			return each(r.Next, func(record arrow.RecordBatch) error {
+			return lendAll(r.Next, func(record arrow.RecordBatch) error {
 				arrays := make([]arrow.Array, len(columns))
 				for i, column := range columns {
 					arrays[i] = record.Column(column)
@@ -117,15 +137,15 @@ func (in *Input) read(f *file, columns []int, visit func(arrays []arrow.Array, r
 		}
 		defer r.Close()
 		done, total := 0.0, float64(p.Rows())
-		return each(r.Next, func(record arrow.RecordBatch) error {
+		return lendAll(r.Next, func(record arrow.RecordBatch) error {
 			done += float64(record.NumRows())
 			return visit(record.Columns(), record.NumRows(), done/total)
 		})
 	})
 }
 
-// each lends what next returns to visit, until [io.EOF].
-func each(next func() (arrow.RecordBatch, error), visit func(arrow.RecordBatch) error) error {
+// lendAll lends what next returns to visit, until [io.EOF].
+func lendAll(next func() (arrow.RecordBatch, error), visit func(arrow.RecordBatch) error) error {
 	for {
 		record, err := next()
 		if err == io.EOF { //nolint:errorlint // one that is wrapped is a file that ends too soon
@@ -214,5 +234,8 @@ func (p *position) finish(f *file) { p.finished += f.size }
 // called from any goroutine.
 func (in *Input) Progress() (share float64, known bool) {
 	total := in.at.total.Load()
-	return float64(in.at.done.Load()) / float64(max(total, 1)), total > 0
+	if total <= 0 {
+		return 0, false
+	}
+	return float64(in.at.done.Load()) / float64(total), true
 }

@@ -51,26 +51,23 @@ func route(
 	buffered := bufio.NewWriterSize(out, 1<<16)
 	w := start(layout, buffered)
 	if ipcfile.HasDictionaries(schema) {
-		if err := learnDictionaries(ctx, in, w); err != nil {
+		if err := in.preview(ctx, w.Learn); err != nil {
 			return err
 		}
 	}
 	var first uint64
-	for record, err := range in.Records(ctx) {
-		if err != nil {
-			return err
-		}
+	err = in.each(ctx, func(record arrow.RecordBatch) error {
 		partitions, err := partitionsOf(ctx, in, p, record, first)
 		if err != nil {
 			return err
 		}
-		routed := array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), partitions), record.NumRows())
-		partitions.Release()
-		err = w.Write(routed)
-		if routed.Release(); err != nil {
-			return err
-		}
 		first += uint64(record.NumRows())
+		routed := withColumn(schema, record, partitions)
+		defer routed.Release()
+		return writeChecked(ctx, w, routed)
+	})
+	if err != nil {
+		return err
 	}
 	if err := w.Close(); err != nil {
 		return err
@@ -78,19 +75,29 @@ func route(
 	return buffered.Flush()
 }
 
-func learnDictionaries(ctx context.Context, in *Input, w *ipcfile.Writer) error {
-	if err := in.Keep(ctx); err != nil {
+// withColumn returns a record with one more column, which it takes over.
+func withColumn(schema *arrow.Schema, record arrow.RecordBatch, column arrow.Array) arrow.RecordBatch {
+	defer column.Release()
+	return array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), column), record.NumRows())
+}
+
+// writeChecked writes a compact copy, since arrow-go would pass on a damaged column, and trips over some sound ones.
+func writeChecked(ctx context.Context, w *ipcfile.Writer, record arrow.RecordBatch) error {
+	b, err := batch.FromRecord(record)
+	if err != nil {
 		return err
 	}
-	for record, err := range in.Records(ctx) {
-		if err == nil {
-			err = w.Learn(record)
-		}
-		if err != nil {
-			return err
-		}
+	defer b.Release()
+	compact, err := cleave.Default().Compact(ctx, b)
+	if err != nil {
+		return err
 	}
-	return nil
+	defer compact.Release()
+	if record, err = compact.Record(); err != nil {
+		return err
+	}
+	defer record.Release()
+	return w.Write(record)
 }
 
 // routeAt routes a record that starts at row first of its table, and counts the rows in an error from there.
@@ -102,7 +109,9 @@ func routeAt(ctx context.Context, p *cleave.Partitioner, record arrow.RecordBatc
 	return ids, err
 }
 
-func partitionsOf(ctx context.Context, in *Input, p *cleave.Partitioner, record arrow.RecordBatch, first uint64) (arrow.Array, error) {
+func partitionsOf(
+	ctx context.Context, in *Input, p *cleave.Partitioner, record arrow.RecordBatch, first uint64,
+) (arrow.Array, error) {
 	ids, err := routeAt(ctx, p, record, first)
 	if err != nil {
 		return nil, err

@@ -19,26 +19,6 @@ import (
 	"github.com/cleave-go/cleave/shuffle"
 )
 
-// Memory is the bytes that a split may use.
-type Memory int
-
-// The default and the least.
-const (
-	DefaultMemory Memory = 1 << 30
-	MinMemory     Memory = 64 << 20
-)
-
-// BatchBytes is the [Options.BatchBytes] that suits the memory.
-func (m Memory) BatchBytes() int { return min(int(m/64), DefaultBatchBytes) }
-
-// The stage and the row groups being written have the most. The rest is for the pages being read, and for garbage.
-func (m Memory) stage() int      { return int((m - MinMemory*3/4) / 8 * 5) }
-func (m Memory) writing() int64  { return int64(m / 8) }
-func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
-
-// fanOut is the most partitions that get pieces of a useful size from one pass.
-func (m Memory) fanOut() int { return max(m.stage()/(512<<10), 256) }
-
 // SplitOptions configure [Split]. The zero value is the default.
 type SplitOptions struct {
 	// Engine partitions the rows. The default is [cleave.Default].
@@ -48,7 +28,7 @@ type SplitOptions struct {
 	// Compression is snappy (the default), zstd, gzip, brotli, lz4 or none for Parquet, and none (the default), lz4 or
 	// zstd for Arrow.
 	Compression string
-	// Memory is [DefaultMemory] by default. It is shared out for an input that was opened with its BatchBytes.
+	// Memory is [DefaultMemory] by default. It holds for an input that was opened with [Memory.Options].
 	Memory Memory
 	// Overwrite lets the split replace an earlier one.
 	Overwrite bool
@@ -73,7 +53,7 @@ func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options 
 	if options.Memory < MinMemory {
 		return nil, fmt.Errorf("a split needs at least %d MiB of memory, not %d bytes", MinMemory>>20, options.Memory)
 	}
-	encoding, err := newEncoding(in.schema, cmp.Or(options.Format, in.Format()), options.Compression, in.options.Threads)
+	encoding, err := newEncoding(ctx, in, cmp.Or(options.Format, in.Format()), options.Compression)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,9 @@ func (s *splitter) run(ctx context.Context, p *cleave.Partitioner) (_ []Part, er
 		if p.Plan().Partitions > s.options.Memory.fanOut() {
 			return s.splitInTwoPasses(ctx, rows, p)
 		}
-		return s.split(ctx, rows, s.scheme, func(piece shuffle.Piece) error { return s.take(ctx, piece.Label, piece.Batch) })
+		return s.split(ctx, rows, s.scheme, func(piece shuffle.Piece) error {
+			return s.take(ctx, piece.Label, piece.Batch)
+		})
 	})
 	if err := s.jobs.Wait(); err != nil {
 		return nil, err
@@ -230,7 +232,9 @@ func (s *splitter) write(ctx context.Context, f *partFile, spilled chain, kept [
 }
 
 // withRecords lends some spilled pieces, followed by more, in the form that the encoding needs.
-func (s *splitter) withRecords(ctx context.Context, spilled []extent, more []*batch.Batch, use func([]arrow.RecordBatch) error) error {
+func (s *splitter) withRecords(
+	ctx context.Context, spilled []extent, more []*batch.Batch, use func([]arrow.RecordBatch) error,
+) error {
 	loaded, err := s.spill.load(ctx, spilled)
 	defer release(loaded)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {

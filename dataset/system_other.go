@@ -5,6 +5,8 @@ package dataset
 import (
 	"errors"
 	"os"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 func tryLock(*os.File) bool { return false }
@@ -14,5 +16,7 @@ func exchange(a, b string) error { return exchangeInSteps(a, b) }
 func syncFileSystem(*os.File) error { return errors.ErrUnsupported }
 
 func discardRange(*os.File, int64, int64) {}
+
+func overflowToDisk(int, string) memory.Allocator { return memory.NewGoAllocator() }
 
 func startWriting(*os.File) {}

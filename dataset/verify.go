@@ -40,9 +40,8 @@ func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int)
 	if err != nil {
 		return nil, nil, &FileError{filepath.Join(dir, ManifestName), err}
 	}
-	v := &verifier{
-		dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: min(cmp.Or(threads, runtime.GOMAXPROCS(0)), maxOpenFiles),
-	}
+	threads = min(cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0)), maxOpenFiles)
+	v := &verifier{dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: threads}
 	err = v.checkListing(m)
 	if err == nil {
 		err = v.sift(ctx, func(_ int, part Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
@@ -188,7 +187,8 @@ func checkPlacement(ctx context.Context, in *Input, keys []string, p *cleave.Par
 			}
 			label := func(id uint32) scheme.Label { return p.Plan().Label(int(id), ids.Slots) }
 			if row := slices.IndexFunc(ids.Values(), func(id uint32) bool { return label(id) != part.Label() }); row >= 0 {
-				err = fmt.Errorf("row %d is misplaced: it belongs in partition %s", rows+int64(row), label(ids.Values()[row]))
+				err = fmt.Errorf("row %d is misplaced: it belongs in partition %s",
+					rows+int64(row), label(ids.Values()[row]))
 			}
 			if ids.Release(); err != nil {
 				return err

@@ -2,11 +2,8 @@
 package main
 
 import (
-	"context"
-
 	"github.com/alecthomas/kong"
 
-	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
 )
 
@@ -36,8 +33,4 @@ func main() {
 // inputs are the arguments of a command that must have some.
 type inputs struct {
 	Paths []string `arg:"" name:"in" help:"Parquet or Arrow IPC files, folders of them, or - for standard input."`
-}
-
-func (i inputs) open(ctx context.Context, options dataset.Options) (*dataset.Input, error) {
-	return dataset.Open(ctx, i.Paths, options)
 }

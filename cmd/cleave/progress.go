@@ -1,20 +1,37 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/cleave-go/cleave/dataset"
 )
 
+func showSampling(in *dataset.Input) (stop func()) {
+	return showProgress(func() (float64, string) {
+		share, _ := in.Progress()
+		return share, "sampling"
+	})
+}
+
+// showSplitting counts reading and writing for half each. Of a pipe, only the share that has been written is known.
+func showSplitting(in *dataset.Input, progress *dataset.Progress) (stop func()) {
+	return showProgress(func() (float64, string) {
+		read := progress.Read.Load()
+		share := float64(progress.Written.Load()) / float64(max(read, 1))
+		if reached, known := in.Progress(); known {
+			share = reached * (1 + share) / 2
+		}
+		return share, counted(read, "row") + " read"
+	})
+}
+
 // showProgress draws a bar on standard error, if that is a terminal, until stop is called.
-func showProgress(in *dataset.Input, progress *dataset.Progress) (stop func()) {
+func showProgress(state func() (share float64, text string)) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}
 	}
@@ -31,13 +48,8 @@ func showProgress(in *dataset.Input, progress *dataset.Progress) (stop func()) {
 				return
 			case <-ticks:
 			}
-			// Reading and writing count for half each. Of a pipe, only the share that has been written is known.
-			read, written := progress.Read.Load(), progress.Written.Load()
-			share := float64(written) / float64(max(read, 1))
-			if reached, known := in.Progress(); known {
-				share = reached * (1 + share) / 2
-			}
-			bar.Describe(fmt.Sprintf("%s rows read", humanize.Comma(read)))
+			share, text := state()
+			bar.Describe(text)
 			_ = bar.Set(min(int(share*steps), steps-1))
 		}
 	})

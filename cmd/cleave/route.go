@@ -26,12 +26,12 @@ func (*routeCommand) Help() string {
 func (c *routeCommand) Run(ctx context.Context) error {
 	pool := batch.NewPool()
 	defer pool.Close()
-	engine, err := c.EngineFlags.Open(pool)
+	engine, err := c.Open(pool)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	in, err := c.open(ctx, dataset.Options{Allocator: pool, Threads: c.Threads})
+	in, err := dataset.Open(ctx, c.Paths, dataset.Options{Allocator: pool, Threads: c.Threads})
 	if err != nil {
 		return err
 	}

@@ -50,12 +50,14 @@ func (b *byteCount) UnmarshalText(text []byte) error {
 func (c *splitCommand) Run(ctx context.Context) error {
 	started, memory := time.Now(), dataset.Memory(c.Memory)
 	limitMemory(memory)
-	engine, err := c.EngineFlags.Open(nil)
+	engine, err := c.Open(nil)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	in, err := c.open(ctx, dataset.Options{Threads: c.Threads, BatchBytes: memory.BatchBytes()})
+	reading := memory.Options(c.Out)
+	reading.Threads = c.Threads
+	in, err := dataset.Open(ctx, c.Paths, reading)
 	if err != nil {
 		return err
 	}
@@ -65,6 +67,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	}
 
 	c.SampleBytes = int(min(memory/4, 64<<20))
+	c.Sampling = func() func() { return showSampling(in) }
 	s, err := c.Resolve(ctx, in)
 	if err != nil {
 		return err
@@ -73,7 +76,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
 		Progress: new(dataset.Progress),
 	}
-	stop := showProgress(in, options.Progress)
+	stop := showSplitting(in, options.Progress)
 	manifest, err := dataset.Split(ctx, in, s, c.Out, options)
 	if stop(); err != nil {
 		return err

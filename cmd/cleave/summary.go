@@ -47,14 +47,15 @@ func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Ch
 	return s
 }
 
-func counted(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+func counted[N int | int64](n N, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
 func (s *summary) print(out io.Writer) error {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "Wrote %s to %s in %s (%s, %s, compression %s)\n", counted(s.Rows, "row"),
-		counted(int64(len(s.Files)), "file"), cli.Printable(s.Out), humanize.IBytes(uint64(s.Bytes)), s.Format, s.Compression)
+	fmt.Fprintf(&text, "Wrote %s to %s in %s (%s, %s, compression %s)\n",
+		counted(s.Rows, "row"), counted(len(s.Files), "file"), cli.Printable(s.Out),
+		humanize.IBytes(uint64(s.Bytes)), s.Format, s.Compression)
 	fmt.Fprintf(&text, "Took %.2f s, %s rows/s, on the %s backend (%s)\n",
 		s.Seconds, humanize.Comma(int64(s.RowsPerSecond)), s.Backend, s.Device)
 	if s.Rows > 0 {

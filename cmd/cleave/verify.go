@@ -31,16 +31,18 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case c.JSON:
-		err = printJSON(map[string]any{"rows": m.Rows, "files": len(m.Files), "problems": append([]dataset.Problem{}, problems...)})
+		problems := append([]dataset.Problem{}, problems...) // not null
+		err = printJSON(map[string]any{"rows": m.Rows, "files": len(m.Files), "problems": problems})
 	case len(problems) == 0:
-		fmt.Printf("%s is sound: %s in %s\n", cli.Printable(c.Dir), counted(m.Rows, "row"), counted(int64(len(m.Files)), "file"))
+		fmt.Printf("%s is sound: %s in %s\n", cli.Printable(c.Dir), counted(m.Rows, "row"), counted(len(m.Files), "file"))
 	default:
 		for _, problem := range problems {
 			fmt.Println(cli.Printable(problem.String()))
 		}
 	}
 	if len(problems) > 0 {
-		return fmt.Errorf("%s has %s, starting with %s; split the input again", c.Dir, counted(int64(len(problems)), "problem"), problems[0])
+		return fmt.Errorf("%s has %s, starting with %s; split the input again",
+			c.Dir, counted(len(problems), "problem"), problems[0])
 	}
 	return err
 }

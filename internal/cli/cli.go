@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,7 +26,8 @@ const (
 // Main parses the command line into grammar, calls the chosen command's Run method, and exits. Run may take a
 // [context.Context], which an interrupt cancels. A failure is one line on standard error.
 func Main(name string, grammar any, options ...kong.Option) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	heeded := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored) // as under nohup
+	ctx, stop := signal.NotifyContext(context.Background(), append(heeded, syscall.SIGTERM)...)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 	parser := kong.Must(grammar, append([]kong.Option{
 		kong.Name(name),

@@ -29,6 +29,8 @@ type SchemeFlags struct {
 
 	// SampleBytes bounds the sample from which boundaries are chosen, if it is set.
 	SampleBytes int `kong:"-"`
+	// Sampling, if it is set, is called before the input is sampled, and the function that it returns afterwards.
+	Sampling func() (done func()) `kong:"-"`
 }
 
 // Given reports whether any of the flags was used.
@@ -124,16 +126,34 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	if in == nil {
 		return nil, errors.New("--range with -n samples the input; name one, or give --boundaries")
 	}
-	options := shuffle.SamplerOptions{Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes}
+	options := shuffle.SamplerOptions{
+		Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes,
+	}
 	if _, err := scheme.NewOrder(options.Keys, in.Schema()); err != nil { // its message lists all the columns
 		return nil, err
 	}
+	sampler, err := f.fill(ctx, in, options)
+	if err != nil {
+		return nil, err
+	}
+	s, heavy := sampler.Range()
+	for _, key := range heavy[:min(len(heavy), heavyKeysShown)] {
+		fmt.Fprintf(os.Stderr, "note: %s, which is more than one partition's share\n", Printable(key.String()))
+	}
+	return s, nil
+}
+
+// fill shows a new sampler the keys of the whole input.
+func (f *SchemeFlags) fill(ctx context.Context, in *dataset.Input, o shuffle.SamplerOptions) (*shuffle.Sampler, error) {
+	if f.Sampling != nil {
+		defer f.Sampling()()
+	}
 	var names []string
-	for _, key := range options.Keys {
+	for _, key := range o.Keys {
 		names = append(names, key.Column)
 	}
 	schema, records := in.Select(ctx, names...)
-	sampler, err := shuffle.NewSampler(schema, options)
+	sampler, err := shuffle.NewSampler(schema, o)
 	if err == nil {
 		err = in.Keep(ctx)
 	}
@@ -148,11 +168,7 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 			return nil, err
 		}
 	}
-	s, heavy := sampler.Range()
-	for _, key := range heavy[:min(len(heavy), heavyKeysShown)] {
-		fmt.Fprintf(os.Stderr, "note: %s, which is more than one partition's share\n", Printable(key.String()))
-	}
-	return s, nil
+	return sampler, nil
 }
 
 func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error) {

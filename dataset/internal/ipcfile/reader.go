@@ -4,7 +4,7 @@ package ipcfile
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +17,6 @@ import (
 // ErrCorrupt marks a file or a stream that cannot be read to its end.
 var ErrCorrupt = errors.New("damaged or incomplete Arrow IPC data")
 
-// largestPipedBatch bounds what a damaged length can make us allocate where there is no file size to do that.
-const largestPipedBatch = 16 << 30
-
 // A Reader reads a file or a stream.
 type Reader struct {
 	schema *arrow.Schema
@@ -31,7 +28,10 @@ type Reader struct {
 // OpenFile reads the footer of a file. Close the reader.
 func OpenFile(content *io.SectionReader, allocator memory.Allocator) (_ *Reader, err error) {
 	defer explain(&err)
-	r, err := ipc.NewFileReader(content, ipc.WithAllocator(allocator), ipc.WithBodySizeLimit(content.Size()))
+	if err := checkFooter(content); err != nil {
+		return nil, err
+	}
+	r, err := ipc.NewFileReader(content, ipc.WithAllocator(bounded{allocator}), ipc.WithBodySizeLimit(content.Size()))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,12 @@ func OpenFile(content *io.SectionReader, allocator memory.Allocator) (_ *Reader,
 func OpenStream(stream io.Reader, size int64, allocator memory.Allocator) (_ *Reader, err error) {
 	defer explain(&err)
 	source := &source{Reader: bufio.NewReader(stream)}
-	r, err := ipc.NewReader(source, ipc.WithAllocator(allocator), ipc.WithBodySizeLimit(cmp.Or(size, largestPipedBatch)))
+	var first bytes.Buffer
+	if err := checkFirstMessage(io.TeeReader(source, &first)); err != nil {
+		return nil, err
+	}
+	r, err := ipc.NewReader(io.MultiReader(&first, source),
+		ipc.WithAllocator(bounded{allocator}), ipc.WithBodySizeLimit(size))
 	if err != nil {
 		return nil, err
 	}

@@ -1,16 +1,19 @@
 package ipcfile
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
 )
 
 // ErrDictionary marks dictionaries that cannot be made one.
@@ -21,10 +24,8 @@ type unifier struct {
 	children map[int]*unifier // those that have dictionaries
 
 	dictionary *arrow.DictionaryType // nil for a field that only contains some
-	values     *unifier              // for dictionaries within the entries
 	indices    map[string]int        // by the key of each entry
 	pieces     []arrow.Array         // the entries
-	whole      arrow.ArrayData
 }
 
 // newUnifiers returns one for each field that needs it, by index.
@@ -43,7 +44,7 @@ func newUnifier(t arrow.DataType) *unifier {
 	case arrow.ExtensionType:
 		return newUnifier(t.StorageType())
 	case *arrow.DictionaryType:
-		return &unifier{dictionary: t, values: newUnifier(t.ValueType), indices: map[string]int{}}
+		return &unifier{dictionary: t, indices: map[string]int{}}
 	case arrow.NestedType:
 		if children := newUnifiers(t.Fields()); len(children) > 0 {
 			return &unifier{children: children}
@@ -69,7 +70,8 @@ func (u *unifier) learnEntries(data arrow.ArrayData) error {
 	defer entries.Release()
 	var fresh []arrow.Array
 	var key []byte
-	start, previous := 0, -1 // the first of a run of new entries; the index of the entry before
+	var order []int
+	start := 0 // of a run of new entries
 	endRun := func(end int) {
 		if start < end {
 			fresh = append(fresh, array.NewSlice(entries, int64(start), int64(end)))
@@ -86,12 +88,11 @@ func (u *unifier) learnEntries(data arrow.ArrayData) error {
 			index = len(u.indices)
 			u.indices[string(key)] = index
 		}
-		if u.dictionary.Ordered && index < previous {
+		if u.dictionary.Ordered && !follows(&order, index) {
 			return fmt.Errorf("%w, and its ordered dictionaries disagree on their order", ErrDictionary)
 		}
-		previous = index
 	}
-	if endRun(entries.Len()); len(u.indices) > parquet.MaxEntries(u.dictionary) {
+	if endRun(entries.Len()); len(u.indices) > MaxEntries(u.dictionary) {
 		return fmt.Errorf("%w, and %d entries overflow its %s indices; widen them, or write Parquet",
 			ErrDictionary, len(u.indices), u.dictionary.IndexType)
 	}
@@ -100,10 +101,17 @@ func (u *unifier) learnEntries(data arrow.ArrayData) error {
 	}
 	fresh = append(fresh, array.NewSlice(entries, 0, 0))
 	piece, err := concatenate(fresh)
-	if u.pieces = append(u.pieces, piece); err != nil || u.values == nil {
-		return err
+	u.pieces = append(u.pieces, piece)
+	return err
+}
+
+// follows adds an index to ascending ones, and reports whether it comes after them or repeats one.
+func follows(ascending *[]int, index int) bool {
+	at, found := slices.BinarySearch(*ascending, index)
+	if at == len(*ascending) {
+		*ascending, found = append(*ascending, index), true
 	}
-	return u.values.learn(piece.Data())
+	return found
 }
 
 // apply returns data with the unified dictionaries. The caller releases it.
@@ -151,41 +159,47 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 }
 
 func (u *unifier) entries() *array.Data {
-	if u.whole == nil {
+	if len(u.pieces) > 1 {
 		whole, err := concatenate(u.pieces)
 		if err != nil {
 			panic(err)
 		}
-		if u.whole, u.pieces = whole.Data(), nil; u.values != nil {
-			u.whole = u.values.apply(u.whole)
-		}
+		u.pieces = []arrow.Array{whole}
 	}
-	return u.whole.(*array.Data)
+	return u.pieces[0].Data().(*array.Data)
 }
 
-// concatenate copies arrays into garbage-collected memory.
+// concatenate copies what arrays use into garbage-collected memory, merging any dictionaries within them.
 func concatenate(arrays []arrow.Array) (arrow.Array, error) {
-	if !isView(arrays[0]) {
-		return array.Concatenate(arrays, memory.DefaultAllocator)
-	}
-	// arrow-go would share all their data buffers.
-	builder := array.NewBinaryViewBuilder(memory.DefaultAllocator)
-	for _, a := range arrays {
-		for i := range a.Len() {
-			if a.IsNull(i) {
-				builder.AppendNull()
-			} else {
-				builder.Append(bytesAt(a, i))
-			}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "entries", Type: arrays[0].DataType(), Nullable: true}}, nil)
+	batches := make([]*batch.Batch, len(arrays))
+	for i, a := range arrays {
+		record := array.NewRecordBatch(schema, []arrow.Array{a}, int64(a.Len()))
+		b, err := batch.FromRecord(record)
+		if record.Release(); err != nil {
+			return nil, err
 		}
+		defer b.Release()
+		batches[i] = b
 	}
-	built := builder.NewArray().Data()
-	return array.MakeFromData(array.NewData(arrays[0].DataType(), built.Len(), built.Buffers(), nil, built.NullN(), 0)), nil
+	whole, err := cleave.Default().Concat(context.Background(), batches...)
+	if err != nil {
+		return nil, err
+	}
+	record, err := whole.Record()
+	if err != nil {
+		return nil, err
+	}
+	return record.Column(0), nil
 }
 
-func isView(a arrow.Array) bool {
-	_, ok := a.DataType().(arrow.BinaryViewDataType)
-	return ok
+// MaxEntries returns how many entries the indices of a dictionary can reach, up to the most that an array may have.
+func MaxEntries(d *arrow.DictionaryType) int {
+	bits := d.IndexType.(arrow.FixedWidthDataType).BitWidth()
+	if arrow.IsSignedInteger(d.IndexType.ID()) {
+		bits--
+	}
+	return int(min(int64(1)<<min(bits, 32), math.MaxInt32))
 }
 
 func releaseAll(arrays []arrow.Array) {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 )
 
 // An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds all that it makes
@@ -254,7 +255,7 @@ func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Dat
 	}
 	found, _ := c.entries.encode(nil, &c.values, s.count-s.nulls, math.MaxInt)
 	width := widthOf(d.IndexType)
-	if limit := MaxEntries(d); c.entries.len() > limit || len(c.entries.data) > math.MaxInt32 {
+	if limit := ipcfile.MaxEntries(d); c.entries.len() > limit || len(c.entries.data) > math.MaxInt32 {
 		return nil, fmt.Errorf("a row group has more distinct values than %s can hold", d)
 	}
 	indices := values{width: width}
@@ -272,13 +273,4 @@ func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Dat
 	data := a.data(t, s, a.leaf(d.IndexType, &indices, s))
 	data.SetDictionary(c.shared)
 	return data, nil
-}
-
-// MaxEntries returns how many entries the indices of a dictionary can reach, up to the most that an array may have.
-func MaxEntries(d *arrow.DictionaryType) int {
-	bits := 8 * widthOf(d.IndexType)
-	if arrow.IsSignedInteger(d.IndexType.ID()) {
-		bits--
-	}
-	return int(min(int64(1)<<min(bits, 32), math.MaxInt32))
 }

@@ -22,7 +22,7 @@ var codecs = map[string]struct {
 	id  format.CompressionCodec
 	new func() compressor
 }{
-	"none":   {format.Uncompressed, func() compressor { return func(s, src []byte) []byte { return append(s[:0], src...) } }},
+	"none":   {format.Uncompressed, func() compressor { return store }},
 	"snappy": {format.Snappy, func() compressor { return s2.EncodeSnappy }},
 	"gzip":   {format.Gzip, func() compressor { return streaming(gzip.NewWriter(nil)) }},
 	"brotli": {format.Brotli, func() compressor { return streaming(brotli.NewWriter(nil)) }},
@@ -30,13 +30,16 @@ var codecs = map[string]struct {
 	"lz4":    {format.Lz4Raw, newLZ4Compressor},
 }
 
+func store(scratch, src []byte) []byte { return append(scratch[:0], src...) }
+
 // The compressors below ignore errors that only a failing writer, a bad option or a short buffer could cause.
 
-func streaming(w interface {
+type resettable interface {
 	io.WriteCloser
 	Reset(io.Writer)
-},
-) compressor {
+}
+
+func streaming(w resettable) compressor {
 	return func(scratch, src []byte) []byte {
 		out := bytes.NewBuffer(scratch[:0])
 		w.Reset(out)

@@ -71,7 +71,8 @@ func (e *encoder) start(t *target, codec format.CompressionCodec, records []arro
 	}
 	e.target, e.err, e.pages = t, nil, e.pages[:0]
 	e.meta = format.ColumnMetaData{
-		Type: t.element.Type.V, PathInSchema: t.element.path, Codec: codec, Encoding: []format.Encoding{format.Plain, format.RLE},
+		Type: t.element.Type.V, PathInSchema: t.element.path, Codec: codec,
+		Encoding: []format.Encoding{format.Plain, format.RLE},
 	}
 	e.statistics = statistics{ordering: t.ordering}
 	e.dictionary.reset(t.element.width())
@@ -111,10 +112,11 @@ func (e *encoder) endPage() {
 	nulls := int64(len(e.def) - e.values.len())
 	e.statistics.nulls += nulls
 	e.meta.NumValues += int64(len(e.def))
-	e.pages = e.appendPage(e.pages, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
+	header := format.DataPageHeader{
 		NumValues: int32(len(e.def)), Encoding: encoding, Statistics: format.Statistics{NullCount: nulls},
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-	})})
+	}
+	e.pages = e.appendPage(e.pages, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)})
 	e.empty()
 }
 

@@ -43,19 +43,6 @@ func holdsInt96(t arrow.DataType) bool {
 	return ok && stamp.Unit >= arrow.Microsecond && stamp.TimeZone == "" || isFixedBinary(t, int96Width)
 }
 
-// HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
-func HasRawTimestamps(field arrow.Field) bool {
-	annotation, _ := field.Metadata.GetValue(annotationKey)
-	if nested, ok := field.Type.(arrow.NestedType); ok {
-		for _, child := range nested.Fields() {
-			if HasRawTimestamps(child) {
-				return true
-			}
-		}
-	}
-	return annotation == int96Annotation && isFixedBinary(field.Type, int96Width)
-}
-
 // Add reads the INT96 columns of a file, if it has any.
 func (s Survey) Add(ctx context.Context, f *File) (err error) {
 	defer catch(&err)

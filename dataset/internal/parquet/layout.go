@@ -35,21 +35,31 @@ type hop struct {
 	index int
 }
 
-// NewLayout refuses a schema that Parquet cannot hold. All its writers together use at most the given threads.
-func NewLayout(schema *arrow.Schema, codec string, threads int) (*Layout, error) {
-	chosen, ok := codecs[codec]
+// WriteOptions configure a [Layout].
+type WriteOptions struct {
+	Codec   string
+	Threads int // for all the writers together
+	// NullVectors has the columns for which [HasNullVectors] is true. Their fixed-size lists are declared as plain ones.
+	NullVectors map[int]bool
+}
+
+// NewLayout refuses a schema that Parquet cannot hold.
+func NewLayout(schema *arrow.Schema, options WriteOptions) (*Layout, error) {
+	chosen, ok := codecs[options.Codec]
 	if !ok {
-		return nil, fmt.Errorf("Parquet has no compression %q; choose from %s", //nolint:staticcheck // a proper noun
-			codec, strings.Join(slices.Sorted(maps.Keys(codecs)), ", "))
+		return nil, fmt.Errorf("the compression of Parquet is one of %s, not %q",
+			strings.Join(slices.Sorted(maps.Keys(codecs)), ", "), options.Codec)
 	}
-	l := &Layout{codec: chosen.id, encoders: make(chan *encoder, threads)}
-	for range threads {
+	l := &Layout{codec: chosen.id, encoders: make(chan *encoder, options.Threads)}
+	for range options.Threads {
 		l.encoders <- &encoder{newCompressor: chosen.new}
 	}
-	d := description{elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}}}
+	root := format.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}
+	d := description{elements: []format.SchemaElement{root}}
 	stored := schema.Fields()
 	for i, field := range stored {
 		var err error
+		d.plainLists = options.NullVectors[i]
 		if stored[i], err = d.add(field); err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
@@ -58,7 +68,7 @@ func NewLayout(schema *arrow.Schema, codec string, threads int) (*Layout, error)
 	metadata := schema.Metadata()
 	for i, key := range metadata.Keys() {
 		if key != schemaKey {
-			l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: metadata.Values()[i]})
+			l.addMetadata(key, metadata.Values()[i])
 		}
 	}
 	t, err := newTree(&l.footer, nil)
@@ -68,10 +78,14 @@ func NewLayout(schema *arrow.Schema, codec string, threads int) (*Layout, error)
 	// A file that had no Arrow schema gets none, so that every reader sees in it the types that it saw before.
 	metadata = t.schema.Metadata()
 	if origin := encodeSchema(arrow.NewSchema(stored, &metadata)); origin != encodeSchema(t.schema) {
-		l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: schemaKey, Value: origin})
+		l.addMetadata(schemaKey, origin)
 	}
 	l.addTargets(t.roots, nil, d.leaves)
 	return l, nil
+}
+
+func (l *Layout) addMetadata(key, value string) {
+	l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: value})
 }
 
 func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) {
@@ -82,7 +96,8 @@ func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) 
 			continue
 		}
 		leaf := n.leaves[0]
-		l.columns = append(l.columns, target{leaf, path, conversionOf(types[leaf.index], leaf.element), orderingOf(leaf.element)})
+		conversion := conversionOf(types[leaf.index], leaf.element)
+		l.columns = append(l.columns, target{leaf, path, conversion, orderingOf(leaf.element)})
 		l.footer.ColumnOrders = append(l.footer.ColumnOrders, format.ColumnOrder{Value: new(format.TypeDefinedOrder)})
 	}
 }
@@ -91,11 +106,18 @@ func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) 
 type description struct {
 	elements []format.SchemaElement
 	leaves   []arrow.DataType // the type of each one's values
+
+	plainLists bool
 }
 
 // add describes a field. It returns the field as readers should restore it: without the encodings that few of them
 // know, and with the names that Parquet gives to the parts of lists and maps.
 func (d *description) add(field arrow.Field) (arrow.Field, error) {
+	if extension, ok := field.Type.(arrow.ExtensionType); ok { // as IPC states it
+		pairs := field.Metadata.ToMap()
+		pairs[extensionKey], pairs[extensionMetadataKey] = extension.ExtensionName(), extension.Serialize()
+		field.Type, field.Metadata = extension.StorageType(), arrow.MetadataFrom(pairs)
+	}
 	t := valuesOf(field.Type)
 	field.Nullable = field.Nullable || t.ID() == arrow.NULL
 	e := format.SchemaElement{Name: field.Name, RepetitionType: thrift.New(format.Required)}
@@ -119,9 +141,7 @@ func (d *description) add(field arrow.Field) (arrow.Field, error) {
 	default:
 		restored, err = d.addLeaf(e, field, t)
 	}
-	if extension, ok := field.Type.(arrow.ExtensionType); !ok || err != nil || !arrow.TypeEqual(extension.StorageType(), restored) {
-		field.Type = restored
-	}
+	field.Type = restored
 	return field, err
 }
 
@@ -146,7 +166,9 @@ func (d *description) addStruct(e format.SchemaElement, t *arrow.StructType) (ar
 }
 
 // addCollection adds a group that holds a repeated group of the fields.
-func (d *description) addCollection(e format.SchemaElement, logical logicalType, name string, fields ...arrow.Field) ([]arrow.Field, error) {
+func (d *description) addCollection(
+	e format.SchemaElement, logical logicalType, name string, fields ...arrow.Field,
+) ([]arrow.Field, error) {
 	setLogical(&e, logical)
 	e.NumChildren = thrift.New[int32](1)
 	d.elements = append(d.elements, e)
@@ -159,6 +181,9 @@ func (d *description) addList(e format.SchemaElement, t arrow.ListLikeType) (arr
 	fields, err := d.addCollection(e, new(format.ListType), "list", item)
 	if err != nil {
 		return nil, err
+	}
+	if d.plainLists && t.ID() == arrow.FIXED_SIZE_LIST {
+		return arrow.ListOfField(fields[0]), nil
 	}
 	return listLike(t, fields[0]), nil
 }
@@ -187,11 +212,11 @@ func (d *description) addLeaf(e format.SchemaElement, field arrow.Field, t arrow
 	setLogical(&e, f.logical)
 	annotate(&e, field, t)
 	d.elements, d.leaves = append(d.elements, e), append(d.leaves, t)
-	switch dictionary, ok := storageOf(field.Type).(*arrow.DictionaryType); {
+	switch encoded, ok := field.Type.(*arrow.DictionaryType); {
 	case e.Type.V == format.Int96:
 		return misfits{}.dataType(), nil
 	case ok && f.physical == format.ByteArray:
-		return &arrow.DictionaryType{IndexType: dictionary.IndexType, ValueType: t, Ordered: dictionary.Ordered}, nil
+		return &arrow.DictionaryType{IndexType: encoded.IndexType, ValueType: plainType(t), Ordered: encoded.Ordered}, nil
 	default:
 		return t, nil
 	}
@@ -217,6 +242,7 @@ func formOf(t arrow.DataType) (_ form, width int, _ error) {
 	case logical.Precision <= int64Digits:
 		return form{t, format.Int64, logical}, 0, nil
 	default:
-		return form{t, format.FixedLenByteArray, logical}, int(math.Ceil((float64(logical.Precision)*math.Log2(10) + 1) / 8)), nil
+		bits := float64(logical.Precision)*math.Log2(10) + 1
+		return form{t, format.FixedLenByteArray, logical}, int(math.Ceil(bits / 8)), nil
 	}
 }

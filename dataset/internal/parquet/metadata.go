@@ -11,6 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 )
 
 // Keys of metadata.
@@ -42,9 +44,9 @@ func splitMetadata(pairs []format.KeyValue) (_ arrow.Metadata, origin []arrow.Fi
 			continue
 		}
 		message, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(pair.Value, "="))
-		if r, err := ipc.NewReader(bytes.NewReader(message)); err == nil {
+		if r, err := ipcfile.OpenStream(bytes.NewReader(message), 0, memory.DefaultAllocator); err == nil {
 			origin = r.Schema().Fields()
-			r.Release()
+			r.Close()
 		}
 	}
 	return arrow.NewMetadata(keys, values), origin
@@ -92,7 +94,6 @@ func (e *element) annotation() string {
 }
 
 func encodeLogical(logical logicalType) string {
-
 	return base64.StdEncoding.EncodeToString(marshal(&format.LogicalType{Value: logical}))
 }
 
@@ -101,9 +102,6 @@ func encodeLogical(logical logicalType) string {
 func annotate(e *format.SchemaElement, field arrow.Field, t arrow.DataType) {
 	annotation, _ := field.Metadata.GetValue(annotationKey)
 	extension, _ := field.Metadata.GetValue(extensionKey)
-	if registered, ok := field.Type.(arrow.ExtensionType); ok {
-		extension = registered.ExtensionName()
-	}
 	var stored format.LogicalType
 	if encoded, _ := base64.StdEncoding.DecodeString(annotation); thrift.Unmarshal(protocol, encoded, &stored) != nil {
 		stored.Value = nil

@@ -138,7 +138,8 @@ func (p *pages) openV1(h *format.PageHeader) error {
 		return err
 	}
 	v1 := &h.DataPageHeader.V
-	if p.leaf.rep > 0 && v1.RepetitionLevelEncoding != format.RLE || p.leaf.def > 0 && v1.DefinitionLevelEncoding != format.RLE {
+	if p.leaf.rep > 0 && v1.RepetitionLevelEncoding != format.RLE ||
+		p.leaf.def > 0 && v1.DefinitionLevelEncoding != format.RLE {
 		return unsupported("levels in the retired encoding BIT_PACKED")
 	}
 	var rep, def []byte
@@ -182,7 +183,7 @@ func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, bod
 	switch p.picks = nil; {
 	case len(body) == 0:
 		encoding = format.Plain
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // old files have it
 		p.picks, indices, width = &p.dictionary, body[1:], int(body[0])
 	case encoding == format.RLE && p.leaf.element.Type.V == format.Boolean:
 		p.picks, indices, width = &booleans, body[4:], 1

@@ -176,7 +176,8 @@ func follow(path []hop, data arrow.ArrayData) (entries arrow.ArrayData, shares b
 		case arrow.RUN_END_ENCODED:
 			data, shares = data.Children()[1], true
 		default:
-			shares = shares || is[arrow.BinaryViewDataType](t) || t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW
+			isListView := t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW
+			shares = shares || isListView || is[arrow.BinaryViewDataType](t)
 			if path = path[1:]; len(path) == 0 {
 				return nil, shares
 			}

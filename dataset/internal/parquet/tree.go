@@ -13,6 +13,8 @@ import (
 // maxDepth keeps every level within a byte.
 const maxDepth = 250
 
+type repetition = format.FieldRepetitionType
+
 // A tree is a Parquet schema as Arrow sees it.
 type tree struct {
 	schema *arrow.Schema
@@ -118,7 +120,7 @@ func (t *tree) members(elements []*element, at levels, origins []arrow.Field) (n
 }
 
 // member converts an element as though it had the given repetition.
-func (t *tree) member(e *element, at levels, origin arrow.Field, repetition format.FieldRepetitionType) (*node, error) {
+func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repetition) (*node, error) {
 	n := &node{levels: at, optional: repetition == format.Optional}
 	if n.optional {
 		n.def++
@@ -181,7 +183,7 @@ func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataTy
 	return m, nil
 }
 
-func (t *tree) list(n *node, item *element, repetition format.FieldRepetitionType, was arrow.DataType) (arrow.DataType, error) {
+func (t *tree) list(n *node, item *element, repetition repetition, was arrow.DataType) (arrow.DataType, error) {
 	origin := arrow.Field{Type: arrow.Null}
 	if list, ok := was.(arrow.ListLikeType); ok {
 		origin = list.ElemField()

@@ -173,11 +173,10 @@ func plainType(t arrow.DataType) arrow.DataType {
 // decide its partition.
 func restore(plain, origin arrow.DataType, ours bool) arrow.DataType {
 	if d, ok := origin.(*arrow.DictionaryType); ok {
-		values := restore(plain, storageOf(d.ValueType), ours)
 		if !arrow.IsBinaryLike(plain.ID()) {
-			return values
+			return restore(plain, storageOf(d.ValueType), ours)
 		}
-		return &arrow.DictionaryType{IndexType: d.IndexType, ValueType: values, Ordered: d.Ordered}
+		return &arrow.DictionaryType{IndexType: d.IndexType, ValueType: plain, Ordered: d.Ordered}
 	}
 	stamp, isStamp := plain.(*arrow.TimestampType)
 	was, wasStamp := origin.(*arrow.TimestampType)

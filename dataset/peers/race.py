@@ -32,8 +32,21 @@ def main(cleave: str, generator: str, codec: str = "snappy", rounds: str = "5") 
         del table
 
         def with_cleave() -> None:
-            flags = ["--hash", "key", "-n", str(FILES), "--compression", codec, "--out", str(out)]
-            subprocess.run([cleave, "split", str(source), *flags], stdout=subprocess.DEVNULL, check=True)
+            flags = [
+                "--hash",
+                "key",
+                "-n",
+                str(FILES),
+                "--compression",
+                codec,
+                "--out",
+                str(out),
+            ]
+            subprocess.run(
+                [cleave, "split", str(source), *flags],
+                stdout=subprocess.DEVNULL,
+                check=True,
+            )
 
         def with_duckdb() -> None:
             table = duckdb.read_parquet(str(source)).project(f"*, hash(key) % {FILES} AS part")

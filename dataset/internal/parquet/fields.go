@@ -1,0 +1,39 @@
+package parquet
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// contains reports whether a field, or any within it, passes a test.
+func contains(field arrow.Field, test func(arrow.Field) bool) bool {
+	nested, ok := valuesOf(field.Type).(arrow.NestedType)
+	return test(field) ||
+		ok && slices.ContainsFunc(nested.Fields(), func(child arrow.Field) bool { return contains(child, test) })
+}
+
+// HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
+func HasRawTimestamps(field arrow.Field) bool {
+	return contains(field, func(f arrow.Field) bool {
+		annotation, _ := f.Metadata.GetValue(annotationKey)
+		return annotation == int96Annotation && isFixedBinary(f.Type, int96Width)
+	})
+}
+
+// HasVectors reports whether a field holds fixed-size lists.
+func HasVectors(field arrow.Field) bool {
+	return contains(field, func(f arrow.Field) bool { return valuesOf(f.Type).ID() == arrow.FIXED_SIZE_LIST })
+}
+
+// HasNullVectors reports whether an array has a null that is, or may hold, a fixed-size list. pyarrow refuses a file
+// that declares such a column.
+func HasNullVectors(data arrow.ArrayData) bool {
+	if !HasVectors(arrow.Field{Type: data.DataType()}) {
+		return false
+	}
+	if storageOf(data.DataType()).ID() == arrow.DICTIONARY && HasNullVectors(data.Dictionary()) {
+		return true
+	}
+	return data.NullN() != 0 || slices.ContainsFunc(data.Children(), HasNullVectors)
+}

@@ -1,0 +1,35 @@
+package dataset
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Memory is the bytes that a split may use.
+type Memory int
+
+// The default and the least.
+const (
+	DefaultMemory Memory = 1 << 30
+	MinMemory     Memory = 64 << 20
+)
+
+// Options returns those with which to open the input of a split into dir. Its records stay within their share of the
+// memory, and must all be released. Its temporary files are on the file system of dir.
+func (m Memory) Options(dir string) Options {
+	temp := filepath.Join(dir, "..")
+	for _, err := os.Stat(temp); err != nil && temp != filepath.Dir(temp); _, err = os.Stat(temp) {
+		temp = filepath.Dir(temp)
+	}
+	return Options{
+		Allocator: overflowToDisk(int(m/4), temp), BatchBytes: min(int(m/64), DefaultBatchBytes), TempDir: temp,
+	}
+}
+
+// The stage and the row groups being written have the most. The rest is for what is being read, and for garbage.
+func (m Memory) stage() int      { return int((m - MinMemory*3/4) / 8 * 5) }
+func (m Memory) writing() int64  { return int64(m / 8) }
+func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
+
+// fanOut is the most partitions that get pieces of a useful size from one pass.
+func (m Memory) fanOut() int { return max(m.stage()/(512<<10), 256) }

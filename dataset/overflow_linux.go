@@ -1,0 +1,93 @@
+package dataset
+
+import (
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	leastMapped = 1 << 20
+	// shedEvery lets a few megabytes of a mapping be touched before they leave the process again.
+	shedEvery = 2 * time.Millisecond
+)
+
+// An overflow is an allocator that maps temporary files once it has lent its limit. An Arrow record batch can only be
+// read whole, and may be larger than all the memory.
+type overflow struct {
+	limit int
+	dir   string
+
+	mu     sync.Mutex
+	lent   int
+	mapped map[*byte][]byte
+}
+
+func overflowToDisk(limit int, dir string) memory.Allocator {
+	return &overflow{limit: limit, dir: dir, mapped: map[*byte][]byte{}}
+}
+
+func (o *overflow) Allocate(size int) []byte {
+	o.mu.Lock()
+	if size >= leastMapped && o.lent+size > o.limit {
+		if b, err := o.mapFile(size); err == nil { // or else memory is the only hope
+			o.mu.Unlock()
+			return b
+		}
+	}
+	o.lent += size
+	o.mu.Unlock()
+	return memory.NewGoAllocator().Allocate(size)
+}
+
+func (o *overflow) mapFile(size int) ([]byte, error) {
+	f, err := namelessFile(o.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := unix.Fallocate(int(f.Fd()), 0, 0, int64(size)); err != nil { // a full disk would later be a signal
+		return nil, err
+	}
+	b, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err == nil {
+		o.mapped[&b[0]] = b
+		go o.shed(&b[0])
+	}
+	return b, err
+}
+
+// shed keeps handing the pages of a mapping back to the system's cache, which loses none of their contents.
+func (o *overflow) shed(start *byte) {
+	for range time.Tick(shedEvery) {
+		o.mu.Lock()
+		b, ok := o.mapped[start]
+		if ok {
+			_ = unix.Madvise(b, unix.MADV_DONTNEED) // only advice
+		}
+		if o.mu.Unlock(); !ok {
+			return
+		}
+	}
+}
+
+func (o *overflow) Reallocate(size int, b []byte) []byte {
+	resized := o.Allocate(size)
+	copy(resized, b)
+	o.Free(b)
+	return resized
+}
+
+func (o *overflow) Free(b []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if whole, ok := o.mapped[unsafe.SliceData(b)]; ok {
+		delete(o.mapped, &whole[0])
+		_ = unix.Munmap(whole) // it fails only for what is not mapped
+	} else {
+		o.lent -= len(b)
+	}
+}
