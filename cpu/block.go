@@ -18,7 +18,7 @@ type keyBlock struct {
 
 	values  []byte   // numbers, with a byte for a bool, or the bytes of strings
 	offsets []int32  // of strings, unless they are loose
-	loose   [][]byte // strings that are too long to copy or to reach with such offsets
+	loose   [][]byte // strings that were not copied together, or that such offsets cannot reach
 }
 
 // keyScratch is the room for one keyBlock.
@@ -26,24 +26,18 @@ type keyScratch struct {
 	block   keyBlock
 	nulls   [blockRows / 64]uint64
 	offsets [blockRows + 1]int32
+	places  [blockRows]uint64
 	stage   []byte
 	loose   [][]byte
 }
 
-const (
-	// stageBytes is the most that is copied to make a block plain. It stays in the second-level cache.
-	stageBytes = 256 << 10
-	// shortBytes is the longest string that is copied with one move. A kernel may read that far past the stage's end.
-	shortBytes = 32
-)
-
 // load returns n rows of a key that is not nested, once it has checked them. The block lasts until room's next use.
-func (k *keyColumn) load(room *keyScratch, from, n int) (*keyBlock, error) {
+func (k *keyColumn) load(kernels *kernel.Set, room *keyScratch, from, n int) (*keyBlock, error) {
 	b := &room.block
 	*b = keyBlock{Key: k.Key, rows: n}
 	var bad int
 	if k.hops == nil && k.Shape != batch.Viewed {
-		b.nulls, bad = k.nullsOf(room, from, n), k.borrow(b, room, from)
+		b.nulls, bad = k.nullsOf(room, from, n), k.borrow(kernels, b, room, from)
 	} else {
 		bad = k.gather(b, room, from)
 	}
@@ -71,7 +65,7 @@ func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
 }
 
 // borrow points a block at a flat column's own values. It returns the first row with bad offsets, or -1.
-func (k *keyColumn) borrow(b *keyBlock, room *keyScratch, from int) (bad int) {
+func (k *keyColumn) borrow(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	switch {
 	case k.Shape == batch.Bits:
 		b.values = resize(&room.stage, blockRows)
@@ -83,7 +77,9 @@ func (k *keyColumn) borrow(b *keyBlock, room *keyScratch, from int) (bad int) {
 		b.values = k.values[from*k.Width:]
 	case k.Shape == batch.Variable && k.Width == 4:
 		b.values, b.offsets = k.values, batch.View[int32](k.offsets)[from:][:b.rows+1]
-		return kernel.FirstBadOffset(b.offsets, len(k.values))
+		if !kernels.Sound(b.offsets, len(k.values)) {
+			return kernel.FirstBadOffset(b.offsets, len(k.values))
+		}
 	case k.Shape == batch.Variable:
 		offsets := batch.View[int64](k.offsets)[from:][:b.rows+1]
 		if bad := kernel.FirstBadOffset(offsets, len(k.values)); bad >= 0 {
@@ -108,52 +104,6 @@ func (b *keyBlock) setStrings(room *keyScratch, data []byte, start func(i int) i
 	for i := range b.offsets {
 		b.offsets[i] = int32(start(i) - first)
 	}
-}
-
-// gather copies a block's values together. It returns the first row that points outside its buffers, or -1.
-func (k *keyColumn) gather(b *keyBlock, room *keyScratch, from int) (bad int) {
-	b.nulls, b.values, b.offsets = room.nulls[:(b.rows+63)/64], resize(&room.stage, stageBytes+shortBytes), room.offsets[:b.rows+1]
-	clear(b.nulls)
-	nullSize := 0
-	if k.Type.Class != scheme.Bytes && k.Type.Class != scheme.FixedBytes {
-		nullSize = k.Type.Width // numbers are found by their row
-	}
-	stage, offsets, at := b.values, b.offsets, 0
-	offsets[0] = 0
-	for i := range b.rows {
-		stored, ok := k.value(from + i)
-		size := len(stored)
-		switch {
-		case !ok:
-			return i
-		case stored == nil:
-			b.nulls[i/64] |= 1 << (i % 64)
-			size = nullSize
-		case at+size > stageBytes:
-			return k.gatherLoose(b, room, from)
-		case size <= shortBytes && cap(stored) >= shortBytes:
-			*(*[shortBytes]byte)(stage[at:]) = [shortBytes]byte(stored[:shortBytes])
-		default:
-			copy(stage[at:], stored)
-		}
-		at += size
-		offsets[i+1] = int32(at)
-	}
-	return -1
-}
-
-func (k *keyColumn) gatherLoose(b *keyBlock, room *keyScratch, from int) (bad int) {
-	b.values, b.offsets, b.loose = nil, nil, resize(&room.loose, b.rows)
-	for i := range b.loose {
-		var ok bool
-		if b.loose[i], ok = k.value(from + i); !ok {
-			return i
-		}
-		if b.loose[i] == nil {
-			b.nulls[i/64] |= 1 << (i % 64)
-		}
-	}
-	return -1
 }
 
 // check returns the first row that lies outside the key's domain, and its error.

@@ -20,21 +20,28 @@ type folder[State any] struct {
 	*states[State]
 	plan *scheme.Plan
 	keys []keyColumn
+	seed State
 	null func(seed State) State
 	// combine is set if the keys are hashed apart. It mixes the hashes of key k into those of the keys before.
 	combine func(hashes, before []State, k int)
 }
 
 func newFolder[State any](r *routing, f kernel.Hash[State], room *states[State], seed State) *folder[State] {
-	fill(room.seeds[:min(r.rows, blockRows)], seed)
 	null := []byte(r.plan.NullBytes)
 	folder := &folder[State]{
-		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, plan: r.plan, keys: r.keys,
+		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, plan: r.plan, keys: r.keys, seed: seed,
 		null: func(seed State) State { return f.Of(null, seed) },
 	}
 	if r.plan.Fold == scheme.ChainValues {
 		folder.null = func(seed State) State { return seed }
 	}
+	if first := r.keys[0]; f.Streams && first.Encoding.Prefix != "" { // it is hashed once, not for each row
+		key := *first.Key
+		seed, key.Encoding.Prefix = f.Of([]byte(key.Encoding.Prefix), seed), ""
+		first.Key = &key
+		folder.keys = append([]keyColumn{first}, r.keys[1:]...)
+	}
+	fill(room.seeds[:min(r.rows, blockRows)], seed)
 	return folder
 }
 
@@ -63,7 +70,7 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router
 }
 
 func (f *folder[State]) add(hashes, before []State, k, from int) error {
-	b, err := f.keys[k].load(&f.room.key, from, len(hashes))
+	b, err := f.keys[k].load(f.kernels, &f.room.key, from, len(hashes))
 	if err != nil {
 		return err
 	}
@@ -75,7 +82,7 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	switch {
 	case b.nulls == nil, f.plan.NullPartition:
 	case k == 0 || f.combine != nil:
-		fillNulls(b, hashes, f.null(seeds[0]))
+		fillNulls(b, hashes, f.null(f.seed))
 	default:
 		b.eachNull(func(row int) { hashes[row] = f.null(seeds[row]) })
 	}
@@ -89,7 +96,7 @@ func (r *routing) byHash() router {
 	switch plan, kernels := r.plan, r.kernels; {
 	case plan.Function == scheme.FNV1a:
 		f := newFolder(r, kernels.FNV1a(), roomFor(&r.room.wide), kernel.FNVBasis)
-		return f.router(func(ids []uint32, hashes []uint64) { kernel.Modulo64(ids, hashes, uint32(plan.Buckets)) })
+		return f.router(func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(plan.Buckets)) })
 	case plan.Function == scheme.Murmur3 && plan.Fold == scheme.Join && len(r.keys) > 1:
 		return r.byJoinedMurmur3()
 	default:

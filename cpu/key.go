@@ -26,10 +26,10 @@ type array struct {
 	first    int    // the column's offset
 	validity bitmap // with no bytes if there are no nulls
 	offsets  []byte
-	values   []byte   // for Runs, their ends
-	data     [][]byte // Viewed
-	items    int      // the length of the dictionary, or of a list's child
-	unsigned bool     // Indexed
+	values   []byte      // for Runs, their ends
+	sources  [][]byte    // Viewed: the views themselves, and then the buffers that they number
+	items    int         // the length of the dictionary, or of a list's child
+	indexKey *scheme.Key // Indexed: its indices, as if they were a key
 }
 
 // newKeyColumn reads a column that has passed its batch's Check with this many rows.
@@ -66,16 +66,22 @@ func newArray(c *batch.Column) array {
 		a.offsets = bytesOf(c.Offsets)[skipped:]
 	case batch.ListView:
 		a.offsets, a.values = bytesOf(c.Offsets)[skipped:], a.values[skipped:]
-	case batch.Fixed, batch.Viewed:
+	case batch.Fixed:
 		a.values = a.values[skipped:]
+	case batch.Viewed:
+		a.values = a.values[skipped:]
+		a.sources = [][]byte{a.values}
+		for _, buffer := range c.Data {
+			a.sources = append(a.sources, bytesOf(buffer))
+		}
 	case batch.Indexed:
 		a.values = a.values[skipped:]
-		a.unsigned = arrow.IsUnsignedInteger(batch.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID())
+		a.indexKey = &scheme.Key{Type: scheme.Type{Class: scheme.Signed, Width: c.Width}}
+		if arrow.IsUnsignedInteger(batch.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID()) {
+			a.indexKey.Type.Class = scheme.Unsigned
+		}
 	case batch.Runs:
 		a.values = bytesOf(c.Children[0].Values)[c.Children[0].Offset*c.Width:]
-	}
-	for _, buffer := range c.Data {
-		a.data = append(a.data, bytesOf(buffer))
 	}
 	return a
 }
@@ -123,7 +129,7 @@ func (k *keyColumn) locate(row int) int {
 		case hop.isNull(row):
 			return nullRow
 		default:
-			if row = integerAt(hop.values, hop.Width, row); hop.unsigned && hop.Width < 8 {
+			if row = integerAt(hop.values, hop.Width, row); hop.indexKey.Type.Class == scheme.Unsigned && hop.Width < 8 {
 				row &= 1<<(8*hop.Width) - 1
 			}
 		}
@@ -192,10 +198,11 @@ func (a *array) view(row int) (stored []byte, ok bool) {
 		return view[4:][:length], true
 	}
 	buffer, start := uint(binary.LittleEndian.Uint32(view[8:])), uint(binary.LittleEndian.Uint32(view[12:]))
-	if buffer >= uint(len(a.data)) || (start|length)>>31 != 0 || start+length > uint(len(a.data[buffer])) {
+	data := a.sources[1:]
+	if buffer >= uint(len(data)) || (start|length)>>31 != 0 || start+length > uint(len(data[buffer])) {
 		return nil, false
 	}
-	return a.data[buffer][start : start+length], true
+	return data[buffer][start : start+length], true
 }
 
 func (k *keyColumn) blame(row int, err error) error {

@@ -1,21 +1,26 @@
 package cpu
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
 
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 // prefixes returns words that, xored with bias, are the rows' prefixes as [scheme.Table] defines them. The bias lets
 // 64-bit integers be searched where they lie.
-func (b *keyBlock) prefixes(room []uint64, table *scheme.TableColumn) (prefixes []uint64, bias uint64) {
-	room = room[:b.rows]
+func (r *routing) prefixes(b *keyBlock, table *scheme.TableColumn, shared kernel.Shared) (prefixes []uint64, bias uint64) {
+	room := r.room.words[:b.rows]
 	switch class := b.Type.Class; {
+	case b.loose != nil:
+		for i, value := range b.loose {
+			room[i] = shared.Prefix(value)
+		}
+		return room, 0
 	case class == scheme.Bytes || class == scheme.FixedBytes:
-		b.stringPrefixes(room, table.Shared)
+		r.kernels.Prefixes(room, r.room.offsets[:], b.offsets, b.values, shared)
 		return room, 0
 	case b.Type.Wide():
 		for i := range room {
@@ -32,38 +37,6 @@ func (b *keyBlock) prefixes(room []uint64, table *scheme.TableColumn) (prefixes 
 	default:
 		return b.integers(room), 0
 	}
-}
-
-func (b *keyBlock) stringPrefixes(room []uint64, shared []byte) {
-	if b.loose == nil && len(shared) == 0 {
-		values, offsets := b.values, b.offsets[:len(room)+1]
-		for i := range room {
-			room[i] = leadingWord(values[offsets[i]:], int(offsets[i+1]-offsets[i]))
-		}
-		return
-	}
-	for i := range room {
-		room[i] = prefixAfter(b.bytes(i), shared)
-	}
-}
-
-func prefixAfter(value, shared []byte) uint64 {
-	if !bytes.HasPrefix(value, shared) {
-		return uint64(-max(bytes.Compare(value, shared), 0)) // the least prefix or the greatest
-	}
-	rest := value[len(shared):]
-	return leadingWord(rest[:cap(rest)], len(rest))
-}
-
-// leadingWord returns the first 8 of size bytes, big-endian and padded with zeros. It may read the rest of data.
-func leadingWord(data []byte, size int) (word uint64) {
-	if len(data) >= 8 {
-		return binary.BigEndian.Uint64(data) &^ (math.MaxUint64 >> (8 * uint(size)))
-	}
-	for i, b := range data[:size] {
-		word |= uint64(b) << (56 - 8*uint(i))
-	}
-	return word
 }
 
 // clampedWord shifts a wide integer right by whole bytes, and clamps it.

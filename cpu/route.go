@@ -12,12 +12,12 @@ type blockScratch struct {
 	words   [2*blockRows + shortBytes/8]uint64
 	offsets [blockRows + 1]int32
 	encoded []byte
-	ties    [blockRows]tie
 
 	narrow states[uint32]
 	wide   *states[uint64]
 	joined *states[kernel.MurmurStream]
 	slots  *slotSet
+	ties   *[2][blockRows]tie // a key reads one and writes the other
 }
 
 // A router sets the buckets of one block, whose first row is from. If several rows are faulty, it may blame any.
@@ -30,7 +30,7 @@ type routing struct {
 	keys    []keyColumn
 	rows    int
 	room    *blockScratch
-	entries []uint32 // if not nil, the bucket of each entry of the one key's dictionary, and then of null
+	entries []uint32 // if not nil, the id of each entry of the one key's dictionary, and then of null
 }
 
 // route sets the id of every row. If the job moves rows, the workers count them too.
@@ -160,12 +160,8 @@ func (j *job) routeDictionary(plan *scheme.Plan) []uint32 {
 func (r *routing) byEntry() router {
 	key := &r.keys[0]
 	hop, entries, null := &key.hops[0], r.entries[:len(r.entries)-1], r.entries[len(r.entries)-1]
-	indices := keyBlock{Key: &scheme.Key{Type: scheme.Type{Class: scheme.Signed, Width: hop.Width}}}
-	if hop.unsigned {
-		indices.Type.Class = scheme.Unsigned
-	}
 	return func(ids []uint32, from int) error {
-		indices.rows, indices.values, indices.nulls = len(ids), hop.values[from*hop.Width:], hop.nullsOf(&r.room.key, from, len(ids))
+		indices := hop.indices(&r.room.key, from, len(ids))
 		for i, index := range indices.integers(r.room.words[:]) {
 			if index < uint64(len(entries)) {
 				ids[i] = entries[index]

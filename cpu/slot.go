@@ -31,7 +31,7 @@ func (r *routing) bySlot() router {
 	set := roomFor(&r.room.slots)
 	*set = slotSet{numbers: map[int64]uint32{}}
 	return func(ids []uint32, from int) error {
-		b, err := r.keys[0].load(&r.room.key, from, len(ids))
+		b, err := r.keys[0].load(r.kernels, &r.room.key, from, len(ids))
 		if err != nil {
 			return err
 		}

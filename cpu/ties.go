@@ -17,14 +17,18 @@ func (s span) empty() bool { return s.low == s.high }
 // A tie is a row of a block, and the boundaries that it has not yet been told from.
 type tie struct {
 	span
-	row int32
+	row    int32
+	at     uint32 // while it is searched for
+	prefix uint64
 }
 
-// A sorter compares a block of one key with its boundaries. Each method narrows a span, within which the boundaries
-// are sorted by this key, to those that equal a row. If there are none, the span is empty and lies where they would.
+// A sorter compares a block of one key with its boundaries, which within any tie are sorted by this key. It narrows
+// each tie to those that equal its row, and gives the row the id after them.
 type sorter struct {
 	*keyBlock
 	table *scheme.TableColumn
+	ids   []uint32
+	equal []tie // those that are done with this key, and still have boundaries
 }
 
 func flipOf(key *scheme.Key) uint64 {
@@ -34,33 +38,41 @@ func flipOf(key *scheme.Key) uint64 {
 	return 0
 }
 
-// narrow takes each tie past this key, and returns those that are left.
-func (s sorter) narrow(ties []tie, ids []uint32, prefixes []uint64, bias uint64) []tie {
-	left, flip, wide := ties[:0], flipOf(s.Key), s.Type.Wide()
+func (s *sorter) settle(row int32, equal span) {
+	if s.ids[row] = equal.high; !equal.empty() {
+		s.equal = append(s.equal, tie{span: equal, row: row})
+	}
+}
+
+// narrow takes ties past a key that is not the first.
+func (s *sorter) narrow(ties []tie, prefixes []uint64, bias uint64) {
+	open, valid := ties[:0], s.table.Valid
 	for _, t := range ties {
-		if null := s.isNull(int(t.row)); null || !s.table.Valid[t.low] || !s.table.Valid[t.high-1] {
-			values, nulls := splitNulls(t.span, s.table.Valid, s.NullsFirst)
+		if null := s.isNull(int(t.row)); null || !valid[t.low] || !valid[t.high-1] {
+			values, nulls := splitNulls(t.span, valid, s.NullsFirst)
 			if t.span = values; null {
 				t.span = nulls
 			}
 			if null || t.empty() {
-				ids[t.row], left = t.high, keep(left, t)
+				s.settle(t.row, t.span)
 				continue
 			}
 		}
-		if t.span = byPrefix(t.span, s.table.Prefixes, prefixes[t.row]^bias, flip); wide && !t.empty() {
-			t.span = s.byValue(t.span, s.bytes(int(t.row)))
-		}
-		ids[t.row], left = t.high, keep(left, t)
+		t.prefix = prefixes[t.row] ^ bias
+		open = append(open, t)
 	}
-	return left
+	s.finish(s.byPrefix(open, s.table.Prefixes))
 }
 
-func keep(ties []tie, t tie) []tie {
-	if t.empty() {
-		return ties
+// finish settles ties in which the prefixes are equal.
+func (s *sorter) finish(ties []tie) {
+	wide := s.Type.Wide()
+	for _, t := range ties {
+		if wide {
+			t.span = s.byValue(t.span, s.bytes(int(t.row)))
+		}
+		s.settle(t.row, t.span)
 	}
-	return append(ties, t)
 }
 
 // splitNulls parts a span into the boundaries that are not null and those that are.
@@ -72,32 +84,46 @@ func splitNulls(all span, valid []bool, nullsFirst bool) (values, nulls span) {
 	return span{all.low, cut}, span{cut, all.high}
 }
 
-// byPrefix narrows a span that is not empty. The prefixes ascend once they are xored with flip.
-func byPrefix(all span, prefixes []uint64, prefix, flip uint64) span {
-	prefixes = prefixes[all.low:all.high]
-	through := countThrough(prefixes, prefix^flip, flip)
-	before := through
-	if through > 0 && prefixes[through-1] == prefix {
-		if before = 0; prefix^flip != 0 {
-			before = countThrough(prefixes[:through], (prefix^flip)-1, flip)
+// byPrefix narrows each tie to the boundaries that have its prefix, and returns those that are left with any. All take
+// each step of their searches together, so that no load waits for the one before, and no branch depends on one.
+func (s *sorter) byPrefix(ties []tie, prefixes []uint64) []tie {
+	flip, widest := flipOf(s.Key), uint32(0)
+	for i := range ties {
+		t := &ties[i]
+		t.at, widest = t.low, max(widest, t.high-t.low)
+	}
+	for step := uint64(1) << bits.Len32(widest) >> 1; step > 0; step >>= 1 {
+		advance(ties, prefixes, step, flip)
+	}
+	left := ties[:0]
+	for _, t := range ties {
+		if s.ids[t.row] = t.at; t.at == t.low || prefixes[t.at-1] != t.prefix {
+			continue
 		}
+		if prefixes[t.low] != t.prefix {
+			before := prefixes[t.low : t.at-1]
+			if t.low = t.at - 1; before[len(before)-1] == t.prefix {
+				t.low -= uint32(len(before) - sort.Search(len(before), func(i int) bool { return before[i] == t.prefix }))
+			}
+		}
+		t.high = t.at
+		left = append(left, t)
 	}
-	return span{all.low + before, all.low + through}
+	return left
 }
 
-// countThrough counts the prefixes, of which there is at least one, that are at most limit. It has no branch on them.
-func countThrough(prefixes []uint64, limit, flip uint64) uint32 {
-	at := uint64(0)
-	for n := uint64(len(prefixes)); n > 1; n -= n / 2 {
-		_, after := bits.Sub64(limit, prefixes[at+n/2]^flip, 0)
-		at += n / 2 & (after - 1)
+func advance(ties []tie, prefixes []uint64, step, flip uint64) {
+	for i := range ties {
+		t := &ties[i]
+		at := uint64(t.at)
+		further := min(at+step, uint64(t.high))
+		_, after := bits.Sub64(t.prefix^flip, prefixes[further-1]^flip, 0)
+		t.at = uint32(at + (further-at)&(after-1))
 	}
-	_, after := bits.Sub64(limit, prefixes[at]^flip, 0)
-	return uint32(at + 1 - after)
 }
 
-// byValue compares in full.
-func (s sorter) byValue(all span, value []byte) span {
+// byValue narrows a span by comparing in full. If no boundary equals the value, the span is empty and lies where it would.
+func (s *sorter) byValue(all span, value []byte) span {
 	for !all.empty() {
 		middle := all.low + (all.high-all.low)/2
 		switch order := s.compare(middle, value); {
@@ -114,9 +140,20 @@ func (s sorter) byValue(all span, value []byte) span {
 	return all
 }
 
+// byOneValue is byValue for a span whose boundaries are all equal.
+func (s *sorter) byOneValue(all span, value []byte) span {
+	switch order := s.compare(all.low, value); {
+	case order < 0:
+		all.low = all.high
+	case order > 0:
+		all.high = all.low
+	}
+	return all
+}
+
 // compare orders a boundary against a value, as the key sorts them.
-func (s sorter) compare(boundary uint32, value []byte) int {
-	stored := s.table.Data[s.table.Offsets[boundary]:s.table.Offsets[boundary+1]]
+func (s *sorter) compare(boundary uint32, value []byte) int {
+	stored := s.table.Value(int(boundary))
 	if s.Descending {
 		stored, value = value, stored
 	}

@@ -42,6 +42,9 @@ type TableColumn struct {
 	Data    []byte
 }
 
+// Value returns a boundary of a wide type.
+func (c *TableColumn) Value(i int) []byte { return c.Data[c.Offsets[i]:c.Offsets[i+1]] }
+
 // Wide reports whether different values of t can have one prefix in a [Table].
 func (t Type) Wide() bool { return t.isBytes() || t.Width > 8 }
 

@@ -12,11 +12,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 func coded(values arrow.ArrayData, indices ...int32) arrow.ArrayData {
-	dataType := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: values.DataType()}
+	dataType := dictionaryOf(arrow.PrimitiveTypes.Int32, values.DataType())
 	return array.NewDataWithDictionary(dataType, len(indices), []*memory.Buffer{nil, bufferOf(indices...)}, 0, 0, values.(*array.Data))
 }
 
@@ -51,6 +52,25 @@ func TestNestedKeysGolden(t *testing.T) {
 		s.wantIDs(three, recordOf(
 			fromJSON(s, arrow.BinaryTypes.String, `["Spark"]`), fromJSON(s, arrow.ListOf(ints), `[[123]]`), fromJSON(s, ints, `[2]`),
 		), -1321691492+2*n)
+	})
+}
+
+func TestOnlyTheValuesThatRowsUseNeedAPlace(t *testing.T) {
+	entries := column(t, "uint64", "1", "9223372036854775808").Column(0).Data()
+	indices := make([]int32, 100)
+	unused := recordOf(coded(entries, slices.Clone(indices)...))
+	indices[70], indices[90] = 1, 1
+	used := recordOf(coded(entries, indices...))
+	noEntries := recordOf(fromJSON(t, dictionaryOf(int64s, int64s), `[null, null]`))
+	late := recordOf(fromJSON(t, arrow.ListOf(arrow.FixedWidthTypes.Timestamp_s), `[[1], [2, 10000000000000], [-10000000000000]]`))
+	// The second key's fault is in an earlier row than the first's.
+	two := recordOf(used.Column(0).Data(), coded(entries, slices.Concat(indices[1:], []int32{0})...))
+	forEach(t, func(s *subject) {
+		s.wantIDs(like(scheme.Picodata, 3000), unused, slices.Repeat([]uint32{1933}, 100)...)
+		s.wantIDs(hashInto(256), noEntries, 146, 146)
+		s.wantFault(errorOf(s.tryPartition(like(scheme.Picodata, 3000), used)), scheme.ErrValue, "k0", 70)
+		s.wantFault(errorOf(s.tryPartition(like(scheme.Spark, 7), late)), scheme.ErrValue, "k0", 1)
+		s.wantFault(errorOf(s.tryRoute(scheme.Hash{Keys: []string{"k0", "k1"}, Partitions: 7, Like: scheme.MongrelDB}, two)), scheme.ErrValue, "k1", 69)
 	})
 }
 
@@ -135,4 +155,25 @@ func (s *subject) routeAsItIs(rule scheme.Scheme, record arrow.RecordBatch) erro
 	p := must(s.engine.New(rule, record.Schema()))(s)
 	defer p.Close()
 	return errorOf(p.RouteBatch(s.Context(), resident))
+}
+
+// Such keys tie on their first prefix, and on several after it.
+func TestRangesOverPathsThatShareTheirStarts(t *testing.T) {
+	parts := []string{"https://www.example.com/", "catalogue/", "catalogue-of-old-products/", "a", "\x00", ""}
+	var outcomes []outcome
+	for i := range scaled(10) {
+		g := generator(t, 8000+i)
+		start := arrowgen.Pick(g, "", strings.Repeat("s3://bucket/", 1+g.IntN(6)))
+		path := func(int) any {
+			if g.IntN(50) == 0 {
+				return start[:g.IntN(1+len(start))] + arrowgen.Pick(g, "", "~")
+			}
+			return start + strings.Join(sequence(g.IntN(9), func(int) string { return arrowgen.Pick(g, parts...) }), "")
+		}
+		record := column(t, "utf8", sequence(1500, path)...)
+		rule := randomRange(t, g, record.NewSlice(0, int64(arrowgen.Pick(g, 5, 1500))), 1).(scheme.Range)
+		rule.UpperInclusive = i%2 == 0
+		outcomes = append(outcomes, singleKeyOutcome(t, rule, record))
+	}
+	wantOutcomes(t, outcomes)
 }

@@ -181,11 +181,18 @@ var keyTypes = slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes, []arrow.Da
 	&arrow.Decimal256Type{Precision: 38, Scale: 12}, &arrow.Decimal256Type{Precision: 10},
 	arrow.FixedWidthTypes.Timestamp_s, arrow.FixedWidthTypes.Timestamp_ms, &arrow.TimestampType{Unit: arrow.Nanosecond},
 	arrow.ListOf(arrow.FixedWidthTypes.Timestamp_s),
-	&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.PrimitiveTypes.Uint64},
-	&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.FixedWidthTypes.Timestamp_ms},
-	&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: arrow.FixedWidthTypes.Boolean},
-	arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: float64s}),
+	dictionaryOf(arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint64),
+	dictionaryOf(arrow.PrimitiveTypes.Int32, arrow.FixedWidthTypes.Timestamp_ms),
+	dictionaryOf(arrow.PrimitiveTypes.Int16, arrow.FixedWidthTypes.Boolean),
+	dictionaryOf(arrow.PrimitiveTypes.Uint64, arrow.BinaryTypes.LargeString),
+	dictionaryOf(arrow.PrimitiveTypes.Uint32, arrow.FixedWidthTypes.Date32),
+	dictionaryOf(int64s, &arrow.Decimal128Type{Precision: 12, Scale: 2}), dictionaryOf(int64s, arrowgen.UUID),
+	arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, dictionaryOf(arrow.PrimitiveTypes.Int8, float64s)),
 })
+
+func dictionaryOf(index, value arrow.DataType) arrow.DataType {
+	return &arrow.DictionaryType{IndexType: index, ValueType: value}
+}
 
 // typesThatBind returns the key types that a scheme over k0 takes.
 func typesThatBind(rule scheme.Scheme) []arrow.DataType {
@@ -281,7 +288,7 @@ func TestMappedSchemesMoveOnce(t *testing.T) {
 	kafka := func(_ *testing.T, g arrowgen.Generator, record arrow.RecordBatch, _ int) scheme.Scheme {
 		return scheme.Hash{Keys: []string{record.ColumnName(0)}, Partitions: randomPartitions(g), Like: scheme.Kafka}
 	}
-	keys := []arrow.DataType{int64s, arrow.BinaryTypes.String, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: int64s}}
+	keys := []arrow.DataType{int64s, arrow.BinaryTypes.String, dictionaryOf(arrow.PrimitiveTypes.Int8, int64s)}
 	runTrials(t, sequence(scaled(12), func(i int) trial {
 		makeScheme := []schemeMaker{randomHash, randomRange, randomRoundRobin, kafka}[i%4]
 		return newTrial(t, generator(t, 5000+i), 1500, keys[i%3:][:1], keys[:2], mapped(makeScheme))

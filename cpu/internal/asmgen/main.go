@@ -19,6 +19,8 @@ func main() {
 		v.moveBytes(4)
 		v.moveBytes(8)
 	}
+	descents()
+	prefixes()
 	count()
 	measure(4)
 	measure(8)

@@ -32,20 +32,20 @@ func (v crc) round(h, block VecVirtual) VecVirtual {
 	return sum
 }
 
-// fnvWords keeps four vectors in flight, to hide the latency of the multiplications.
+// fnvWords keeps as many vectors in flight as the registers hold, to hide the latency of the multiplications.
 func (v isa) fnvWords() {
-	const inFlight = 4
+	inFlight := v.lanes() / 2
 	function("fnvWords"+v.name, "hashes, seeds, words []uint64, size int")
 	hashes, seeds, words := base("hashes"), base("seeds"), base("words")
 	eachRow("hashes", inFlight*v.bytes/8, func(i Register) {
-		var h, word [inFlight]VecVirtual
+		h, word := make([]VecVirtual, inFlight), make([]VecVirtual, inFlight)
 		for j := range inFlight {
 			h[j], word[j] = v.load(at(seeds, i, 8).Offset(j*v.bytes)), v.load(at(words, i, 8).Offset(j*v.bytes))
 		}
 		left := Load(Param("size"), GP64())
 		Label("bytes")
 		for j := range inFlight {
-			v.timesFNVPrime(v.xored(h[j], v.masked(word[j], splat64(0xFF))), h[j])
+			v.fnvRound(h[j], word[j])
 			VPSRLQ(U8(8), word[j], word[j])
 		}
 		DECQ(left)
@@ -57,14 +57,17 @@ func (v isa) fnvWords() {
 	done()
 }
 
-func (v isa) timesFNVPrime(x, to VecVirtual) {
+// fnvRound takes the low byte of word into h.
+func (v isa) fnvRound(h, word VecVirtual) {
 	const low, shift = 0x1B3, 40
 	if v == avx512 {
-		VPMULLQ(splat64(1<<shift|low), x, to)
+		VPTERNLOGQ(U8(0x78), splat64(0xFF), word, h) // h ^ word & 0xFF
+		VPMULLQ(splat64(1<<shift|low), h, h)
 		return
 	}
+	x := v.xored(h, v.masked(word, splat64(0xFF)))
 	high := v.plus(v.apply(VPMULLD, splat64(low<<32), x), v.apply(VPSLLQ, U8(shift), x))
-	VPADDD(v.apply(VPMULUDQ, splat64(low), x), high, to)
+	VPADDD(v.apply(VPMULUDQ, splat64(low), x), high, h)
 }
 
 // splat64 returns a read-only vector with x in every 64-bit lane.

@@ -41,6 +41,9 @@ func scaleAVX2(ids []uint32, hashes []uint32, n uint32)
 func moduloAVX2(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
 
 //go:noescape
+func modulo64AVX2(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
+
+//go:noescape
 func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 
 //go:noescape
@@ -86,6 +89,9 @@ func scaleAVX512(ids []uint32, hashes []uint32, n uint32)
 func moduloAVX512(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint32, reciprocal uint32, excess uint32, wrap uint32)
 
 //go:noescape
+func modulo64AVX512(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
+
+//go:noescape
 func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 
 //go:noescape
@@ -93,6 +99,12 @@ func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []by
 
 //go:noescape
 func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+
+//go:noescape
+func descents(starts []int32, ends []int32) (signs uint32)
+
+//go:noescape
+func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, pattern []byte, shared int) (count int)
 
 //go:noescape
 func count(counts []uint32, ids []uint32, ahead []byte)

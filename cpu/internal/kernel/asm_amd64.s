@@ -1612,6 +1612,50 @@ rows:
 	VZEROUPPER
 	RET
 
+// func modulo64AVX2(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
+// Requires: AVX, AVX2
+TEXT ·modulo64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVQ         n+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         reciprocal+56(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPSRLQ       $0x20, Y1, Y2
+	VPADDQ       Y0, Y0, Y3
+	XORQ         DX, DX
+
+rows:
+	VMOVDQU   (CX)(DX*8), Y4
+	VPSRLQ    $0x20, Y4, Y5
+	VPMULUDQ  Y5, Y2, Y6
+	VPMULUDQ  Y5, Y1, Y5
+	VPSRLQ    $0x20, Y5, Y5
+	VPMULUDQ  Y4, Y2, Y7
+	VPSRLQ    $0x20, Y7, Y7
+	VPADDQ    Y5, Y7, Y5
+	VPADDQ    Y6, Y5, Y5
+	VPMULUDQ  Y5, Y0, Y6
+	VPSRLQ    $0x20, Y5, Y5
+	VPMULUDQ  Y5, Y0, Y5
+	VPSLLQ    $0x20, Y5, Y5
+	VPADDQ    Y6, Y5, Y5
+	VPSUBQ    Y5, Y4, Y4
+	VPSUBQ    Y3, Y4, Y5
+	VBLENDVPD Y5, Y4, Y5, Y4
+	VPSUBQ    Y0, Y4, Y5
+	VBLENDVPD Y5, Y4, Y5, Y4
+	VPSHUFD   $0x08, Y4, Y4
+	VPERMQ    $0x08, Y4, Y4
+	VMOVDQU   X4, (AX)(DX*4)
+	ADDQ      $0x04, DX
+	CMPQ      DX, ids_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
 // func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·searchAVX2(SB), NOSPLIT, $224-152
@@ -2785,34 +2829,54 @@ rows:
 	VMOVDQU32 128(DX)(BX*8), Z5
 	VMOVDQU32 192(CX)(BX*8), Z6
 	VMOVDQU32 192(DX)(BX*8), Z7
+	VMOVDQU32 256(CX)(BX*8), Z8
+	VMOVDQU32 256(DX)(BX*8), Z9
+	VMOVDQU32 320(CX)(BX*8), Z10
+	VMOVDQU32 320(DX)(BX*8), Z11
+	VMOVDQU32 384(CX)(BX*8), Z12
+	VMOVDQU32 384(DX)(BX*8), Z13
+	VMOVDQU32 448(CX)(BX*8), Z14
+	VMOVDQU32 448(DX)(BX*8), Z15
 	MOVQ      size+72(FP), SI
 
 bytes:
-	VPANDD    allWideFF<>+0(SB), Z1, Z8
-	VPXORD    Z8, Z0, Z0
-	VPMULLQ   allWide100000001B3<>+0(SB), Z0, Z0
-	VPSRLQ    $0x08, Z1, Z1
-	VPANDD    allWideFF<>+0(SB), Z3, Z8
-	VPXORD    Z8, Z2, Z2
-	VPMULLQ   allWide100000001B3<>+0(SB), Z2, Z2
-	VPSRLQ    $0x08, Z3, Z3
-	VPANDD    allWideFF<>+0(SB), Z5, Z8
-	VPXORD    Z8, Z4, Z4
-	VPMULLQ   allWide100000001B3<>+0(SB), Z4, Z4
-	VPSRLQ    $0x08, Z5, Z5
-	VPANDD    allWideFF<>+0(SB), Z7, Z8
-	VPXORD    Z8, Z6, Z6
-	VPMULLQ   allWide100000001B3<>+0(SB), Z6, Z6
-	VPSRLQ    $0x08, Z7, Z7
-	DECQ      SI
-	JNZ       bytes
-	VMOVDQU32 Z0, (AX)(BX*8)
-	VMOVDQU32 Z2, 64(AX)(BX*8)
-	VMOVDQU32 Z4, 128(AX)(BX*8)
-	VMOVDQU32 Z6, 192(AX)(BX*8)
-	ADDQ      $0x20, BX
-	CMPQ      BX, hashes_len+8(FP)
-	JB        rows
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z1, Z0
+	VPMULLQ    allWide100000001B3<>+0(SB), Z0, Z0
+	VPSRLQ     $0x08, Z1, Z1
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z3, Z2
+	VPMULLQ    allWide100000001B3<>+0(SB), Z2, Z2
+	VPSRLQ     $0x08, Z3, Z3
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z5, Z4
+	VPMULLQ    allWide100000001B3<>+0(SB), Z4, Z4
+	VPSRLQ     $0x08, Z5, Z5
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z7, Z6
+	VPMULLQ    allWide100000001B3<>+0(SB), Z6, Z6
+	VPSRLQ     $0x08, Z7, Z7
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z9, Z8
+	VPMULLQ    allWide100000001B3<>+0(SB), Z8, Z8
+	VPSRLQ     $0x08, Z9, Z9
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z11, Z10
+	VPMULLQ    allWide100000001B3<>+0(SB), Z10, Z10
+	VPSRLQ     $0x08, Z11, Z11
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z13, Z12
+	VPMULLQ    allWide100000001B3<>+0(SB), Z12, Z12
+	VPSRLQ     $0x08, Z13, Z13
+	VPTERNLOGQ $0x78, allWideFF<>+0(SB), Z15, Z14
+	VPMULLQ    allWide100000001B3<>+0(SB), Z14, Z14
+	VPSRLQ     $0x08, Z15, Z15
+	DECQ       SI
+	JNZ        bytes
+	VMOVDQU32  Z0, (AX)(BX*8)
+	VMOVDQU32  Z2, 64(AX)(BX*8)
+	VMOVDQU32  Z4, 128(AX)(BX*8)
+	VMOVDQU32  Z6, 192(AX)(BX*8)
+	VMOVDQU32  Z8, 256(AX)(BX*8)
+	VMOVDQU32  Z10, 320(AX)(BX*8)
+	VMOVDQU32  Z12, 384(AX)(BX*8)
+	VMOVDQU32  Z14, 448(AX)(BX*8)
+	ADDQ       $0x40, BX
+	CMPQ       BX, hashes_len+8(FP)
+	JB         rows
 	VZEROUPPER
 	RET
 
@@ -3066,6 +3130,48 @@ rows:
 	VZEROUPPER
 	RET
 
+// func modulo64AVX512(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
+// Requires: AVX, AVX512F
+TEXT ·modulo64AVX512(SB), NOSPLIT, $0-64
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVQ         n+48(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         reciprocal+56(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPADDQ       Z0, Z0, Z3
+	XORQ         DX, DX
+
+rows:
+	VMOVDQU32 (CX)(DX*8), Z4
+	VPSRLQ    $0x20, Z4, Z5
+	VPMULUDQ  Z5, Z2, Z6
+	VPMULUDQ  Z5, Z1, Z5
+	VPSRLQ    $0x20, Z5, Z5
+	VPMULUDQ  Z4, Z2, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPADDQ    Z5, Z7, Z5
+	VPADDQ    Z6, Z5, Z5
+	VPMULUDQ  Z5, Z0, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPMULUDQ  Z5, Z0, Z5
+	VPSLLQ    $0x20, Z5, Z5
+	VPADDQ    Z6, Z5, Z5
+	VPSUBQ    Z5, Z4, Z4
+	VPSUBQ    Z3, Z4, Z5
+	VPMINUQ   Z5, Z4, Z4
+	VPSUBQ    Z0, Z4, Z5
+	VPMINUQ   Z5, Z4, Z4
+	VPMOVQD   Z4, (AX)(DX*4)
+	ADDQ      $0x08, DX
+	CMPQ      DX, ids_len+8(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
 // func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·searchAVX512(SB), NOSPLIT, $448-152
@@ -3305,6 +3411,94 @@ last:
 	JB         rows
 	VZEROUPPER
 	RET
+
+// func descents(starts []int32, ends []int32) (signs uint32)
+// Requires: AVX, AVX2
+TEXT ·descents(SB), NOSPLIT, $0-52
+	MOVQ    starts_base+0(FP), AX
+	MOVQ    ends_base+24(FP), CX
+	VMOVDQU all0<>+0(SB), Y0
+	XORQ    DX, DX
+
+rows:
+	VMOVDQU   (CX)(DX*4), Y1
+	VPSUBD    (AX)(DX*4), Y1, Y2
+	VPOR      Y2, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	ADDQ      $0x08, DX
+	CMPQ      DX, starts_len+8(FP)
+	JB        rows
+	VMOVMSKPS Y0, AX
+	MOVL      AX, signs+48(FP)
+	VZEROUPPER
+	RET
+
+// func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, pattern []byte, shared int) (count int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·prefixes(SB), NOSPLIT, $0-136
+	MOVQ words_base+0(FP), AX
+	MOVQ strangers_base+24(FP), CX
+	MOVQ offsets_base+48(FP), DX
+	MOVQ data_base+72(FP), BX
+	MOVQ pattern_base+96(FP), SI
+	MOVQ shared+120(FP), DI
+	LEAQ leadingBytes<>+0(SB), R9
+	MOVQ $0x00000008, R10
+	XORQ R8, R8
+	XORQ R11, R11
+
+rows:
+	MOVL       (DX)(R11*4), R12
+	MOVL       4(DX)(R11*4), R13
+	SUBQ       R12, R13
+	ADDQ       BX, R12
+	PREFETCHT0 2048(R12)
+	TESTQ      DI, DI
+	JZ         word
+	VMOVDQU    all0<>+0(SB), Y0
+	XORQ       R14, R14
+
+compare:
+	VMOVDQU (SI)(R14*2), Y1
+	VPXOR   (R12)(R14*1), Y1, Y1
+	VPAND   32(SI)(R14*2), Y1, Y1
+	VPOR    Y1, Y0, Y0
+	ADDQ    $0x20, R14
+	CMPQ    R14, DI
+	JB      compare
+	XORQ    R14, R14
+	VPTEST  Y0, Y0
+	SETNE   R14
+	SUBQ    DI, R13
+	SETCS   R15
+	ORB     R15, R14
+	MOVL    R11, (CX)(R8*4)
+	ADDQ    R14, R8
+
+word:
+	CMPQ    R13, R10
+	CMOVQHI R10, R13
+	MOVQ    (R12)(DI*1), R12
+	BSWAPQ  R12
+	ANDQ    (R9)(R13*8), R12
+	MOVQ    R12, (AX)(R11*8)
+	ADDQ    $0x01, R11
+	CMPQ    R11, words_len+8(FP)
+	JB      rows
+	MOVQ    R8, count+128(FP)
+	VZEROUPPER
+	RET
+
+DATA leadingBytes<>+0(SB)/8, $0x0000000000000000
+DATA leadingBytes<>+8(SB)/8, $0xff00000000000000
+DATA leadingBytes<>+16(SB)/8, $0xffff000000000000
+DATA leadingBytes<>+24(SB)/8, $0xffffff0000000000
+DATA leadingBytes<>+32(SB)/8, $0xffffffff00000000
+DATA leadingBytes<>+40(SB)/8, $0xffffffffff000000
+DATA leadingBytes<>+48(SB)/8, $0xffffffffffff0000
+DATA leadingBytes<>+56(SB)/8, $0xffffffffffffff00
+DATA leadingBytes<>+64(SB)/8, $0xffffffffffffffff
+GLOBL leadingBytes<>(SB), RODATA|NOPTR, $72
 
 // func count(counts []uint32, ids []uint32, ahead []byte)
 // Requires: MMX+

@@ -16,6 +16,7 @@ type hashing struct {
 	combine   func(hashes, before, added []uint32)
 	scale     func(ids, hashes []uint32, n uint32)
 	modulo    func(ids, hashes []uint32, keep, flip, n, reciprocal, excess, wrap uint32)
+	modulo64  func(ids []uint32, hashes []uint64, n, reciprocal uint64)
 }
 
 type (
@@ -34,6 +35,7 @@ type Hash[State any] struct {
 	set       *Set
 	goWords   wordsFunc[State]
 	words     wordsFunc[State] // like strings, it is nil if there is no assembly
+	doubled   bool             // whether words takes twice as many rows at a time as the other kernels
 	leastSize int              // that words takes
 	strings   stringsFunc[State]
 }
@@ -42,6 +44,9 @@ type Hash[State any] struct {
 func (f *Hash[State]) Words(hashes, seeds []State, words []uint64, size int) {
 	hashes, seeds = hashes[:len(words)], seeds[:len(words)]
 	n := f.set.whole(len(words))
+	if f.doubled {
+		n &^= f.set.lanes
+	}
 	if n > 0 && f.words != nil && size >= f.leastSize {
 		f.words(hashes[:n], seeds, words, size)
 		hashes, seeds, words = hashes[n:], seeds[n:], words[n:]
@@ -66,8 +71,11 @@ func (f *Hash[State]) Strings(hashes, seeds []State, offsets []int32, data []byt
 // lowBytes returns a mask of the low 0 to 8 bytes of a word.
 func lowBytes(size int) uint64 { return 1<<(8*uint(size)) - 1 }
 
-// tailOf reads fewer than 4 bytes as a number.
+// tailOf reads fewer than 4 bytes as a number. It may read up to their capacity, which spares it a branch on each.
 func tailOf(data []byte) (tail uint32) {
+	if cap(data) >= 4 {
+		return blockOf(data[:4]) & (1<<(8*len(data)&31) - 1)
+	}
 	for i, b := range data {
 		tail |= uint32(b) << (8 * i & 31)
 	}

@@ -56,18 +56,15 @@ func (s *Set) Modulo(ids, hashes []uint32, m Modulus) {
 }
 
 // Modulo64 sets ids[i] to hashes[i] mod n.
-func Modulo64(ids []uint32, hashes []uint64, n uint32) {
-	hashes, modulus := hashes[:len(ids)], uint64(n)
-	if n&(n-1) == 0 {
-		for i, h := range hashes {
-			ids[i] = uint32(h) & (n - 1)
-		}
-		return
+func (s *Set) Modulo64(ids []uint32, hashes []uint64, n uint32) {
+	hashes = hashes[:len(ids)]
+	whole, modulus, reciprocal := s.whole(len(ids)), uint64(n), math.MaxUint64/uint64(n)
+	if whole > 0 {
+		s.modulo64(ids[:whole], hashes, modulus, reciprocal)
 	}
-	reciprocal := math.MaxUint64 / modulus
-	for i, h := range hashes {
-		quotient, _ := bits.Mul64(h, reciprocal)
-		r := h - quotient*modulus
+	for i := whole; i < len(ids); i++ {
+		quotient, _ := bits.Mul64(hashes[i], reciprocal)
+		r := hashes[i] - quotient*modulus
 		ids[i] = uint32(min(r, r-modulus))
 	}
 }

@@ -58,7 +58,7 @@ const fnvPrime = 0x100000001B3
 
 // FNV1a returns FNV-1a (64 bits).
 func (s *Set) FNV1a() Hash[uint64] {
-	return Hash[uint64]{Of: fnv, Streams: true, set: s, goWords: fnvWords, words: s.fnvWords}
+	return Hash[uint64]{Of: fnv, Streams: true, set: s, goWords: fnvWords, words: s.fnvWords, doubled: true}
 }
 
 func fnv(data []byte, h uint64) uint64 {
