@@ -109,7 +109,7 @@ func (b *keyBlock) setStrings(room *keyScratch, data []byte, start func(i int) i
 // check returns the first row that lies outside the key's domain, and its error.
 func (b *keyBlock) check() (row int, err error) {
 	d := &b.Domain
-	if !(d.Bounded() && !b.allWithin(d) || d.Null != nil && b.hasNulls()) {
+	if (!d.Bounded() || b.allWithin(d)) && (d.Null == nil || !b.hasNulls()) {
 		return 0, nil
 	}
 	for row := range b.rows {

@@ -60,10 +60,22 @@ func TestValuesThatAColumnCannotHold(t *testing.T) {
 		dataType arrow.DataType
 		values   []any
 	}{
-		{int8s, []any{128}}, {int8s, []any{0.5}}, {int8s, []any{"1"}}, {int8s, []any{true}}, {int8s, nil}, {int8s, []any{1, 2}},
-		{uint64s, []any{-1}}, {float32s, []any{0.1}}, {texts, []any{1}}, {int64s, []any{(*big.Int)(nil)}},
-		{instants, []any{1}}, {instants, []any{time.Unix(0, 1)}}, {arrowgen.UUID, []any{"short"}},
-		{arrow.ListOf(int8s), []any{1}}, {arrow.ListOf(int8s), []any{[]any{"1"}}}, {arrow.StructOf(), []any{[]any{1}}},
+		{int8s, []any{128}},
+		{int8s, []any{0.5}},
+		{int8s, []any{"1"}},
+		{int8s, []any{true}},
+		{int8s, nil},
+		{int8s, []any{1, 2}},
+		{uint64s, []any{-1}},
+		{float32s, []any{0.1}},
+		{texts, []any{1}},
+		{int64s, []any{(*big.Int)(nil)}},
+		{instants, []any{1}},
+		{instants, []any{time.Unix(0, 1)}},
+		{arrowgen.UUID, []any{"short"}},
+		{arrow.ListOf(int8s), []any{1}},
+		{arrow.ListOf(int8s), []any{[]any{"1"}}},
+		{arrow.StructOf(), []any{[]any{1}}},
 	} {
 		_, err := must(like("", 4).Bind(schemaOf(c.dataType))).Route(c.values...)
 		wantError(t, c, err, scheme.ErrType, "")

@@ -73,16 +73,28 @@ func TestBoundariesConvertOnlyWithoutLoss(t *testing.T) {
 		from, to        arrow.DataType
 		boundary, below any // below is nil if the boundary is refused
 	}{
-		{int64s, int8s, 127, 126}, {int64s, int8s, 128, nil}, {int64s, uint64s, -1, nil},
-		{float64s, int32s, 3, 2}, {float64s, int32s, 2.5, nil}, {float64s, int64s, math.Inf(1), nil},
-		{int64s, float64s, 1 << 53, 0}, {int64s, float64s, 1<<53 + 1, nil},
-		{float64s, float32s, 0.5, 0.25}, {float64s, float32s, 0.1, nil}, {float64s, types.Float16, 2049, nil},
-		{decimal128(9, 2), decimal128(9, 1), 1.5, big.NewRat(14, 10)}, {decimal128(9, 2), decimal128(9, 1), 1.25, nil},
-		{types.Timestamp_ns, types.Timestamp_s, second, time.Unix(0, 0)}, {types.Timestamp_ns, types.Timestamp_s, second.Add(1), nil},
+		{int64s, int8s, 127, 126},
+		{int64s, int8s, 128, nil},
+		{int64s, uint64s, -1, nil},
+		{float64s, int32s, 3, 2},
+		{float64s, int32s, 2.5, nil},
+		{float64s, int64s, math.Inf(1), nil},
+		{int64s, float64s, 1 << 53, 0},
+		{int64s, float64s, 1<<53 + 1, nil},
+		{float64s, float32s, 0.5, 0.25},
+		{float64s, float32s, 0.1, nil},
+		{float64s, types.Float16, 2049, nil},
+		{decimal128(9, 2), decimal128(9, 1), 1.5, big.NewRat(14, 10)},
+		{decimal128(9, 2), decimal128(9, 1), 1.25, nil},
+		{types.Timestamp_ns, types.Timestamp_s, second, time.Unix(0, 0)},
+		{types.Timestamp_ns, types.Timestamp_s, second.Add(1), nil},
 		{types.Timestamp_s, &arrow.TimestampType{Unit: arrow.Second}, second, nil},
-		{types.Date32, types.Date64, arrow.Date32(1), arrow.Date64(86_399_999)}, {types.Date32, types.Timestamp_s, arrow.Date32(1), nil},
-		{texts, arrow.BinaryTypes.BinaryView, "b", "a"}, {texts, &arrow.FixedSizeBinaryType{ByteWidth: 2}, "b", nil},
-		{texts, &arrow.DictionaryType{IndexType: int8s, ValueType: texts}, "b", "a"}, {types.Boolean, int8s, true, nil},
+		{types.Date32, types.Date64, arrow.Date32(1), arrow.Date64(86_399_999)},
+		{types.Date32, types.Timestamp_s, arrow.Date32(1), nil},
+		{texts, arrow.BinaryTypes.BinaryView, "b", "a"},
+		{texts, &arrow.FixedSizeBinaryType{ByteWidth: 2}, "b", nil},
+		{texts, &arrow.DictionaryType{IndexType: int8s, ValueType: texts}, "b", "a"},
+		{types.Boolean, int8s, true, nil},
 	} {
 		plan, err := over(c.from, c.boundary).Bind(schemaOf(c.to))
 		if c.below == nil {

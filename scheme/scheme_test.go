@@ -127,7 +127,7 @@ func TestInvalidSchemes(t *testing.T) {
 
 func TestSchemesThatDoNotSuitASchema(t *testing.T) {
 	twice := arrow.NewSchema([]arrow.Field{{Name: "a", Type: int64s}, {Name: "a", Type: texts}}, nil)
-	deep := arrow.DataType(int64s)
+	deep := int64s
 	for range scheme.MaxDepth + 1 {
 		deep = arrow.ListOf(deep)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func coded(values arrow.ArrayData, indices ...int32) arrow.ArrayData {
-	dataType := dictionaryOf(arrow.PrimitiveTypes.Int32, values.DataType())
+	dataType := codedAs(arrow.PrimitiveTypes.Int32, values.DataType())
 	return array.NewDataWithDictionary(dataType, len(indices), []*memory.Buffer{nil, bufferOf(indices...)}, 0, 0, values.(*array.Data))
 }
 
@@ -61,7 +61,7 @@ func TestOnlyTheValuesThatRowsUseNeedAPlace(t *testing.T) {
 	unused := recordOf(coded(entries, slices.Clone(indices)...))
 	indices[70], indices[90] = 1, 1
 	used := recordOf(coded(entries, indices...))
-	noEntries := recordOf(fromJSON(t, dictionaryOf(int64s, int64s), `[null, null]`))
+	noEntries := recordOf(fromJSON(t, codedAs(int64s, int64s), `[null, null]`))
 	late := recordOf(fromJSON(t, arrow.ListOf(arrow.FixedWidthTypes.Timestamp_s), `[[1], [2, 10000000000000], [-10000000000000]]`))
 	// The second key's fault is in an earlier row than the first's.
 	two := recordOf(used.Column(0).Data(), coded(entries, slices.Concat(indices[1:], []int32{0})...))
@@ -87,7 +87,7 @@ func TestLongAndDeepKeys(t *testing.T) {
 		outcomes = append(outcomes, singleKeyOutcome(t, scheme.Hash{Keys: []string{"k0", "k1"}, Partitions: 999, Like: system}, record))
 	}
 
-	deep, depth := arrow.DataType(int64s), scheme.MaxDepth-1
+	deep, depth := int64s, scheme.MaxDepth-1
 	for range depth {
 		deep = arrow.ListOf(deep)
 	}

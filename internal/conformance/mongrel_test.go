@@ -120,7 +120,7 @@ func TestMongrelBatchesAgreeWithEncodedKeys(t *testing.T) {
 	types := []arrow.DataType{
 		int64s, arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Uint16, arrow.FixedWidthTypes.Boolean, arrow.Null,
 		arrow.BinaryTypes.String, arrow.BinaryTypes.BinaryView, &arrow.FixedSizeBinaryType{ByteWidth: 3},
-		arrow.FixedWidthTypes.Timestamp_us, dictionaryOf(int64s, arrow.BinaryTypes.String),
+		arrow.FixedWidthTypes.Timestamp_us, codedAs(int64s, arrow.BinaryTypes.String),
 	}
 	var outcomes []outcome
 	for i := range scaled(90) {

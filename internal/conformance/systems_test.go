@@ -181,16 +181,16 @@ var keyTypes = slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes, []arrow.Da
 	&arrow.Decimal256Type{Precision: 38, Scale: 12}, &arrow.Decimal256Type{Precision: 10},
 	arrow.FixedWidthTypes.Timestamp_s, arrow.FixedWidthTypes.Timestamp_ms, &arrow.TimestampType{Unit: arrow.Nanosecond},
 	arrow.ListOf(arrow.FixedWidthTypes.Timestamp_s),
-	dictionaryOf(arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint64),
-	dictionaryOf(arrow.PrimitiveTypes.Int32, arrow.FixedWidthTypes.Timestamp_ms),
-	dictionaryOf(arrow.PrimitiveTypes.Int16, arrow.FixedWidthTypes.Boolean),
-	dictionaryOf(arrow.PrimitiveTypes.Uint64, arrow.BinaryTypes.LargeString),
-	dictionaryOf(arrow.PrimitiveTypes.Uint32, arrow.FixedWidthTypes.Date32),
-	dictionaryOf(int64s, &arrow.Decimal128Type{Precision: 12, Scale: 2}), dictionaryOf(int64s, arrowgen.UUID),
-	arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, dictionaryOf(arrow.PrimitiveTypes.Int8, float64s)),
+	codedAs(arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint64),
+	codedAs(arrow.PrimitiveTypes.Int32, arrow.FixedWidthTypes.Timestamp_ms),
+	codedAs(arrow.PrimitiveTypes.Int16, arrow.FixedWidthTypes.Boolean),
+	codedAs(arrow.PrimitiveTypes.Uint64, arrow.BinaryTypes.LargeString),
+	codedAs(arrow.PrimitiveTypes.Uint32, arrow.FixedWidthTypes.Date32),
+	codedAs(int64s, &arrow.Decimal128Type{Precision: 12, Scale: 2}), codedAs(int64s, arrowgen.UUID),
+	arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, codedAs(arrow.PrimitiveTypes.Int8, float64s)),
 })
 
-func dictionaryOf(index, value arrow.DataType) arrow.DataType {
+func codedAs(index, value arrow.DataType) arrow.DataType {
 	return &arrow.DictionaryType{IndexType: index, ValueType: value}
 }
 
@@ -288,7 +288,7 @@ func TestMappedSchemesMoveOnce(t *testing.T) {
 	kafka := func(_ *testing.T, g arrowgen.Generator, record arrow.RecordBatch, _ int) scheme.Scheme {
 		return scheme.Hash{Keys: []string{record.ColumnName(0)}, Partitions: randomPartitions(g), Like: scheme.Kafka}
 	}
-	keys := []arrow.DataType{int64s, arrow.BinaryTypes.String, dictionaryOf(arrow.PrimitiveTypes.Int8, int64s)}
+	keys := []arrow.DataType{int64s, arrow.BinaryTypes.String, codedAs(arrow.PrimitiveTypes.Int8, int64s)}
 	runTrials(t, sequence(scaled(12), func(i int) trial {
 		makeScheme := []schemeMaker{randomHash, randomRange, randomRoundRobin, kafka}[i%4]
 		return newTrial(t, generator(t, 5000+i), 1500, keys[i%3:][:1], keys[:2], mapped(makeScheme))
