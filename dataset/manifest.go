@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -98,7 +99,7 @@ func ReadScheme(path string) (scheme.Scheme, error) {
 	})
 }
 
-// readJSON parses a file that an editor may have given a byte order mark.
+// readJSON parses a file that may have been edited by hand, and so have a byte order mark, comments and trailing commas.
 func readJSON[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -107,6 +108,12 @@ func readJSON[T any](path string, parse func([]byte) (T, error)) (parsed T, err 
 	defer f.Close()
 	text := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(text, scheme.MaxFileSize+1))
+	const longestEdited = 1 << 20 // which also bounds that parser's recursion
+	if len(data) <= longestEdited {
+		if standard, err := hujson.Standardize(data); err == nil {
+			data = standard
+		}
+	}
 	if err == nil {
 		parsed, err = parse(data)
 	}

@@ -46,7 +46,7 @@ func TestManifestsAreReadStrictly(t *testing.T) {
 		"scheme": {"version": 1, "kind": "round-robin", "partitions": 2}}`
 	t.Chdir(t.TempDir())
 	for want, text := range map[string]string{
-		"{2} <nil>":           "\uFEFF" + manifest,
+		"{2} <nil>":           "\uFEFF// edited\r\n" + strings.Replace(manifest, "2}", "2,}", 1),
 		"its version is 2":    strings.Replace(manifest, `1,`, `2, "new": 0,`, 1),
 		`unknown field "fil"`: strings.Replace(manifest, "files", "fil", 1),
 		`"format" is missing`: strings.Replace(manifest, "arrow", "orc", 1),

@@ -1,17 +1,16 @@
 # The cleave command beside the tools that write its inputs and read its outputs.
 
 peers := dataset/peers
-peers_python := $(TOOLS)/python/bin/python
 
 .PHONY: test-peers race-peers
 
 # CLEAVE_TEST_CORPUS may name a folder with more files to try, in arrow/ and parquet/.
 test-peers: build $(call stamp,python)
 	CLEAVE=$(CURDIR)/build/bin/cleave JAVA_HOME=$(TOOLS)/python/lib/jvm \
-		$(peers_python) -B -m pytest -q -p no:cacheprovider $(PYTESTFLAGS) $(peers)
+		$(PYTHON) -B -m pytest -q $(PYTESTFLAGS) $(peers)
 
 # Times the split of lineitem beside DuckDB and Polars: make race-peers CODEC=zstd
 CODEC ?= snappy
 race-peers: build $(call stamp,python)
 	go build -o build/lineitem ./$(peers)/lineitem
-	$(peers_python) -B $(peers)/race.py build/bin/cleave build/lineitem $(CODEC)
+	$(PYTHON) -B $(peers)/race.py build/bin/cleave build/lineitem $(CODEC)

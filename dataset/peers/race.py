@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, cast
 
 import duckdb
 import polars as pl
@@ -32,21 +33,8 @@ def main(cleave: str, generator: str, codec: str = "snappy", rounds: str = "5") 
         del table
 
         def with_cleave() -> None:
-            flags = [
-                "--hash",
-                "key",
-                "-n",
-                str(FILES),
-                "--compression",
-                codec,
-                "--out",
-                str(out),
-            ]
-            subprocess.run(
-                [cleave, "split", str(source), *flags],
-                stdout=subprocess.DEVNULL,
-                check=True,
-            )
+            flags = ["--hash", "key", "-n", str(FILES), "--compression", codec, "--out", str(out)]
+            subprocess.run([cleave, "split", str(source), *flags], stdout=subprocess.DEVNULL, check=True)
 
         def with_duckdb() -> None:
             table = duckdb.read_parquet(str(source)).project(f"*, hash(key) % {FILES} AS part")
@@ -54,7 +42,7 @@ def main(cleave: str, generator: str, codec: str = "snappy", rounds: str = "5") 
 
         def with_polars() -> None:
             parts = pl.PartitionBy(out, key={"part": pl.col("key").hash() % FILES}, include_key=False)
-            pl.scan_parquet(source).sink_parquet(parts, compression=codec, mkdir=True)
+            pl.scan_parquet(source).sink_parquet(parts, compression=cast("Any", codec), mkdir=True)
 
         tools: dict[str, Callable[[], None]] = {
             "cleave": with_cleave,

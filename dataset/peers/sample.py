@@ -1,4 +1,4 @@
-"""A table of the common types. As a program, writes the Parquet reader's test files into the folder that it is given."""
+"""A table of the common types. As a program, writes the Parquet reader's test files into a given folder."""
 
 import random
 import sys
@@ -15,8 +15,8 @@ Value = Callable[[], object]
 def sample_table(rows: int) -> pa.Table:
     rng = random.Random(1)
 
-    def column(type: pa.DataType, value: Value) -> pa.Array:
-        return pa.array([None if rng.random() < 0.2 else value() for _ in range(rows)], type)
+    def column(data_type: pa.DataType, value: Value) -> pa.Array:
+        return pa.array([None if rng.random() < 0.2 else value() for _ in range(rows)], data_type)
 
     def text() -> str:
         return "".join(rng.choices("aé日z", k=rng.randrange(20)))
@@ -57,13 +57,9 @@ def sample_table(rows: int) -> pa.Table:
             "list": column(pa.list_(pa.list_(pa.string())), some(some(text))),
             "vector": column(pa.list_(pa.float32(), 2), lambda: [rng.randrange(9), None]).fill_null([0, 0]),
             "struct": column(
-                pa.struct({"a": pa.int32(), "b": pa.list_(pa.int8())}),
-                lambda: {"a": 1, "b": some(int)()},
+                pa.struct({"a": pa.int32(), "b": pa.list_(pa.int8())}), lambda: {"a": 1, "b": some(int)()}
             ),
-            "map": column(
-                pa.map_(pa.string(), pa.int64()),
-                lambda: {text(): rng.choice([None, 1]) for _ in range(2)},
-            ),
+            "map": column(pa.map_(pa.string(), pa.int64()), lambda: {text(): rng.choice([None, 1]) for _ in range(2)}),
             "null": pa.nulls(rows),
         }
     )

@@ -11,20 +11,15 @@ import pyarrow.parquet as pq
 FORMATS = ["parquet", "arrow"]
 
 
-class Refused(Exception):
+class RefusedError(Exception):
     """The command failed, with this message."""
 
 
 def cleave(*arguments: object) -> str:
-    done = subprocess.run(
-        [os.environ["CLEAVE"], *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    done = subprocess.run([os.environ["CLEAVE"], *map(str, arguments)], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         assert done.stderr.count("\n") == 1, done.stderr
-        raise Refused(done.stderr)
+        raise RefusedError(done.stderr)
     return done.stdout
 
 

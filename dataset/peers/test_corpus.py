@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from splits import FORMATS, Refused, assert_dealt, read, split
+from splits import FORMATS, RefusedError, assert_dealt, read, split
 
 CORPUS = sorted(Path(os.environ["CLEAVE_TEST_CORPUS"]).glob("*/*")) if os.environ.get("CLEAVE_TEST_CORPUS") else []
 
@@ -13,32 +13,20 @@ CORPUS = sorted(Path(os.environ["CLEAVE_TEST_CORPUS"]).glob("*/*")) if os.enviro
 NOT_IN_PARQUET = {"generated_interval", "generated_interval_mdn", "generated_union"}
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("output", FORMATS)
 @pytest.mark.parametrize("path", CORPUS, ids=lambda path: path.name)
-def test_file_comes_back(path, format, tmp_path):
+def test_file_comes_back(path, output, tmp_path):
     def run():
-        return split(path, tmp_path / "out", "--round-robin", "-n", 3, "--format", format)
+        return split(path, tmp_path / "out", "--round-robin", "-n", 3, "--format", output)
 
-    native = (format == "parquet") == (path.suffix == ".parquet")
-    if format == "parquet" and path.stem in NOT_IN_PARQUET:
-        with pytest.raises(Refused, match="unsupported in Parquet"):
+    native = (output == "parquet") == (path.suffix == ".parquet")
+    if output == "parquet" and path.stem in NOT_IN_PARQUET:
+        with pytest.raises(RefusedError, match="unsupported in Parquet"):
             run()
-    elif path.stem == "int96_from_spark" and format == "arrow":
+    elif path.stem == "int96_from_spark" and output == "arrow":
         # pyarrow overflows on it. These are the values that its publishers give.
-        stored = [
-            1704141296123456,
-            1704070800000000,
-            253402225200000000,
-            1735599600000000,
-            None,
-            9089380393200000000,
-        ]
+        stored = [1704141296123456, 1704070800000000, 253402225200000000, 1735599600000000, None, 9089380393200000000]
         assert [read(file)["a"].cast("int64").to_pylist() for file in run()] == [stored[i::3] for i in range(3)]
     else:
         has_int96 = path.suffix == ".parquet" and any(c.physical_type == "INT96" for c in pq.ParquetFile(path).schema)
-        assert_dealt(
-            run(),
-            read(path),
-            3,
-            same_schema=native or (format == "arrow" and not has_int96),
-        )
+        assert_dealt(run(), read(path), 3, same_schema=native or (output == "arrow" and not has_int96))

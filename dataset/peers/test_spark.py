@@ -37,10 +37,7 @@ def source(spark, tmp_path_factory):
 
 
 def as_text(frame):
-    return sorted(
-        frame.selectExpr(*(f"cast({name} as string)" for name in frame.columns)).collect(),
-        key=str,
-    )
+    return sorted(frame.selectExpr(*(f"cast({name} as string)" for name in frame.columns)).collect(), key=str)
 
 
 @pytest.mark.parametrize("keys", ["at", "name,price"])
@@ -50,10 +47,9 @@ def test_a_split_is_a_bucketed_table(spark, source, keys, tmp_path):
     want = spark.read.parquet(str(source))
     assert spark.read.parquet(str(out)).schema == want.schema
 
+    buckets = f"clustered by ({keys}) into {BUCKETS} buckets"
     spark.sql("drop table if exists t")
-    spark.sql(
-        f"create table t ({want.schema.toDDL()}) using parquet clustered by ({keys}) into {BUCKETS} buckets location '{out}'"
-    )
+    spark.sql(f"create table t ({want.schema.toDDL()}) using parquet {buckets} location '{out}'")
     assert as_text(spark.table("t")) == as_text(want)
     bucket = r"cast(regexp_extract(input_file_name(), '_([0-9]+)[.]parquet', 1) as int)"
     assert spark.table("t").where(f"{bucket} != pmod(hash({keys}), {BUCKETS})").count() == 0

@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from sample import sample_table
-from splits import FORMATS, Refused, assert_same_values, read, split
+from splits import FORMATS, RefusedError, assert_same_values, read, split
 
 TABLE = sample_table(3000)
 
@@ -32,13 +32,9 @@ def by_pyarrow_ipc(new, **options):
 
 def by_pandas(path):
     sizes = pd.Categorical(["large", "small"] * 50, ["small", "medium", "large"], ordered=True)
-    pd.DataFrame(
-        {
-            "id": range(100),
-            "size": sizes,
-            "when": pd.date_range("2020", periods=100, tz="UTC"),
-        }
-    ).to_parquet(path)
+    pd.DataFrame({"id": range(100), "size": sizes, "when": pd.date_range("2020", periods=100, tz="UTC")}).to_parquet(
+        path
+    )
 
 
 def polars_frame():
@@ -61,10 +57,7 @@ def by_duckdb(options=""):
 WRITERS = {
     "pyarrow": by_pyarrow(),
     "pyarrow-v2-pages": by_pyarrow(
-        data_page_version="2.0",
-        compression="zstd",
-        max_rows_per_page=99,
-        row_group_size=999,
+        data_page_version="2.0", compression="zstd", max_rows_per_page=99, row_group_size=999
     ),
     "pyarrow-plain": by_pyarrow(use_dictionary=False, compression="brotli", store_schema=False),
     "pyarrow-fallback": by_pyarrow(dictionary_pagesize_limit=100, write_batch_size=50, write_page_checksum=True),
@@ -79,34 +72,24 @@ WRITERS = {
 }
 
 
-def split_in_order(source, format, *flags):
+def split_in_order(source, output, *flags):
     """Cuts by id, so that the files in turn hold the rows as they came."""
-    return split(
-        source,
-        source.parent / "out",
-        "--range",
-        "id",
-        "-n",
-        3,
-        "--format",
-        format,
-        *flags,
-    )
+    return split(source, source.parent / "out", "--range", "id", "-n", 3, "--format", output, *flags)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("output", FORMATS)
 @pytest.mark.parametrize("writer", WRITERS)
-def test_each_tool_reads_what_it_read_before(writer, format, tmp_path):
+def test_each_tool_reads_what_it_read_before(writer, output, tmp_path):
     source = tmp_path / "source"
     WRITERS[writer](source)
-    files = split_in_order(source, format)
+    files = split_in_order(source, output)
     from_parquet = source.read_bytes().startswith(b"PAR1")
 
     # pyarrow reads no null fixed-size list from Parquet, so there Polars's become plain lists unless they were in it.
-    retyped = writer.startswith("polars-") and format == "parquet"
+    retyped = writer.startswith("polars-") and output == "parquet"
 
     if not writer.startswith("duckdb"):  # Polars has no intervals
-        got = pl.concat((pl.read_parquet if format == "parquet" else pl.read_ipc)(file) for file in files)
+        got = pl.concat((pl.read_parquet if output == "parquet" else pl.read_ipc)(file) for file in files)
         want = polars_frame() if writer.startswith("polars") else pl.from_arrow(read(source))
         if retyped:
             want = want.with_columns(pl.col("arrays").arr.to_list())
@@ -119,19 +102,16 @@ def test_each_tool_reads_what_it_read_before(writer, format, tmp_path):
         assert retyped or got.schema.equals(want.schema)
         assert (got.schema.metadata or {}) == (want.schema.metadata or {})
 
-    if format == "parquet" and from_parquet:
-        before, after = (
-            duckdb.read_parquet(str(source)),
-            duckdb.read_parquet([str(file) for file in files]),
-        )
+    if output == "parquet" and from_parquet:
+        before, after = (duckdb.read_parquet(str(source)), duckdb.read_parquet([str(file) for file in files]))
         assert after.types == before.types
         assert after.project("columns(*)::text").fetchall() == before.project("columns(*)::text").fetchall()
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_pandas_keeps_its_ordered_categories(format, tmp_path):
+@pytest.mark.parametrize("output", FORMATS)
+def test_pandas_keeps_its_ordered_categories(output, tmp_path):
     by_pandas(tmp_path / "source")
-    got = pa.concat_tables(read(file) for file in split_in_order(tmp_path / "source", format))
+    got = pa.concat_tables(read(file) for file in split_in_order(tmp_path / "source", output))
     pd.testing.assert_frame_equal(got.to_pandas(), pd.read_parquet(tmp_path / "source"))
 
 
@@ -158,15 +138,13 @@ def test_statistics_are_those_that_pyarrow_finds(tmp_path):
     for i in range(want.num_columns):
         a, b = got.column(i).statistics, want.column(i).statistics
         if b is not None and b.has_min_max:
-            assert (a.min_raw, a.max_raw, a.null_count) == (
-                b.min_raw,
-                b.max_raw,
-                b.null_count,
-            ), want.column(i).path_in_schema
+            assert (a.min_raw, a.max_raw, a.null_count) == (b.min_raw, b.max_raw, b.null_count), want.column(
+                i
+            ).path_in_schema
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_folder_names_become_columns(format, tmp_path):
+@pytest.mark.parametrize("output", FORMATS)
+def test_folder_names_become_columns(output, tmp_path):
     want = pa.table(
         {
             "id": range(4),
@@ -176,14 +154,10 @@ def test_folder_names_become_columns(format, tmp_path):
         }
     )
     ds.write_dataset(
-        want,
-        tmp_path / "source",
-        format="parquet",
-        partitioning=["year", "city", "day"],
-        partitioning_flavor="hive",
+        want, tmp_path / "source", format="parquet", partitioning=["year", "city", "day"], partitioning_flavor="hive"
     )
     assert (
-        pa.concat_tables(read(file) for file in split_in_order(tmp_path / "source", format)).sort_by("id").equals(want)
+        pa.concat_tables(read(file) for file in split_in_order(tmp_path / "source", output)).sort_by("id").equals(want)
     )
 
 
@@ -193,33 +167,15 @@ def test_a_parquet_uuid_is_a_uuid_key(tmp_path):
         pa.table({"id": pa.array([uuid.UUID("f79c3e09-677c-4bbd-a479-3f349cb785e7").bytes], pa.uuid())}),
         tmp_path / "in",
     )
-    (file,) = split(
-        tmp_path / "in",
-        tmp_path / "out",
-        "--hash",
-        "id",
-        "-n",
-        100,
-        "--like",
-        "iceberg",
-    )
+    (file,) = split(tmp_path / "in", tmp_path / "out", "--hash", "id", "-n", 100, "--like", "iceberg")
     assert (file.name, read(file).schema.types) == ("part-00040.parquet", [pa.uuid()])
 
 
 def test_int96_keeps_nanoseconds(tmp_path):
     want = pa.table({"id": [1, 2, 3], "at": pa.array([1, -1, 2**63 - 1], pa.timestamp("ns"))})
     pq.write_table(want, tmp_path / "source", use_deprecated_int96_timestamps=True)
-    for format in FORMATS:
-        files = split(
-            tmp_path / "source",
-            tmp_path / format,
-            "--hash",
-            "at",
-            "-n",
-            1,
-            "--format",
-            format,
-        )
+    for output in FORMATS:
+        files = split(tmp_path / "source", tmp_path / output, "--hash", "at", "-n", 1, "--format", output)
         assert read(files[0]).equals(want)
 
 
@@ -227,5 +183,5 @@ def test_what_parquet_cannot_hold_is_refused(tmp_path):
     beyond = pc.cast(pa.array([2**62]), pa.timestamp("s"))
     with pa.ipc.new_file(tmp_path / "source", pa.schema({"id": beyond.type})) as writer:
         writer.write_table(pa.table({"id": beyond}))
-    with pytest.raises(Refused, match='column "id": a value is beyond the range'):
+    with pytest.raises(RefusedError, match='column "id": a value is beyond the range'):
         split_in_order(tmp_path / "source", "parquet")

@@ -10,7 +10,7 @@ import (
 
 // EngineFlags say where the work is done. Embed them in a kong grammar.
 type EngineFlags struct {
-	Backend cleave.Backend `group:"Engine" enum:"auto,cpu,gpu" default:"auto" help:"Where to partition: ${enum}."`
+	Backend cleave.Backend `group:"Engine" enum:"auto,cpu,gpu" default:"auto" placeholder:"NAME" help:"Where to partition: auto (default), cpu or gpu."`
 	Threads int            `group:"Engine" placeholder:"T" help:"The most threads to use (default: one a core)."`
 }
 
