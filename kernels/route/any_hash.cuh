@@ -10,47 +10,46 @@ class Folder {
   DEVICE explicit Folder(const Rule& rule) : rule_(rule), digest_(rule.function, rule.seed, 0), hash_(rule.seed) {}
 
   // Takes a value, a null (which must be empty) or, for kChain alone, a list's length.
-  DEVICE void add(Encoded bytes, bool null) {
+  DEVICE void add(Encoded bytes, const Encoding& encoding, bool null, bool first) {
     Fold fold = rule_.fold;
     bool combines = fold == kCombine || fold == kCombineWithSeed;
     if (null && fold == kChainValues) return;
-    if (null) bytes.suffix = rule_.null_bytes;
     if (fold != kJoin) {
       u32 seed = combines ? rule_.seed : null ? hash_ ^ kNullSalt : hash_;
-      digest_ = Digest(rule_.function, seed, bytes.head.size + bytes.body.size + bytes.suffix.size);
+      digest_ = Digest(rule_.function, seed, bytes.head.size + bytes.body.size);
     }
-    put(bytes);
+    put(bytes, encoding, null);
     if (fold == kJoin) return;
     u32 hash = null && combines ? ~0u : digest_.finish();
-    hash_ = fold == kCombineWithSeed || (fold == kCombine && !first_) ? combined(hash_, hash) : hash;
-    first_ = false;
+    hash_ = fold == kCombineWithSeed || (fold == kCombine && !first) ? combined(hash_, hash) : hash;
   }
 
   DEVICE u64 result() const { return rule_.fold == kJoin ? digest_.finish() : hash_; }
 
  private:
-  DEVICE void put(Encoded& bytes) {
+  // Its one loop keeps the code of the functions from being copied for each part.
+  DEVICE void put(Encoded& bytes, const Encoding& encoding, bool null) {
 #pragma unroll 1
-    for (u64 at = 0; bytes.head.size || at < bytes.body.size || bytes.suffix.size;) {
-      u64 word = bytes.suffix.bytes;
-      u32 count = bytes.suffix.size;
+    for (bool last = false; !last;) {
+      u64 word;
+      u32 count;
       bool escaped = false;
       if (bytes.head.size) {
         count = min(bytes.head.size, 8u), word = bytes.head.take_word();
-      } else if (at < bytes.body.size) {
-        count = min(bytes.body.size - at, 8ull), word = bytes.body.word(at), escaped = bytes.escaped;
-        at += 8;
+      } else if (bytes.body.size) {
+        count = min(bytes.body.size, 8ull), word = bytes.body.word(0), escaped = encoding.form == kAsEscaped;
+        bytes.body.start += count, bytes.body.size -= count;
       } else {
-        bytes.suffix.size = 0;
+        const Affix& suffix = null ? rule_.null_bytes : encoding.suffix;
+        count = suffix.size, word = suffix.bytes, last = true;
       }
-      digest_.put(word, count, escaped);
+      if (count) digest_.put(word, count, escaped);
     }
   }
 
   const Rule& rule_;
   Digest digest_;
   u32 hash_;
-  bool first_ = true;
 };
 
 // A place in the keys, which are listed with each one's fields or element after it, and a row of the key there.
@@ -86,7 +85,7 @@ class AnyHash {
 
       bool has_length = place.valid && key.storage > kClassStruct && rule.fold == kChain;
       if (has_length) bytes.head = {{items.size}, 8};
-      if (!nested || !place.valid || has_length) folder.add(bytes, !place.valid);
+      if (!nested || !place.valid || has_length) folder.add(bytes, key.encoding, !place.valid, at.key == 0);
       at = items.size && key.end > at.key + 1 ? enter(at.key, items) : leave(at.key, row);
     }
     return rule.function == kFNV1a ? remainder_of(folder.result(), args_) : reduce(folder.result(), args_);

@@ -27,12 +27,10 @@ struct Head {
   }
 };
 
-// The bytes of a value: a head, then a body, then a suffix.
+// The bytes of a value: a head and then a body, without the escapes and the suffix of its encoding.
 struct Encoded {
   Head head;
   Bytes body = {};
-  bool escaped = false;  // whether FF follows each zero of the body
-  Affix suffix = {};
 };
 
 DEVICE Head head_of(const Literal& literal) { return {{literal.low, literal.high}, literal.size}; }
@@ -218,6 +216,5 @@ DEVICE Encoded encode_any(const Key& key, Place place, Accused& accused) {
     out.head = encode_number(key, bits, integer);
   }
   if (encoding.prefix.size) out.head.prepend(encoding.prefix.bytes, encoding.prefix.size);
-  out.escaped = encoding.form == kAsEscaped, out.suffix = encoding.suffix;
   return out;
 }

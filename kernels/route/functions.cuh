@@ -81,12 +81,13 @@ class Digest {
     __syncthreads();
   }
 
-  // Only Murmur2 needs to know the size.
+  // Only Murmur2 needs to know the size, and its encodings have no suffix.
   DEVICE Digest(Function function, u32 seed, u32 size)
       : murmur_{function},
-        hash_(function == kFNV1a   ? 0xCBF29CE484222325
+        hash_(function == kFNV1a   ? 0x84222325
               : function == kCRC32 ? ~seed
-                                   : murmur_.start(seed, size)) {}
+                                   : murmur_.start(seed, size)),
+        rest_(function == kFNV1a ? 0xCBF29CE4 : 0) {}
 
   // Takes 1 to 8 bytes, with zeros above them.
   DEVICE void put(u64 bytes, u32 count, bool escaped) {
@@ -94,16 +95,16 @@ class Digest {
     if (murmur_.function == kFNV1a) return put_fnv(bytes, count, escaped);
     if (murmur_.function == kRowIDBits) return put_row_id(bytes);
     u32 held = size_ % 4;
-    u64 joined = pending_ | bytes << 8 * held;
+    u64 joined = rest_ | bytes << 8 * held;
     if (held + count >= 4) hash_ = murmur_.absorb(hash_, joined), joined >>= 32;
     if (held + count >= 8) hash_ = murmur_.absorb(hash_, joined), joined = bytes >> 1 >> (63 - 8 * held);
-    pending_ = joined, size_ += count;
+    rest_ = joined, size_ += count;
   }
 
   DEVICE u64 finish() const {
-    if (murmur_.function == kCRC32) return ~static_cast<u32>(hash_);
-    if (murmur_.function == kFNV1a || murmur_.function == kRowIDBits) return hash_;
-    return murmur_.finish(hash_, pending_, size_);
+    if (murmur_.function == kCRC32) return ~hash_;
+    if (murmur_.function == kFNV1a || murmur_.function == kRowIDBits) return wide();
+    return murmur_.finish(hash_, rest_, size_);
   }
 
  private:
@@ -112,27 +113,29 @@ class Digest {
     return table;
   }
 
+  DEVICE u64 wide() const { return u64{rest_} << 32 | hash_; }
+
   DEVICE void put_crc(u64 bytes, u32 count) {
-    u32 crc = hash_;
 #pragma unroll 1
-    for (; count > 0; count--, bytes >>= 8) crc = crc_table()[(crc ^ bytes) & 0xFF] ^ crc >> 8;
-    hash_ = crc;
+    for (; count > 0; count--, bytes >>= 8) hash_ = crc_table()[(hash_ ^ bytes) & 0xFF] ^ hash_ >> 8;
   }
 
   DEVICE void put_fnv(u64 bytes, u32 count, bool escaped) {
     constexpr u64 kPrime = 0x100000001B3;
 #pragma unroll 1
     for (; count > 0; count--, bytes >>= 8) {
-      hash_ = (hash_ ^ (bytes & 0xFF)) * kPrime;
-      if (escaped && !(bytes & 0xFF)) hash_ = (hash_ ^ 0xFF) * kPrime;
+      u64 hash = (wide() ^ (bytes & 0xFF)) * kPrime;
+      if (escaped && !(bytes & 0xFF)) hash = (hash ^ 0xFF) * kPrime;
+      hash_ = hash, rest_ = hash >> 32;
     }
   }
 
   DEVICE void put_row_id(u64 id) { hash_ = id >> (22 - hash_) & ((1u << hash_) - 1); }  // the seed is a count of bits
 
   AnyMurmur murmur_;
-  u64 hash_;
-  u32 pending_ = 0, size_ = 0;
+  u32 hash_;
+  u32 rest_;  // the bytes that a Murmur has yet to absorb, or the high half of an FNV: registers are scarce
+  u32 size_ = 0;
 };
 
 // Boost's hash_combine.
