@@ -31,6 +31,12 @@ type keyScratch struct {
 	loose   [][]byte
 }
 
+// forget keeps idle scratch from holding on to a batch.
+func (room *keyScratch) forget() {
+	room.block = keyBlock{}
+	clear(room.loose[:cap(room.loose)])
+}
+
 // load returns n rows of a key that is not nested, once it has checked them. The block lasts until room's next use.
 func (k *keyColumn) load(kernels *kernel.Set, room *keyScratch, from, n int) (*keyBlock, error) {
 	b := &room.block

@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -39,6 +40,9 @@ func (j *job) route(plan *scheme.Plan, ids []uint32) error {
 	for i := range plan.Keys {
 		key := &plan.Keys[i]
 		if key.From == nil {
+			if err := j.checkRunEnds(&j.in.Columns[key.Column]); err != nil {
+				return err
+			}
 			shared.keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
 			continue
 		}
@@ -54,6 +58,7 @@ func (j *job) route(plan *scheme.Plan, ids []uint32) error {
 	return j.each(func(w *worker) error {
 		r := shared
 		r.room = &w.block
+		defer r.room.key.forget()
 		route := r.withOwners(r.router())
 		clear(resize(&w.rows, j.partitions))
 		return j.blocks(w, func(from, to int) error {
@@ -66,6 +71,16 @@ func (j *job) route(plan *scheme.Plan, ids []uint32) error {
 			return nil
 		})
 	})
+}
+
+func (j *job) checkRunEnds(c *batch.Column) error {
+	if len(c.Children) == 0 || j.in.Rows == 0 {
+		return nil
+	}
+	m := reshape.NewHost(j.ctx, j.allocator, 1)
+	defer m.Release()
+	reshape.ValidateRunEnds(m, c)
+	return m.Err()
 }
 
 // keyAhead returns the first key's values from a row on, where those are cheap to find.

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -33,6 +34,7 @@ func (c *call) listKeys(plan *scheme.Plan, b *batch.Batch) *keyList {
 			c.routeAlone(c.planRouter(key.From, b), b.Rows, ids.address)
 			column = (&batch.IDs{Buffer: ids}).Column()
 		}
+		reshape.ValidateRunEnds(machine{c}, column)
 		l.add(keySource{key, column}, column, b.Rows, 0, 0)
 		if len(l.all) > kernels.MaxKeys {
 			c.refuse(key.Name, batch.ErrLimit, "on a GPU, the keys may have %d fields at most", kernels.MaxKeys)

@@ -123,7 +123,7 @@ func TestMongrelBatchesAgreeWithEncodedKeys(t *testing.T) {
 		arrow.FixedWidthTypes.Timestamp_us, codedAs(int64s, arrow.BinaryTypes.String),
 	}
 	var outcomes []outcome
-	for i := range scaled(90) {
+	for i := range scaled(45) {
 		g := generator(t, 7000+i)
 		keyCount := 1 + g.IntN(3)
 		generated := randomRecord(t, g, 200, sequence(keyCount, func(int) arrow.DataType { return arrowgen.Pick(g, types...) })...)

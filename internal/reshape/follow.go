@@ -94,7 +94,9 @@ func typeCodes(c *batch.Column) []arrow.UnionTypeCode {
 	return batch.Storage(c.Type).(arrow.UnionType).TypeCodes()
 }
 
-func runEndsOf(c *batch.Column) Ints { return valuesOf(&c.Children[0].Column).Slice(0, c.Children[0].Len) }
+func runEndsOf(c *batch.Column) Ints {
+	return valuesOf(&c.Children[0].Column).Slice(0, c.Children[0].Len)
+}
 
 // runs returns the run in which each row lies.
 func (m vectors) runs(c *batch.Column, rows Ints) Ints {
@@ -106,7 +108,9 @@ func (m vectors) runs(c *batch.Column, rows Ints) Ints {
 
 // Validate fails unless every offset, index, view, type code and run end on which the first rows of c depend is sound.
 // A child that is not in step with its parent, such as a dictionary, must be sound throughout.
-func Validate(machine Machine, c *batch.Column, rows int) { vectors{machine}.validate(c, Counting(0, rows)) }
+func Validate(machine Machine, c *batch.Column, rows int) {
+	vectors{machine}.validate(c, Counting(0, rows))
+}
 
 func (m vectors) validate(c *batch.Column, rows Ints) {
 	if !m.ok() {
@@ -144,11 +148,27 @@ func (m vectors) validateOwn(c *batch.Column, rows Ints) (items Selection) {
 	case batch.SparseUnion, batch.DenseUnion:
 		m.variants(c, rows)
 	case batch.Runs:
-		ends, cause := runEndsOf(c), "the runs do not ascend"
-		later := ends.Slice(1, ends.Len-1)
-		m.blame(&c.Children[0].Column, Counting(0, ends.Len), cause, m.FirstAbove(ends.Plus(-1), Constant(greatest(ends), ends.Len)))
-		m.blame(&c.Children[0].Column, Counting(1, later.Len), cause, m.FirstAbove(ends.Slice(0, later.Len).Plus(1), later))
+		m.checkRunEnds(c)
 		m.runs(c, rows.Slice(rows.Len-1, 1))
 	}
 	return items
+}
+
+// ValidateRunEnds fails unless the ends of all the runs within c ascend. A search among them cannot tell.
+func ValidateRunEnds(machine Machine, c *batch.Column) {
+	if m := (vectors{machine}); c.Shape == batch.Runs && c.Children[0].Len > 0 && m.ok() {
+		m.checkRunEnds(c)
+	}
+	for k := range c.Children {
+		if c.Children[k].Len > 0 {
+			ValidateRunEnds(machine, &c.Children[k].Column)
+		}
+	}
+}
+
+func (m vectors) checkRunEnds(c *batch.Column) {
+	ends, cause := runEndsOf(c), "the runs do not ascend"
+	later := ends.Slice(1, ends.Len-1)
+	m.blame(&c.Children[0].Column, Counting(0, ends.Len), cause, m.FirstAbove(ends.Plus(-1), Constant(greatest(ends), ends.Len)))
+	m.blame(&c.Children[0].Column, Counting(1, later.Len), cause, m.FirstAbove(ends.Slice(0, later.Len).Plus(1), later))
 }
