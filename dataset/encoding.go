@@ -18,6 +18,8 @@ type encoding struct {
 	format      Format
 	compression string
 	newWriter   func(io.Writer) tableWriter
+	// takesSlices is set where a writer stores only what its rows use of their buffers and dictionaries.
+	takesSlices bool
 	// learns is set where a writer is a [learner].
 	learns bool
 }
@@ -37,7 +39,7 @@ func newEncoding(ctx context.Context, in *Input, format Format, compression stri
 	e, schema := &encoding{format: format}, in.schema
 	switch format {
 	case Parquet:
-		e.compression = cmp.Or(compression, "snappy")
+		e.compression, e.takesSlices = cmp.Or(compression, "snappy"), !ipcfile.HasDictionaries(schema)
 		vectors, err := in.nullVectors(ctx)
 		if err != nil {
 			return nil, err

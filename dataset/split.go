@@ -97,30 +97,31 @@ func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options 
 	return m, nil
 }
 
-// feed passes records to a stage, while the next is being made.
+// feed passes records to a stage, while the next is being made. They cross as batches, because arrow-go changes the
+// arrays of a nested dictionary, which records share, each time that it reads one.
 func feed(ctx context.Context, from iter.Seq2[arrow.RecordBatch, error], to *shuffle.Writer) error {
 	group, ctx := errgroup.WithContext(ctx)
-	records := make(chan arrow.RecordBatch)
+	batches := make(chan *batch.Batch)
 	group.Go(func() error {
-		for record := range records {
-			err := to.Write(record)
-			if record.Release(); err != nil {
+		for b := range batches {
+			err := to.WriteBatch(b)
+			if b.Release(); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	group.Go(func() error {
-		defer close(records)
-		for record, err := range from {
+		defer close(batches)
+		for lent, err := range shuffle.FromRecords(from).Batches {
 			if err != nil {
 				return err
 			}
-			record.Retain()
+			b := lent.Slice(0, lent.Rows)
 			select {
-			case records <- record:
+			case batches <- b:
 			case <-ctx.Done():
-				record.Release()
+				b.Release()
 				return context.Cause(ctx)
 			}
 		}

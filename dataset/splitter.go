@@ -148,31 +148,33 @@ func (s *splitter) take(ctx context.Context, label scheme.Label, piece *batch.Ba
 		p = &partition{label: label}
 		s.partitions[p.label] = p
 	}
+	last := s.ended && len(s.partitions) <= maxBegun
+	if last && s.encoding.takesSlices {
+		return s.launch(ctx, p, piece.Slice(0, piece.Rows), nil)
+	}
 	packed, err := s.host.Pack(ctx, piece) // which also frees it from the stage's memory
 	if err != nil {
 		return err
 	}
 	defer packed.Release()
-	rows, bytes := piece.Rows, int64(batch.Len(packed.Body))
-	enough := p.spilled.bytes+bytes >= s.options.Memory.rowGroup()/2 || p.spilled.rows+int64(rows) >= rowGroupRows
-	if s.encoding.learns || !enough && (!s.ended || len(s.partitions) > maxBegun) {
-		return s.spill.add(&p.spilled, packed, rows)
+	rows, bytes := p.spilled.rows+int64(piece.Rows), p.spilled.bytes+int64(batch.Len(packed.Body))
+	if enough := last || rows >= rowGroupRows || bytes >= s.options.Memory.rowGroup()/2; !enough || s.encoding.learns {
+		return s.spill.add(&p.spilled, packed, piece.Rows)
 	}
-	return s.launch(ctx, p, packed, nil)
+	if piece, err = packed.Open(); err != nil {
+		return err
+	}
+	return s.launch(ctx, p, piece, nil)
 }
 
-// launch starts a job that writes what a partition has spilled, and then either one more piece, or the end of the
-// file, which it describes in part.
-func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Packed, part *Part) error {
+// launch starts a job that writes what a partition has spilled, and then either one more piece, which it takes over,
+// or the end of the file, which it describes in part.
+func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch, part *Part) error {
 	spilled, before, done := p.spilled, p.lastJob, make(chan struct{})
 	bytes := min(spilled.bytes, s.options.Memory.rowGroup())
 	var kept []*batch.Batch
 	if piece != nil {
-		opened, err := piece.Open()
-		if err != nil {
-			return err
-		}
-		kept, bytes = append(kept, opened), bytes+int64(batch.Len(piece.Body))
+		kept, bytes = append(kept, piece), bytes+int64(piece.Size())
 	}
 	bytes = min(2*bytes, s.options.Memory.writing()) // the rows, and their joined or encoded copy
 	if err := cmp.Or(s.spill.buffered.Flush(), s.memory.Acquire(ctx, bytes)); err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrCorrupt marks a file or a stream that cannot be read to its end.
-var ErrCorrupt = errors.New("damaged or incomplete Arrow IPC data")
+var ErrCorrupt = errors.New("cannot read the Arrow IPC data")
 
 // A Reader reads a file or a stream.
 type Reader struct {

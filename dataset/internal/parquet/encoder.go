@@ -11,6 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 )
 
 const (
@@ -80,24 +82,28 @@ func (e *encoder) start(t *target, codec format.CompressionCodec, records []arro
 	if t.element.Type.V == format.Boolean {
 		e.limit = 0
 	}
-	var last arrow.ArrayData
 	for _, record := range records {
-		if entries, _ := follow(t.path, record.Column(t.path[0].index).Data()); entries != nil && entries != last {
-			e.seed(entries)
-			last = entries
+		if indexed, _ := follow(t.path, record.Column(t.path[0].index).Data()); indexed != nil {
+			e.seed(indexed)
 		}
 	}
 	e.empty()
 }
 
-// seed takes over an Arrow dictionary, whose order and unused entries readers restore from Parquet's.
-func (e *encoder) seed(entries arrow.ArrayData) {
+// errTooManyEntries marks dictionaries that, as one, readers could not restore with their type of index.
+var errTooManyEntries = errors.New("its dictionaries together overflow their indices")
+
+// seed takes over an array's dictionary, whose order and unused entries readers restore from Parquet's.
+func (e *encoder) seed(indexed arrow.ArrayData) {
 	e.empty()
-	if entries.Len() > 0 {
+	if entries := indexed.Dictionary(); entries.Len() > 0 {
 		e.add([]hop{{node: &node{optional: true}}}, entries, 0, entries.Len(), 0)
 	}
 	e.limit, e.seeded = math.MaxInt, true
 	e.indices, _ = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), e.limit)
+	if e.dictionary.len() > ipcfile.MaxEntries(storageOf(indexed.DataType()).(*arrow.DictionaryType)) {
+		e.err = errTooManyEntries
+	}
 }
 
 func (e *encoder) endPage() {

@@ -163,16 +163,16 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 	}
 }
 
-// follow goes down a path to the leaf's array. It returns the dictionary of that, if it has one of byte arrays, and
+// follow goes down a path to the leaf's array. It returns that if it has a dictionary of byte arrays, and
 // reports whether any array on the way lets many slots share a value.
-func follow(path []hop, data arrow.ArrayData) (entries arrow.ArrayData, shares bool) {
+func follow(path []hop, data arrow.ArrayData) (indexed arrow.ArrayData, shares bool) {
 	for {
 		switch t := storageOf(data.DataType()); t.ID() {
 		case arrow.DICTIONARY:
-			data, shares = data.Dictionary(), true
-			if is[arrow.BinaryDataType](storageOf(data.DataType())) {
+			if is[arrow.BinaryDataType](storageOf(data.Dictionary().DataType())) {
 				return data, true
 			}
+			data, shares = data.Dictionary(), true
 		case arrow.RUN_END_ENCODED:
 			data, shares = data.Children()[1], true
 		default:

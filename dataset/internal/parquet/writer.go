@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 
@@ -21,7 +22,8 @@ type Writer struct {
 // NewWriter starts a file.
 func (l *Layout) NewWriter(out io.Writer) *Writer { return &Writer{layout: l, out: out} }
 
-// Write adds the records as one row group. They must have the layout's schema, and be valid Arrow.
+// Write adds the records as one row group, or more if their dictionaries need that. They must have the layout's
+// schema, and be valid Arrow.
 func (w *Writer) Write(records ...arrow.RecordBatch) error {
 	l := w.layout
 	group := format.RowGroup{Ordinal: int16(min(len(w.groups), math.MaxInt16))}
@@ -40,6 +42,9 @@ func (w *Writer) Write(records ...arrow.RecordBatch) error {
 		}
 		return nil
 	})
+	if half := len(records) / 2; half > 0 && errors.Is(err, errTooManyEntries) {
+		return errors.Join(w.Write(records[:half]...), w.Write(records[half:]...))
+	}
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -185,6 +184,21 @@ func TestAnOrderedDictionaryKeepsItsOrderAndUnusedEntries(t *testing.T) {
 	}
 }
 
+func TestDictionariesThatOverflowTogetherGetRowGroupsOfTheirOwn(t *testing.T) {
+	dataType := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	var records []arrow.RecordBatch
+	for i := range 129 {
+		records = append(records, recordOf(parse(dataType, fmt.Sprintf(`["%d"]`, i))))
+	}
+	for n, want := range map[int]int{128: 1, 129: 2} {
+		content := write(t, records[:n]...)
+		wantValues(t, content, 1<<20, records[:n]...)
+		if got := len(must(open(content)).footer.RowGroups); got != want {
+			t.Errorf("%d entries are in %d row groups, want %d", n, got, want)
+		}
+	}
+}
+
 func TestInt96TakesTheUnitThatLosesNothing(t *testing.T) {
 	const (
 		microAfterEpoch = "e803000000000000" + "8c3d2500"
@@ -205,16 +219,6 @@ func TestInt96TakesTheUnitThatLosesNothing(t *testing.T) {
 		}
 		if again := write(t, recordWith(got, want)); !bytes.Equal(again, content) {
 			t.Errorf("%v is written differently from its stored form", want)
-		}
-	}
-}
-
-func BenchmarkWrite(b *testing.B) {
-	record := arrowgen.New(1).Record(1<<16, arrow.PrimitiveTypes.Int64, arrow.BinaryTypes.String)
-	layout := must(NewLayout(record.Schema(), WriteOptions{Codec: "snappy", Threads: 1}))
-	for b.Loop() {
-		if err := layout.NewWriter(io.Discard).Write(record); err != nil {
-			b.Fatal(err)
 		}
 	}
 }
