@@ -50,9 +50,12 @@ func halfNull(m keyMaker) keyMaker {
 }
 
 var (
-	number   = numbersBelow(1<<63 - 1)
-	text     = wordsAfter(arrow.BinaryTypes.String, 1<<60, "")
-	codedAs  = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	number  = numbersBelow(1<<63 - 1)
+	text    = wordsAfter(arrow.BinaryTypes.String, 1<<60, "")
+	codedAs = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	skewed  = keyMaker{arrow.PrimitiveTypes.Int64, func(r *rand.Rand, b array.Builder) {
+		b.(*array.Int64Builder).Append(int64(rand.NewZipf(r, 1.1, 1, 1<<40).Uint64()))
+	}}
 	instants = keyMaker{arrow.FixedWidthTypes.Timestamp_us, func(r *rand.Rand, b array.Builder) {
 		b.(*array.TimestampBuilder).Append(arrow.Timestamp(r.Int64N(1 << 46)))
 	}}
@@ -136,6 +139,7 @@ func BenchmarkKeys(b *testing.B) {
 	}{
 		{"int64", []keyMaker{number}},
 		{"int64-nulls", []keyMaker{halfNull(number)}},
+		{"zipf", []keyMaker{skewed}},
 		{"two-int64", []keyMaker{number, number}},
 		{"few-then-int64", []keyMaker{numbersBelow(5), number}},
 		{"text", []keyMaker{text}},

@@ -9,7 +9,8 @@ import (
 // search follows kernel.Set.Search step for step, with four vectors of keys in flight to hide the gathers' latency.
 func (v isa) search() {
 	const inFlight = 4
-	function("search"+v.name, "ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64")
+	function("search"+v.name, "ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64")
+	Attributes(0) // its frame is too large for NOSPLIT
 	ids, keys, bounds, guide := base("ids"), base("keys"), base("bounds"), base("guide")
 
 	Comment("The keys and their places need the registers, so the parameters go on the stack.")
@@ -20,8 +21,9 @@ func (v isa) search() {
 		v.move(x, local)
 		return local
 	}
-	flip, low, high, shift := parameter(0), parameter(1), parameter(2), parameter(3)
-	firstStep, count, first := parameter(4), parameter(5), parameter(6)
+	flip, low, high := parameter(0), parameter(1), parameter(2)
+	narrow, lift, origin, shift := parameter(3), parameter(4), parameter(5), parameter(6)
+	firstStep, count, first := parameter(7), parameter(8), parameter(9)
 	lowHalves := table("lowHalves", func(i int) uint32 { return uint32(i&1 - 1) })
 
 	eachRow("ids", inFlight*v.bytes/8, func(i Register) {
@@ -37,6 +39,10 @@ func (v isa) search() {
 			v.takeIfGreater(8, key[j], low, key[j], bucket)
 			v.takeIfGreater(8, key[j], high, high, bucket)
 			VPSUBQ(low, bucket, bucket)
+			VPSRLVQ(narrow, bucket, bucket)
+			v.xor(splat64(0x433<<52), bucket, bucket)
+			VSUBPD(lift, bucket, bucket)
+			VPSUBQ(origin, bucket, bucket)
 			VPSRLVQ(shift, bucket, bucket)
 			place[j] = v.gather(at(guide, bucket, 4))
 			v.and(lowHalves, place[j], place[j])

@@ -44,7 +44,7 @@ func moduloAVX2(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uint3
 func modulo64AVX2(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
 
 //go:noescape
-func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
+func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 //go:noescape
 func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
@@ -92,7 +92,7 @@ func moduloAVX512(ids []uint32, hashes []uint32, keep uint32, flip uint32, n uin
 func modulo64AVX512(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
 
 //go:noescape
-func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
+func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 //go:noescape
 func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)

@@ -17,7 +17,7 @@ type Set struct {
 	hashing
 	descents func(starts, ends []int32) (signs uint32)
 	prefixes func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)
-	search   func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [7]int64)
+	search   func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 	count     func(counts, ids []uint32, ahead []byte)
 	scatter   [33][2]scatterFunc // by width, for one strand and for two
