@@ -1,4 +1,5 @@
 import decimal
+import importlib
 import os
 import signal
 import time
@@ -63,6 +64,22 @@ def assert_shuffled(shuffled, whole, scheme, ordered=True):
 def test_partition_i_has_the_rows_of_i(client, scheme, method):
     with dask.config.set({"dataframe.shuffle.method": method}):
         assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), scheme), EVENTS, scheme, method == "p2p")
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_SMALL_SLICE_BYTES", 0), ("_MERGED_BYTES", 30_000)])
+def test_pieces_left_apart_or_merged_in_several_groups(client, monkeypatch, limit, value):
+    def swap(new):
+        old = getattr(module := importlib.import_module("cleave.dask._pieces"), limit)
+        setattr(module, limit, new)
+        return old
+
+    # The scheduler runs in this process. Dealing the outputs out gives each worker several spans.
+    monkeypatch.setattr("cleave.dask._p2p.Spec.pick_worker", lambda _, i, workers: workers[i % len(workers)])
+    [usual] = set(client.run(swap, value).values())
+    try:
+        assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 9), BY_USER), EVENTS, BY_USER)
+    finally:
+        client.run(swap, usual)
 
 
 def test_it_needs_no_cluster():
