@@ -140,7 +140,9 @@ func TestKeysThatPointOutsideTheirBuffers(t *testing.T) {
 func TestKeysWhoseRunsDoNotAscend(t *testing.T) {
 	children := []arrow.ArrayData{fromJSON(t, int64s, `[3, 1, 4]`), fromJSON(t, int64s, `[1, 2, 3]`)}
 	record := recordOf(array.NewData(arrow.RunEndEncodedOf(int64s, int64s), 4, make([]*memory.Buffer, 1), children, 0, 0))
-	forEach(t, func(s *subject) { s.wantFault(s.routeAsItIs(hashInto(5), record), batch.ErrMalformed, "k0.run_ends", 1) })
+	forEach(t, func(s *subject) {
+		s.wantFault(s.routeAsItIs(hashInto(5), record), batch.ErrMalformed, "k0.run_ends", 1)
+	})
 }
 
 // routeAsItIs takes a record's buffers to the device as plain bytes, since uploading it would check them.
