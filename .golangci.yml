@@ -16,6 +16,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing
+    rules:
+      - path: cpu/internal/asmgen/ # avo is meant to read like assembly
+        text: dot-imports
 
 formatters:
   enable:
