@@ -45,7 +45,7 @@ type Part struct {
 	Partition *int64 `json:"partition"` // as its system numbers it; nil for the partition of nulls
 	Rows      int64  `json:"rows"`
 	Bytes     int64  `json:"bytes"`
-	SHA256    string `json:"sha256"`
+	XXH64     string `json:"xxh64"` // its checksum
 }
 
 // Label returns the part's partition.

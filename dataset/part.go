@@ -3,7 +3,6 @@ package dataset
 import (
 	"bufio"
 	"cmp"
-	"crypto/sha256"
 	"encoding/hex"
 	"hash"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -26,7 +26,7 @@ type partFile struct {
 }
 
 func newPartFile(dir, name string, label scheme.Label, e *encoding) *partFile {
-	f := &partFile{dir: dir, name: name, label: label, digest: sha256.New()}
+	f := &partFile{dir: dir, name: name, label: label, digest: xxhash.New()}
 	f.writer = e.newWriter(f)
 	return f
 }

@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cleave-go/cleave"
@@ -128,13 +128,13 @@ func checkBytes(ctx context.Context, path string, part Part) error {
 	}
 	defer f.Close()
 	defer context.AfterFunc(ctx, func() { f.Close() })()
-	digest := sha256.New()
+	digest := xxhash.New()
 	switch size, err := io.Copy(digest, f); {
 	case err != nil:
 		return err
 	case size != part.Bytes:
 		return fmt.Errorf("it was altered: it has %d bytes, not %d", size, part.Bytes)
-	case hex.EncodeToString(digest.Sum(nil)) != part.SHA256:
+	case hex.EncodeToString(digest.Sum(nil)) != part.XXH64:
 		return errors.New("it was altered: its checksum differs")
 	}
 	return nil

@@ -21,7 +21,7 @@ func TestVerifyFindsEachFault(t *testing.T) {
 		},
 		first + ": row 0 is misplaced: it belongs in partition 1": func(m *Manifest) {
 			saveBytes(t, first, must(os.ReadFile(second)))
-			m.Files[0].Rows, m.Files[0].Bytes, m.Files[0].SHA256 = m.Files[1].Rows, m.Files[1].Bytes, m.Files[1].SHA256
+			m.Files[0].Rows, m.Files[0].Bytes, m.Files[0].XXH64 = m.Files[1].Rows, m.Files[1].Bytes, m.Files[1].XXH64
 		},
 		"rows, not 101":                   func(m *Manifest) { m.Rows++ },
 		"rows, not 1000":                  func(m *Manifest) { m.Rows, m.Files[0].Rows = m.Files[1].Rows+1000, 1000 },

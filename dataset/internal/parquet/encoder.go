@@ -160,13 +160,27 @@ func (e *encoder) index() (ok bool) {
 		return false
 	}
 	limit := max(e.limit, e.values.len()/leastRepeats)
-	e.indices, ok = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), limit)
+	if ok = e.used >= 0 || e.seeded || e.mayRepeat(limit); ok {
+		e.indices, ok = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), limit)
+	}
 	if ok {
 		e.used = e.dictionary.len()
 	}
 	if !ok || !e.seeded && len(e.dictionary.data) > pageBytes {
 		e.limit = 0
 	}
+	return ok
+}
+
+// mayRepeat gives up early on values that are nearly all distinct. Were they drawn at random from no more than limit,
+// the first few would be expected to hold 32 repeats or more.
+func (e *encoder) mayRepeat(limit int) (ok bool) {
+	const fewestRepeats = 8
+	few := 8 * int(math.Sqrt(float64(limit)))
+	if 2*few > limit || few > e.values.len() {
+		return true
+	}
+	e.indices, ok = e.dictionary.encode(e.indices[:0], &e.values, few, few-fewestRepeats)
 	return ok
 }
 
