@@ -26,7 +26,9 @@ func (e *Engine) Concat(ctx context.Context, batches ...*batch.Batch) (*batch.Ba
 }
 
 // Compact is [Engine.Concat] of one batch. It frees a partition from the batch of which it is a slice.
-func (e *Engine) Compact(ctx context.Context, b *batch.Batch) (*batch.Batch, error) { return e.Concat(ctx, b) }
+func (e *Engine) Compact(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+	return e.Concat(ctx, b)
+}
 
 // Pack copies what [Engine.Compact] would keep of b into one buffer, and describes it, schema included, in a header.
 func (e *Engine) Pack(ctx context.Context, b *batch.Batch) (*batch.Packed, error) {

@@ -30,7 +30,9 @@ func (c *converter) fields(from []arrow17.Field) []arrow.Field {
 	return fields
 }
 
-func convertMetadata(m arrow17.Metadata) arrow.Metadata { return arrow.NewMetadata(m.Keys(), m.Values()) }
+func convertMetadata(m arrow17.Metadata) arrow.Metadata {
+	return arrow.NewMetadata(m.Keys(), m.Values())
+}
 
 // plainTypes are those without parameters, by name.
 var plainTypes = func() map[string]arrow.DataType {

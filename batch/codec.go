@@ -50,7 +50,9 @@ var typeCodecs = slices.Concat(
 		{arrow.LARGE_LIST, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListOfField(d.fields[0]) }},
 		{arrow.LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.ListViewOfField(d.fields[0]) }},
 		{arrow.LARGE_LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListViewOfField(d.fields[0]) }},
-		{arrow.FIXED_SIZE_LIST, 1, 0, 1, func(d description) arrow.DataType { return arrow.FixedSizeListOfField(int32(d.numbers[0]), d.fields[0]) }},
+		{arrow.FIXED_SIZE_LIST, 1, 0, 1, func(d description) arrow.DataType {
+			return arrow.FixedSizeListOfField(int32(d.numbers[0]), d.fields[0])
+		}},
 		{arrow.STRUCT, 0, 0, -1, func(d description) arrow.DataType { return arrow.StructOf(d.fields...) }},
 		{arrow.SPARSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.SparseUnionOf(d.fields, d.codes()) }},
 		{arrow.DENSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.DenseUnionOf(d.fields, d.codes()) }},

@@ -64,7 +64,9 @@ func hashOf(name string, n int, like scheme.System, keys ...string) work {
 	return given(fmt.Sprint(name, ", ", n), scheme.Hash{Keys: keys, Partitions: n, Like: like})
 }
 
-func roundRobin(n int) work { return given(fmt.Sprint("round-robin, ", n), scheme.RoundRobin{Partitions: n}) }
+func roundRobin(n int) work {
+	return given(fmt.Sprint("round-robin, ", n), scheme.RoundRobin{Partitions: n})
+}
 
 func given(name string, s scheme.Scheme) work {
 	return work{name: name, scheme: func([]arrow.RecordBatch) (scheme.Scheme, error) { return s, nil }}

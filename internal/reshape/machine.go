@@ -99,7 +99,9 @@ type Selection struct {
 func Span(from, n int) Selection { return Selection{Constant(from, 1), Constant(n, 1), n} }
 
 // Each selects single elements.
-func Each(positions Ints) Selection { return Selection{positions, Counting(1, positions.Len), positions.Len} }
+func Each(positions Ints) Selection {
+	return Selection{positions, Counting(1, positions.Len), positions.Len}
+}
 
 // IsSpan reports whether s is the one span that starts at s.Starts.Base.
 func (s Selection) IsSpan() bool { return s.Starts.Len == 1 && s.Starts.Buffer == nil }

@@ -37,7 +37,9 @@ func fixed[T any](dataType arrow.DataType, value func(r *rand.Rand, row int) T) 
 	}
 }
 
-func bufferOf[T any](values []T) *memory.Buffer { return memory.NewBufferBytes(batch.View[byte](values)) }
+func bufferOf[T any](values []T) *memory.Buffer {
+	return memory.NewBufferBytes(batch.View[byte](values))
+}
 
 func int64Below(limit int64) generator {
 	return fixed(arrow.PrimitiveTypes.Int64, func(r *rand.Rand, _ int) int64 { return r.Int64N(limit) })

@@ -62,7 +62,8 @@ extern "C" __global__ void __launch_bounds__(kStrideThreads) sum_chunks(const __
   const u64 first = grid_thread() * kScanItems;
   u64 values[kScanItems], before[kScanItems];
 #pragma unroll
-  for (u32 i = 0; i < kScanItems; i++) before[i] = values[i] = first + i < args.src.len ? element(args.src, first + i) : 0;
+  for (u32 i = 0; i < kScanItems; i++)
+    before[i] = values[i] = first + i < args.src.len ? element(args.src, first + i) : 0;
   u64 total = block_exclusive_sum(before, space);
   if (!args.dst && threadIdx.x == 0) args.chunks[blockIdx.x] = total;
 #pragma unroll

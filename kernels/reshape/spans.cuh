@@ -18,7 +18,8 @@ DEVICE void copy_spans_as(const SpansArgs& args) {
       u64 span = count_through(args.ends, at / args.units);
       u64 begin = span ? element(args.ends, span - 1) : 0;
       u64 shift = (element(args.starts, span) - begin) * args.units;
-      for (u64 end = min(stop, u64(element(args.ends, span)) * args.units); at < end; at++) dst[at] = load(src + (at + shift));
+      for (u64 end = min(stop, u64(element(args.ends, span)) * args.units); at < end; at++)
+        dst[at] = load(src + (at + shift));
     }
   }
 }

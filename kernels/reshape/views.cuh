@@ -37,6 +37,9 @@ extern "C" __global__ void __launch_bounds__(kStrideThreads) copy_views(const __
       view.buffer = 0, view.offset = element(args.sizes, i) - view.size;
       for (u32 at = part; at < view.size; at += 4) args.dst_data[view.offset + at] = load(from + at);
     }
-    args.dst_views[4 * i + part] = part == 0 ? view.size : part == 1 ? view.prefix : part == 2 ? view.buffer : view.offset;
+    args.dst_views[4 * i + part] = part == 0   ? view.size
+                                   : part == 1 ? view.prefix
+                                   : part == 2 ? view.buffer
+                                               : view.offset;
   }
 }
