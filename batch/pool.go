@@ -95,14 +95,14 @@ func (p *Pool) allocateDirty(size int) []byte {
 	class := SizeClass(size)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.lentSize += class
-	p.peak = max(p.peak, p.lentSize)
+	lent := p.lentSize + class
+	peak := max(p.peak, lent)
 	block := p.takeIdle(class)
 	if block == nil {
-		p.trim(2*p.peak + smallBuffers - p.lentSize)
+		p.trim(2*peak + smallBuffers - lent)
 		block = mapBlock(class)
 	}
-	p.lent[&block[0]] = block
+	p.lent[&block[0]], p.lentSize, p.peak = block, lent, peak
 	return block[:size:size]
 }
 

@@ -31,8 +31,13 @@ func (j *job) move(ids []uint32) (*batch.Parts, error) {
 	return parts, nil
 }
 
-func (j *job) moveFlat(in *batch.Batch, ids []uint32) (*batch.Parts, error) {
+func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ error) {
 	parts := &batch.Parts{Batch: in.Like(in.Rows), Offsets: make([]int32, j.partitions+1)}
+	defer func() {
+		if moved == nil { // an error, or the panic of an allocator that has no more memory
+			parts.Release()
+		}
+	}()
 	scan(j, func(w *worker) []uint32 { return w.rows })
 	copy(parts.Offsets, batch.View[int32](j.workers[0].rows))
 	parts.Offsets[j.partitions] = int32(in.Rows)
@@ -57,12 +62,10 @@ func (j *job) moveFlat(in *batch.Batch, ids []uint32) (*batch.Parts, error) {
 			err = moveStrings[int64](j, dst, src, ids, &strands)
 		}
 		if err != nil {
-			parts.Release()
 			return nil, err
 		}
 	}
 	if err := j.moveStrands(strands, bitmaps, ids); err != nil {
-		parts.Release()
 		return nil, err
 	}
 	return parts, nil
