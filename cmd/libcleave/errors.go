@@ -71,6 +71,9 @@ func call(report *C.cleave_error, body func() error) C.cleave_code {
 	if err == nil {
 		return C.CLEAVE_OK
 	}
+	if errors.Is(err, syscall.ENOMEM) {
+		pool.Trim() // what the call did get is idle now, and the host program needs it
+	}
 	if report != nil {
 		text, room := err.Error(), unsafe.Slice((*byte)(unsafe.Pointer(&report.message)), len(report.message))
 		room[copy(room, strings.ToValidUTF8(text[:min(len(text), len(room)-1)], "?"))] = 0

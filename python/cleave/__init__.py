@@ -6,6 +6,9 @@
 Data goes in and out through the Arrow PyCapsule protocol. Calls release the GIL.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from cleave._arrow import ArrowData
 from cleave._errors import (
     CleaveError,
@@ -48,3 +51,11 @@ __all__ = [
     "partition",
     "route",
 ]
+
+if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
+
+    def __getattr__(name: str) -> object:
+        """Imports cleave.dask, and so Dask, only when it is asked for."""
+        if name == "dask":
+            return importlib.import_module("cleave.dask")
+        raise AttributeError(f"module 'cleave' has no attribute {name!r}")

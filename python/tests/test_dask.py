@@ -15,7 +15,6 @@ from distributed import Client, LocalCluster, wait
 from helpers import events, ids_of
 
 import cleave
-import cleave.dask
 
 BY_USER = cleave.Hash("user", 7, like="spark")
 EVENTS = events(6000).to_pandas().set_index(pd.Index(np.arange(6000) * 3, name="at"))
@@ -90,15 +89,24 @@ def test_it_needs_no_cluster():
 
 
 def test_a_range_is_sampled_across_workers(client):
-    whole = events(60_000).to_pandas().sort_values("user", ignore_index=True)
+    whole = events(200_000).to_pandas().sort_values("user", ignore_index=True)
     frame = of_partitions(
-        [whole[:50_000], whole[:0], *(whole[i : i + 500] for i in range(50_000, 60_000, 500))], whole[:0]
+        [whole[:150_000], whole[:0], *(whole[i : i + 2500] for i in range(150_000, 200_000, 2500))], whole[:0]
     )
     unsampled = cleave.Range(cleave.SortKey("user", descending=True), 8)
     partitions = partitions_of(cleave.dask.shuffle(frame, unsampled))
     assert len(partitions) == 8
     assert max(map(len, partitions)) < 1.15 * len(whole) / 8
     pd.testing.assert_frame_equal(pd.concat(reversed(partitions)), whole)
+
+
+@pytest.mark.parametrize("rows", [0, 6000])
+def test_a_small_frame_is_cut_as_if_it_were_in_one_place(client, rows):
+    frame = dd.from_pandas(EVENTS[:rows], 5).astype({"city": "category"})
+    sampled = cleave.dask.sample(frame, cleave.Range(["city", "at"], 4))
+    whole = EVENTS.reset_index()
+    want = cleave.Range.from_sample(whole[:rows], ["city", "at"], 4)
+    assert (sampled.partitions, ids_of(whole, sampled).tolist()) == (4, ids_of(whole, want).tolist())
 
 
 def test_every_dtype_comes_back_as_it_was(client):
@@ -169,7 +177,7 @@ def test_a_later_join_by_dask_loses_no_rows(client):
 
 def test_two_shuffled_frames_join_partition_by_partition(client):
     left, right = (cleave.dask.shuffle(dd.from_pandas(EVENTS, n), BY_USER) for n in [5, 3])
-    joined = dd.map_partitions(pd.merge, left, right, on="user")
+    joined = left.map_partitions(pd.merge, right, on="user", align_dataframes=False)
     assert len(joined.compute()) == len(EVENTS.merge(EVENTS, on="user"))
 
 

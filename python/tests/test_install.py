@@ -51,7 +51,8 @@ def git_url(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_package_partitions_a_polars_frame(source, git_url, tmp_path):
+def test_the_package_partitions_a_polars_frame(source, git_url, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     [wheel] = (ROOT / "dist").glob("*.whl")
     python = tmp_path / "venv/bin/python"
     run(sys.executable, "-m", "venv", tmp_path / "venv")

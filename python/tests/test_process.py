@@ -111,6 +111,23 @@ def test_other_signals_are_still_pythons():
     assert output.split() == ["pipe", "-15"]
 
 
+def test_running_out_of_memory_is_an_exception():
+    output = run("""
+        import resource
+
+        column = pa.repeat(1, 1 << 20)
+        wide = pa.table({str(i): column for i in range(128)})
+        cleave.partition(wide.select([0]), cleave.RoundRobin(4))
+        mapped = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20), -1))
+        try:
+            cleave.partition(wide, cleave.RoundRobin(4))
+        except cleave.OutOfMemoryError:
+            print(cleave.partition(wide.select(range(8)), cleave.RoundRobin(4)).offsets[-1])
+    """)
+    assert output == str(1 << 20)
+
+
 def test_released_memory_goes_back_to_the_system():
     output = run("""
         def resident():

@@ -3,15 +3,14 @@
 import dask.dataframe as dd
 import pandas as pd
 from dask._collections import new_collection
-from dask.delayed import delayed
 
-from cleave import LimitError, Range, Sample, Scheme, SchemeError, route
+from cleave import LimitError, Range, Scheme, SchemeError, route
 from cleave.dask._expr import CleaveShuffle
 from cleave.dask._frames import Keys
+from cleave.dask._sample import sample_of
 
 __all__ = ["sample", "shuffle"]
 
-_MERGED_AT_ONCE = 8
 _MOST_PARTITIONS = 2**24
 
 
@@ -37,23 +36,10 @@ def sample(frame: dd.DataFrame, scheme: Range, *, seed: int = 0) -> Range:
 
     It computes the key columns, and samples them on the workers. Shuffle both sides of a join by one such range.
     """
-    keys = _keys(frame, scheme)
-    _sample_partition(keys, frame._meta, 0)  # which raises for a bad scheme before any work is done
-    partitions = frame[keys.columns].to_delayed()
-    samples = [delayed(_sample_partition)(keys, p, (seed << 32) + i) for i, p in enumerate(partitions)]
-    while len(samples) > 1:
-        starts = range(0, len(samples), _MERGED_AT_ONCE)
-        samples = [delayed(Sample.merge)(*samples[i : i + _MERGED_AT_ONCE]) for i in starts]
-    merged: Sample = samples[0].compute()
-    return merged.to_range()
+    return sample_of(frame, _keys(frame, scheme), scheme, seed).to_range()
 
 
 def _keys(frame: dd.DataFrame, scheme: Scheme) -> Keys:
     if not isinstance(frame, dd.DataFrame) or not isinstance(frame._meta, pd.DataFrame):
         raise TypeError(f"the frame must be a Dask DataFrame of pandas partitions, not a {type(frame).__name__}")
     return Keys(scheme, frame._meta)
-
-
-def _sample_partition(keys: Keys, partition: pd.DataFrame, seed: int) -> Sample:
-    assert isinstance(keys.scheme, Range)
-    return Sample.of(keys.table(partition), keys.scheme.keys, keys.scheme.partitions, seed=seed)
