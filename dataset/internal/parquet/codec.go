@@ -51,6 +51,7 @@ func streaming(w resettable) compressor {
 
 func newZstdCompressor() compressor {
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderLevel(zstd.SpeedFastest), // as in pyarrow; higher levels gain little on encoded columns
 		zstd.WithWindowSize(pageBytes), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true))
 	return func(scratch, src []byte) []byte { return encoder.EncodeAll(src, scratch[:0]) }
 }
