@@ -96,7 +96,7 @@ func Parse(data []byte) (Scheme, error) {
 	if err := json.Unmarshal(data, &h); err != nil {
 		return nil, explainJSON(data, err)
 	}
-	if _, err := strictjson.Members(data); err != nil { // of a repeated field, the decoder would quietly take the last
+	if err := strictjson.Check(data); err != nil {
 		return nil, explainJSON(data, err)
 	}
 	if h.Version != FormatVersion {

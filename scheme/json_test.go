@@ -100,6 +100,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestEscapesInABoundary(t *testing.T) {
+	for text, want := range map[string]string{
+		`"\ud83d\udcb0"`: "\U0001F4B0", `"\\ud83d"`: `\ud83d`, `"\ufffd\\"`: "\uFFFD\\", `"\"}:{"`: `"}:{`,
+	} {
+		s, err := scheme.Parse([]byte(rangeFile("utf8", text)))
+		if err != nil || !s.(scheme.Range).BoundariesAlignedWith(over(texts, want)) {
+			t.Errorf("%s: got %v, %v", text, s, err)
+		}
+	}
+}
+
 var badFiles = map[string]string{
 	"":                              "line 1",
 	"{\n\"version\": 1,\n}":         "line 3",
@@ -117,17 +128,21 @@ var badFiles = map[string]string{
 	`{"version":1,"kind":"range","keys":[{"column":"a"}],"boundaries":{}}`:   "no boundaries",
 	`{"version":1,"kind":"mapped","scheme":{"version":1,"kind":"mapped"}}`:   "already mapped",
 	`{"version":1,"kind":"mongreldb","partitioning":{"Hash":{"buckets":1}}}`: "columns",
-	rangeFile("integer", "1"):            "spelt like int64",
-	rangeFile("list", "1"):               "unknown type",
-	rangeFile("int8", "128"):             "not a value of type int8",
-	rangeFile("int8", "1, 2"):            "2 values for 1 columns",
-	rangeFile("int64", `"1,000"`):        "not a value",
-	rangeFile("decimal128(9,1)", "1.25"): "not a value",
-	rangeFile("date32", `"2024-01-02"`):  "days",
-	rangeFile("utf8", "7"):               "in quotes",
-	rangeFile("utf8", "\"caf\xe9\""):     "UTF-8",
-	rangeFile("binary", `"xy"`):          "hexadecimal",
-	rangeFile("int64", "1e999999999"):    "not a value",
+	`{"version":1,"kind":"range","keys":[{"column":"a","c\u006flumn":"b"}]}`: `"column" occurs twice`,
+	`{"version":1,"kind":"hash","precisions":{"a":9,"a":20}}`:                `"a" occurs twice`,
+	rangeFile("utf8", `"a\ud83d"`):                                           `\ud83d is only half`,
+	rangeFile("utf8", `"\udcb0\ud83d"`):                                      `\udcb0 is only half`,
+	rangeFile("integer", "1"):                                                "spelt like int64",
+	rangeFile("list", "1"):                                                   "unknown type",
+	rangeFile("int8", "128"):                                                 "not a value of type int8",
+	rangeFile("int8", "1, 2"):                                                "2 values for 1 columns",
+	rangeFile("int64", `"1,000"`):                                            "not a value",
+	rangeFile("decimal128(9,1)", "1.25"):                                     "not a value",
+	rangeFile("date32", `"2024-01-02"`):                                      "days",
+	rangeFile("utf8", "7"):                                                   "in quotes",
+	rangeFile("utf8", "\"caf\xe9\""):                                         "UTF-8",
+	rangeFile("binary", `"xy"`):                                              "hexadecimal",
+	rangeFile("int64", "1e999999999"):                                        "not a value",
 }
 
 func TestBadFiles(t *testing.T) {

@@ -9,33 +9,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"unicode/utf8"
 )
 
-// Members returns the members of an object.
-func Members(data []byte) (map[string]json.RawMessage, error) {
-	if !utf8.Valid(data) || !json.Valid(data) {
-		return nil, errors.New("the text is not JSON in UTF-8")
+// Members returns the members of an object that passes [Check].
+func Members(data []byte) (members map[string]json.RawMessage, err error) {
+	if err := Check(data); err != nil {
+		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if first, _ := decoder.Token(); first != json.Delim('{') {
+	if json.Unmarshal(data, &members) != nil || members == nil {
 		return nil, fmt.Errorf("%.40s is not an object", data)
-	}
-	members := map[string]json.RawMessage{}
-	for decoder.More() {
-		var value json.RawMessage
-		token, err := decoder.Token()
-		if err == nil {
-			err = decoder.Decode(&value)
-		}
-		if err != nil {
-			return nil, err
-		}
-		name := token.(string)
-		if members[name] != nil {
-			return nil, fmt.Errorf("%q occurs twice", name)
-		}
-		members[name] = value
 	}
 	return members, nil
 }
