@@ -127,12 +127,12 @@ func TestNotComputable(t *testing.T) {
 		picodata.Boolean:  {nil, 1},
 		picodata.Integer:  {nil, "1", 1.0, true, uint64(1 << 63)},
 		picodata.Text:     {1, []byte("a"), "\xFF"},
-		picodata.Double:   {"1", math.NaN(), 1e-17, 1e300, 0x1p63, int64(1<<53 + 1)},
+		picodata.Double:   {"1", math.NaN(), 1e-17, 1e300, 0x1p63, uint64(1 << 63), int64(1<<53 + 1)},
 		picodata.Datetime: {arrow.Timestamp(0), "2024-01-01 00:00:00"},
 		picodata.UUID:     {make([]byte, 15), "0123456789abcdef", []int{1}},
 		picodata.Decimal: {
 			1.5, "", ".", "e1", "NaN", "-Infinity", "1_0", nines + "9", nines + ".0", "0.0" + nines,
-			"1E-29", "1E+38", "1E+999",
+			"1E-29", "1E+38", "1E+999", "-0", "-0.00",
 		},
 	} {
 		for _, value := range values {

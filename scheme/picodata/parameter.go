@@ -38,7 +38,7 @@ func (o Options) column(oid OID, value any) (column, error) {
 		c.dataType, fits = uuid, v.Kind() == reflect.Array || v.Kind() == reflect.Slice
 	case Double:
 		c.dataType, fits = arrow.PrimitiveTypes.Float64, isInteger || v.CanFloat()
-		if v.CanFloat() && altered(v.Float()) {
+		if fits && altered(v.Convert(reflect.TypeFor[float64]()).Float()) {
 			return c, fmt.Errorf("the server changes %v before it hashes it", value)
 		}
 	case Datetime:
@@ -97,6 +97,8 @@ func decimal(text string) (column, error) {
 	switch {
 	case !ok:
 		return column{}, fmt.Errorf("%.40q is not a finite decimal", text)
+	case coefficient.Sign() == 0 && text[0] == '-':
+		return column{}, fmt.Errorf("the server may hash the sign of %.40q, or drop it", text)
 	case max(scale, len(new(big.Int).Abs(coefficient).String())) > maxDigits:
 		return column{}, fmt.Errorf("%.40q has more than %d significant or fractional digits", text, maxDigits)
 	}
