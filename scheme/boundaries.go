@@ -15,6 +15,9 @@ type Boundaries struct {
 
 // NewBoundaries copies a boundary table out of a record. Its columns go by position: their names are ignored.
 func NewBoundaries(record arrow.RecordBatch) (*Boundaries, error) {
+	if record == nil {
+		return nil, fmt.Errorf("%w: the record of boundaries is nil", ErrInvalid)
+	}
 	keys := make([]Key, record.NumCols())
 	if err := checkKeyCount(len(keys)); err != nil {
 		return nil, err

@@ -26,8 +26,13 @@ type Key struct {
 	From *Plan
 }
 
+var errNoSchema = fmt.Errorf("%w: the schema is nil", ErrColumn)
+
 // bindKey finds the column with the given name and classifies its type.
 func bindKey(name string, schema *arrow.Schema) (Key, error) {
+	if schema == nil {
+		return Key{}, errNoSchema
+	}
 	found := schema.FieldIndices(name)
 	switch {
 	case len(found) == 0:
@@ -87,6 +92,9 @@ func (k *Key) holds(f family) bool {
 func (k *Key) blame(err error) error { return fmt.Errorf("key column %q: %w", k.Name, err) }
 
 func checkKeys(keys []Key, schema *arrow.Schema) error {
+	if schema == nil && len(keys) > 0 {
+		return errNoSchema
+	}
 	for i := range keys {
 		key := &keys[i]
 		if key.Column >= schema.NumFields() || schema.Field(key.Column).Name != key.Name {

@@ -28,10 +28,12 @@ func (m Mapped) Validate() error {
 	case slices.Max(workers) > math.MaxInt64:
 		return fmt.Errorf("%w: a worker's number must be below 2^63", ErrLimit)
 	}
-	if _, again := m.Scheme.(Mapped); again {
+	switch m.Scheme.(type) {
+	case Mapped, *Mapped:
 		return errMappedTwice
+	default:
+		return m.Scheme.Validate()
 	}
-	return m.Scheme.Validate()
 }
 
 var errMappedTwice = fmt.Errorf("%w: the scheme is already mapped; give it one mapping", ErrInvalid)

@@ -39,8 +39,8 @@ func (m Mongrel) Validate() error {
 	if err := m.checkPartitioning(); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if m.Tablets != nil && len(m.Tablets) == 0 {
-		return fmt.Errorf("%w: the list of tablets is empty", ErrInvalid)
+	if m.Tablets != nil && !slices.ContainsFunc(m.Tablets, func(t mongreldb.Tablet) bool { return t.Table == m.Table }) {
+		return fmt.Errorf("%w: the table is %d, but no tablet is of that table", ErrInvalid, m.Table)
 	}
 	seen := map[uint64]bool{}
 	for _, tablet := range m.Tablets {

@@ -113,8 +113,11 @@ func TestInvalidSchemes(t *testing.T) {
 		{with(mongrel(mongreldb.TimeRange{Interval: 1}), func(m *scheme.Mongrel) { m.Spread = []string{"b"} }), scheme.ErrInvalid, "tenant"},
 		{mongrel(tenant, whole, whole), scheme.ErrInvalid, "id of its own"},
 		{mongrel(tenant, mongreldb.Tablet{Bounds: mongreldb.HashSlotBounds(2, 1)}), mongreldb.ErrInvalidBounds, ""},
+		{mongrel(tenant, mongreldb.Tablet{Table: 5}), scheme.ErrInvalid, "the table is 0"},
+		{mongrel(tenant, mongreldb.Tablets{}...), scheme.ErrInvalid, "no tablet"},
 		{scheme.Mapped{Scheme: like("", 1)}, scheme.ErrInvalid, "mapping"},
 		{onto(onto(like("", 1), 5), 5), scheme.ErrInvalid, "already mapped"},
+		{onto(new(onto(like("", 1), 5)), 5), scheme.ErrInvalid, "already mapped"},
 		{onto(like("", 1), 1<<63), scheme.ErrLimit, "2^63"},
 	} {
 		wantError(t, c.scheme, c.scheme.Validate(), c.kind, c.words)
@@ -138,6 +141,7 @@ func TestSchemesThatDoNotSuitASchema(t *testing.T) {
 		words  string
 	}{
 		{scheme.Hash{Keys: []string{"z"}, Partitions: 1}, schemaOf(int64s, texts), scheme.ErrColumn, `"z"; the columns are ["a", "b"]`},
+		{like("", 1), nil, scheme.ErrColumn, "nil"},
 		{like("", 1), twice, scheme.ErrColumn, "2 columns"},
 		{like("", 1), schemaOf(deep), scheme.ErrLimit, "64"},
 		{over(int64s, 1), schemaOf(arrow.ListOf(int64s)), scheme.ErrType, "no order"},
@@ -163,6 +167,14 @@ func TestAPlanKeepsToItsKeys(t *testing.T) {
 	}
 	wantError(t, "narrower", plan.Accepts(schemaOf(int32s, texts, float64s)), scheme.ErrType, "was int64")
 	wantError(t, "shorter", plan.Accepts(schemaOf(int64s)), scheme.ErrColumn, `"c" at index 2`)
+	wantError(t, "none", plan.Accepts(nil), scheme.ErrColumn, "nil")
+}
+
+func TestNilIsNoBoundaryTable(t *testing.T) {
+	_, err := scheme.NewBoundaries(nil)
+	wantError(t, "record", err, scheme.ErrInvalid, "nil")
+	_, err = scheme.BoundariesOf([]arrow.DataType{nil})
+	wantError(t, "type", err, scheme.ErrType, "nil")
 }
 
 func TestRoundRobin(t *testing.T) {

@@ -163,6 +163,8 @@ func flatTypeOf(dataType arrow.DataType) (Type, error) {
 // typeOf classifies an Arrow type. An extension type counts as its storage, and an encoded one as its values.
 func typeOf(dataType arrow.DataType) (Type, error) {
 	switch d := dataType.(type) {
+	case nil:
+		return Type{}, fmt.Errorf("%w: the type is nil", ErrType)
 	case arrow.ExtensionType:
 		t, err := typeOf(d.StorageType())
 		t.uuid = t.uuid || d.ExtensionName() == uuidExtension && t.Class == FixedBytes && t.Width == 16
