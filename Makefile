@@ -45,9 +45,12 @@ format: $(GOLANGCI_LINT) $(CLANG_FORMAT)
 	$(GOLANGCI_LINT) fmt ./...
 	$(CLANG_FORMAT) -i $(c_sources)
 
+# avo hands out AVX-512's registers when it runs short, which only a processor without them would notice.
 check-generated:
 	go generate ./cpu/...
 	git diff --exit-code --stat -- 'cpu/internal/kernel/asm_*'
+	awk '/^TEXT/ { wide = /AVX512/ } !wide && /[ (]([XY](1[6-9]|[23][0-9])|[ZK][0-9]+)(,|\*|$$)/ { print; bad = 1 } END { exit bad }' \
+		cpu/internal/kernel/asm_amd64.s
 	go mod tidy -diff
 
 check-nocgo:

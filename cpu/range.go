@@ -57,12 +57,24 @@ func (r *routing) search(s *sorter, index *rangeIndex, prefixes []uint64, bias u
 func (x *rangeIndex) appendTies(ties []tie, s *sorter, prefixes []uint64, bias uint64) []tie {
 	low, before, prefixes := x.values.low, x.before, prefixes[:len(s.ids)]
 	fillNulls(s.keyBlock, s.ids, low) // where nothing can tie with them
-	for i, id := range s.ids {
-		if before[id] == prefixes[i]^bias && id > low {
+	for i := firstTie(s.ids, prefixes, before, bias); i < len(s.ids); i++ {
+		if id := s.ids[i]; before[id] == prefixes[i]^bias && id > low {
 			ties = append(ties, tie{span: span{x.runStarts[id-1], id}, row: int32(i)})
 		}
 	}
 	return ties
+}
+
+// firstTie is apart so that its loop keeps its registers: many blocks have no tie at all.
+//
+//go:noinline
+func firstTie(ids []uint32, prefixes, before []uint64, bias uint64) int {
+	for i, prefix := range prefixes[:len(ids)] {
+		if before[ids[i]] == prefix^bias {
+			return i
+		}
+	}
+	return len(ids)
 }
 
 // descend narrows ties by one level, and returns those that go on to the next.

@@ -78,40 +78,56 @@ func (v isa) tailOf(block, length VecVirtual) VecVirtual {
 func (v isa) hashStrings(name string, f blockHash) {
 	function(name+"Strings"+v.name, "hashes, seeds []uint32, offsets []int32, data []byte")
 	hashes, seeds, offsets, data := base("hashes"), base("seeds"), base("offsets"), base("data")
-	starts := AllocLocal(v.bytes)
+	clamped := AllocLocal(v.bytes)
 	eachRow("hashes", v.lanes(), func(i Register) {
 		ends := at(offsets, i, 4).Offset(4)
 		lengths := v.minus(v.load(ends), at(offsets, i, 4))
 		h, left, last := f.start(v.load(at(seeds, i, 4)), lengths), v.load(lengths), v.load(splat(0))
 
-		Label("step")
-		Comment("A string that has ended stays at its end, and so reads at most 16 bytes past it.")
-		v.move(v.minus(v.load(ends), left), starts)
-		for b, block := range v.loadBlocks(data, starts) {
-			v.takeIfGreater(4, left, splat(uint32(4*b)), block, last)
-			v.takeIfGreater(4, left, splat(uint32(4*b+3)), f.round(h, block), h)
+		step := func(starts Mem, skipped int) {
+			for b, block := range v.loadBlocks(Mem{Base: data, Disp: skipped}, starts) {
+				v.takeIfGreater(4, left, splat(uint32(4*b)), block, last)
+				v.takeIfGreater(4, left, splat(uint32(4*b+3)), f.round(h, block), h)
+			}
+			VPSUBD(splat(16), left, left)
+			VPMAXSD(splat(0), left, left)
 		}
-		VPSUBD(splat(16), left, left)
-		VPMAXSD(splat(0), left, left)
-		v.anyGreater(left, splat(0), "step")
 
+		Comment("Any string may be read for 32 bytes, so two steps need not wait for the lengths.")
+		PREFETCHT0(at(offsets, i, 4).Offset(readAhead))
+		step(at(offsets, i, 4), 0)
+		v.anyGreater(left, splat(0), "second")
+		JMP(LabelRef("finish"))
+		Label("second")
+		step(at(offsets, i, 4), 16)
+		JMP(LabelRef("more"))
+
+		Label("later")
+		Comment("A string that has ended stays at its end.")
+		v.move(v.minus(v.load(ends), left), clamped)
+		step(clamped, 0)
+		Label("more")
+		v.anyGreater(left, splat(0), "later")
+
+		Label("finish")
 		v.move(f.finish(f.tail(h, v.tailOf(last, lengths), lengths), lengths), at(hashes, i, 4))
 	})
 	done()
 }
 
 // loadBlocks returns the first, second, third and fourth block at each lane's start.
-func (v isa) loadBlocks(data Register, starts Mem) [4]VecVirtual {
+func (v isa) loadBlocks(data, starts Mem) [4]VecVirtual {
 	var rows [4]VecVirtual
 	for r := range rows {
 		rows[r] = v.vector()
 		for quarter := range v.lanes() / 4 {
 			start := GP64()
 			MOVL(starts.Offset(4*(4*quarter+r)), start.As32())
-			if r == 0 {
-				PREFETCHT0(at(data, start, 1).Offset(readAhead))
+			from := data.Idx(start, 1)
+			if r == data.Disp/8 { // the first two steps share the work
+				PREFETCHT0(from.Offset(2 * readAhead))
 			}
-			v.insert(quarter, at(data, start, 1), rows[r])
+			v.insert(quarter, from, rows[r])
 		}
 	}
 	low01, low23 := v.apply(VPUNPCKLDQ, rows[1], rows[0]), v.apply(VPUNPCKLDQ, rows[3], rows[2])

@@ -121,32 +121,16 @@ func (v isa) splitWords(from Mem) (low, high VecVirtual) {
 	return half(0), half(1)
 }
 
-// insert sets 128-bit lane i of x. Setting lane 0 clears the others.
+// insert sets 128-bit lane i of x. Setting lane 0 sets them all, so that avo knows the old value to be dead.
 func (v isa) insert(i int, from Mem, x VecVirtual) {
 	switch {
 	case i == 0:
-		VMOVDQU(from, x.AsX())
+		v.pick(VBROADCASTI128, VBROADCASTI32X4)(from, x)
 	case v == avx512:
 		VINSERTI32X4(U8(i), from, x, x)
 	default:
 		VINSERTI128(U8(i), from, x, x)
 	}
-}
-
-// gather loads a 64-bit word for each 64-bit index.
-func (v isa) gather(from Mem) VecVirtual {
-	x := v.vector()
-	v.xor(x, x, x) // a gather merges, and so would wait for the register's last value
-	if v == avx512 {
-		all := K()
-		KXNORB(K0, K0, all)
-		VPGATHERQQ(from, all, x)
-		return x
-	}
-	all := v.vector()
-	VPCMPEQD(all, all, all)
-	VPGATHERQQ(all, from, x)
-	return x
 }
 
 // storeLowHalves stores the low 32 bits of each 64-bit lane.

@@ -13,6 +13,7 @@ func descents() {
 	Pragma("noescape")
 	starts, ends, signs := base("starts"), base("ends"), v.load(splat(0))
 	eachRow("starts", v.lanes(), func(i Register) {
+		PREFETCHT0(at(ends, i, 4).Offset(4 * readAhead))
 		end := v.load(at(ends, i, 4))
 		VPOR(v.minus(end, at(starts, i, 4)), end, end)
 		VPOR(end, signs, signs)

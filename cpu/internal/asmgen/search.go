@@ -6,67 +6,84 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// search follows kernel.Set.Search step for step, with four vectors of keys in flight to hide the gathers' latency.
+// search follows kernel.Set.Search. Vectors find each key's bucket, and adjust the results. The look-ups in between
+// are scalar: on AMD, and on Intel with the microcode against Downfall, a gather is slower than its loads.
 func (v isa) search() {
-	const inFlight = 4
 	function("search"+v.name, "ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64")
-	Attributes(0) // its frame is too large for NOSPLIT
-	ids, keys, bounds, guide := base("ids"), base("keys"), base("bounds"), base("guide")
-
-	Comment("The keys and their places need the registers, so the parameters go on the stack.")
-	parameter := func(i int) Mem {
-		address, _ := Param("parameters").Index(i).Resolve()
-		x, local := v.vector(), AllocLocal(v.bytes)
-		VPBROADCASTQ(address.Addr, x)
-		v.move(x, local)
-		return local
+	ids, keys := base("ids"), base("keys")
+	parameter := func(i int, broadcast func(...Op)) VecVirtual {
+		x := v.vector()
+		broadcast(argument("parameters", i), x)
+		return x
 	}
-	flip, low, high := parameter(0), parameter(1), parameter(2)
-	narrow, lift, origin, shift := parameter(3), parameter(4), parameter(5), parameter(6)
-	firstStep, count, first := parameter(7), parameter(8), parameter(9)
-	lowHalves := table("lowHalves", func(i int) uint32 { return uint32(i&1 - 1) })
+	wide := func(i int) VecVirtual { return parameter(i, VPBROADCASTQ) }
 
-	eachRow("ids", inFlight*v.bytes/8, func(i Register) {
-		var key, place [inFlight]VecVirtual
+	flip, low, high, narrow, lift, origin, shift := wide(0), wide(1), wide(2), wide(3), wide(4), wide(5), wide(6)
+	eachRowAt("buckets", "ids", v.bytes/8, func(i Register) {
+		PREFETCHT0(at(keys, i, 8).Offset(2 * readAhead))
+		bucket := v.xored(flip, at(keys, i, 8))
+		v.takeIfGreater(8, low, bucket, low, bucket)
+		v.takeIfGreater(8, bucket, high, high, bucket)
+		VPSUBQ(low, bucket, bucket)
+		VPSRLVQ(narrow, bucket, bucket)
+		v.xor(splat64(0x433<<52), bucket, bucket)
+		VSUBPD(lift, bucket, bucket)
+		VPSUBQ(origin, bucket, bucket)
+		VPSRLVQ(shift, bucket, bucket)
+		v.storeLowHalves(bucket, at(ids, i, 4))
+	})
+
+	firstStep := argument("parameters", 7)
+	CMPQ(firstStep, U8(1))
+	JE(LabelRef("even"))
+	lookUp("uneven", ids, keys, &firstStep)
+	JMP(LabelRef("found"))
+	Label("even")
+	lookUp("oneStep", ids, keys, nil)
+
+	Label("found")
+	count, first := parameter(8, VPBROADCASTD), parameter(9, VPBROADCASTD)
+	eachRowAt("results", "ids", v.lanes(), func(i Register) {
+		v.move(v.plus(v.apply(VPMINUD, at(ids, i, 4), count), first), at(ids, i, 4))
+	})
+	done()
+}
+
+// lookUp replaces each bucket by the number of bounds that its key passes. Without a first step there is only the last.
+func lookUp(label string, ids, keys Register, firstStep *Mem) {
+	const inFlight = 2
+	bounds, guide := base("bounds"), base("guide")
+	eachRowAt(label, "ids", inFlight, func(i Register) {
+		PREFETCHT0(at(keys, i, 8).Offset(blockAhead))
+		var key, place [inFlight]GPVirtual
 		for j := range inFlight {
-			from := at(keys, i, 8).Offset(j * v.bytes)
-			if j*v.bytes%64 == 0 {
-				PREFETCHT0(from.Offset(2 * readAhead))
+			key[j], place[j] = GP64(), loadID(at(guide, loadID(at(ids, i, 4).Offset(4*j)), 4))
+			MOVQ(at(keys, i, 8).Offset(8*j), key[j])
+			XORQ(argument("parameters", 0), key[j])
+		}
+		halve := func(further func(place Register) Mem) {
+			for j := range inFlight {
+				beyond := GP64()
+				LEAQ(further(place[j]), beyond)
+				CMPQ(key[j], at(bounds, beyond, 8).Offset(-8))
+				CMOVQGE(beyond, place[j])
 			}
-			key[j] = v.load(from)
-			v.xor(flip, key[j], key[j])
-			bucket := v.load(low)
-			v.takeIfGreater(8, key[j], low, key[j], bucket)
-			v.takeIfGreater(8, key[j], high, high, bucket)
-			VPSUBQ(low, bucket, bucket)
-			VPSRLVQ(narrow, bucket, bucket)
-			v.xor(splat64(0x433<<52), bucket, bucket)
-			VSUBPD(lift, bucket, bucket)
-			VPSUBQ(origin, bucket, bucket)
-			VPSRLVQ(shift, bucket, bucket)
-			place[j] = v.gather(at(guide, bucket, 4))
-			v.and(lowHalves, place[j], place[j])
 		}
-
-		steps, step := v.load(firstStep), GP64()
-		MOVQ(firstStep, step)
-		Label("halve")
-		for j := range inFlight {
-			further := v.vector()
-			VPADDQ(steps, place[j], further)
-			v.takeIfGreater(8, v.gather(at(bounds, further, 8).Offset(-8)), key[j], place[j], further)
-			v.move(further, place[j])
+		if firstStep != nil {
+			step := GP64()
+			MOVQ(*firstStep, step)
+			Label("halve")
+			halve(func(place Register) Mem { return at(place, step, 1) })
+			SHRQ(U8(1), step)
+			JNZ(LabelRef("halve"))
+		} else {
+			halve(func(place Register) Mem { return Mem{Base: place, Disp: 1} })
 		}
-		VPSRLQ(U8(1), steps, steps)
-		SHRQ(U8(1), step)
-		JNZ(LabelRef("halve"))
-
 		for j := range inFlight {
-			v.takeIfGreater(8, place[j], count, count, place[j])
-			VPADDQ(first, place[j], place[j])
-			v.storeLowHalves(place[j], at(ids, i, 4).Offset(j*v.bytes/2))
+			MOVL(place[j].As32(), at(ids, i, 4).Offset(4*j))
 		}
 	})
-	VZEROUPPER()
-	RET()
 }
+
+// blockAhead reaches the keys of the next block, which a loop with time to spare can prefetch.
+const blockAhead = 8 << 10

@@ -619,134 +619,332 @@ TEXT ·murmur3StringsAVX2(SB), NOSPLIT, $32-96
 rows:
 	VMOVDQU 4(DX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
-	VMOVDQU (CX)(SI*4), Y5
-	VMOVDQU Y0, Y6
-	VMOVDQU all0<>+0(SB), Y7
+	VMOVDQU (CX)(SI*4), Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU all0<>+0(SB), Y3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU     4(DX)(SI*4), Y8
-	VPSUBD      Y6, Y8, Y8
-	VMOVDQU     Y8, (SP)
-	MOVL        (SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VMOVDQU     (BX)(DI*1), X1
-	MOVL        16(SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
-	MOVL        4(SP), DI
-	VMOVDQU     (BX)(DI*1), X2
-	MOVL        20(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
-	MOVL        8(SP), DI
-	VMOVDQU     (BX)(DI*1), X3
-	MOVL        24(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
-	MOVL        12(SP), DI
-	VMOVDQU     (BX)(DI*1), X4
-	MOVL        28(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
-	VPUNPCKLDQ  Y2, Y1, Y8
-	VPUNPCKLDQ  Y4, Y3, Y9
-	VPUNPCKHDQ  Y2, Y1, Y10
-	VPUNPCKHDQ  Y4, Y3, Y11
-	VPUNPCKLQDQ Y9, Y8, Y12
-	VPUNPCKHQDQ Y9, Y8, Y8
-	VPUNPCKLQDQ Y11, Y10, Y9
-	VPUNPCKHQDQ Y11, Y10, Y10
-	VPCMPGTD    all0<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y12, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y12, Y11
-	VPSLLD      $0x0f, Y11, Y12
-	VPSRLD      $0x11, Y11, Y11
-	VPXOR       Y11, Y12, Y11
-	VPMULLD     all1B873593<>+0(SB), Y11, Y11
-	VPXOR       Y5, Y11, Y11
-	VPSLLD      $0x0d, Y11, Y12
-	VPSRLD      $0x13, Y11, Y11
-	VPXOR       Y11, Y12, Y11
-	VPSLLD      $0x02, Y11, Y12
-	VPADDD      allE6546B64<>+0(SB), Y11, Y11
-	VPADDD      Y11, Y12, Y11
-	VPCMPGTD    all3<>+0(SB), Y6, Y12
-	VPBLENDVB   Y12, Y11, Y5, Y5
-	VPCMPGTD    all4<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
-	VPSLLD      $0x0f, Y8, Y11
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y11, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y11
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y11, Y8
-	VPSLLD      $0x02, Y8, Y11
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y11, Y8
-	VPCMPGTD    all7<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y5, Y5
-	VPCMPGTD    all8<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y9, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y9, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    allB<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPCMPGTD    allC<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y10, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y10, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    allF<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPSUBD      all10<>+0(SB), Y6, Y6
-	VPMAXSD     all0<>+0(SB), Y6, Y6
-	VPCMPGTD    all0<>+0(SB), Y6, Y8
-	VPTEST      Y8, Y8
-	JNZ         step
-	VPAND       all3<>+0(SB), Y0, Y6
-	VPSLLD      $0x03, Y6, Y6
-	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
-	VPSLLVD     Y6, Y8, Y6
-	VPANDN      Y7, Y6, Y6
-	VPMULLD     allCC9E2D51<>+0(SB), Y6, Y6
-	VPSLLD      $0x0f, Y6, Y7
-	VPSRLD      $0x11, Y6, Y6
-	VPXOR       Y6, Y7, Y6
-	VPMULLD     all1B873593<>+0(SB), Y6, Y6
-	VPXOR       Y6, Y5, Y5
-	VPXOR       Y0, Y5, Y0
-	VPSRLD      $0x10, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VPMULLD     all85EBCA6B<>+0(SB), Y0, Y0
-	VPSRLD      $0x0d, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VPMULLD     allC2B2AE35<>+0(SB), Y0, Y0
-	VPSRLD      $0x10, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VMOVDQU     Y0, (AX)(SI*4)
-	ADDQ        $0x08, SI
-	CMPQ        SI, hashes_len+8(FP)
-	JB          rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0     1024(DX)(SI*4)
+	MOVL           (DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	VPCMPGTD       all0<>+0(SB), Y2, Y4
+	VPTEST         Y4, Y4
+	JNZ            second
+	JMP            finish
+
+second:
+	MOVL           (DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VBROADCASTI128 16(BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	JMP            more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU        4(DX)(SI*4), Y4
+	VPSUBD         Y2, Y4, Y4
+	VMOVDQU        Y4, (SP)
+	MOVL           (SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+
+more:
+	VPCMPGTD all0<>+0(SB), Y2, Y4
+	VPTEST   Y4, Y4
+	JNZ      later
+
+finish:
+	VPAND   all3<>+0(SB), Y0, Y2
+	VPSLLD  $0x03, Y2, Y2
+	VMOVDQU allFFFFFFFF<>+0(SB), Y4
+	VPSLLVD Y2, Y4, Y2
+	VPANDN  Y3, Y2, Y2
+	VPMULLD allCC9E2D51<>+0(SB), Y2, Y2
+	VPSLLD  $0x0f, Y2, Y3
+	VPSRLD  $0x11, Y2, Y2
+	VPXOR   Y2, Y3, Y2
+	VPMULLD all1B873593<>+0(SB), Y2, Y2
+	VPXOR   Y2, Y1, Y1
+	VPXOR   Y0, Y1, Y0
+	VPSRLD  $0x10, Y0, Y1
+	VPXOR   Y1, Y0, Y0
+	VPMULLD all85EBCA6B<>+0(SB), Y0, Y0
+	VPSRLD  $0x0d, Y0, Y1
+	VPXOR   Y1, Y0, Y0
+	VPMULLD allC2B2AE35<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y0, Y1
+	VPXOR   Y1, Y0, Y0
+	VMOVDQU Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, hashes_len+8(FP)
+	JB      rows
 	VZEROUPPER
 	RET
 
@@ -832,177 +1030,375 @@ TEXT ·sparkStringsAVX2(SB), NOSPLIT, $32-96
 rows:
 	VMOVDQU 4(DX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
-	VMOVDQU (CX)(SI*4), Y5
-	VMOVDQU Y0, Y6
-	VMOVDQU all0<>+0(SB), Y7
+	VMOVDQU (CX)(SI*4), Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU all0<>+0(SB), Y3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU     4(DX)(SI*4), Y8
-	VPSUBD      Y6, Y8, Y8
-	VMOVDQU     Y8, (SP)
-	MOVL        (SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VMOVDQU     (BX)(DI*1), X1
-	MOVL        16(SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
-	MOVL        4(SP), DI
-	VMOVDQU     (BX)(DI*1), X2
-	MOVL        20(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
-	MOVL        8(SP), DI
-	VMOVDQU     (BX)(DI*1), X3
-	MOVL        24(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
-	MOVL        12(SP), DI
-	VMOVDQU     (BX)(DI*1), X4
-	MOVL        28(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
-	VPUNPCKLDQ  Y2, Y1, Y8
-	VPUNPCKLDQ  Y4, Y3, Y9
-	VPUNPCKHDQ  Y2, Y1, Y10
-	VPUNPCKHDQ  Y4, Y3, Y11
-	VPUNPCKLQDQ Y9, Y8, Y12
-	VPUNPCKHQDQ Y9, Y8, Y8
-	VPUNPCKLQDQ Y11, Y10, Y9
-	VPUNPCKHQDQ Y11, Y10, Y10
-	VPCMPGTD    all0<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y12, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y12, Y11
-	VPSLLD      $0x0f, Y11, Y12
-	VPSRLD      $0x11, Y11, Y11
-	VPXOR       Y11, Y12, Y11
-	VPMULLD     all1B873593<>+0(SB), Y11, Y11
-	VPXOR       Y5, Y11, Y11
-	VPSLLD      $0x0d, Y11, Y12
-	VPSRLD      $0x13, Y11, Y11
-	VPXOR       Y11, Y12, Y11
-	VPSLLD      $0x02, Y11, Y12
-	VPADDD      allE6546B64<>+0(SB), Y11, Y11
-	VPADDD      Y11, Y12, Y11
-	VPCMPGTD    all3<>+0(SB), Y6, Y12
-	VPBLENDVB   Y12, Y11, Y5, Y5
-	VPCMPGTD    all4<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
-	VPSLLD      $0x0f, Y8, Y11
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y11, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y11
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y11, Y8
-	VPSLLD      $0x02, Y8, Y11
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y11, Y8
-	VPCMPGTD    all7<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y5, Y5
-	VPCMPGTD    all8<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y9, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y9, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    allB<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPCMPGTD    allC<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y10, Y7, Y7
-	VPMULLD     allCC9E2D51<>+0(SB), Y10, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    allF<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPSUBD      all10<>+0(SB), Y6, Y6
-	VPMAXSD     all0<>+0(SB), Y6, Y6
-	VPCMPGTD    all0<>+0(SB), Y6, Y8
-	VPTEST      Y8, Y8
-	JNZ         step
-	VPAND       all3<>+0(SB), Y0, Y6
-	VPSLLD      $0x03, Y6, Y6
-	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
-	VPSLLVD     Y6, Y8, Y6
-	VPANDN      Y7, Y6, Y6
-	VPAND       all3<>+0(SB), Y0, Y7
-	VPSLLD      $0x18, Y6, Y8
-	VPSRAD      $0x18, Y8, Y8
-	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    all0<>+0(SB), Y7, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPSLLD      $0x10, Y6, Y8
-	VPSRAD      $0x18, Y8, Y8
-	VPMULLD     allCC9E2D51<>+0(SB), Y8, Y8
-	VPSLLD      $0x0f, Y8, Y9
-	VPSRLD      $0x11, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPMULLD     all1B873593<>+0(SB), Y8, Y8
-	VPXOR       Y5, Y8, Y8
-	VPSLLD      $0x0d, Y8, Y9
-	VPSRLD      $0x13, Y8, Y8
-	VPXOR       Y8, Y9, Y8
-	VPSLLD      $0x02, Y8, Y9
-	VPADDD      allE6546B64<>+0(SB), Y8, Y8
-	VPADDD      Y8, Y9, Y8
-	VPCMPGTD    all1<>+0(SB), Y7, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPSLLD      $0x08, Y6, Y6
-	VPSRAD      $0x18, Y6, Y6
-	VPMULLD     allCC9E2D51<>+0(SB), Y6, Y6
-	VPSLLD      $0x0f, Y6, Y8
-	VPSRLD      $0x11, Y6, Y6
-	VPXOR       Y6, Y8, Y6
-	VPMULLD     all1B873593<>+0(SB), Y6, Y6
-	VPXOR       Y5, Y6, Y6
-	VPSLLD      $0x0d, Y6, Y8
-	VPSRLD      $0x13, Y6, Y6
-	VPXOR       Y6, Y8, Y6
-	VPSLLD      $0x02, Y6, Y8
-	VPADDD      allE6546B64<>+0(SB), Y6, Y6
-	VPADDD      Y6, Y8, Y6
-	VPCMPGTD    all2<>+0(SB), Y7, Y7
-	VPBLENDVB   Y7, Y6, Y5, Y5
-	VPXOR       Y0, Y5, Y0
-	VPSRLD      $0x10, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VPMULLD     all85EBCA6B<>+0(SB), Y0, Y0
-	VPSRLD      $0x0d, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VPMULLD     allC2B2AE35<>+0(SB), Y0, Y0
-	VPSRLD      $0x10, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VMOVDQU     Y0, (AX)(SI*4)
-	ADDQ        $0x08, SI
-	CMPQ        SI, hashes_len+8(FP)
-	JB          rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0     1024(DX)(SI*4)
+	MOVL           (DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	VPCMPGTD       all0<>+0(SB), Y2, Y4
+	VPTEST         Y4, Y4
+	JNZ            second
+	JMP            finish
+
+second:
+	MOVL           (DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VBROADCASTI128 16(BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	JMP            more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU        4(DX)(SI*4), Y4
+	VPSUBD         Y2, Y4, Y4
+	VMOVDQU        Y4, (SP)
+	MOVL           (SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y6, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y7, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y8, Y5
+	VPSLLD         $0x0f, Y5, Y6
+	VPSRLD         $0x11, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPMULLD        all1B873593<>+0(SB), Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPSLLD         $0x0d, Y5, Y6
+	VPSRLD         $0x13, Y5, Y5
+	VPXOR          Y5, Y6, Y5
+	VPSLLD         $0x02, Y5, Y6
+	VPADDD         allE6546B64<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y6, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD         $0x0f, Y4, Y5
+	VPSRLD         $0x11, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPMULLD        all1B873593<>+0(SB), Y4, Y4
+	VPXOR          Y1, Y4, Y4
+	VPSLLD         $0x0d, Y4, Y5
+	VPSRLD         $0x13, Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPSLLD         $0x02, Y4, Y5
+	VPADDD         allE6546B64<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+
+more:
+	VPCMPGTD all0<>+0(SB), Y2, Y4
+	VPTEST   Y4, Y4
+	JNZ      later
+
+finish:
+	VPAND     all3<>+0(SB), Y0, Y2
+	VPSLLD    $0x03, Y2, Y2
+	VMOVDQU   allFFFFFFFF<>+0(SB), Y4
+	VPSLLVD   Y2, Y4, Y2
+	VPANDN    Y3, Y2, Y2
+	VPAND     all3<>+0(SB), Y0, Y3
+	VPSLLD    $0x18, Y2, Y4
+	VPSRAD    $0x18, Y4, Y4
+	VPMULLD   allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD    $0x0f, Y4, Y5
+	VPSRLD    $0x11, Y4, Y4
+	VPXOR     Y4, Y5, Y4
+	VPMULLD   all1B873593<>+0(SB), Y4, Y4
+	VPXOR     Y1, Y4, Y4
+	VPSLLD    $0x0d, Y4, Y5
+	VPSRLD    $0x13, Y4, Y4
+	VPXOR     Y4, Y5, Y4
+	VPSLLD    $0x02, Y4, Y5
+	VPADDD    allE6546B64<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y5, Y4
+	VPCMPGTD  all0<>+0(SB), Y3, Y5
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPSLLD    $0x10, Y2, Y4
+	VPSRAD    $0x18, Y4, Y4
+	VPMULLD   allCC9E2D51<>+0(SB), Y4, Y4
+	VPSLLD    $0x0f, Y4, Y5
+	VPSRLD    $0x11, Y4, Y4
+	VPXOR     Y4, Y5, Y4
+	VPMULLD   all1B873593<>+0(SB), Y4, Y4
+	VPXOR     Y1, Y4, Y4
+	VPSLLD    $0x0d, Y4, Y5
+	VPSRLD    $0x13, Y4, Y4
+	VPXOR     Y4, Y5, Y4
+	VPSLLD    $0x02, Y4, Y5
+	VPADDD    allE6546B64<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y5, Y4
+	VPCMPGTD  all1<>+0(SB), Y3, Y5
+	VPBLENDVB Y5, Y4, Y1, Y1
+	VPSLLD    $0x08, Y2, Y2
+	VPSRAD    $0x18, Y2, Y2
+	VPMULLD   allCC9E2D51<>+0(SB), Y2, Y2
+	VPSLLD    $0x0f, Y2, Y4
+	VPSRLD    $0x11, Y2, Y2
+	VPXOR     Y2, Y4, Y2
+	VPMULLD   all1B873593<>+0(SB), Y2, Y2
+	VPXOR     Y1, Y2, Y2
+	VPSLLD    $0x0d, Y2, Y4
+	VPSRLD    $0x13, Y2, Y2
+	VPXOR     Y2, Y4, Y2
+	VPSLLD    $0x02, Y2, Y4
+	VPADDD    allE6546B64<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y4, Y2
+	VPCMPGTD  all2<>+0(SB), Y3, Y3
+	VPBLENDVB Y3, Y2, Y1, Y1
+	VPXOR     Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VPMULLD   all85EBCA6B<>+0(SB), Y0, Y0
+	VPSRLD    $0x0d, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VPMULLD   allC2B2AE35<>+0(SB), Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, hashes_len+8(FP)
+	JB        rows
 	VZEROUPPER
 	RET
 
@@ -1038,106 +1434,256 @@ TEXT ·murmur2StringsAVX2(SB), NOSPLIT, $32-96
 rows:
 	VMOVDQU 4(DX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
-	VMOVDQU (CX)(SI*4), Y5
-	VPXOR   Y0, Y5, Y5
-	VMOVDQU Y0, Y6
-	VMOVDQU all0<>+0(SB), Y7
+	VMOVDQU (CX)(SI*4), Y1
+	VPXOR   Y0, Y1, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU all0<>+0(SB), Y3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU     4(DX)(SI*4), Y8
-	VPSUBD      Y6, Y8, Y8
-	VMOVDQU     Y8, (SP)
-	MOVL        (SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VMOVDQU     (BX)(DI*1), X1
-	MOVL        16(SP), DI
-	PREFETCHT0  1024(BX)(DI*1)
-	VINSERTI128 $0x01, (BX)(DI*1), Y1, Y1
-	MOVL        4(SP), DI
-	VMOVDQU     (BX)(DI*1), X2
-	MOVL        20(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y2, Y2
-	MOVL        8(SP), DI
-	VMOVDQU     (BX)(DI*1), X3
-	MOVL        24(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y3, Y3
-	MOVL        12(SP), DI
-	VMOVDQU     (BX)(DI*1), X4
-	MOVL        28(SP), DI
-	VINSERTI128 $0x01, (BX)(DI*1), Y4, Y4
-	VPUNPCKLDQ  Y2, Y1, Y8
-	VPUNPCKLDQ  Y4, Y3, Y9
-	VPUNPCKHDQ  Y2, Y1, Y10
-	VPUNPCKHDQ  Y4, Y3, Y11
-	VPUNPCKLQDQ Y9, Y8, Y12
-	VPUNPCKHQDQ Y9, Y8, Y8
-	VPUNPCKLQDQ Y11, Y10, Y9
-	VPUNPCKHQDQ Y11, Y10, Y10
-	VPCMPGTD    all0<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y12, Y7, Y7
-	VPMULLD     all5BD1E995<>+0(SB), Y5, Y11
-	VPMULLD     all5BD1E995<>+0(SB), Y12, Y12
-	VPSRLD      $0x18, Y12, Y13
-	VPXOR       Y13, Y12, Y12
-	VPMULLD     all5BD1E995<>+0(SB), Y12, Y12
-	VPXOR       Y12, Y11, Y11
-	VPCMPGTD    all3<>+0(SB), Y6, Y12
-	VPBLENDVB   Y12, Y11, Y5, Y5
-	VPCMPGTD    all4<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y7, Y7
-	VPMULLD     all5BD1E995<>+0(SB), Y5, Y11
-	VPMULLD     all5BD1E995<>+0(SB), Y8, Y8
-	VPSRLD      $0x18, Y8, Y12
-	VPXOR       Y12, Y8, Y8
-	VPMULLD     all5BD1E995<>+0(SB), Y8, Y8
-	VPXOR       Y8, Y11, Y8
-	VPCMPGTD    all7<>+0(SB), Y6, Y11
-	VPBLENDVB   Y11, Y8, Y5, Y5
-	VPCMPGTD    all8<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y9, Y7, Y7
-	VPMULLD     all5BD1E995<>+0(SB), Y5, Y8
-	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
-	VPSRLD      $0x18, Y9, Y11
-	VPXOR       Y11, Y9, Y9
-	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
-	VPXOR       Y9, Y8, Y8
-	VPCMPGTD    allB<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPCMPGTD    allC<>+0(SB), Y6, Y8
-	VPBLENDVB   Y8, Y10, Y7, Y7
-	VPMULLD     all5BD1E995<>+0(SB), Y5, Y8
-	VPMULLD     all5BD1E995<>+0(SB), Y10, Y9
-	VPSRLD      $0x18, Y9, Y10
-	VPXOR       Y10, Y9, Y9
-	VPMULLD     all5BD1E995<>+0(SB), Y9, Y9
-	VPXOR       Y9, Y8, Y8
-	VPCMPGTD    allF<>+0(SB), Y6, Y9
-	VPBLENDVB   Y9, Y8, Y5, Y5
-	VPSUBD      all10<>+0(SB), Y6, Y6
-	VPMAXSD     all0<>+0(SB), Y6, Y6
-	VPCMPGTD    all0<>+0(SB), Y6, Y8
-	VPTEST      Y8, Y8
-	JNZ         step
-	VPAND       all3<>+0(SB), Y0, Y6
-	VPSLLD      $0x03, Y6, Y6
-	VMOVDQU     allFFFFFFFF<>+0(SB), Y8
-	VPSLLVD     Y6, Y8, Y6
-	VPANDN      Y7, Y6, Y6
-	VPAND       all3<>+0(SB), Y0, Y0
-	VPXOR       Y6, Y5, Y6
-	VPMULLD     all5BD1E995<>+0(SB), Y6, Y6
-	VPCMPGTD    all0<>+0(SB), Y0, Y0
-	VPBLENDVB   Y0, Y6, Y5, Y5
-	VPSRLD      $0x0d, Y5, Y0
-	VPXOR       Y0, Y5, Y0
-	VPMULLD     all5BD1E995<>+0(SB), Y0, Y0
-	VPSRLD      $0x0f, Y0, Y5
-	VPXOR       Y5, Y0, Y0
-	VMOVDQU     Y0, (AX)(SI*4)
-	ADDQ        $0x08, SI
-	CMPQ        SI, hashes_len+8(FP)
-	JB          rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0     1024(DX)(SI*4)
+	MOVL           (DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPSRLD         $0x18, Y6, Y9
+	VPXOR          Y9, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y7, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y8, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPSRLD         $0x18, Y4, Y6
+	VPXOR          Y6, Y4, Y4
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	VPCMPGTD       all0<>+0(SB), Y2, Y4
+	VPTEST         Y4, Y4
+	JNZ            second
+	JMP            finish
+
+second:
+	MOVL           (DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y4
+	MOVL           16(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y4, Y4
+	MOVL           4(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y5
+	MOVL           20(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y5, Y5
+	MOVL           8(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VBROADCASTI128 16(BX)(DI*1), Y6
+	MOVL           24(DX)(SI*4), DI
+	PREFETCHT0     2064(BX)(DI*1)
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y6, Y6
+	MOVL           12(DX)(SI*4), DI
+	VBROADCASTI128 16(BX)(DI*1), Y7
+	MOVL           28(DX)(SI*4), DI
+	VINSERTI128    $0x01, 16(BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPSRLD         $0x18, Y6, Y9
+	VPXOR          Y9, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y7, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y8, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPSRLD         $0x18, Y4, Y6
+	VPXOR          Y6, Y4, Y4
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+	JMP            more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU        4(DX)(SI*4), Y4
+	VPSUBD         Y2, Y4, Y4
+	VMOVDQU        Y4, (SP)
+	MOVL           (SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VBROADCASTI128 (BX)(DI*1), Y4
+	MOVL           16(SP), DI
+	PREFETCHT0     2048(BX)(DI*1)
+	VINSERTI128    $0x01, (BX)(DI*1), Y4, Y4
+	MOVL           4(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y5
+	MOVL           20(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y5, Y5
+	MOVL           8(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y6
+	MOVL           24(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y6, Y6
+	MOVL           12(SP), DI
+	VBROADCASTI128 (BX)(DI*1), Y7
+	MOVL           28(SP), DI
+	VINSERTI128    $0x01, (BX)(DI*1), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y9, Y8, Y6
+	VPUNPCKHQDQ    Y9, Y8, Y7
+	VPUNPCKLQDQ    Y5, Y4, Y8
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VPCMPGTD       all0<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y6, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPSRLD         $0x18, Y6, Y9
+	VPXOR          Y9, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all3<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all4<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y7, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y7, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       all7<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       all8<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y8, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y8, Y6
+	VPSRLD         $0x18, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        all5BD1E995<>+0(SB), Y6, Y6
+	VPXOR          Y6, Y5, Y5
+	VPCMPGTD       allB<>+0(SB), Y2, Y6
+	VPBLENDVB      Y6, Y5, Y1, Y1
+	VPCMPGTD       allC<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y3, Y3
+	VPMULLD        all5BD1E995<>+0(SB), Y1, Y5
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPSRLD         $0x18, Y4, Y6
+	VPXOR          Y6, Y4, Y4
+	VPMULLD        all5BD1E995<>+0(SB), Y4, Y4
+	VPXOR          Y4, Y5, Y4
+	VPCMPGTD       allF<>+0(SB), Y2, Y5
+	VPBLENDVB      Y5, Y4, Y1, Y1
+	VPSUBD         all10<>+0(SB), Y2, Y2
+	VPMAXSD        all0<>+0(SB), Y2, Y2
+
+more:
+	VPCMPGTD all0<>+0(SB), Y2, Y4
+	VPTEST   Y4, Y4
+	JNZ      later
+
+finish:
+	VPAND     all3<>+0(SB), Y0, Y2
+	VPSLLD    $0x03, Y2, Y2
+	VMOVDQU   allFFFFFFFF<>+0(SB), Y4
+	VPSLLVD   Y2, Y4, Y2
+	VPANDN    Y3, Y2, Y2
+	VPAND     all3<>+0(SB), Y0, Y0
+	VPXOR     Y2, Y1, Y2
+	VPMULLD   all5BD1E995<>+0(SB), Y2, Y2
+	VPCMPGTD  all0<>+0(SB), Y0, Y0
+	VPBLENDVB Y0, Y2, Y1, Y1
+	VPSRLD    $0x0d, Y1, Y0
+	VPXOR     Y0, Y1, Y0
+	VPMULLD   all5BD1E995<>+0(SB), Y0, Y0
+	VPSRLD    $0x0f, Y0, Y1
+	VPXOR     Y1, Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, hashes_len+8(FP)
+	JB        rows
 	VZEROUPPER
 	RET
 
@@ -1657,181 +2203,113 @@ rows:
 	RET
 
 // func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
-// Requires: AVX, AVX2, MMX+
-TEXT ·searchAVX2(SB), $320-176
-	MOVQ ids_base+0(FP), AX
-	MOVQ keys_base+24(FP), CX
-	MOVQ bounds_base+48(FP), DX
-	MOVQ guide_base+72(FP), BX
-
-	// The keys and their places need the registers, so the parameters go on the stack.
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·searchAVX2(SB), NOSPLIT, $0-176
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         keys_base+24(FP), CX
 	VPBROADCASTQ parameters_0+96(FP), Y0
-	VMOVDQU      Y0, (SP)
-	VPBROADCASTQ parameters_1+104(FP), Y0
-	VMOVDQU      Y0, 32(SP)
-	VPBROADCASTQ parameters_2+112(FP), Y0
-	VMOVDQU      Y0, 64(SP)
-	VPBROADCASTQ parameters_3+120(FP), Y0
-	VMOVDQU      Y0, 96(SP)
-	VPBROADCASTQ parameters_4+128(FP), Y0
-	VMOVDQU      Y0, 128(SP)
-	VPBROADCASTQ parameters_5+136(FP), Y0
-	VMOVDQU      Y0, 160(SP)
-	VPBROADCASTQ parameters_6+144(FP), Y0
-	VMOVDQU      Y0, 192(SP)
-	VPBROADCASTQ parameters_7+152(FP), Y0
-	VMOVDQU      Y0, 224(SP)
-	VPBROADCASTQ parameters_8+160(FP), Y0
-	VMOVDQU      Y0, 256(SP)
-	VPBROADCASTQ parameters_9+168(FP), Y0
-	VMOVDQU      Y0, 288(SP)
-	XORQ         SI, SI
+	VPBROADCASTQ parameters_1+104(FP), Y1
+	VPBROADCASTQ parameters_2+112(FP), Y2
+	VPBROADCASTQ parameters_3+120(FP), Y3
+	VPBROADCASTQ parameters_4+128(FP), Y4
+	VPBROADCASTQ parameters_5+136(FP), Y5
+	VPBROADCASTQ parameters_6+144(FP), Y6
+	XORQ         DX, DX
 
-rows:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVDQU    (CX)(SI*8), Y0
-	VPXOR      (SP), Y0, Y0
-	VMOVDQU    32(SP), Y1
-	VPCMPGTQ   32(SP), Y0, Y2
-	VPBLENDVB  Y2, Y0, Y1, Y1
-	VPCMPGTQ   64(SP), Y0, Y2
-	VPBLENDVB  Y2, 64(SP), Y1, Y1
-	VPSUBQ     32(SP), Y1, Y1
-	VPSRLVQ    96(SP), Y1, Y1
-	VPXOR      allWide4330000000000000<>+0(SB), Y1, Y1
-	VSUBPD     128(SP), Y1, Y1
-	VPSUBQ     160(SP), Y1, Y1
-	VPSRLVQ    192(SP), Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPCMPEQD   Y3, Y3, Y3
-	VPGATHERQQ Y3, (BX)(Y1*4), Y2
-	VPAND      lowHalves<>+0(SB), Y2, Y2
-	VMOVDQU    32(CX)(SI*8), Y1
-	VPXOR      (SP), Y1, Y1
-	VMOVDQU    32(SP), Y3
-	VPCMPGTQ   32(SP), Y1, Y4
-	VPBLENDVB  Y4, Y1, Y3, Y3
-	VPCMPGTQ   64(SP), Y1, Y4
-	VPBLENDVB  Y4, 64(SP), Y3, Y3
-	VPSUBQ     32(SP), Y3, Y3
-	VPSRLVQ    96(SP), Y3, Y3
-	VPXOR      allWide4330000000000000<>+0(SB), Y3, Y3
-	VSUBPD     128(SP), Y3, Y3
-	VPSUBQ     160(SP), Y3, Y3
-	VPSRLVQ    192(SP), Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPCMPEQD   Y5, Y5, Y5
-	VPGATHERQQ Y5, (BX)(Y3*4), Y4
-	VPAND      lowHalves<>+0(SB), Y4, Y4
-	PREFETCHT0 2112(CX)(SI*8)
-	VMOVDQU    64(CX)(SI*8), Y3
-	VPXOR      (SP), Y3, Y3
-	VMOVDQU    32(SP), Y5
-	VPCMPGTQ   32(SP), Y3, Y6
-	VPBLENDVB  Y6, Y3, Y5, Y5
-	VPCMPGTQ   64(SP), Y3, Y6
-	VPBLENDVB  Y6, 64(SP), Y5, Y5
-	VPSUBQ     32(SP), Y5, Y5
-	VPSRLVQ    96(SP), Y5, Y5
-	VPXOR      allWide4330000000000000<>+0(SB), Y5, Y5
-	VSUBPD     128(SP), Y5, Y5
-	VPSUBQ     160(SP), Y5, Y5
-	VPSRLVQ    192(SP), Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPCMPEQD   Y7, Y7, Y7
-	VPGATHERQQ Y7, (BX)(Y5*4), Y6
-	VPAND      lowHalves<>+0(SB), Y6, Y6
-	VMOVDQU    96(CX)(SI*8), Y5
-	VPXOR      (SP), Y5, Y5
-	VMOVDQU    32(SP), Y7
-	VPCMPGTQ   32(SP), Y5, Y8
-	VPBLENDVB  Y8, Y5, Y7, Y7
-	VPCMPGTQ   64(SP), Y5, Y8
-	VPBLENDVB  Y8, 64(SP), Y7, Y7
-	VPSUBQ     32(SP), Y7, Y7
-	VPSRLVQ    96(SP), Y7, Y7
+buckets:
+	PREFETCHT0 2048(CX)(DX*8)
+	VPXOR      (CX)(DX*8), Y0, Y7
+	VPCMPGTQ   Y7, Y1, Y8
+	VPBLENDVB  Y8, Y1, Y7, Y7
+	VPCMPGTQ   Y2, Y7, Y8
+	VPBLENDVB  Y8, Y2, Y7, Y7
+	VPSUBQ     Y1, Y7, Y7
+	VPSRLVQ    Y3, Y7, Y7
 	VPXOR      allWide4330000000000000<>+0(SB), Y7, Y7
-	VSUBPD     128(SP), Y7, Y7
-	VPSUBQ     160(SP), Y7, Y7
-	VPSRLVQ    192(SP), Y7, Y7
-	VPXOR      Y8, Y8, Y8
-	VPCMPEQD   Y9, Y9, Y9
-	VPGATHERQQ Y9, (BX)(Y7*4), Y8
-	VPAND      lowHalves<>+0(SB), Y8, Y8
-	VMOVDQU    224(SP), Y7
-	MOVQ       224(SP), DI
+	VSUBPD     Y4, Y7, Y7
+	VPSUBQ     Y5, Y7, Y7
+	VPSRLVQ    Y6, Y7, Y7
+	VPSHUFD    $0x08, Y7, Y7
+	VPERMQ     $0x08, Y7, Y7
+	VMOVDQU    X7, (AX)(DX*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, ids_len+8(FP)
+	JB         buckets
+	CMPQ       parameters_7+152(FP), $0x01
+	JE         even
+	MOVQ       bounds_base+48(FP), DX
+	MOVQ       guide_base+72(FP), BX
+	XORQ       SI, SI
+
+uneven:
+	PREFETCHT0 8192(CX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (BX)(DI*4), R8
+	MOVQ       (CX)(SI*8), DI
+	XORQ       parameters_0+96(FP), DI
+	MOVL       4(AX)(SI*4), R9
+	MOVL       (BX)(R9*4), R10
+	MOVQ       8(CX)(SI*8), R9
+	XORQ       parameters_0+96(FP), R9
+	MOVQ       parameters_7+152(FP), R11
 
 halve:
-	VPADDQ     Y7, Y2, Y9
-	VPXOR      Y10, Y10, Y10
-	VPCMPEQD   Y11, Y11, Y11
-	VPGATHERQQ Y11, -8(DX)(Y9*8), Y10
-	VPCMPGTQ   Y0, Y10, Y10
-	VPBLENDVB  Y10, Y2, Y9, Y9
-	VMOVDQU    Y9, Y2
-	VPADDQ     Y7, Y4, Y9
-	VPXOR      Y10, Y10, Y10
-	VPCMPEQD   Y11, Y11, Y11
-	VPGATHERQQ Y11, -8(DX)(Y9*8), Y10
-	VPCMPGTQ   Y1, Y10, Y10
-	VPBLENDVB  Y10, Y4, Y9, Y9
-	VMOVDQU    Y9, Y4
-	VPADDQ     Y7, Y6, Y9
-	VPXOR      Y10, Y10, Y10
-	VPCMPEQD   Y11, Y11, Y11
-	VPGATHERQQ Y11, -8(DX)(Y9*8), Y10
-	VPCMPGTQ   Y3, Y10, Y10
-	VPBLENDVB  Y10, Y6, Y9, Y9
-	VMOVDQU    Y9, Y6
-	VPADDQ     Y7, Y8, Y9
-	VPXOR      Y10, Y10, Y10
-	VPCMPEQD   Y11, Y11, Y11
-	VPGATHERQQ Y11, -8(DX)(Y9*8), Y10
-	VPCMPGTQ   Y5, Y10, Y10
-	VPBLENDVB  Y10, Y8, Y9, Y9
-	VMOVDQU    Y9, Y8
-	VPSRLQ     $0x01, Y7, Y7
-	SHRQ       $0x01, DI
-	JNZ        halve
-	VPCMPGTQ   256(SP), Y2, Y0
-	VPBLENDVB  Y0, 256(SP), Y2, Y2
-	VPADDQ     288(SP), Y2, Y2
-	VPSHUFD    $0x08, Y2, Y2
-	VPERMQ     $0x08, Y2, Y2
-	VMOVDQU    X2, (AX)(SI*4)
-	VPCMPGTQ   256(SP), Y4, Y0
-	VPBLENDVB  Y0, 256(SP), Y4, Y4
-	VPADDQ     288(SP), Y4, Y4
-	VPSHUFD    $0x08, Y4, Y4
-	VPERMQ     $0x08, Y4, Y4
-	VMOVDQU    X4, 16(AX)(SI*4)
-	VPCMPGTQ   256(SP), Y6, Y0
-	VPBLENDVB  Y0, 256(SP), Y6, Y6
-	VPADDQ     288(SP), Y6, Y6
-	VPSHUFD    $0x08, Y6, Y6
-	VPERMQ     $0x08, Y6, Y6
-	VMOVDQU    X6, 32(AX)(SI*4)
-	VPCMPGTQ   256(SP), Y8, Y0
-	VPBLENDVB  Y0, 256(SP), Y8, Y8
-	VPADDQ     288(SP), Y8, Y8
-	VPSHUFD    $0x08, Y8, Y8
-	VPERMQ     $0x08, Y8, Y8
-	VMOVDQU    X8, 48(AX)(SI*4)
-	ADDQ       $0x10, SI
+	LEAQ    (R8)(R11*1), R12
+	CMPQ    DI, -8(DX)(R12*8)
+	CMOVQGE R12, R8
+	LEAQ    (R10)(R11*1), R12
+	CMPQ    R9, -8(DX)(R12*8)
+	CMOVQGE R12, R10
+	SHRQ    $0x01, R11
+	JNZ     halve
+	MOVL    R8, (AX)(SI*4)
+	MOVL    R10, 4(AX)(SI*4)
+	ADDQ    $0x02, SI
+	CMPQ    SI, ids_len+8(FP)
+	JB      uneven
+	JMP     found
+
+even:
+	MOVQ bounds_base+48(FP), DX
+	MOVQ guide_base+72(FP), BX
+	XORQ SI, SI
+
+oneStep:
+	PREFETCHT0 8192(CX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (BX)(DI*4), R8
+	MOVQ       (CX)(SI*8), DI
+	XORQ       parameters_0+96(FP), DI
+	MOVL       4(AX)(SI*4), R9
+	MOVL       (BX)(R9*4), R10
+	MOVQ       8(CX)(SI*8), R9
+	XORQ       parameters_0+96(FP), R9
+	LEAQ       1(R8), R11
+	CMPQ       DI, -8(DX)(R11*8)
+	CMOVQGE    R11, R8
+	LEAQ       1(R10), DI
+	CMPQ       R9, -8(DX)(DI*8)
+	CMOVQGE    DI, R10
+	MOVL       R8, (AX)(SI*4)
+	MOVL       R10, 4(AX)(SI*4)
+	ADDQ       $0x02, SI
 	CMPQ       SI, ids_len+8(FP)
-	JB         rows
+	JB         oneStep
+
+found:
+	VPBROADCASTD parameters_8+160(FP), Y0
+	VPBROADCASTD parameters_9+168(FP), Y1
+	XORQ         CX, CX
+
+results:
+	VPMINUD (AX)(CX*4), Y0, Y2
+	VPADDD  Y1, Y2, Y2
+	VMOVDQU Y2, (AX)(CX*4)
+	ADDQ    $0x08, CX
+	CMPQ    CX, ids_len+8(FP)
+	JB      results
 	VZEROUPPER
 	RET
-
-DATA lowHalves<>+0(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+8(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+16(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+24(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+32(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+40(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+48(SB)/8, $0x00000000ffffffff
-DATA lowHalves<>+56(SB)/8, $0x00000000ffffffff
-GLOBL lowHalves<>(SB), RODATA|NOPTR, $64
 
 DATA allWide4330000000000000<>+0(SB)/8, $0x4330000000000000
 DATA allWide4330000000000000<>+8(SB)/8, $0x4330000000000000
@@ -2404,134 +2882,336 @@ TEXT ·murmur3StringsAVX512(SB), NOSPLIT, $64-96
 rows:
 	VMOVDQU32 4(DX)(SI*4), Z0
 	VPSUBD    (DX)(SI*4), Z0, Z0
-	VMOVDQU32 (CX)(SI*4), Z5
-	VMOVDQU32 Z0, Z6
-	VMOVDQU32 all0<>+0(SB), Z7
+	VMOVDQU32 (CX)(SI*4), Z1
+	VMOVDQU32 Z0, Z2
+	VMOVDQU32 all0<>+0(SB), Z3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU32    4(DX)(SI*4), Z8
-	VPSUBD       Z6, Z8, Z8
-	VMOVDQU32    Z8, (SP)
-	MOVL         (SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VMOVDQU      (BX)(DI*1), X1
-	MOVL         16(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
-	MOVL         32(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
-	MOVL         48(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
-	MOVL         4(SP), DI
-	VMOVDQU      (BX)(DI*1), X2
-	MOVL         20(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
-	MOVL         36(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
-	MOVL         52(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
-	MOVL         8(SP), DI
-	VMOVDQU      (BX)(DI*1), X3
-	MOVL         24(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
-	MOVL         40(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
-	MOVL         56(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
-	MOVL         12(SP), DI
-	VMOVDQU      (BX)(DI*1), X4
-	MOVL         28(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
-	MOVL         44(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
-	MOVL         60(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
-	VPUNPCKLDQ   Z2, Z1, Z8
-	VPUNPCKLDQ   Z4, Z3, Z9
-	VPUNPCKHDQ   Z2, Z1, Z10
-	VPUNPCKHDQ   Z4, Z3, Z11
-	VPUNPCKLQDQ  Z9, Z8, Z12
-	VPUNPCKHQDQ  Z9, Z8, Z8
-	VPUNPCKLQDQ  Z11, Z10, Z9
-	VPUNPCKHQDQ  Z11, Z10, Z10
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	VMOVDQU32    Z12, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z12, Z11
-	VPROLD       $0x0f, Z11, Z11
-	VPMULLD      all1B873593<>+0(SB), Z11, Z11
-	VPXORD       Z5, Z11, Z11
-	VPROLD       $0x0d, Z11, Z11
-	VPSLLD       $0x02, Z11, Z12
-	VPADDD       allE6546B64<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z12, Z11
-	VPCMPGTD     all3<>+0(SB), Z6, K1
-	VMOVDQU32    Z11, K1, Z5
-	VPCMPGTD     all4<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z11
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z11, Z8
-	VPCMPGTD     all7<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     all8<>+0(SB), Z6, K1
-	VMOVDQU32    Z9, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z9, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     allB<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     allC<>+0(SB), Z6, K1
-	VMOVDQU32    Z10, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z10, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     allF<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPSUBD       all10<>+0(SB), Z6, Z6
-	VPMAXSD      all0<>+0(SB), Z6, Z6
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	KORTESTW     K1, K1
-	JNZ          step
-	VPANDD       all3<>+0(SB), Z0, Z6
-	VPSLLD       $0x03, Z6, Z6
-	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
-	VPSLLVD      Z6, Z8, Z6
-	VPANDND      Z7, Z6, Z6
-	VPMULLD      allCC9E2D51<>+0(SB), Z6, Z6
-	VPROLD       $0x0f, Z6, Z6
-	VPMULLD      all1B873593<>+0(SB), Z6, Z6
-	VPXORD       Z6, Z5, Z5
-	VPXORD       Z0, Z5, Z0
-	VPSRLD       $0x10, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VPMULLD      all85EBCA6B<>+0(SB), Z0, Z0
-	VPSRLD       $0x0d, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VPMULLD      allC2B2AE35<>+0(SB), Z0, Z0
-	VPSRLD       $0x10, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VMOVDQU32    Z0, (AX)(SI*4)
-	ADDQ         $0x10, SI
-	CMPQ         SI, hashes_len+8(FP)
-	JB           rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0      1024(DX)(SI*4)
+	MOVL            (DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	KORTESTW        K1, K1
+	JNZ             second
+	JMP             finish
+
+second:
+	MOVL            (DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VBROADCASTI32X4 16(BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	JMP             more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU32       4(DX)(SI*4), Z4
+	VPSUBD          Z2, Z4, Z4
+	VMOVDQU32       Z4, (SP)
+	MOVL            (SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+
+more:
+	VPCMPGTD all0<>+0(SB), Z2, K1
+	KORTESTW K1, K1
+	JNZ      later
+
+finish:
+	VPANDD    all3<>+0(SB), Z0, Z2
+	VPSLLD    $0x03, Z2, Z2
+	VMOVDQU32 allFFFFFFFF<>+0(SB), Z4
+	VPSLLVD   Z2, Z4, Z2
+	VPANDND   Z3, Z2, Z2
+	VPMULLD   allCC9E2D51<>+0(SB), Z2, Z2
+	VPROLD    $0x0f, Z2, Z2
+	VPMULLD   all1B873593<>+0(SB), Z2, Z2
+	VPXORD    Z2, Z1, Z1
+	VPXORD    Z0, Z1, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   all85EBCA6B<>+0(SB), Z0, Z0
+	VPSRLD    $0x0d, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   allC2B2AE35<>+0(SB), Z0, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VMOVDQU32 Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, hashes_len+8(FP)
+	JB        rows
 	VZEROUPPER
 	RET
 
@@ -2547,167 +3227,369 @@ TEXT ·sparkStringsAVX512(SB), NOSPLIT, $64-96
 rows:
 	VMOVDQU32 4(DX)(SI*4), Z0
 	VPSUBD    (DX)(SI*4), Z0, Z0
-	VMOVDQU32 (CX)(SI*4), Z5
-	VMOVDQU32 Z0, Z6
-	VMOVDQU32 all0<>+0(SB), Z7
+	VMOVDQU32 (CX)(SI*4), Z1
+	VMOVDQU32 Z0, Z2
+	VMOVDQU32 all0<>+0(SB), Z3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU32    4(DX)(SI*4), Z8
-	VPSUBD       Z6, Z8, Z8
-	VMOVDQU32    Z8, (SP)
-	MOVL         (SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VMOVDQU      (BX)(DI*1), X1
-	MOVL         16(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
-	MOVL         32(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
-	MOVL         48(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
-	MOVL         4(SP), DI
-	VMOVDQU      (BX)(DI*1), X2
-	MOVL         20(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
-	MOVL         36(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
-	MOVL         52(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
-	MOVL         8(SP), DI
-	VMOVDQU      (BX)(DI*1), X3
-	MOVL         24(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
-	MOVL         40(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
-	MOVL         56(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
-	MOVL         12(SP), DI
-	VMOVDQU      (BX)(DI*1), X4
-	MOVL         28(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
-	MOVL         44(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
-	MOVL         60(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
-	VPUNPCKLDQ   Z2, Z1, Z8
-	VPUNPCKLDQ   Z4, Z3, Z9
-	VPUNPCKHDQ   Z2, Z1, Z10
-	VPUNPCKHDQ   Z4, Z3, Z11
-	VPUNPCKLQDQ  Z9, Z8, Z12
-	VPUNPCKHQDQ  Z9, Z8, Z8
-	VPUNPCKLQDQ  Z11, Z10, Z9
-	VPUNPCKHQDQ  Z11, Z10, Z10
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	VMOVDQU32    Z12, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z12, Z11
-	VPROLD       $0x0f, Z11, Z11
-	VPMULLD      all1B873593<>+0(SB), Z11, Z11
-	VPXORD       Z5, Z11, Z11
-	VPROLD       $0x0d, Z11, Z11
-	VPSLLD       $0x02, Z11, Z12
-	VPADDD       allE6546B64<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z12, Z11
-	VPCMPGTD     all3<>+0(SB), Z6, K1
-	VMOVDQU32    Z11, K1, Z5
-	VPCMPGTD     all4<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z11
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z11, Z8
-	VPCMPGTD     all7<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     all8<>+0(SB), Z6, K1
-	VMOVDQU32    Z9, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z9, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     allB<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     allC<>+0(SB), Z6, K1
-	VMOVDQU32    Z10, K1, Z7
-	VPMULLD      allCC9E2D51<>+0(SB), Z10, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     allF<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPSUBD       all10<>+0(SB), Z6, Z6
-	VPMAXSD      all0<>+0(SB), Z6, Z6
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	KORTESTW     K1, K1
-	JNZ          step
-	VPANDD       all3<>+0(SB), Z0, Z6
-	VPSLLD       $0x03, Z6, Z6
-	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
-	VPSLLVD      Z6, Z8, Z6
-	VPANDND      Z7, Z6, Z6
-	VPANDD       all3<>+0(SB), Z0, Z7
-	VPSLLD       $0x18, Z6, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     all0<>+0(SB), Z7, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPSLLD       $0x10, Z6, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VPMULLD      allCC9E2D51<>+0(SB), Z8, Z8
-	VPROLD       $0x0f, Z8, Z8
-	VPMULLD      all1B873593<>+0(SB), Z8, Z8
-	VPXORD       Z5, Z8, Z8
-	VPROLD       $0x0d, Z8, Z8
-	VPSLLD       $0x02, Z8, Z9
-	VPADDD       allE6546B64<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z9, Z8
-	VPCMPGTD     all1<>+0(SB), Z7, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPSLLD       $0x08, Z6, Z6
-	VPSRAD       $0x18, Z6, Z6
-	VPMULLD      allCC9E2D51<>+0(SB), Z6, Z6
-	VPROLD       $0x0f, Z6, Z6
-	VPMULLD      all1B873593<>+0(SB), Z6, Z6
-	VPXORD       Z5, Z6, Z6
-	VPROLD       $0x0d, Z6, Z6
-	VPSLLD       $0x02, Z6, Z8
-	VPADDD       allE6546B64<>+0(SB), Z6, Z6
-	VPADDD       Z6, Z8, Z6
-	VPCMPGTD     all2<>+0(SB), Z7, K1
-	VMOVDQU32    Z6, K1, Z5
-	VPXORD       Z0, Z5, Z0
-	VPSRLD       $0x10, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VPMULLD      all85EBCA6B<>+0(SB), Z0, Z0
-	VPSRLD       $0x0d, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VPMULLD      allC2B2AE35<>+0(SB), Z0, Z0
-	VPSRLD       $0x10, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VMOVDQU32    Z0, (AX)(SI*4)
-	ADDQ         $0x10, SI
-	CMPQ         SI, hashes_len+8(FP)
-	JB           rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0      1024(DX)(SI*4)
+	MOVL            (DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	KORTESTW        K1, K1
+	JNZ             second
+	JMP             finish
+
+second:
+	MOVL            (DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VBROADCASTI32X4 16(BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	JMP             more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU32       4(DX)(SI*4), Z4
+	VPSUBD          Z2, Z4, Z4
+	VMOVDQU32       Z4, (SP)
+	MOVL            (SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z6, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z7, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z8, Z5
+	VPROLD          $0x0f, Z5, Z5
+	VPMULLD         all1B873593<>+0(SB), Z5, Z5
+	VPXORD          Z1, Z5, Z5
+	VPROLD          $0x0d, Z5, Z5
+	VPSLLD          $0x02, Z5, Z6
+	VPADDD          allE6546B64<>+0(SB), Z5, Z5
+	VPADDD          Z5, Z6, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD          $0x0f, Z4, Z4
+	VPMULLD         all1B873593<>+0(SB), Z4, Z4
+	VPXORD          Z1, Z4, Z4
+	VPROLD          $0x0d, Z4, Z4
+	VPSLLD          $0x02, Z4, Z5
+	VPADDD          allE6546B64<>+0(SB), Z4, Z4
+	VPADDD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+
+more:
+	VPCMPGTD all0<>+0(SB), Z2, K1
+	KORTESTW K1, K1
+	JNZ      later
+
+finish:
+	VPANDD    all3<>+0(SB), Z0, Z2
+	VPSLLD    $0x03, Z2, Z2
+	VMOVDQU32 allFFFFFFFF<>+0(SB), Z4
+	VPSLLVD   Z2, Z4, Z2
+	VPANDND   Z3, Z2, Z2
+	VPANDD    all3<>+0(SB), Z0, Z3
+	VPSLLD    $0x18, Z2, Z4
+	VPSRAD    $0x18, Z4, Z4
+	VPMULLD   allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD    $0x0f, Z4, Z4
+	VPMULLD   all1B873593<>+0(SB), Z4, Z4
+	VPXORD    Z1, Z4, Z4
+	VPROLD    $0x0d, Z4, Z4
+	VPSLLD    $0x02, Z4, Z5
+	VPADDD    allE6546B64<>+0(SB), Z4, Z4
+	VPADDD    Z4, Z5, Z4
+	VPCMPGTD  all0<>+0(SB), Z3, K1
+	VMOVDQU32 Z4, K1, Z1
+	VPSLLD    $0x10, Z2, Z4
+	VPSRAD    $0x18, Z4, Z4
+	VPMULLD   allCC9E2D51<>+0(SB), Z4, Z4
+	VPROLD    $0x0f, Z4, Z4
+	VPMULLD   all1B873593<>+0(SB), Z4, Z4
+	VPXORD    Z1, Z4, Z4
+	VPROLD    $0x0d, Z4, Z4
+	VPSLLD    $0x02, Z4, Z5
+	VPADDD    allE6546B64<>+0(SB), Z4, Z4
+	VPADDD    Z4, Z5, Z4
+	VPCMPGTD  all1<>+0(SB), Z3, K1
+	VMOVDQU32 Z4, K1, Z1
+	VPSLLD    $0x08, Z2, Z2
+	VPSRAD    $0x18, Z2, Z2
+	VPMULLD   allCC9E2D51<>+0(SB), Z2, Z2
+	VPROLD    $0x0f, Z2, Z2
+	VPMULLD   all1B873593<>+0(SB), Z2, Z2
+	VPXORD    Z1, Z2, Z2
+	VPROLD    $0x0d, Z2, Z2
+	VPSLLD    $0x02, Z2, Z4
+	VPADDD    allE6546B64<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z4, Z2
+	VPCMPGTD  all2<>+0(SB), Z3, K1
+	VMOVDQU32 Z2, K1, Z1
+	VPXORD    Z0, Z1, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   all85EBCA6B<>+0(SB), Z0, Z0
+	VPSRLD    $0x0d, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VPMULLD   allC2B2AE35<>+0(SB), Z0, Z0
+	VPSRLD    $0x10, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VMOVDQU32 Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, hashes_len+8(FP)
+	JB        rows
 	VZEROUPPER
 	RET
 
@@ -2723,124 +3605,310 @@ TEXT ·murmur2StringsAVX512(SB), NOSPLIT, $64-96
 rows:
 	VMOVDQU32 4(DX)(SI*4), Z0
 	VPSUBD    (DX)(SI*4), Z0, Z0
-	VMOVDQU32 (CX)(SI*4), Z5
-	VPXORD    Z0, Z5, Z5
-	VMOVDQU32 Z0, Z6
-	VMOVDQU32 all0<>+0(SB), Z7
+	VMOVDQU32 (CX)(SI*4), Z1
+	VPXORD    Z0, Z1, Z1
+	VMOVDQU32 Z0, Z2
+	VMOVDQU32 all0<>+0(SB), Z3
 
-step:
-	// A string that has ended stays at its end, and so reads at most 16 bytes past it.
-	VMOVDQU32    4(DX)(SI*4), Z8
-	VPSUBD       Z6, Z8, Z8
-	VMOVDQU32    Z8, (SP)
-	MOVL         (SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VMOVDQU      (BX)(DI*1), X1
-	MOVL         16(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z1, Z1
-	MOVL         32(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z1, Z1
-	MOVL         48(SP), DI
-	PREFETCHT0   1024(BX)(DI*1)
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z1, Z1
-	MOVL         4(SP), DI
-	VMOVDQU      (BX)(DI*1), X2
-	MOVL         20(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z2, Z2
-	MOVL         36(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z2, Z2
-	MOVL         52(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z2, Z2
-	MOVL         8(SP), DI
-	VMOVDQU      (BX)(DI*1), X3
-	MOVL         24(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z3, Z3
-	MOVL         40(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z3, Z3
-	MOVL         56(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z3, Z3
-	MOVL         12(SP), DI
-	VMOVDQU      (BX)(DI*1), X4
-	MOVL         28(SP), DI
-	VINSERTI32X4 $0x01, (BX)(DI*1), Z4, Z4
-	MOVL         44(SP), DI
-	VINSERTI32X4 $0x02, (BX)(DI*1), Z4, Z4
-	MOVL         60(SP), DI
-	VINSERTI32X4 $0x03, (BX)(DI*1), Z4, Z4
-	VPUNPCKLDQ   Z2, Z1, Z8
-	VPUNPCKLDQ   Z4, Z3, Z9
-	VPUNPCKHDQ   Z2, Z1, Z10
-	VPUNPCKHDQ   Z4, Z3, Z11
-	VPUNPCKLQDQ  Z9, Z8, Z12
-	VPUNPCKHQDQ  Z9, Z8, Z8
-	VPUNPCKLQDQ  Z11, Z10, Z9
-	VPUNPCKHQDQ  Z11, Z10, Z10
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	VMOVDQU32    Z12, K1, Z7
-	VPMULLD      all5BD1E995<>+0(SB), Z5, Z11
-	VPMULLD      all5BD1E995<>+0(SB), Z12, Z12
-	VPSRLD       $0x18, Z12, Z13
-	VPXORD       Z13, Z12, Z12
-	VPMULLD      all5BD1E995<>+0(SB), Z12, Z12
-	VPXORD       Z12, Z11, Z11
-	VPCMPGTD     all3<>+0(SB), Z6, K1
-	VMOVDQU32    Z11, K1, Z5
-	VPCMPGTD     all4<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z7
-	VPMULLD      all5BD1E995<>+0(SB), Z5, Z11
-	VPMULLD      all5BD1E995<>+0(SB), Z8, Z8
-	VPSRLD       $0x18, Z8, Z12
-	VPXORD       Z12, Z8, Z8
-	VPMULLD      all5BD1E995<>+0(SB), Z8, Z8
-	VPXORD       Z8, Z11, Z8
-	VPCMPGTD     all7<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     all8<>+0(SB), Z6, K1
-	VMOVDQU32    Z9, K1, Z7
-	VPMULLD      all5BD1E995<>+0(SB), Z5, Z8
-	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
-	VPSRLD       $0x18, Z9, Z11
-	VPXORD       Z11, Z9, Z9
-	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
-	VPXORD       Z9, Z8, Z8
-	VPCMPGTD     allB<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPCMPGTD     allC<>+0(SB), Z6, K1
-	VMOVDQU32    Z10, K1, Z7
-	VPMULLD      all5BD1E995<>+0(SB), Z5, Z8
-	VPMULLD      all5BD1E995<>+0(SB), Z10, Z9
-	VPSRLD       $0x18, Z9, Z10
-	VPXORD       Z10, Z9, Z9
-	VPMULLD      all5BD1E995<>+0(SB), Z9, Z9
-	VPXORD       Z9, Z8, Z8
-	VPCMPGTD     allF<>+0(SB), Z6, K1
-	VMOVDQU32    Z8, K1, Z5
-	VPSUBD       all10<>+0(SB), Z6, Z6
-	VPMAXSD      all0<>+0(SB), Z6, Z6
-	VPCMPGTD     all0<>+0(SB), Z6, K1
-	KORTESTW     K1, K1
-	JNZ          step
-	VPANDD       all3<>+0(SB), Z0, Z6
-	VPSLLD       $0x03, Z6, Z6
-	VMOVDQU32    allFFFFFFFF<>+0(SB), Z8
-	VPSLLVD      Z6, Z8, Z6
-	VPANDND      Z7, Z6, Z6
-	VPANDD       all3<>+0(SB), Z0, Z0
-	VPXORD       Z6, Z5, Z6
-	VPMULLD      all5BD1E995<>+0(SB), Z6, Z6
-	VPCMPGTD     all0<>+0(SB), Z0, K1
-	VMOVDQU32    Z6, K1, Z5
-	VPSRLD       $0x0d, Z5, Z0
-	VPXORD       Z0, Z5, Z0
-	VPMULLD      all5BD1E995<>+0(SB), Z0, Z0
-	VPSRLD       $0x0f, Z0, Z5
-	VPXORD       Z5, Z0, Z0
-	VMOVDQU32    Z0, (AX)(SI*4)
-	ADDQ         $0x10, SI
-	CMPQ         SI, hashes_len+8(FP)
-	JB           rows
+	// Any string may be read for 32 bytes, so two steps need not wait for the lengths.
+	PREFETCHT0      1024(DX)(SI*4)
+	MOVL            (DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPSRLD          $0x18, Z6, Z9
+	VPXORD          Z9, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z7, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z8, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPSRLD          $0x18, Z4, Z6
+	VPXORD          Z6, Z4, Z4
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPXORD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	KORTESTW        K1, K1
+	JNZ             second
+	JMP             finish
+
+second:
+	MOVL            (DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z4
+	MOVL            16(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z4, Z4
+	MOVL            32(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z4, Z4
+	MOVL            48(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z4, Z4
+	MOVL            4(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z5
+	MOVL            20(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z5, Z5
+	MOVL            36(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z5, Z5
+	MOVL            52(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z5, Z5
+	MOVL            8(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VBROADCASTI32X4 16(BX)(DI*1), Z6
+	MOVL            24(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z6, Z6
+	MOVL            40(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z6, Z6
+	MOVL            56(DX)(SI*4), DI
+	PREFETCHT0      2064(BX)(DI*1)
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z6, Z6
+	MOVL            12(DX)(SI*4), DI
+	VBROADCASTI32X4 16(BX)(DI*1), Z7
+	MOVL            28(DX)(SI*4), DI
+	VINSERTI32X4    $0x01, 16(BX)(DI*1), Z7, Z7
+	MOVL            44(DX)(SI*4), DI
+	VINSERTI32X4    $0x02, 16(BX)(DI*1), Z7, Z7
+	MOVL            60(DX)(SI*4), DI
+	VINSERTI32X4    $0x03, 16(BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPSRLD          $0x18, Z6, Z9
+	VPXORD          Z9, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z7, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z8, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPSRLD          $0x18, Z4, Z6
+	VPXORD          Z6, Z4, Z4
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPXORD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+	JMP             more
+
+later:
+	// A string that has ended stays at its end.
+	VMOVDQU32       4(DX)(SI*4), Z4
+	VPSUBD          Z2, Z4, Z4
+	VMOVDQU32       Z4, (SP)
+	MOVL            (SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VBROADCASTI32X4 (BX)(DI*1), Z4
+	MOVL            16(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z4, Z4
+	MOVL            32(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z4, Z4
+	MOVL            48(SP), DI
+	PREFETCHT0      2048(BX)(DI*1)
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z4, Z4
+	MOVL            4(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z5
+	MOVL            20(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z5, Z5
+	MOVL            36(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z5, Z5
+	MOVL            52(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z5, Z5
+	MOVL            8(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z6
+	MOVL            24(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z6, Z6
+	MOVL            40(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z6, Z6
+	MOVL            56(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z6, Z6
+	MOVL            12(SP), DI
+	VBROADCASTI32X4 (BX)(DI*1), Z7
+	MOVL            28(SP), DI
+	VINSERTI32X4    $0x01, (BX)(DI*1), Z7, Z7
+	MOVL            44(SP), DI
+	VINSERTI32X4    $0x02, (BX)(DI*1), Z7, Z7
+	MOVL            60(SP), DI
+	VINSERTI32X4    $0x03, (BX)(DI*1), Z7, Z7
+	VPUNPCKLDQ      Z5, Z4, Z8
+	VPUNPCKLDQ      Z7, Z6, Z9
+	VPUNPCKHDQ      Z5, Z4, Z4
+	VPUNPCKHDQ      Z7, Z6, Z5
+	VPUNPCKLQDQ     Z9, Z8, Z6
+	VPUNPCKHQDQ     Z9, Z8, Z7
+	VPUNPCKLQDQ     Z5, Z4, Z8
+	VPUNPCKHQDQ     Z5, Z4, Z4
+	VPCMPGTD        all0<>+0(SB), Z2, K1
+	VMOVDQU32       Z6, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPSRLD          $0x18, Z6, Z9
+	VPXORD          Z9, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all3<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all4<>+0(SB), Z2, K1
+	VMOVDQU32       Z7, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z7, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        all7<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        all8<>+0(SB), Z2, K1
+	VMOVDQU32       Z8, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z8, Z6
+	VPSRLD          $0x18, Z6, Z7
+	VPXORD          Z7, Z6, Z6
+	VPMULLD         all5BD1E995<>+0(SB), Z6, Z6
+	VPXORD          Z6, Z5, Z5
+	VPCMPGTD        allB<>+0(SB), Z2, K1
+	VMOVDQU32       Z5, K1, Z1
+	VPCMPGTD        allC<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z3
+	VPMULLD         all5BD1E995<>+0(SB), Z1, Z5
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPSRLD          $0x18, Z4, Z6
+	VPXORD          Z6, Z4, Z4
+	VPMULLD         all5BD1E995<>+0(SB), Z4, Z4
+	VPXORD          Z4, Z5, Z4
+	VPCMPGTD        allF<>+0(SB), Z2, K1
+	VMOVDQU32       Z4, K1, Z1
+	VPSUBD          all10<>+0(SB), Z2, Z2
+	VPMAXSD         all0<>+0(SB), Z2, Z2
+
+more:
+	VPCMPGTD all0<>+0(SB), Z2, K1
+	KORTESTW K1, K1
+	JNZ      later
+
+finish:
+	VPANDD    all3<>+0(SB), Z0, Z2
+	VPSLLD    $0x03, Z2, Z2
+	VMOVDQU32 allFFFFFFFF<>+0(SB), Z4
+	VPSLLVD   Z2, Z4, Z2
+	VPANDND   Z3, Z2, Z2
+	VPANDD    all3<>+0(SB), Z0, Z0
+	VPXORD    Z2, Z1, Z2
+	VPMULLD   all5BD1E995<>+0(SB), Z2, Z2
+	VPCMPGTD  all0<>+0(SB), Z0, K1
+	VMOVDQU32 Z2, K1, Z1
+	VPSRLD    $0x0d, Z1, Z0
+	VPXORD    Z0, Z1, Z0
+	VPMULLD   all5BD1E995<>+0(SB), Z0, Z0
+	VPSRLD    $0x0f, Z0, Z1
+	VPXORD    Z1, Z0, Z0
+	VMOVDQU32 Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, hashes_len+8(FP)
+	JB        rows
 	VZEROUPPER
 	RET
 
@@ -3205,163 +4273,109 @@ rows:
 	RET
 
 // func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·searchAVX512(SB), $640-176
-	MOVQ ids_base+0(FP), AX
-	MOVQ keys_base+24(FP), CX
-	MOVQ bounds_base+48(FP), DX
-	MOVQ guide_base+72(FP), BX
-
-	// The keys and their places need the registers, so the parameters go on the stack.
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·searchAVX512(SB), NOSPLIT, $0-176
+	MOVQ         ids_base+0(FP), AX
+	MOVQ         keys_base+24(FP), CX
 	VPBROADCASTQ parameters_0+96(FP), Z0
-	VMOVDQU32    Z0, (SP)
-	VPBROADCASTQ parameters_1+104(FP), Z0
-	VMOVDQU32    Z0, 64(SP)
-	VPBROADCASTQ parameters_2+112(FP), Z0
-	VMOVDQU32    Z0, 128(SP)
-	VPBROADCASTQ parameters_3+120(FP), Z0
-	VMOVDQU32    Z0, 192(SP)
-	VPBROADCASTQ parameters_4+128(FP), Z0
-	VMOVDQU32    Z0, 256(SP)
-	VPBROADCASTQ parameters_5+136(FP), Z0
-	VMOVDQU32    Z0, 320(SP)
-	VPBROADCASTQ parameters_6+144(FP), Z0
-	VMOVDQU32    Z0, 384(SP)
-	VPBROADCASTQ parameters_7+152(FP), Z0
-	VMOVDQU32    Z0, 448(SP)
-	VPBROADCASTQ parameters_8+160(FP), Z0
-	VMOVDQU32    Z0, 512(SP)
-	VPBROADCASTQ parameters_9+168(FP), Z0
-	VMOVDQU32    Z0, 576(SP)
-	XORQ         SI, SI
+	VPBROADCASTQ parameters_1+104(FP), Z1
+	VPBROADCASTQ parameters_2+112(FP), Z2
+	VPBROADCASTQ parameters_3+120(FP), Z3
+	VPBROADCASTQ parameters_4+128(FP), Z4
+	VPBROADCASTQ parameters_5+136(FP), Z5
+	VPBROADCASTQ parameters_6+144(FP), Z6
+	XORQ         DX, DX
 
-rows:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVDQU32  (CX)(SI*8), Z0
-	VPXORD     (SP), Z0, Z0
-	VMOVDQU32  64(SP), Z9
-	VPCMPGTQ   64(SP), Z0, K1
-	VMOVDQU64  Z0, K1, Z9
-	VPCMPGTQ   128(SP), Z0, K1
-	VMOVDQU64  128(SP), K1, Z9
-	VPSUBQ     64(SP), Z9, Z9
-	VPSRLVQ    192(SP), Z9, Z9
-	VPXORD     allWide4330000000000000<>+0(SB), Z9, Z9
-	VSUBPD     256(SP), Z9, Z9
-	VPSUBQ     320(SP), Z9, Z9
-	VPSRLVQ    384(SP), Z9, Z9
-	VPXORD     Z1, Z1, Z1
-	KXNORB     K0, K0, K1
-	VPGATHERQQ (BX)(Z9*4), K1, Z1
-	VPANDD     lowHalves<>+0(SB), Z1, Z1
-	PREFETCHT0 2112(CX)(SI*8)
-	VMOVDQU32  64(CX)(SI*8), Z9
-	VPXORD     (SP), Z9, Z9
-	VMOVDQU32  64(SP), Z10
-	VPCMPGTQ   64(SP), Z9, K1
-	VMOVDQU64  Z9, K1, Z10
-	VPCMPGTQ   128(SP), Z9, K1
-	VMOVDQU64  128(SP), K1, Z10
-	VPSUBQ     64(SP), Z10, Z10
-	VPSRLVQ    192(SP), Z10, Z10
-	VPXORD     allWide4330000000000000<>+0(SB), Z10, Z10
-	VSUBPD     256(SP), Z10, Z10
-	VPSUBQ     320(SP), Z10, Z10
-	VPSRLVQ    384(SP), Z10, Z10
-	VPXORD     Z2, Z2, Z2
-	KXNORB     K0, K0, K1
-	VPGATHERQQ (BX)(Z10*4), K1, Z2
-	VPANDD     lowHalves<>+0(SB), Z2, Z2
-	PREFETCHT0 2176(CX)(SI*8)
-	VMOVDQU32  128(CX)(SI*8), Z10
-	VPXORD     (SP), Z10, Z10
-	VMOVDQU32  64(SP), Z11
-	VPCMPGTQ   64(SP), Z10, K1
-	VMOVDQU64  Z10, K1, Z11
-	VPCMPGTQ   128(SP), Z10, K1
-	VMOVDQU64  128(SP), K1, Z11
-	VPSUBQ     64(SP), Z11, Z11
-	VPSRLVQ    192(SP), Z11, Z11
-	VPXORD     allWide4330000000000000<>+0(SB), Z11, Z11
-	VSUBPD     256(SP), Z11, Z11
-	VPSUBQ     320(SP), Z11, Z11
-	VPSRLVQ    384(SP), Z11, Z11
-	VPXORD     Z3, Z3, Z3
-	KXNORB     K0, K0, K1
-	VPGATHERQQ (BX)(Z11*4), K1, Z3
-	VPANDD     lowHalves<>+0(SB), Z3, Z3
-	PREFETCHT0 2240(CX)(SI*8)
-	VMOVDQU32  192(CX)(SI*8), Z11
-	VPXORD     (SP), Z11, Z11
-	VMOVDQU32  64(SP), Z12
-	VPCMPGTQ   64(SP), Z11, K1
-	VMOVDQU64  Z11, K1, Z12
-	VPCMPGTQ   128(SP), Z11, K1
-	VMOVDQU64  128(SP), K1, Z12
-	VPSUBQ     64(SP), Z12, Z12
-	VPSRLVQ    192(SP), Z12, Z12
-	VPXORD     allWide4330000000000000<>+0(SB), Z12, Z12
-	VSUBPD     256(SP), Z12, Z12
-	VPSUBQ     320(SP), Z12, Z12
-	VPSRLVQ    384(SP), Z12, Z12
-	VPXORD     Z4, Z4, Z4
-	KXNORB     K0, K0, K1
-	VPGATHERQQ (BX)(Z12*4), K1, Z4
-	VPANDD     lowHalves<>+0(SB), Z4, Z4
-	VMOVDQU32  448(SP), Z12
-	MOVQ       448(SP), DI
+buckets:
+	PREFETCHT0 2048(CX)(DX*8)
+	VPXORD     (CX)(DX*8), Z0, Z7
+	VPCMPGTQ   Z7, Z1, K1
+	VMOVDQU64  Z1, K1, Z7
+	VPCMPGTQ   Z2, Z7, K1
+	VMOVDQU64  Z2, K1, Z7
+	VPSUBQ     Z1, Z7, Z7
+	VPSRLVQ    Z3, Z7, Z7
+	VPXORD     allWide4330000000000000<>+0(SB), Z7, Z7
+	VSUBPD     Z4, Z7, Z7
+	VPSUBQ     Z5, Z7, Z7
+	VPSRLVQ    Z6, Z7, Z7
+	VPMOVQD    Z7, (AX)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, ids_len+8(FP)
+	JB         buckets
+	CMPQ       parameters_7+152(FP), $0x01
+	JE         even
+	MOVQ       bounds_base+48(FP), DX
+	MOVQ       guide_base+72(FP), BX
+	XORQ       SI, SI
+
+uneven:
+	PREFETCHT0 8192(CX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (BX)(DI*4), R8
+	MOVQ       (CX)(SI*8), DI
+	XORQ       parameters_0+96(FP), DI
+	MOVL       4(AX)(SI*4), R9
+	MOVL       (BX)(R9*4), R10
+	MOVQ       8(CX)(SI*8), R9
+	XORQ       parameters_0+96(FP), R9
+	MOVQ       parameters_7+152(FP), R11
 
 halve:
-	VPADDQ     Z12, Z1, Z13
-	VPXORD     Z5, Z5, Z5
-	KXNORB     K0, K0, K1
-	VPGATHERQQ -8(DX)(Z13*8), K1, Z5
-	VPCMPGTQ   Z0, Z5, K1
-	VMOVDQU64  Z1, K1, Z13
-	VMOVDQU32  Z13, Z1
-	VPADDQ     Z12, Z2, Z13
-	VPXORD     Z6, Z6, Z6
-	KXNORB     K0, K0, K1
-	VPGATHERQQ -8(DX)(Z13*8), K1, Z6
-	VPCMPGTQ   Z9, Z6, K1
-	VMOVDQU64  Z2, K1, Z13
-	VMOVDQU32  Z13, Z2
-	VPADDQ     Z12, Z3, Z13
-	VPXORD     Z7, Z7, Z7
-	KXNORB     K0, K0, K1
-	VPGATHERQQ -8(DX)(Z13*8), K1, Z7
-	VPCMPGTQ   Z10, Z7, K1
-	VMOVDQU64  Z3, K1, Z13
-	VMOVDQU32  Z13, Z3
-	VPADDQ     Z12, Z4, Z13
-	VPXORD     Z8, Z8, Z8
-	KXNORB     K0, K0, K1
-	VPGATHERQQ -8(DX)(Z13*8), K1, Z8
-	VPCMPGTQ   Z11, Z8, K1
-	VMOVDQU64  Z4, K1, Z13
-	VMOVDQU32  Z13, Z4
-	VPSRLQ     $0x01, Z12, Z12
-	SHRQ       $0x01, DI
-	JNZ        halve
-	VPCMPGTQ   512(SP), Z1, K1
-	VMOVDQU64  512(SP), K1, Z1
-	VPADDQ     576(SP), Z1, Z1
-	VPMOVQD    Z1, (AX)(SI*4)
-	VPCMPGTQ   512(SP), Z2, K1
-	VMOVDQU64  512(SP), K1, Z2
-	VPADDQ     576(SP), Z2, Z2
-	VPMOVQD    Z2, 32(AX)(SI*4)
-	VPCMPGTQ   512(SP), Z3, K1
-	VMOVDQU64  512(SP), K1, Z3
-	VPADDQ     576(SP), Z3, Z3
-	VPMOVQD    Z3, 64(AX)(SI*4)
-	VPCMPGTQ   512(SP), Z4, K1
-	VMOVDQU64  512(SP), K1, Z4
-	VPADDQ     576(SP), Z4, Z4
-	VPMOVQD    Z4, 96(AX)(SI*4)
-	ADDQ       $0x20, SI
+	LEAQ    (R8)(R11*1), R12
+	CMPQ    DI, -8(DX)(R12*8)
+	CMOVQGE R12, R8
+	LEAQ    (R10)(R11*1), R12
+	CMPQ    R9, -8(DX)(R12*8)
+	CMOVQGE R12, R10
+	SHRQ    $0x01, R11
+	JNZ     halve
+	MOVL    R8, (AX)(SI*4)
+	MOVL    R10, 4(AX)(SI*4)
+	ADDQ    $0x02, SI
+	CMPQ    SI, ids_len+8(FP)
+	JB      uneven
+	JMP     found
+
+even:
+	MOVQ bounds_base+48(FP), DX
+	MOVQ guide_base+72(FP), BX
+	XORQ SI, SI
+
+oneStep:
+	PREFETCHT0 8192(CX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (BX)(DI*4), R8
+	MOVQ       (CX)(SI*8), DI
+	XORQ       parameters_0+96(FP), DI
+	MOVL       4(AX)(SI*4), R9
+	MOVL       (BX)(R9*4), R10
+	MOVQ       8(CX)(SI*8), R9
+	XORQ       parameters_0+96(FP), R9
+	LEAQ       1(R8), R11
+	CMPQ       DI, -8(DX)(R11*8)
+	CMOVQGE    R11, R8
+	LEAQ       1(R10), DI
+	CMPQ       R9, -8(DX)(DI*8)
+	CMOVQGE    DI, R10
+	MOVL       R8, (AX)(SI*4)
+	MOVL       R10, 4(AX)(SI*4)
+	ADDQ       $0x02, SI
 	CMPQ       SI, ids_len+8(FP)
-	JB         rows
+	JB         oneStep
+
+found:
+	VPBROADCASTD parameters_8+160(FP), Z0
+	VPBROADCASTD parameters_9+168(FP), Z1
+	XORQ         CX, CX
+
+results:
+	VPMINUD   (AX)(CX*4), Z0, Z2
+	VPADDD    Z1, Z2, Z2
+	VMOVDQU32 Z2, (AX)(CX*4)
+	ADDQ      $0x10, CX
+	CMPQ      CX, ids_len+8(FP)
+	JB        results
 	VZEROUPPER
 	RET
 
@@ -3467,7 +4481,7 @@ last:
 	RET
 
 // func descents(starts []int32, ends []int32) (signs uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·descents(SB), NOSPLIT, $0-52
 	MOVQ    starts_base+0(FP), AX
 	MOVQ    ends_base+24(FP), CX
@@ -3475,15 +4489,16 @@ TEXT ·descents(SB), NOSPLIT, $0-52
 	XORQ    DX, DX
 
 rows:
-	VMOVDQU   (CX)(DX*4), Y1
-	VPSUBD    (AX)(DX*4), Y1, Y2
-	VPOR      Y2, Y1, Y1
-	VPOR      Y1, Y0, Y0
-	ADDQ      $0x08, DX
-	CMPQ      DX, starts_len+8(FP)
-	JB        rows
-	VMOVMSKPS Y0, AX
-	MOVL      AX, signs+48(FP)
+	PREFETCHT0 4096(CX)(DX*4)
+	VMOVDQU    (CX)(DX*4), Y1
+	VPSUBD     (AX)(DX*4), Y1, Y2
+	VPOR       Y2, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	ADDQ       $0x08, DX
+	CMPQ       DX, starts_len+8(FP)
+	JB         rows
+	VMOVMSKPS  Y0, AX
+	MOVL       AX, signs+48(FP)
 	VZEROUPPER
 	RET
 

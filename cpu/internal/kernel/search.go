@@ -13,7 +13,7 @@ import (
 // never more than a plain binary search. The buckets are equal or, if that is better, grow from the lowest bound up.
 type Index struct {
 	bounds []int64  // padded, so that no step leaves it
-	guide  []uint32 // how many bounds lie in earlier buckets; padded, since the assembly loads 8 bytes
+	guide  []uint32 // how many bounds lie in earlier buckets
 	ids    []uint32 // if repeated bounds were left out, the result for each count of the others
 
 	search searchParameters
