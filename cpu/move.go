@@ -80,25 +80,18 @@ func (j *job) addStrand(strands *[]kernel.Strand, src []byte, from, width int) b
 	return dst
 }
 
-// moveStrands moves strands of one width in pairs. A worker finishes each pair before the next, so that only two
+// moveStrands moves a few strands at a time. A worker finishes those before it takes the next, so that only a few
 // cache lines a partition are being filled.
 func (j *job) moveStrands(strands []kernel.Strand, bitmaps []bitmapMove, ids []uint32) error {
 	flags := j.flagStrands(len(bitmaps))
 	strands = append(strands, flags...)
-	slices.SortStableFunc(strands, func(a, b kernel.Strand) int { return cmp.Compare(a.Width, b.Width) })
+	slices.SortStableFunc(strands, func(a, b kernel.Strand) int { return cmp.Compare(b.Width, a.Width) })
 	err := j.each(func(w *worker) error {
 		w.spreadBitmaps(flags, bitmaps)
-		for rest := strands; len(rest) > 0; {
-			n := 1
-			if len(rest) > 1 && rest[1].Width == rest[0].Width {
-				n = 2
-			}
-			if err := j.scatter(w, rest[:n], ids); err != nil {
-				return err
-			}
-			rest = rest[n:]
+		for rest := strands; len(rest) > 0 && j.ctx.Err() == nil; {
+			rest = j.scatter(w, rest, ids)
 		}
-		return nil
+		return j.ctx.Err()
 	})
 	if err != nil || len(flags) == 0 {
 		return err
@@ -112,13 +105,14 @@ func (j *job) moveStrands(strands []kernel.Strand, bitmaps []bitmapMove, ids []u
 // scatterRows is the rows in one call of a scatter, which ends by waiting for its streaming stores.
 const scatterRows = 16 * blockRows
 
-func (j *job) scatter(w *worker, strands []kernel.Strand, ids []uint32) error {
-	w.scatterer.Begin(j.kernels, strands, w.rows, w.to-w.from)
+// scatter moves some of the strands, unless the job is cancelled, and returns the rest.
+func (j *job) scatter(w *worker, strands []kernel.Strand, ids []uint32) (rest []kernel.Strand) {
+	rest = w.scatterer.Begin(j.kernels, strands, w.rows, w.to-w.from)
 	defer w.scatterer.End()
 	for from := w.from; from < w.to && j.ctx.Err() == nil; from += scatterRows {
 		w.scatterer.Move(ids[from:min(from+scatterRows, w.to)], from)
 	}
-	return j.ctx.Err()
+	return rest
 }
 
 // leastSharedScan is the fewest counters that repay sharing a scan among the workers.

@@ -27,7 +27,10 @@ func main() {
 	for width := 1; width <= 32; width *= 2 {
 		for strands := 1; strands <= 2; strands++ {
 			scatter(width, strands)
-			staged(width, strands)
+			staged(width, strands, false)
+			if 4 <= width && width <= 16 {
+				staged(width, strands, true)
+			}
 		}
 	}
 	Generate()

@@ -105,7 +105,7 @@ func (s strands) sources(i Register, n int) (all []Mem) {
 
 // scatter stores each row straight at its partition's next position.
 func scatter(width, n int) {
-	function(fmt.Sprintf("scatter%dx%d", width, n), "ids, next []uint32, dst, src [2]*byte")
+	function(fmt.Sprintf("scatter%dx%d", width, n), "ids, next []uint32, dst, src [3]*byte")
 	ids, next, dst, s := base("ids"), base("next"), pointers("dst", n), newStrands(width, n)
 	eachRow("ids", unroll/2, func(i Register) {
 		PREFETCHT0(at(ids, i, 4).Offset(readAhead))
@@ -122,101 +122,5 @@ func scatter(width, n int) {
 			}
 		}
 	})
-	VZEROUPPER()
-	RET()
-}
-
-// staged stores each row in its partition's chunk of the stage, and streams out a chunk that fills. See
-// kernel.Scatterer. Unlike the other kernels it takes any number of rows.
-func staged(width, n int) {
-	function(fmt.Sprintf("staged%dx%d", width, n), "ids, slots []uint32, dst, src, stage [2]*byte, targets [][2]int, size int")
-	ids, slots, stage, s := base("ids"), base("slots"), pointers("stage", n), newStrands(width, n)
-	i, left, id, slot, mask := GP64(), Load(Param("ids").Len(), GP64()), GP64(), GP64(), Load(Param("size"), GP64())
-	XORQ(i, i)
-	DECQ(mask)
-	place := func(sources []Mem, j int, full string) {
-		MOVL(at(ids, i, 4).Offset(4*j), id.As32())
-		MOVL(at(slots, id, 4), slot.As32())
-		for k, from := range sources {
-			copyValue(width, from.Offset(j*width), at(stage[k], slot, 1))
-		}
-		ADDL(U8(width), slot.As32())
-		MOVL(slot.As32(), at(slots, id, 4))
-		TESTQ(mask, slot)
-		JZ(LabelRef(full))
-	}
-	advance := func(rows int, then string) {
-		ADDQ(U8(rows), i)
-		SUBQ(U8(rows), left)
-		JMP(LabelRef(then))
-	}
-
-	const step = unroll / 2
-	Label("rows")
-	CMPQ(left, U8(step))
-	JB(LabelRef("single"))
-	PREFETCHT0(at(ids, i, 4).Offset(readAhead))
-	sources := s.sources(i, step)
-	for j := range step {
-		place(sources, j, fmt.Sprint("full", j))
-	}
-	advance(step, "rows")
-
-	Label("single")
-	TESTQ(left, left)
-	JZ(LabelRef("done"))
-	place(s.sources(i, 0), 0, "full0")
-	advance(1, "single")
-
-	for j := range step {
-		Label(fmt.Sprint("full", j))
-		advance(j+1, "flush")
-	}
-	Label("flush")
-	SUBQ(mask, slot)
-	DECQ(slot)
-	MOVL(slot.As32(), at(slots, id, 4))
-	flush(width, id, slot, mask, stage)
-
-	Label("done")
-	SFENCE()
-	VZEROUPPER()
-	RET()
-}
-
-// flush writes out the chunk at slot, and jumps back to the rows. A partition's first chunk may begin with bytes that
-// are not its own; the rest of that one goes a value at a time.
-func flush(width int, id, slot GPVirtual, mask Register, stage []Register) {
-	SHLQ(U8(4), id)
-	target, to, done := base("targets"), GP64(), id
-	ADDQ(id, target)
-	MOVQ(Mem{Base: target}, to)
-	MOVQ(Mem{Base: target, Disp: 8}, done)
-	MOVQ(U32(0), Mem{Base: target, Disp: 8})
-	ADDQ(mask, Mem{Base: target})
-	INCQ(Mem{Base: target})
-	ADDQ(done, slot)
-	ADDQ(done, to)
-
-	each := func(label string, bytes int, write func(from, to Mem)) {
-		Label(label)
-		for k := range stage {
-			dst := GP64()
-			MOVQ(argument("dst", k), dst)
-			write(at(stage[k], slot, 1), at(dst, to, 1))
-		}
-		ADDQ(U8(bytes), to)
-		ADDQ(U8(bytes), slot)
-		TESTQ(mask, slot)
-		JNZ(LabelRef(label))
-		JMP(LabelRef("rows"))
-	}
-	TESTQ(done, done)
-	JNZ(LabelRef("values"))
-	each("lines", cacheLine, func(from, to Mem) {
-		for half := 0; half < cacheLine; half += avx2.bytes {
-			VMOVNTDQ(avx2.load(from.Offset(half)), to.Offset(half))
-		}
-	})
-	each("values", width, func(from, to Mem) { copyValue(width, from, to) })
+	done()
 }

@@ -116,73 +116,91 @@ func measure4(sizes []int, ids []uint32, offsets []byte) (signs int)
 func measure8(sizes []int, ids []uint32, offsets []byte) (signs int)
 
 //go:noescape
-func scatter1x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter1x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged1x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter1x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter1x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged1x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter2x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter2x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged2x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter2x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter2x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged2x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged2x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter4x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter4x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged4x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged4x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter4x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func staged4x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged4x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func scatter4x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func scatter8x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func staged4x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged8x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged4x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter8x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter8x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged8x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter16x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func staged8x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged16x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func scatter8x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func scatter16x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func staged8x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged16x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged8x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter32x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func scatter16x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged32x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func scatter32x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+func staged16x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged32x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+
+//go:noescape
+func staged16x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+
+//go:noescape
+func scatter32x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+
+//go:noescape
+func scatter32x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func staged32x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)

@@ -4864,13 +4864,13 @@ rows:
 	MOVQ       BX, signs+72(FP)
 	RET
 
-// func scatter1x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter1x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter1x1(SB), NOSPLIT, $0-80
+TEXT ·scatter1x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -4938,181 +4938,171 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged1x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged1x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged1x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	PREFETCHT0 2048(BX)(SI*1)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    (BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	PREFETCHT0 2048(AX)(R8*1)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    (AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    1(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    1(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    2(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    2(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    3(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    3(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    4(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    4(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    5(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    5(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    6(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    6(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVBLZX    7(BX)(SI*1), R11
-	MOVB       R11, (DX)(R9*1)
-	ADDL       $0x01, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVBLZX    7(AX)(R8*1), R9
+	MOVB       R9, (CX)(BX*1)
+	ADDL       $0x01, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ   DI, DI
-	JZ      done
-	MOVL    (AX)(SI*4), R8
-	MOVL    (CX)(R8*4), R9
-	MOVBLZX (BX)(SI*1), R11
-	MOVB    R11, (DX)(R9*1)
-	ADDL    $0x01, R9
-	MOVL    R9, (CX)(R8*4)
-	TESTQ   R10, R9
+	LEAQ    1(R8), DX
+	CMPQ    DX, ids_len+8(FP)
+	JA      done
+	MOVL    (SI)(R8*4), DX
+	MOVL    (DI)(DX*4), BX
+	MOVBLZX (AX)(R8*1), R9
+	MOVB    R9, (CX)(BX*1)
+	ADDL    $0x01, BX
+	MOVL    BX, (DI)(DX*4)
+	TESTQ   BX, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, SI
-	SUBQ    $0x01, DI
+	ADDQ    $0x01, R8
 	JMP     single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R8
-	MOVBLZX (DX)(R9*1), R11
-	MOVB    R11, (R8)(R12*1)
-	ADDQ    $0x01, R12
-	ADDQ    $0x01, R9
-	TESTQ   R10, R9
+	MOVQ    dst_0+48(FP), R9
+	MOVBLZX (CX)(BX*1), R10
+	MOVB    R10, (R9)(DX*1)
+	ADDQ    $0x01, DX
+	ADDQ    $0x01, BX
+	TESTQ   BX, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -5121,15 +5111,15 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter1x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter1x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter1x2(SB), NOSPLIT, $0-80
+TEXT ·scatter1x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -5222,210 +5212,200 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged1x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged1x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged1x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	PREFETCHT0 2048(SI)(R8*1)
-	PREFETCHT0 2048(DI)(R8*1)
-	MOVL       (AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    (SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    (DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	PREFETCHT0 2048(AX)(R10*1)
+	PREFETCHT0 2048(CX)(R10*1)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    (AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    (CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    1(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    1(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    1(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    1(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    2(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    2(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    2(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    2(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    3(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    3(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    3(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    3(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    4(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    4(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    4(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    4(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    5(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    5(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    5(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    5(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    6(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    6(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    6(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    6(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVBLZX    7(SI)(R8*1), R13
-	MOVB       R13, (DX)(R11*1)
-	MOVBLZX    7(DI)(R8*1), R13
-	MOVB       R13, (BX)(R11*1)
-	ADDL       $0x01, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVBLZX    7(AX)(R10*1), R11
+	MOVB       R11, (DX)(DI*1)
+	MOVBLZX    7(CX)(R10*1), R11
+	MOVB       R11, (BX)(DI*1)
+	ADDL       $0x01, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ   R9, R9
-	JZ      done
-	MOVL    (AX)(R8*4), R10
-	MOVL    (CX)(R10*4), R11
-	MOVBLZX (SI)(R8*1), R13
-	MOVB    R13, (DX)(R11*1)
-	MOVBLZX (DI)(R8*1), R13
-	MOVB    R13, (BX)(R11*1)
-	ADDL    $0x01, R11
-	MOVL    R11, (CX)(R10*4)
-	TESTQ   R12, R11
+	LEAQ    1(R10), SI
+	CMPQ    SI, ids_len+8(FP)
+	JA      done
+	MOVL    (R8)(R10*4), SI
+	MOVL    (R9)(SI*4), DI
+	MOVBLZX (AX)(R10*1), R11
+	MOVB    R11, (DX)(DI*1)
+	MOVBLZX (CX)(R10*1), R11
+	MOVB    R11, (BX)(DI*1)
+	ADDL    $0x01, DI
+	MOVL    DI, (R9)(SI*4)
+	TESTQ   DI, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, R8
-	SUBQ    $0x01, R9
+	ADDQ    $0x01, R10
 	JMP     single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R10
-	MOVBLZX (DX)(R11*1), R13
-	MOVB    R13, (R10)(R14*1)
-	MOVQ    dst_1+56(FP), R10
-	MOVBLZX (BX)(R11*1), R13
-	MOVB    R13, (R10)(R14*1)
-	ADDQ    $0x01, R14
-	ADDQ    $0x01, R11
-	TESTQ   R12, R11
+	MOVQ    dst_0+48(FP), R11
+	MOVBLZX (DX)(DI*1), R12
+	MOVB    R12, (R11)(SI*1)
+	MOVQ    dst_1+56(FP), R11
+	MOVBLZX (BX)(DI*1), R12
+	MOVB    R12, (R11)(SI*1)
+	ADDQ    $0x01, SI
+	ADDQ    $0x01, DI
+	TESTQ   DI, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -5434,13 +5414,13 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter2x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter2x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter2x1(SB), NOSPLIT, $0-80
+TEXT ·scatter2x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -5508,181 +5488,171 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged2x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged2x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged2x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	PREFETCHT0 2048(BX)(SI*2)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    (BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	PREFETCHT0 2048(AX)(R8*2)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    (AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    2(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    2(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    4(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    4(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    6(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    6(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    8(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    8(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    10(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    10(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    12(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    12(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVWLZX    14(BX)(SI*2), R11
-	MOVW       R11, (DX)(R9*1)
-	ADDL       $0x02, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVWLZX    14(AX)(R8*2), R9
+	MOVW       R9, (CX)(BX*1)
+	ADDL       $0x02, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ   DI, DI
-	JZ      done
-	MOVL    (AX)(SI*4), R8
-	MOVL    (CX)(R8*4), R9
-	MOVWLZX (BX)(SI*2), R11
-	MOVW    R11, (DX)(R9*1)
-	ADDL    $0x02, R9
-	MOVL    R9, (CX)(R8*4)
-	TESTQ   R10, R9
+	LEAQ    1(R8), DX
+	CMPQ    DX, ids_len+8(FP)
+	JA      done
+	MOVL    (SI)(R8*4), DX
+	MOVL    (DI)(DX*4), BX
+	MOVWLZX (AX)(R8*2), R9
+	MOVW    R9, (CX)(BX*1)
+	ADDL    $0x02, BX
+	MOVL    BX, (DI)(DX*4)
+	TESTQ   BX, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, SI
-	SUBQ    $0x01, DI
+	ADDQ    $0x01, R8
 	JMP     single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R8
-	MOVWLZX (DX)(R9*1), R11
-	MOVW    R11, (R8)(R12*1)
-	ADDQ    $0x02, R12
-	ADDQ    $0x02, R9
-	TESTQ   R10, R9
+	MOVQ    dst_0+48(FP), R9
+	MOVWLZX (CX)(BX*1), R10
+	MOVW    R10, (R9)(DX*1)
+	ADDQ    $0x02, DX
+	ADDQ    $0x02, BX
+	TESTQ   BX, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -5691,15 +5661,15 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter2x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter2x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter2x2(SB), NOSPLIT, $0-80
+TEXT ·scatter2x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -5792,210 +5762,200 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged2x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged2x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged2x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged2x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	PREFETCHT0 2048(SI)(R8*2)
-	PREFETCHT0 2048(DI)(R8*2)
-	MOVL       (AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    (SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    (DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	PREFETCHT0 2048(AX)(R10*2)
+	PREFETCHT0 2048(CX)(R10*2)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    (AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    (CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    2(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    2(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    2(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    2(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    4(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    4(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    4(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    4(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    6(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    6(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    6(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    6(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    8(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    8(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    8(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    8(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    10(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    10(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    10(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    10(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    12(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    12(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    12(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    12(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVWLZX    14(SI)(R8*2), R13
-	MOVW       R13, (DX)(R11*1)
-	MOVWLZX    14(DI)(R8*2), R13
-	MOVW       R13, (BX)(R11*1)
-	ADDL       $0x02, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVWLZX    14(AX)(R10*2), R11
+	MOVW       R11, (DX)(DI*1)
+	MOVWLZX    14(CX)(R10*2), R11
+	MOVW       R11, (BX)(DI*1)
+	ADDL       $0x02, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ   R9, R9
-	JZ      done
-	MOVL    (AX)(R8*4), R10
-	MOVL    (CX)(R10*4), R11
-	MOVWLZX (SI)(R8*2), R13
-	MOVW    R13, (DX)(R11*1)
-	MOVWLZX (DI)(R8*2), R13
-	MOVW    R13, (BX)(R11*1)
-	ADDL    $0x02, R11
-	MOVL    R11, (CX)(R10*4)
-	TESTQ   R12, R11
+	LEAQ    1(R10), SI
+	CMPQ    SI, ids_len+8(FP)
+	JA      done
+	MOVL    (R8)(R10*4), SI
+	MOVL    (R9)(SI*4), DI
+	MOVWLZX (AX)(R10*2), R11
+	MOVW    R11, (DX)(DI*1)
+	MOVWLZX (CX)(R10*2), R11
+	MOVW    R11, (BX)(DI*1)
+	ADDL    $0x02, DI
+	MOVL    DI, (R9)(SI*4)
+	TESTQ   DI, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, R8
-	SUBQ    $0x01, R9
+	ADDQ    $0x01, R10
 	JMP     single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R10
-	MOVWLZX (DX)(R11*1), R13
-	MOVW    R13, (R10)(R14*1)
-	MOVQ    dst_1+56(FP), R10
-	MOVWLZX (BX)(R11*1), R13
-	MOVW    R13, (R10)(R14*1)
-	ADDQ    $0x02, R14
-	ADDQ    $0x02, R11
-	TESTQ   R12, R11
+	MOVQ    dst_0+48(FP), R11
+	MOVWLZX (DX)(DI*1), R12
+	MOVW    R12, (R11)(SI*1)
+	MOVQ    dst_1+56(FP), R11
+	MOVWLZX (BX)(DI*1), R12
+	MOVW    R12, (R11)(SI*1)
+	ADDQ    $0x02, SI
+	ADDQ    $0x02, DI
+	TESTQ   DI, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -6004,13 +5964,13 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter4x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter4x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter4x1(SB), NOSPLIT, $0-80
+TEXT ·scatter4x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -6078,181 +6038,171 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged4x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged4x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged4x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	PREFETCHT0 2048(BX)(SI*4)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       (BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	PREFETCHT0 2048(AX)(R8*4)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       (AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       4(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       4(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       8(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       8(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       12(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       12(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       16(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       16(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       20(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       20(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       24(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       24(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVL       28(BX)(SI*4), R11
-	MOVL       R11, (DX)(R9*1)
-	ADDL       $0x04, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVL       28(AX)(R8*4), R9
+	MOVL       R9, (CX)(BX*1)
+	ADDL       $0x04, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ DI, DI
-	JZ    done
-	MOVL  (AX)(SI*4), R8
-	MOVL  (CX)(R8*4), R9
-	MOVL  (BX)(SI*4), R11
-	MOVL  R11, (DX)(R9*1)
-	ADDL  $0x04, R9
-	MOVL  R9, (CX)(R8*4)
-	TESTQ R10, R9
+	LEAQ  1(R8), DX
+	CMPQ  DX, ids_len+8(FP)
+	JA    done
+	MOVL  (SI)(R8*4), DX
+	MOVL  (DI)(DX*4), BX
+	MOVL  (AX)(R8*4), R9
+	MOVL  R9, (CX)(BX*1)
+	ADDL  $0x04, BX
+	MOVL  BX, (DI)(DX*4)
+	TESTQ BX, mask+144(FP)
 	JZ    full0
-	ADDQ  $0x01, SI
-	SUBQ  $0x01, DI
+	ADDQ  $0x01, R8
 	JMP   single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ  dst_0+48(FP), R8
-	MOVL  (DX)(R9*1), R11
-	MOVL  R11, (R8)(R12*1)
-	ADDQ  $0x04, R12
-	ADDQ  $0x04, R9
-	TESTQ R10, R9
+	MOVQ  dst_0+48(FP), R9
+	MOVL  (CX)(BX*1), R10
+	MOVL  R10, (R9)(DX*1)
+	ADDQ  $0x04, DX
+	ADDQ  $0x04, BX
+	TESTQ BX, mask+144(FP)
 	JNZ   values
 	JMP   rows
 
@@ -6261,15 +6211,240 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter4x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged4x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter4x2(SB), NOSPLIT, $0-80
+TEXT ·staged4x1Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ stage_1+104(FP), DX
+	MOVQ ids_base+0(FP), DI
+	MOVQ slots_base+24(FP), R8
+	MOVQ src_1+80(FP), R10
+	XORQ R9, R9
+
+rows:
+	LEAQ       8(R9), BX
+	CMPQ       BX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(DI)(R9*4)
+	PREFETCHT0 2048(AX)(R9*4)
+	MOVL       (DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       (AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    (R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full0
+	MOVL       4(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       4(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    1(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full1
+	MOVL       8(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       8(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    2(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full2
+	MOVL       12(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       12(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    3(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full3
+	MOVL       16(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       16(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    4(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full4
+	MOVL       20(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       20(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    5(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full5
+	MOVL       24(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       24(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    6(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full6
+	MOVL       28(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVL       28(AX)(R9*4), R11
+	MOVL       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x02, R11
+	MOVBLZX    7(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x04, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R9
+	JMP        rows
+
+single:
+	LEAQ    1(R9), BX
+	CMPQ    BX, ids_len+8(FP)
+	JA      done
+	MOVL    (DI)(R9*4), BX
+	MOVL    (R8)(BX*4), SI
+	MOVL    (AX)(R9*4), R11
+	MOVL    R11, (CX)(SI*1)
+	MOVQ    SI, R11
+	SHRQ    $0x02, R11
+	MOVBLZX (R10)(R9*1), R12
+	MOVB    R12, (DX)(R11*1)
+	ADDL    $0x04, SI
+	MOVL    SI, (R8)(BX*4)
+	TESTQ   SI, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R9
+
+flush:
+	SUBQ  mask+144(FP), SI
+	DECQ  SI
+	MOVL  SI, (R8)(BX*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, BX
+	ADDQ  BX, R11
+	MOVQ  (R11), BX
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(BX)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, SI
+	ADDQ  R12, BX
+	TESTQ R12, R12
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (CX)(SI*1), Y0
+	VMOVNTDQ Y0, (R11)(BX*1)
+	VMOVDQU  32(CX)(SI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(BX*1)
+	MOVQ     BX, R11
+	SHRQ     $0x02, R11
+	ADDQ     dst_1+56(FP), R11
+	MOVQ     SI, R12
+	SHRQ     $0x02, R12
+	VMOVDQU  (DX)(R12*1), X0
+	VMOVDQU  X0, (R11)
+	ADDQ     $0x40, BX
+	ADDQ     $0x40, SI
+	TESTQ    SI, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R11
+	MOVL    (CX)(SI*1), R12
+	MOVL    R12, (R11)(BX*1)
+	MOVQ    BX, R11
+	SHRQ    $0x02, R11
+	ADDQ    dst_1+56(FP), R11
+	MOVQ    SI, R12
+	SHRQ    $0x02, R12
+	MOVBLZX (DX)(R12*1), R12
+	MOVB    R12, (R11)
+	ADDQ    $0x04, BX
+	ADDQ    $0x04, SI
+	TESTQ   SI, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter4x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter4x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -6362,210 +6537,200 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged4x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged4x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged4x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	PREFETCHT0 2048(SI)(R8*4)
-	PREFETCHT0 2048(DI)(R8*4)
-	MOVL       (AX)(R8*4), R10
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	PREFETCHT0 2048(AX)(R10*4)
+	PREFETCHT0 2048(CX)(R10*4)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       (AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
 	MOVL       (CX)(R10*4), R11
-	MOVL       (SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       (DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       4(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       4(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       4(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       4(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       8(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       8(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       8(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       8(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       12(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       12(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       12(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       12(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       16(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       16(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       16(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       16(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       20(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       20(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       20(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       20(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       24(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       24(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       24(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       24(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVL       28(SI)(R8*4), R13
-	MOVL       R13, (DX)(R11*1)
-	MOVL       28(DI)(R8*4), R13
-	MOVL       R13, (BX)(R11*1)
-	ADDL       $0x04, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVL       28(AX)(R10*4), R11
+	MOVL       R11, (DX)(DI*1)
+	MOVL       28(CX)(R10*4), R11
+	MOVL       R11, (BX)(DI*1)
+	ADDL       $0x04, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ R9, R9
-	JZ    done
-	MOVL  (AX)(R8*4), R10
+	LEAQ  1(R10), SI
+	CMPQ  SI, ids_len+8(FP)
+	JA    done
+	MOVL  (R8)(R10*4), SI
+	MOVL  (R9)(SI*4), DI
+	MOVL  (AX)(R10*4), R11
+	MOVL  R11, (DX)(DI*1)
 	MOVL  (CX)(R10*4), R11
-	MOVL  (SI)(R8*4), R13
-	MOVL  R13, (DX)(R11*1)
-	MOVL  (DI)(R8*4), R13
-	MOVL  R13, (BX)(R11*1)
-	ADDL  $0x04, R11
-	MOVL  R11, (CX)(R10*4)
-	TESTQ R12, R11
+	MOVL  R11, (BX)(DI*1)
+	ADDL  $0x04, DI
+	MOVL  DI, (R9)(SI*4)
+	TESTQ DI, mask+144(FP)
 	JZ    full0
-	ADDQ  $0x01, R8
-	SUBQ  $0x01, R9
+	ADDQ  $0x01, R10
 	JMP   single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ  dst_0+48(FP), R10
-	MOVL  (DX)(R11*1), R13
-	MOVL  R13, (R10)(R14*1)
-	MOVQ  dst_1+56(FP), R10
-	MOVL  (BX)(R11*1), R13
-	MOVL  R13, (R10)(R14*1)
-	ADDQ  $0x04, R14
-	ADDQ  $0x04, R11
-	TESTQ R12, R11
+	MOVQ  dst_0+48(FP), R11
+	MOVL  (DX)(DI*1), R12
+	MOVL  R12, (R11)(SI*1)
+	MOVQ  dst_1+56(FP), R11
+	MOVL  (BX)(DI*1), R12
+	MOVL  R12, (R11)(SI*1)
+	ADDQ  $0x04, SI
+	ADDQ  $0x04, DI
+	TESTQ DI, mask+144(FP)
 	JNZ   values
 	JMP   rows
 
@@ -6574,13 +6739,267 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter8x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged4x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter8x1(SB), NOSPLIT, $0-80
+TEXT ·staged4x2Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ stage_2+112(FP), SI
+	MOVQ ids_base+0(FP), R9
+	MOVQ slots_base+24(FP), R10
+	MOVQ src_2+88(FP), R12
+	XORQ R11, R11
+
+rows:
+	LEAQ       8(R11), DI
+	CMPQ       DI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R9)(R11*4)
+	PREFETCHT0 2048(AX)(R11*4)
+	PREFETCHT0 2048(CX)(R11*4)
+	MOVL       (R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       (AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       (CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    (R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full0
+	MOVL       4(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       4(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       4(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    1(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full1
+	MOVL       8(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       8(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       8(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    2(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full2
+	MOVL       12(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       12(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       12(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    3(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full3
+	MOVL       16(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       16(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       16(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    4(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full4
+	MOVL       20(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       20(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       20(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    5(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full5
+	MOVL       24(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       24(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       24(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    6(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full6
+	MOVL       28(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVL       28(AX)(R11*4), R13
+	MOVL       R13, (DX)(R8*1)
+	MOVL       28(CX)(R11*4), R13
+	MOVL       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x02, R13
+	MOVBLZX    7(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x04, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R11
+	JMP        rows
+
+single:
+	LEAQ    1(R11), DI
+	CMPQ    DI, ids_len+8(FP)
+	JA      done
+	MOVL    (R9)(R11*4), DI
+	MOVL    (R10)(DI*4), R8
+	MOVL    (AX)(R11*4), R13
+	MOVL    R13, (DX)(R8*1)
+	MOVL    (CX)(R11*4), R13
+	MOVL    R13, (BX)(R8*1)
+	MOVQ    R8, R13
+	SHRQ    $0x02, R13
+	MOVBLZX (R12)(R11*1), R14
+	MOVB    R14, (SI)(R13*1)
+	ADDL    $0x04, R8
+	MOVL    R8, (R10)(DI*4)
+	TESTQ   R8, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R11
+	JMP     single
+
+full0:
+	ADDQ $0x01, R11
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R11
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R11
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R11
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R11
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R11
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R11
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R11
+
+flush:
+	SUBQ  mask+144(FP), R8
+	DECQ  R8
+	MOVL  R8, (R10)(DI*4)
+	MOVQ  targets_base+120(FP), R13
+	SHLQ  $0x04, DI
+	ADDQ  DI, R13
+	MOVQ  (R13), DI
+	MOVQ  mask+144(FP), R14
+	LEAQ  1(DI)(R14*1), R14
+	MOVQ  R14, (R13)
+	MOVQ  8(R13), R14
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R14, R8
+	ADDQ  R14, DI
+	TESTQ R14, R14
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R13
+	VMOVDQU  (DX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(DX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     dst_1+56(FP), R13
+	VMOVDQU  (BX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(BX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     DI, R13
+	SHRQ     $0x02, R13
+	ADDQ     dst_2+64(FP), R13
+	MOVQ     R8, R14
+	SHRQ     $0x02, R14
+	VMOVDQU  (SI)(R14*1), X0
+	VMOVDQU  X0, (R13)
+	ADDQ     $0x40, DI
+	ADDQ     $0x40, R8
+	TESTQ    R8, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R13
+	MOVL    (DX)(R8*1), R14
+	MOVL    R14, (R13)(DI*1)
+	MOVQ    dst_1+56(FP), R13
+	MOVL    (BX)(R8*1), R14
+	MOVL    R14, (R13)(DI*1)
+	MOVQ    DI, R13
+	SHRQ    $0x02, R13
+	ADDQ    dst_2+64(FP), R13
+	MOVQ    R8, R14
+	SHRQ    $0x02, R14
+	MOVBLZX (SI)(R14*1), R14
+	MOVB    R14, (R13)
+	ADDQ    $0x04, DI
+	ADDQ    $0x04, R8
+	TESTQ   R8, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter8x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -6648,181 +7067,171 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged8x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged8x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	PREFETCHT0 2048(BX)(SI*8)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       (BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	PREFETCHT0 2048(AX)(R8*8)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       (AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       8(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       8(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       16(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       16(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       24(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       24(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       32(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       32(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       40(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       40(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       48(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       48(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	MOVQ       56(BX)(SI*8), R11
-	MOVQ       R11, (DX)(R9*1)
-	ADDL       $0x08, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	MOVQ       56(AX)(R8*8), R9
+	MOVQ       R9, (CX)(BX*1)
+	ADDL       $0x08, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ DI, DI
-	JZ    done
-	MOVL  (AX)(SI*4), R8
-	MOVL  (CX)(R8*4), R9
-	MOVQ  (BX)(SI*8), R11
-	MOVQ  R11, (DX)(R9*1)
-	ADDL  $0x08, R9
-	MOVL  R9, (CX)(R8*4)
-	TESTQ R10, R9
+	LEAQ  1(R8), DX
+	CMPQ  DX, ids_len+8(FP)
+	JA    done
+	MOVL  (SI)(R8*4), DX
+	MOVL  (DI)(DX*4), BX
+	MOVQ  (AX)(R8*8), R9
+	MOVQ  R9, (CX)(BX*1)
+	ADDL  $0x08, BX
+	MOVL  BX, (DI)(DX*4)
+	TESTQ BX, mask+144(FP)
 	JZ    full0
-	ADDQ  $0x01, SI
-	SUBQ  $0x01, DI
+	ADDQ  $0x01, R8
 	JMP   single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ  dst_0+48(FP), R8
-	MOVQ  (DX)(R9*1), R11
-	MOVQ  R11, (R8)(R12*1)
-	ADDQ  $0x08, R12
-	ADDQ  $0x08, R9
-	TESTQ R10, R9
+	MOVQ  dst_0+48(FP), R9
+	MOVQ  (CX)(BX*1), R10
+	MOVQ  R10, (R9)(DX*1)
+	ADDQ  $0x08, DX
+	ADDQ  $0x08, BX
+	TESTQ BX, mask+144(FP)
 	JNZ   values
 	JMP   rows
 
@@ -6831,15 +7240,240 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter8x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged8x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter8x2(SB), NOSPLIT, $0-80
+TEXT ·staged8x1Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ stage_1+104(FP), DX
+	MOVQ ids_base+0(FP), DI
+	MOVQ slots_base+24(FP), R8
+	MOVQ src_1+80(FP), R10
+	XORQ R9, R9
+
+rows:
+	LEAQ       8(R9), BX
+	CMPQ       BX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(DI)(R9*4)
+	PREFETCHT0 2048(AX)(R9*8)
+	MOVL       (DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       (AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    (R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full0
+	MOVL       4(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       8(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    1(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full1
+	MOVL       8(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       16(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    2(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full2
+	MOVL       12(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       24(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    3(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full3
+	MOVL       16(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       32(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    4(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full4
+	MOVL       20(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       40(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    5(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full5
+	MOVL       24(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       48(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    6(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full6
+	MOVL       28(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	MOVQ       56(AX)(R9*8), R11
+	MOVQ       R11, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x03, R11
+	MOVBLZX    7(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x08, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R9
+	JMP        rows
+
+single:
+	LEAQ    1(R9), BX
+	CMPQ    BX, ids_len+8(FP)
+	JA      done
+	MOVL    (DI)(R9*4), BX
+	MOVL    (R8)(BX*4), SI
+	MOVQ    (AX)(R9*8), R11
+	MOVQ    R11, (CX)(SI*1)
+	MOVQ    SI, R11
+	SHRQ    $0x03, R11
+	MOVBLZX (R10)(R9*1), R12
+	MOVB    R12, (DX)(R11*1)
+	ADDL    $0x08, SI
+	MOVL    SI, (R8)(BX*4)
+	TESTQ   SI, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R9
+
+flush:
+	SUBQ  mask+144(FP), SI
+	DECQ  SI
+	MOVL  SI, (R8)(BX*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, BX
+	ADDQ  BX, R11
+	MOVQ  (R11), BX
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(BX)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, SI
+	ADDQ  R12, BX
+	TESTQ R12, R12
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (CX)(SI*1), Y0
+	VMOVNTDQ Y0, (R11)(BX*1)
+	VMOVDQU  32(CX)(SI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(BX*1)
+	MOVQ     BX, R11
+	SHRQ     $0x03, R11
+	ADDQ     dst_1+56(FP), R11
+	MOVQ     SI, R12
+	SHRQ     $0x03, R12
+	MOVQ     (DX)(R12*1), R12
+	MOVQ     R12, (R11)
+	ADDQ     $0x40, BX
+	ADDQ     $0x40, SI
+	TESTQ    SI, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R11
+	MOVQ    (CX)(SI*1), R12
+	MOVQ    R12, (R11)(BX*1)
+	MOVQ    BX, R11
+	SHRQ    $0x03, R11
+	ADDQ    dst_1+56(FP), R11
+	MOVQ    SI, R12
+	SHRQ    $0x03, R12
+	MOVBLZX (DX)(R12*1), R12
+	MOVB    R12, (R11)
+	ADDQ    $0x08, BX
+	ADDQ    $0x08, SI
+	TESTQ   SI, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter8x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -6932,210 +7566,200 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged8x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged8x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged8x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	PREFETCHT0 2048(SI)(R8*8)
-	PREFETCHT0 2048(DI)(R8*8)
-	MOVL       (AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       (SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       (DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	PREFETCHT0 2048(AX)(R10*8)
+	PREFETCHT0 2048(CX)(R10*8)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       (AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       (CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       8(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       8(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       8(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       8(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       16(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       16(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       16(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       16(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       24(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       24(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       24(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       24(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       32(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       32(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       32(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       32(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       40(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       40(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       40(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       40(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       48(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       48(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       48(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       48(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	MOVQ       56(SI)(R8*8), R13
-	MOVQ       R13, (DX)(R11*1)
-	MOVQ       56(DI)(R8*8), R13
-	MOVQ       R13, (BX)(R11*1)
-	ADDL       $0x08, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	MOVQ       56(AX)(R10*8), R11
+	MOVQ       R11, (DX)(DI*1)
+	MOVQ       56(CX)(R10*8), R11
+	MOVQ       R11, (BX)(DI*1)
+	ADDL       $0x08, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ R9, R9
-	JZ    done
-	MOVL  (AX)(R8*4), R10
-	MOVL  (CX)(R10*4), R11
-	MOVQ  (SI)(R8*8), R13
-	MOVQ  R13, (DX)(R11*1)
-	MOVQ  (DI)(R8*8), R13
-	MOVQ  R13, (BX)(R11*1)
-	ADDL  $0x08, R11
-	MOVL  R11, (CX)(R10*4)
-	TESTQ R12, R11
+	LEAQ  1(R10), SI
+	CMPQ  SI, ids_len+8(FP)
+	JA    done
+	MOVL  (R8)(R10*4), SI
+	MOVL  (R9)(SI*4), DI
+	MOVQ  (AX)(R10*8), R11
+	MOVQ  R11, (DX)(DI*1)
+	MOVQ  (CX)(R10*8), R11
+	MOVQ  R11, (BX)(DI*1)
+	ADDL  $0x08, DI
+	MOVL  DI, (R9)(SI*4)
+	TESTQ DI, mask+144(FP)
 	JZ    full0
-	ADDQ  $0x01, R8
-	SUBQ  $0x01, R9
+	ADDQ  $0x01, R10
 	JMP   single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ  dst_0+48(FP), R10
-	MOVQ  (DX)(R11*1), R13
-	MOVQ  R13, (R10)(R14*1)
-	MOVQ  dst_1+56(FP), R10
-	MOVQ  (BX)(R11*1), R13
-	MOVQ  R13, (R10)(R14*1)
-	ADDQ  $0x08, R14
-	ADDQ  $0x08, R11
-	TESTQ R12, R11
+	MOVQ  dst_0+48(FP), R11
+	MOVQ  (DX)(DI*1), R12
+	MOVQ  R12, (R11)(SI*1)
+	MOVQ  dst_1+56(FP), R11
+	MOVQ  (BX)(DI*1), R12
+	MOVQ  R12, (R11)(SI*1)
+	ADDQ  $0x08, SI
+	ADDQ  $0x08, DI
+	TESTQ DI, mask+144(FP)
 	JNZ   values
 	JMP   rows
 
@@ -7144,13 +7768,267 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter16x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged8x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter16x1(SB), NOSPLIT, $0-80
+TEXT ·staged8x2Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ stage_2+112(FP), SI
+	MOVQ ids_base+0(FP), R9
+	MOVQ slots_base+24(FP), R10
+	MOVQ src_2+88(FP), R12
+	XORQ R11, R11
+
+rows:
+	LEAQ       8(R11), DI
+	CMPQ       DI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R9)(R11*4)
+	PREFETCHT0 2048(AX)(R11*8)
+	PREFETCHT0 2048(CX)(R11*8)
+	MOVL       (R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       (AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       (CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    (R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full0
+	MOVL       4(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       8(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       8(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    1(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full1
+	MOVL       8(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       16(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       16(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    2(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full2
+	MOVL       12(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       24(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       24(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    3(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full3
+	MOVL       16(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       32(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       32(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    4(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full4
+	MOVL       20(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       40(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       40(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    5(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full5
+	MOVL       24(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       48(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       48(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    6(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full6
+	MOVL       28(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	MOVQ       56(AX)(R11*8), R13
+	MOVQ       R13, (DX)(R8*1)
+	MOVQ       56(CX)(R11*8), R13
+	MOVQ       R13, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x03, R13
+	MOVBLZX    7(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x08, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R11
+	JMP        rows
+
+single:
+	LEAQ    1(R11), DI
+	CMPQ    DI, ids_len+8(FP)
+	JA      done
+	MOVL    (R9)(R11*4), DI
+	MOVL    (R10)(DI*4), R8
+	MOVQ    (AX)(R11*8), R13
+	MOVQ    R13, (DX)(R8*1)
+	MOVQ    (CX)(R11*8), R13
+	MOVQ    R13, (BX)(R8*1)
+	MOVQ    R8, R13
+	SHRQ    $0x03, R13
+	MOVBLZX (R12)(R11*1), R14
+	MOVB    R14, (SI)(R13*1)
+	ADDL    $0x08, R8
+	MOVL    R8, (R10)(DI*4)
+	TESTQ   R8, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R11
+	JMP     single
+
+full0:
+	ADDQ $0x01, R11
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R11
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R11
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R11
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R11
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R11
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R11
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R11
+
+flush:
+	SUBQ  mask+144(FP), R8
+	DECQ  R8
+	MOVL  R8, (R10)(DI*4)
+	MOVQ  targets_base+120(FP), R13
+	SHLQ  $0x04, DI
+	ADDQ  DI, R13
+	MOVQ  (R13), DI
+	MOVQ  mask+144(FP), R14
+	LEAQ  1(DI)(R14*1), R14
+	MOVQ  R14, (R13)
+	MOVQ  8(R13), R14
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R14, R8
+	ADDQ  R14, DI
+	TESTQ R14, R14
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R13
+	VMOVDQU  (DX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(DX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     dst_1+56(FP), R13
+	VMOVDQU  (BX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(BX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     DI, R13
+	SHRQ     $0x03, R13
+	ADDQ     dst_2+64(FP), R13
+	MOVQ     R8, R14
+	SHRQ     $0x03, R14
+	MOVQ     (SI)(R14*1), R14
+	MOVQ     R14, (R13)
+	ADDQ     $0x40, DI
+	ADDQ     $0x40, R8
+	TESTQ    R8, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R13
+	MOVQ    (DX)(R8*1), R14
+	MOVQ    R14, (R13)(DI*1)
+	MOVQ    dst_1+56(FP), R13
+	MOVQ    (BX)(R8*1), R14
+	MOVQ    R14, (R13)(DI*1)
+	MOVQ    DI, R13
+	SHRQ    $0x03, R13
+	ADDQ    dst_2+64(FP), R13
+	MOVQ    R8, R14
+	SHRQ    $0x03, R14
+	MOVBLZX (SI)(R14*1), R14
+	MOVB    R14, (R13)
+	ADDQ    $0x08, DI
+	ADDQ    $0x08, R8
+	TESTQ   R8, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter16x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -7228,184 +8106,174 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged16x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged16x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged16x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	LEAQ       (SI)(SI*1), R11
-	PREFETCHT0 2048(BX)(R11*8)
-	PREFETCHT0 2112(BX)(R11*8)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    (BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	LEAQ       (R8)(R8*1), R9
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2112(AX)(R9*8)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    (AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    16(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    16(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    32(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    32(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    48(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    48(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    64(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    64(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    80(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    80(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    96(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    96(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    112(BX)(R11*8), X0
-	VMOVDQU    X0, (DX)(R9*1)
-	ADDL       $0x10, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    112(AX)(R9*8), X0
+	VMOVDQU    X0, (CX)(BX*1)
+	ADDL       $0x10, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ   DI, DI
-	JZ      done
-	LEAQ    (SI)(SI*1), R11
-	MOVL    (AX)(SI*4), R8
-	MOVL    (CX)(R8*4), R9
-	VMOVDQU (BX)(R11*8), X0
-	VMOVDQU X0, (DX)(R9*1)
-	ADDL    $0x10, R9
-	MOVL    R9, (CX)(R8*4)
-	TESTQ   R10, R9
+	LEAQ    1(R8), DX
+	CMPQ    DX, ids_len+8(FP)
+	JA      done
+	LEAQ    (R8)(R8*1), R9
+	MOVL    (SI)(R8*4), DX
+	MOVL    (DI)(DX*4), BX
+	VMOVDQU (AX)(R9*8), X0
+	VMOVDQU X0, (CX)(BX*1)
+	ADDL    $0x10, BX
+	MOVL    BX, (DI)(DX*4)
+	TESTQ   BX, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, SI
-	SUBQ    $0x01, DI
+	ADDQ    $0x01, R8
 	JMP     single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R8
-	VMOVDQU (DX)(R9*1), X0
-	VMOVDQU X0, (R8)(R12*1)
-	ADDQ    $0x10, R12
-	ADDQ    $0x10, R9
-	TESTQ   R10, R9
+	MOVQ    dst_0+48(FP), R9
+	VMOVDQU (CX)(BX*1), X0
+	VMOVDQU X0, (R9)(DX*1)
+	ADDQ    $0x10, DX
+	ADDQ    $0x10, BX
+	TESTQ   BX, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -7414,15 +8282,243 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter16x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged16x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter16x2(SB), NOSPLIT, $0-80
+TEXT ·staged16x1Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ stage_1+104(FP), DX
+	MOVQ ids_base+0(FP), DI
+	MOVQ slots_base+24(FP), R8
+	MOVQ src_1+80(FP), R10
+	XORQ R9, R9
+
+rows:
+	LEAQ       8(R9), BX
+	CMPQ       BX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(DI)(R9*4)
+	LEAQ       (R9)(R9*1), R11
+	PREFETCHT0 2048(AX)(R11*8)
+	PREFETCHT0 2112(AX)(R11*8)
+	MOVL       (DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    (AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    (R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full0
+	MOVL       4(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    16(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    1(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full1
+	MOVL       8(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    32(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    2(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full2
+	MOVL       12(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    48(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    3(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full3
+	MOVL       16(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    64(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    4(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full4
+	MOVL       20(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    80(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    5(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full5
+	MOVL       24(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    96(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R12
+	SHRQ       $0x04, R12
+	MOVBLZX    6(R10)(R9*1), R13
+	MOVB       R13, (DX)(R12*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full6
+	MOVL       28(DI)(R9*4), BX
+	MOVL       (R8)(BX*4), SI
+	VMOVDQU    112(AX)(R11*8), X0
+	VMOVDQU    X0, (CX)(SI*1)
+	MOVQ       SI, R11
+	SHRQ       $0x04, R11
+	MOVBLZX    7(R10)(R9*1), R12
+	MOVB       R12, (DX)(R11*1)
+	ADDL       $0x10, SI
+	MOVL       SI, (R8)(BX*4)
+	TESTQ      SI, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R9
+	JMP        rows
+
+single:
+	LEAQ    1(R9), BX
+	CMPQ    BX, ids_len+8(FP)
+	JA      done
+	LEAQ    (R9)(R9*1), R11
+	MOVL    (DI)(R9*4), BX
+	MOVL    (R8)(BX*4), SI
+	VMOVDQU (AX)(R11*8), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVQ    SI, R11
+	SHRQ    $0x04, R11
+	MOVBLZX (R10)(R9*1), R12
+	MOVB    R12, (DX)(R11*1)
+	ADDL    $0x10, SI
+	MOVL    SI, (R8)(BX*4)
+	TESTQ   SI, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R9
+	JMP     single
+
+full0:
+	ADDQ $0x01, R9
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R9
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R9
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R9
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R9
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R9
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R9
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R9
+
+flush:
+	SUBQ  mask+144(FP), SI
+	DECQ  SI
+	MOVL  SI, (R8)(BX*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, BX
+	ADDQ  BX, R11
+	MOVQ  (R11), BX
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(BX)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, SI
+	ADDQ  R12, BX
+	TESTQ R12, R12
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (CX)(SI*1), Y0
+	VMOVNTDQ Y0, (R11)(BX*1)
+	VMOVDQU  32(CX)(SI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(BX*1)
+	MOVQ     BX, R11
+	SHRQ     $0x04, R11
+	ADDQ     dst_1+56(FP), R11
+	MOVQ     SI, R12
+	SHRQ     $0x04, R12
+	MOVL     (DX)(R12*1), R12
+	MOVL     R12, (R11)
+	ADDQ     $0x40, BX
+	ADDQ     $0x40, SI
+	TESTQ    SI, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R11
+	VMOVDQU (CX)(SI*1), X0
+	VMOVDQU X0, (R11)(BX*1)
+	MOVQ    BX, R11
+	SHRQ    $0x04, R11
+	ADDQ    dst_1+56(FP), R11
+	MOVQ    SI, R12
+	SHRQ    $0x04, R12
+	MOVBLZX (DX)(R12*1), R12
+	MOVB    R12, (R11)
+	ADDQ    $0x10, BX
+	ADDQ    $0x10, SI
+	TESTQ   SI, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -7526,214 +8622,204 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged16x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged16x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged16x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	LEAQ       (R8)(R8*1), R13
-	PREFETCHT0 2048(SI)(R13*8)
-	PREFETCHT0 2112(SI)(R13*8)
-	PREFETCHT0 2048(DI)(R13*8)
-	PREFETCHT0 2112(DI)(R13*8)
-	MOVL       (AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    (SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    (DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	LEAQ       (R10)(R10*1), R11
+	PREFETCHT0 2048(AX)(R11*8)
+	PREFETCHT0 2112(AX)(R11*8)
+	PREFETCHT0 2048(CX)(R11*8)
+	PREFETCHT0 2112(CX)(R11*8)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    (AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    (CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    16(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    16(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    16(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    16(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    32(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    32(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    32(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    32(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    48(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    48(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    48(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    48(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    64(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    64(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    64(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    64(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    80(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    80(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    80(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    80(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    96(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    96(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    96(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    96(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    112(SI)(R13*8), X0
-	VMOVDQU    X0, (DX)(R11*1)
-	VMOVDQU    112(DI)(R13*8), X0
-	VMOVDQU    X0, (BX)(R11*1)
-	ADDL       $0x10, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    112(AX)(R11*8), X0
+	VMOVDQU    X0, (DX)(DI*1)
+	VMOVDQU    112(CX)(R11*8), X0
+	VMOVDQU    X0, (BX)(DI*1)
+	ADDL       $0x10, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ   R9, R9
-	JZ      done
-	LEAQ    (R8)(R8*1), R13
-	MOVL    (AX)(R8*4), R10
-	MOVL    (CX)(R10*4), R11
-	VMOVDQU (SI)(R13*8), X0
-	VMOVDQU X0, (DX)(R11*1)
-	VMOVDQU (DI)(R13*8), X0
-	VMOVDQU X0, (BX)(R11*1)
-	ADDL    $0x10, R11
-	MOVL    R11, (CX)(R10*4)
-	TESTQ   R12, R11
+	LEAQ    1(R10), SI
+	CMPQ    SI, ids_len+8(FP)
+	JA      done
+	LEAQ    (R10)(R10*1), R11
+	MOVL    (R8)(R10*4), SI
+	MOVL    (R9)(SI*4), DI
+	VMOVDQU (AX)(R11*8), X0
+	VMOVDQU X0, (DX)(DI*1)
+	VMOVDQU (CX)(R11*8), X0
+	VMOVDQU X0, (BX)(DI*1)
+	ADDL    $0x10, DI
+	MOVL    DI, (R9)(SI*4)
+	TESTQ   DI, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, R8
-	SUBQ    $0x01, R9
+	ADDQ    $0x01, R10
 	JMP     single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R10
-	VMOVDQU (DX)(R11*1), X0
-	VMOVDQU X0, (R10)(R14*1)
-	MOVQ    dst_1+56(FP), R10
-	VMOVDQU (BX)(R11*1), X0
-	VMOVDQU X0, (R10)(R14*1)
-	ADDQ    $0x10, R14
-	ADDQ    $0x10, R11
-	TESTQ   R12, R11
+	MOVQ    dst_0+48(FP), R11
+	VMOVDQU (DX)(DI*1), X0
+	VMOVDQU X0, (R11)(SI*1)
+	MOVQ    dst_1+56(FP), R11
+	VMOVDQU (BX)(DI*1), X0
+	VMOVDQU X0, (R11)(SI*1)
+	ADDQ    $0x10, SI
+	ADDQ    $0x10, DI
+	TESTQ   DI, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -7742,13 +8828,271 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter32x1(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func staged16x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·scatter32x1(SB), NOSPLIT, $0-80
+TEXT ·staged16x2Rider(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ stage_2+112(FP), SI
+	MOVQ ids_base+0(FP), R9
+	MOVQ slots_base+24(FP), R10
+	MOVQ src_2+88(FP), R12
+	XORQ R11, R11
+
+rows:
+	LEAQ       8(R11), DI
+	CMPQ       DI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R9)(R11*4)
+	LEAQ       (R11)(R11*1), R13
+	PREFETCHT0 2048(AX)(R13*8)
+	PREFETCHT0 2112(AX)(R13*8)
+	PREFETCHT0 2048(CX)(R13*8)
+	PREFETCHT0 2112(CX)(R13*8)
+	MOVL       (R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    (AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    (CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    (R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full0
+	MOVL       4(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    16(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    16(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    1(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full1
+	MOVL       8(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    32(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    32(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    2(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full2
+	MOVL       12(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    48(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    48(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    3(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full3
+	MOVL       16(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    64(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    64(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    4(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full4
+	MOVL       20(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    80(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    80(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    5(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full5
+	MOVL       24(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    96(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    96(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R14
+	SHRQ       $0x04, R14
+	MOVBLZX    6(R12)(R11*1), R15
+	MOVB       R15, (SI)(R14*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full6
+	MOVL       28(R9)(R11*4), DI
+	MOVL       (R10)(DI*4), R8
+	VMOVDQU    112(AX)(R13*8), X0
+	VMOVDQU    X0, (DX)(R8*1)
+	VMOVDQU    112(CX)(R13*8), X0
+	VMOVDQU    X0, (BX)(R8*1)
+	MOVQ       R8, R13
+	SHRQ       $0x04, R13
+	MOVBLZX    7(R12)(R11*1), R14
+	MOVB       R14, (SI)(R13*1)
+	ADDL       $0x10, R8
+	MOVL       R8, (R10)(DI*4)
+	TESTQ      R8, mask+144(FP)
+	JZ         full7
+	ADDQ       $0x08, R11
+	JMP        rows
+
+single:
+	LEAQ    1(R11), DI
+	CMPQ    DI, ids_len+8(FP)
+	JA      done
+	LEAQ    (R11)(R11*1), R13
+	MOVL    (R9)(R11*4), DI
+	MOVL    (R10)(DI*4), R8
+	VMOVDQU (AX)(R13*8), X0
+	VMOVDQU X0, (DX)(R8*1)
+	VMOVDQU (CX)(R13*8), X0
+	VMOVDQU X0, (BX)(R8*1)
+	MOVQ    R8, R13
+	SHRQ    $0x04, R13
+	MOVBLZX (R12)(R11*1), R14
+	MOVB    R14, (SI)(R13*1)
+	ADDL    $0x10, R8
+	MOVL    R8, (R10)(DI*4)
+	TESTQ   R8, mask+144(FP)
+	JZ      full0
+	ADDQ    $0x01, R11
+	JMP     single
+
+full0:
+	ADDQ $0x01, R11
+	JMP  flush
+
+full1:
+	ADDQ $0x02, R11
+	JMP  flush
+
+full2:
+	ADDQ $0x03, R11
+	JMP  flush
+
+full3:
+	ADDQ $0x04, R11
+	JMP  flush
+
+full4:
+	ADDQ $0x05, R11
+	JMP  flush
+
+full5:
+	ADDQ $0x06, R11
+	JMP  flush
+
+full6:
+	ADDQ $0x07, R11
+	JMP  flush
+
+full7:
+	ADDQ $0x08, R11
+
+flush:
+	SUBQ  mask+144(FP), R8
+	DECQ  R8
+	MOVL  R8, (R10)(DI*4)
+	MOVQ  targets_base+120(FP), R13
+	SHLQ  $0x04, DI
+	ADDQ  DI, R13
+	MOVQ  (R13), DI
+	MOVQ  mask+144(FP), R14
+	LEAQ  1(DI)(R14*1), R14
+	MOVQ  R14, (R13)
+	MOVQ  8(R13), R14
+	MOVQ  $0x00000000, 8(R13)
+	ADDQ  R14, R8
+	ADDQ  R14, DI
+	TESTQ R14, R14
+	JNZ   values
+
+lines:
+	MOVQ     dst_0+48(FP), R13
+	VMOVDQU  (DX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(DX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     dst_1+56(FP), R13
+	VMOVDQU  (BX)(R8*1), Y0
+	VMOVNTDQ Y0, (R13)(DI*1)
+	VMOVDQU  32(BX)(R8*1), Y0
+	VMOVNTDQ Y0, 32(R13)(DI*1)
+	MOVQ     DI, R13
+	SHRQ     $0x04, R13
+	ADDQ     dst_2+64(FP), R13
+	MOVQ     R8, R14
+	SHRQ     $0x04, R14
+	MOVL     (SI)(R14*1), R14
+	MOVL     R14, (R13)
+	ADDQ     $0x40, DI
+	ADDQ     $0x40, R8
+	TESTQ    R8, mask+144(FP)
+	JNZ      lines
+	JMP      rows
+
+values:
+	MOVQ    dst_0+48(FP), R13
+	VMOVDQU (DX)(R8*1), X0
+	VMOVDQU X0, (R13)(DI*1)
+	MOVQ    dst_1+56(FP), R13
+	VMOVDQU (BX)(R8*1), X0
+	VMOVDQU X0, (R13)(DI*1)
+	MOVQ    DI, R13
+	SHRQ    $0x04, R13
+	ADDQ    dst_2+64(FP), R13
+	MOVQ    R8, R14
+	SHRQ    $0x04, R14
+	MOVBLZX (SI)(R14*1), R14
+	MOVB    R14, (R13)
+	ADDQ    $0x10, DI
+	ADDQ    $0x10, R8
+	TESTQ   R8, mask+144(FP)
+	JNZ     values
+	JMP     rows
+
+done:
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scatter32x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter32x1(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
-	MOVQ src_0+64(FP), BX
+	MOVQ src_0+72(FP), BX
 	XORQ SI, SI
 
 rows:
@@ -7837,188 +9181,178 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged32x1(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged32x1(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ src_0+64(FP), BX
-	MOVQ ids_len+8(FP), DI
-	MOVQ size+120(FP), R10
-	XORQ SI, SI
-	DECQ R10
+TEXT ·staged32x1(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ stage_0+96(FP), CX
+	MOVQ ids_base+0(FP), SI
+	MOVQ slots_base+24(FP), DI
+	XORQ R8, R8
 
 rows:
-	CMPQ       DI, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(SI*4)
-	LEAQ       (SI)(SI*1), R8
-	LEAQ       (R8)(R8*1), R11
-	PREFETCHT0 2048(BX)(R11*8)
-	PREFETCHT0 2112(BX)(R11*8)
-	PREFETCHT0 2176(BX)(R11*8)
-	PREFETCHT0 2240(BX)(R11*8)
-	MOVL       (AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    (BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	LEAQ       8(R8), DX
+	CMPQ       DX, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(SI)(R8*4)
+	LEAQ       (R8)(R8*1), DX
+	LEAQ       (DX)(DX*1), R9
+	PREFETCHT0 2048(AX)(R9*8)
+	PREFETCHT0 2112(AX)(R9*8)
+	PREFETCHT0 2176(AX)(R9*8)
+	PREFETCHT0 2240(AX)(R9*8)
+	MOVL       (SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    (AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    32(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       4(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    32(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    64(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       8(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    64(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    96(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       12(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    96(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    128(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       16(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    128(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    160(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       20(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    160(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    192(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       24(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    192(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(SI*4), R8
-	MOVL       (CX)(R8*4), R9
-	VMOVDQU    224(BX)(R11*8), Y0
-	VMOVDQU    Y0, (DX)(R9*1)
-	ADDL       $0x20, R9
-	MOVL       R9, (CX)(R8*4)
-	TESTQ      R10, R9
+	MOVL       28(SI)(R8*4), DX
+	MOVL       (DI)(DX*4), BX
+	VMOVDQU    224(AX)(R9*8), Y0
+	VMOVDQU    Y0, (CX)(BX*1)
+	ADDL       $0x20, BX
+	MOVL       BX, (DI)(DX*4)
+	TESTQ      BX, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, SI
-	SUBQ       $0x08, DI
+	ADDQ       $0x08, R8
 	JMP        rows
 
 single:
-	TESTQ   DI, DI
-	JZ      done
-	LEAQ    (SI)(SI*1), R8
-	LEAQ    (R8)(R8*1), R11
-	MOVL    (AX)(SI*4), R8
-	MOVL    (CX)(R8*4), R9
-	VMOVDQU (BX)(R11*8), Y0
-	VMOVDQU Y0, (DX)(R9*1)
-	ADDL    $0x20, R9
-	MOVL    R9, (CX)(R8*4)
-	TESTQ   R10, R9
+	LEAQ    1(R8), DX
+	CMPQ    DX, ids_len+8(FP)
+	JA      done
+	LEAQ    (R8)(R8*1), DX
+	LEAQ    (DX)(DX*1), R9
+	MOVL    (SI)(R8*4), DX
+	MOVL    (DI)(DX*4), BX
+	VMOVDQU (AX)(R9*8), Y0
+	VMOVDQU Y0, (CX)(BX*1)
+	ADDL    $0x20, BX
+	MOVL    BX, (DI)(DX*4)
+	TESTQ   BX, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, SI
-	SUBQ    $0x01, DI
+	ADDQ    $0x01, R8
 	JMP     single
 
 full0:
-	ADDQ $0x01, SI
-	SUBQ $0x01, DI
+	ADDQ $0x01, R8
 	JMP  flush
 
 full1:
-	ADDQ $0x02, SI
-	SUBQ $0x02, DI
+	ADDQ $0x02, R8
 	JMP  flush
 
 full2:
-	ADDQ $0x03, SI
-	SUBQ $0x03, DI
+	ADDQ $0x03, R8
 	JMP  flush
 
 full3:
-	ADDQ $0x04, SI
-	SUBQ $0x04, DI
+	ADDQ $0x04, R8
 	JMP  flush
 
 full4:
-	ADDQ $0x05, SI
-	SUBQ $0x05, DI
+	ADDQ $0x05, R8
 	JMP  flush
 
 full5:
-	ADDQ $0x06, SI
-	SUBQ $0x06, DI
+	ADDQ $0x06, R8
 	JMP  flush
 
 full6:
-	ADDQ $0x07, SI
-	SUBQ $0x07, DI
+	ADDQ $0x07, R8
 	JMP  flush
 
 full7:
-	ADDQ $0x08, SI
-	SUBQ $0x08, DI
+	ADDQ $0x08, R8
 
 flush:
-	SUBQ  R10, R9
-	DECQ  R9
-	MOVL  R9, (CX)(R8*4)
-	SHLQ  $0x04, R8
-	MOVQ  targets_base+96(FP), R11
-	ADDQ  R8, R11
-	MOVQ  (R11), R12
-	MOVQ  8(R11), R8
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R10, (R11)
-	INCQ  (R11)
-	ADDQ  R8, R9
-	ADDQ  R8, R12
-	TESTQ R8, R8
+	SUBQ  mask+144(FP), BX
+	DECQ  BX
+	MOVL  BX, (DI)(DX*4)
+	MOVQ  targets_base+120(FP), R9
+	SHLQ  $0x04, DX
+	ADDQ  DX, R9
+	MOVQ  (R9), DX
+	MOVQ  mask+144(FP), R10
+	LEAQ  1(DX)(R10*1), R10
+	MOVQ  R10, (R9)
+	MOVQ  8(R9), R10
+	MOVQ  $0x00000000, 8(R9)
+	ADDQ  R10, BX
+	ADDQ  R10, DX
+	TESTQ R10, R10
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R8
-	VMOVDQU  (DX)(R9*1), Y0
-	VMOVNTDQ Y0, (R8)(R12*1)
-	VMOVDQU  32(DX)(R9*1), Y0
-	VMOVNTDQ Y0, 32(R8)(R12*1)
-	ADDQ     $0x40, R12
-	ADDQ     $0x40, R9
-	TESTQ    R10, R9
+	MOVQ     dst_0+48(FP), R9
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (R9)(DX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(R9)(DX*1)
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	TESTQ    BX, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R8
-	VMOVDQU (DX)(R9*1), Y0
-	VMOVDQU Y0, (R8)(R12*1)
-	ADDQ    $0x20, R12
-	ADDQ    $0x20, R9
-	TESTQ   R10, R9
+	MOVQ    dst_0+48(FP), R9
+	VMOVDQU (CX)(BX*1), Y0
+	VMOVDQU Y0, (R9)(DX*1)
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	TESTQ   BX, mask+144(FP)
 	JNZ     values
 	JMP     rows
 
@@ -8027,15 +9361,15 @@ done:
 	VZEROUPPER
 	RET
 
-// func scatter32x2(ids []uint32, next []uint32, dst [2]*byte, src [2]*byte)
+// func scatter32x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
-TEXT ·scatter32x2(SB), NOSPLIT, $0-80
+TEXT ·scatter32x2(SB), NOSPLIT, $0-96
 	MOVQ ids_base+0(FP), AX
 	MOVQ next_base+24(FP), CX
 	MOVQ dst_0+48(FP), DX
 	MOVQ dst_1+56(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -8152,220 +9486,210 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged32x2(ids []uint32, slots []uint32, dst [2]*byte, src [2]*byte, stage [2]*byte, targets [][2]int, size int)
+// func staged32x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged32x2(SB), NOSPLIT, $0-128
-	MOVQ ids_base+0(FP), AX
-	MOVQ slots_base+24(FP), CX
-	MOVQ stage_0+80(FP), DX
-	MOVQ stage_1+88(FP), BX
-	MOVQ src_0+64(FP), SI
-	MOVQ src_1+72(FP), DI
-	MOVQ ids_len+8(FP), R9
-	MOVQ size+120(FP), R12
-	XORQ R8, R8
-	DECQ R12
+TEXT ·staged32x2(SB), NOSPLIT, $0-152
+	MOVQ src_0+72(FP), AX
+	MOVQ src_1+80(FP), CX
+	MOVQ stage_0+96(FP), DX
+	MOVQ stage_1+104(FP), BX
+	MOVQ ids_base+0(FP), R8
+	MOVQ slots_base+24(FP), R9
+	XORQ R10, R10
 
 rows:
-	CMPQ       R9, $0x08
-	JB         single
-	PREFETCHT0 1024(AX)(R8*4)
-	LEAQ       (R8)(R8*1), R10
-	LEAQ       (R10)(R10*1), R13
-	PREFETCHT0 2048(SI)(R13*8)
-	PREFETCHT0 2112(SI)(R13*8)
-	PREFETCHT0 2176(SI)(R13*8)
-	PREFETCHT0 2240(SI)(R13*8)
-	PREFETCHT0 2048(DI)(R13*8)
-	PREFETCHT0 2112(DI)(R13*8)
-	PREFETCHT0 2176(DI)(R13*8)
-	PREFETCHT0 2240(DI)(R13*8)
-	MOVL       (AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    (SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    (DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	LEAQ       8(R10), SI
+	CMPQ       SI, ids_len+8(FP)
+	JA         single
+	PREFETCHT0 1024(R8)(R10*4)
+	LEAQ       (R10)(R10*1), SI
+	LEAQ       (SI)(SI*1), R11
+	PREFETCHT0 2048(AX)(R11*8)
+	PREFETCHT0 2112(AX)(R11*8)
+	PREFETCHT0 2176(AX)(R11*8)
+	PREFETCHT0 2240(AX)(R11*8)
+	PREFETCHT0 2048(CX)(R11*8)
+	PREFETCHT0 2112(CX)(R11*8)
+	PREFETCHT0 2176(CX)(R11*8)
+	PREFETCHT0 2240(CX)(R11*8)
+	MOVL       (R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    (AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    (CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full0
-	MOVL       4(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    32(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    32(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       4(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    32(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    32(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full1
-	MOVL       8(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    64(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    64(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       8(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    64(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    64(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full2
-	MOVL       12(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    96(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    96(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       12(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    96(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    96(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full3
-	MOVL       16(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    128(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    128(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       16(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    128(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    128(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full4
-	MOVL       20(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    160(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    160(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       20(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    160(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    160(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full5
-	MOVL       24(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    192(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    192(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       24(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    192(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    192(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full6
-	MOVL       28(AX)(R8*4), R10
-	MOVL       (CX)(R10*4), R11
-	VMOVDQU    224(SI)(R13*8), Y0
-	VMOVDQU    Y0, (DX)(R11*1)
-	VMOVDQU    224(DI)(R13*8), Y0
-	VMOVDQU    Y0, (BX)(R11*1)
-	ADDL       $0x20, R11
-	MOVL       R11, (CX)(R10*4)
-	TESTQ      R12, R11
+	MOVL       28(R8)(R10*4), SI
+	MOVL       (R9)(SI*4), DI
+	VMOVDQU    224(AX)(R11*8), Y0
+	VMOVDQU    Y0, (DX)(DI*1)
+	VMOVDQU    224(CX)(R11*8), Y0
+	VMOVDQU    Y0, (BX)(DI*1)
+	ADDL       $0x20, DI
+	MOVL       DI, (R9)(SI*4)
+	TESTQ      DI, mask+144(FP)
 	JZ         full7
-	ADDQ       $0x08, R8
-	SUBQ       $0x08, R9
+	ADDQ       $0x08, R10
 	JMP        rows
 
 single:
-	TESTQ   R9, R9
-	JZ      done
-	LEAQ    (R8)(R8*1), R10
-	LEAQ    (R10)(R10*1), R13
-	MOVL    (AX)(R8*4), R10
-	MOVL    (CX)(R10*4), R11
-	VMOVDQU (SI)(R13*8), Y0
-	VMOVDQU Y0, (DX)(R11*1)
-	VMOVDQU (DI)(R13*8), Y0
-	VMOVDQU Y0, (BX)(R11*1)
-	ADDL    $0x20, R11
-	MOVL    R11, (CX)(R10*4)
-	TESTQ   R12, R11
+	LEAQ    1(R10), SI
+	CMPQ    SI, ids_len+8(FP)
+	JA      done
+	LEAQ    (R10)(R10*1), SI
+	LEAQ    (SI)(SI*1), R11
+	MOVL    (R8)(R10*4), SI
+	MOVL    (R9)(SI*4), DI
+	VMOVDQU (AX)(R11*8), Y0
+	VMOVDQU Y0, (DX)(DI*1)
+	VMOVDQU (CX)(R11*8), Y0
+	VMOVDQU Y0, (BX)(DI*1)
+	ADDL    $0x20, DI
+	MOVL    DI, (R9)(SI*4)
+	TESTQ   DI, mask+144(FP)
 	JZ      full0
-	ADDQ    $0x01, R8
-	SUBQ    $0x01, R9
+	ADDQ    $0x01, R10
 	JMP     single
 
 full0:
-	ADDQ $0x01, R8
-	SUBQ $0x01, R9
+	ADDQ $0x01, R10
 	JMP  flush
 
 full1:
-	ADDQ $0x02, R8
-	SUBQ $0x02, R9
+	ADDQ $0x02, R10
 	JMP  flush
 
 full2:
-	ADDQ $0x03, R8
-	SUBQ $0x03, R9
+	ADDQ $0x03, R10
 	JMP  flush
 
 full3:
-	ADDQ $0x04, R8
-	SUBQ $0x04, R9
+	ADDQ $0x04, R10
 	JMP  flush
 
 full4:
-	ADDQ $0x05, R8
-	SUBQ $0x05, R9
+	ADDQ $0x05, R10
 	JMP  flush
 
 full5:
-	ADDQ $0x06, R8
-	SUBQ $0x06, R9
+	ADDQ $0x06, R10
 	JMP  flush
 
 full6:
-	ADDQ $0x07, R8
-	SUBQ $0x07, R9
+	ADDQ $0x07, R10
 	JMP  flush
 
 full7:
-	ADDQ $0x08, R8
-	SUBQ $0x08, R9
+	ADDQ $0x08, R10
 
 flush:
-	SUBQ  R12, R11
-	DECQ  R11
-	MOVL  R11, (CX)(R10*4)
-	SHLQ  $0x04, R10
-	MOVQ  targets_base+96(FP), R13
-	ADDQ  R10, R13
-	MOVQ  (R13), R14
-	MOVQ  8(R13), R10
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R12, (R13)
-	INCQ  (R13)
-	ADDQ  R10, R11
-	ADDQ  R10, R14
-	TESTQ R10, R10
+	SUBQ  mask+144(FP), DI
+	DECQ  DI
+	MOVL  DI, (R9)(SI*4)
+	MOVQ  targets_base+120(FP), R11
+	SHLQ  $0x04, SI
+	ADDQ  SI, R11
+	MOVQ  (R11), SI
+	MOVQ  mask+144(FP), R12
+	LEAQ  1(SI)(R12*1), R12
+	MOVQ  R12, (R11)
+	MOVQ  8(R11), R12
+	MOVQ  $0x00000000, 8(R11)
+	ADDQ  R12, DI
+	ADDQ  R12, SI
+	TESTQ R12, R12
 	JNZ   values
 
 lines:
-	MOVQ     dst_0+48(FP), R10
-	VMOVDQU  (DX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(DX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	MOVQ     dst_1+56(FP), R10
-	VMOVDQU  (BX)(R11*1), Y0
-	VMOVNTDQ Y0, (R10)(R14*1)
-	VMOVDQU  32(BX)(R11*1), Y0
-	VMOVNTDQ Y0, 32(R10)(R14*1)
-	ADDQ     $0x40, R14
-	ADDQ     $0x40, R11
-	TESTQ    R12, R11
+	MOVQ     dst_0+48(FP), R11
+	VMOVDQU  (DX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(DX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	MOVQ     dst_1+56(FP), R11
+	VMOVDQU  (BX)(DI*1), Y0
+	VMOVNTDQ Y0, (R11)(SI*1)
+	VMOVDQU  32(BX)(DI*1), Y0
+	VMOVNTDQ Y0, 32(R11)(SI*1)
+	ADDQ     $0x40, SI
+	ADDQ     $0x40, DI
+	TESTQ    DI, mask+144(FP)
 	JNZ      lines
 	JMP      rows
 
 values:
-	MOVQ    dst_0+48(FP), R10
-	VMOVDQU (DX)(R11*1), Y0
-	VMOVDQU Y0, (R10)(R14*1)
-	MOVQ    dst_1+56(FP), R10
-	VMOVDQU (BX)(R11*1), Y0
-	VMOVDQU Y0, (R10)(R14*1)
-	ADDQ    $0x20, R14
-	ADDQ    $0x20, R11
-	TESTQ   R12, R11
+	MOVQ    dst_0+48(FP), R11
+	VMOVDQU (DX)(DI*1), Y0
+	VMOVDQU Y0, (R11)(SI*1)
+	MOVQ    dst_1+56(FP), R11
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU Y0, (R11)(SI*1)
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, DI
+	TESTQ   DI, mask+144(FP)
 	JNZ     values
 	JMP     rows
 

@@ -22,13 +22,14 @@ type Set struct {
 	count     func(counts, ids []uint32, ahead []byte)
 	scatter   [33][2]scatterFunc // by width, for one strand and for two
 	staged    [33][2]stagedFunc
+	ridden    [33][2]stagedFunc // staged, with a rider
 	measure   [9]measureFunc // by offset width
 	moveBytes [9]moveBytesFunc
 }
 
 type (
-	scatterFunc   func(ids, next []uint32, dst, src [2]*byte)
-	stagedFunc    func(ids, slots []uint32, dst, src, stage [2]*byte, targets [][2]int, size int)
+	scatterFunc   func(ids, next []uint32, dst, src [3]*byte)
+	stagedFunc    func(ids, slots []uint32, dst, src, stage [3]*byte, targets [][2]int, mask int)
 	measureFunc   func(sizes []int, ids []uint32, offsets []byte) (signs int)
 	moveBytesFunc func(dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 )

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/cleave-go/cleave/batch"
@@ -26,7 +27,8 @@ type Strand struct {
 	Width    int
 }
 
-// A Scatterer moves one or two strands of one width for a run of rows. Two share the work of finding each row's place.
+// A Scatterer moves a few strands at a time for a run of rows, so that they share the work of finding each row's place:
+// one or two of one width and, through a stage, a rider of one byte a row.
 //
 // Where partitions are long, it gathers each one's rows in a chunk of a stage that stays in the cache, and writes
 // whole chunks with streaming stores. Those need not read the lines that they fill, and cannot collide in the cache
@@ -35,11 +37,12 @@ type Scatterer struct {
 	set     *Set
 	strands []Strand
 	width   int
+	kernel  stagedFunc
 
 	next []uint32 // for each partition: its next row or, with a stage, its next byte there
 
 	chunk   int       // in bytes; 0 without a stage
-	stage   [2][]byte // for each strand, a chunk for each partition
+	stage   [3][]byte // for each strand, a chunk for each partition
 	targets [][2]int  // for each partition: where in Dst its chunk goes, and how much of that is not its own
 	memory  []byte
 }
@@ -54,18 +57,28 @@ const (
 	leastStagedRows = 1 << 15
 )
 
-// Begin readies s for a run of rows, whose first in partition p goes to row starts[p].
-func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int) {
-	s.set, s.strands, s.width = set, strands, strands[0].Width
+// Begin readies s for a run of rows, whose first in partition p goes to row starts[p]. It takes some of the strands,
+// which are sorted widest first, and returns the rest.
+func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int) (rest []Strand) {
+	n := 1
+	if len(strands) > 1 && strands[1].Width == strands[0].Width {
+		n = 2
+	}
+	s.set, s.strands, s.width, rest = set, append(s.strands[:0], strands[:n]...), strands[0].Width, strands[n:]
 	s.next = append(s.next[:0], starts...)
 	if s.chunk = s.chunkSize(rows); s.chunk == 0 {
-		return
+		return rest
 	}
-	size := len(starts)*s.chunk + cacheLine // the extra keeps a row's two stores in different cache sets
-	if len(s.memory) < len(strands)*size+cacheLine {
-		s.memory = make([]byte, len(strands)*size+cacheLine)
+	s.kernel = set.staged[s.width][n-1]
+	if last, ridden := len(rest)-1, set.ridden[s.width][n-1]; ridden != nil && last >= 0 && rest[last].Width == 1 {
+		s.kernel, s.strands, rest = ridden, append(s.strands, rest[last]), rest[:last]
 	}
-	for k := range strands {
+
+	size := len(starts)*s.chunk + cacheLine // the extra keeps a row's stores in different cache sets
+	if len(s.memory) < len(s.strands)*size+cacheLine {
+		s.memory = make([]byte, len(s.strands)*size+cacheLine)
+	}
+	for k := range s.strands {
 		s.stage[k] = Aligned(s.memory)[k*size:][:size]
 	}
 	s.targets = s.targets[:0]
@@ -74,6 +87,7 @@ func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int)
 		foreign := at & (s.chunk - 1)
 		s.next[p], s.targets = uint32(p*s.chunk+foreign), append(s.targets, [2]int{at - foreign, foreign})
 	}
+	return rest
 }
 
 // Aligned returns b from its first cache line on.
@@ -101,12 +115,13 @@ func (s *Scatterer) chunkSize(rows int) int {
 
 // Move moves the next rows, which start at row from of each Src.
 func (s *Scatterer) Move(ids []uint32, from int) {
-	var dst, src, stage [2]*byte
+	var dst, src, stage [3]*byte
 	for k, strand := range s.strands {
-		dst[k], src[k], stage[k] = &strand.Dst[0], &strand.Src[from*s.width:][:len(ids)*s.width][0], unsafe.SliceData(s.stage[k])
+		values := strand.Src[from*strand.Width:][:len(ids)*strand.Width]
+		dst[k], src[k], stage[k] = &strand.Dst[0], &values[0], unsafe.SliceData(s.stage[k])
 	}
 	if s.chunk > 0 {
-		s.set.staged[s.width][len(s.strands)-1](ids, s.next, dst, src, stage, s.targets, s.chunk)
+		s.kernel(ids, s.next, dst, src, stage, s.targets, s.chunk-1)
 		return
 	}
 	if n := s.set.whole(len(ids)); n > 0 && s.width < len(s.set.scatter) && s.set.scatter[s.width][0] != nil {
@@ -149,11 +164,12 @@ func scatterValues[T any](strands []Strand, ids, next []uint32, from int) {
 
 // End writes what is left in the stage, and lets go of the strands.
 func (s *Scatterer) End() {
-	for p := 0; s.chunk > 0 && p < len(s.targets); p++ {
-		at, foreign := s.targets[p][0], s.targets[p][1]
-		for k, strand := range s.strands {
-			copy(strand.Dst[at+foreign:], s.stage[k][p*s.chunk+foreign:s.next[p]])
+	for k := 0; s.chunk > 0 && k < len(s.strands); k++ {
+		dst, stage, shift := s.strands[k].Dst, s.stage[k], bits.TrailingZeros(uint(s.width/s.strands[k].Width))
+		for p, target := range s.targets {
+			at, foreign := target[0], target[1]
+			copy(dst[(at+foreign)>>shift:], stage[(p*s.chunk+foreign)>>shift:s.next[p]>>shift])
 		}
 	}
-	s.strands = nil
+	clear(s.strands)
 }

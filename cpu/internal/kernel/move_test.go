@@ -56,26 +56,32 @@ func inOrder(ids []uint32, partitions int, value func(row int) []byte) []byte {
 func TestScatterer(t *testing.T) {
 	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
 		var scatterer Scatterer
-		for i, width := range []int{1, 1, 2, 2, 3, 4, 4, 8, 8, 16, 16, 32, 32, 33} {
+		for _, widths := range [][]int{
+			{1}, {1, 1}, {2}, {2, 2}, {3}, {3, 3}, {4}, {4, 4}, {8}, {8, 8}, {16}, {16, 16}, {32}, {32, 32}, {33},
+			{4, 1}, {4, 4, 1}, {8, 1}, {8, 8, 1}, {16, 1}, {16, 16, 1},
+		} {
 			for _, rows := range []int{333, leastStagedRows + 64} {
 				const partitions = 60
 				ids := batch.View[uint32](memory(4 * rows))
-				starts, strands := skewedIDs(ids, partitions), make([]Strand, 1+i%2)
-				for k := range strands {
+				starts, strands := skewedIDs(ids, partitions), make([]Strand, len(widths))
+				for k, width := range widths {
 					strands[k] = Strand{Dst: memory(rows * width), Src: memory(rows * width), Width: width}
 					_, _ = rand.NewChaCha8([32]byte{byte(k)}).Read(strands[k].Src)
 				}
-				scatterer.Begin(s, strands, starts, rows)
-				if staged := s.lanes > 0 && rows > leastStagedRows && width&(width-1) == 0; staged != (scatterer.chunk > 0) {
-					t.Errorf("%d rows of %d bytes have chunks of %d", rows, width, scatterer.chunk)
+				for rest := strands; len(rest) > 0; scatterer.End() {
+					rest = scatterer.Begin(s, rest, starts, rows)
+					staged := s.lanes > 0 && rows > leastStagedRows && widths[0]&(widths[0]-1) == 0
+					if staged != (scatterer.chunk > 0) || staged && len(rest) > 0 {
+						t.Errorf("%d rows of %v bytes have chunks of %d, and leave %d strands", rows, widths, scatterer.chunk, len(rest))
+					}
+					for from := 0; from < rows; from += 1003 {
+						scatterer.Move(ids[from:min(from+1003, rows)], from)
+					}
 				}
-				for from := 0; from < rows; from += 1003 {
-					scatterer.Move(ids[from:min(from+1003, rows)], from)
-				}
-				scatterer.End()
-				for _, strand := range strands {
+				for k, strand := range strands {
+					width := strand.Width
 					if !bytes.Equal(strand.Dst, inOrder(ids, partitions, func(row int) []byte { return strand.Src[row*width:][:width] })) {
-						t.Errorf("%d strands of %d rows of %d bytes are wrong", len(strands), rows, width)
+						t.Errorf("of %d rows of %v bytes, strand %d is wrong", rows, widths, k)
 					}
 				}
 			}

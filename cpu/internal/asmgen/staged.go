@@ -1,0 +1,140 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// A stager stores each row in its partition's chunk of a stage, and streams out a chunk that fills. With a rider, the
+// strand after the others has one byte a row. See kernel.Scatterer.
+type stager struct {
+	strands
+	stage    []Register
+	rider    bool
+	id, slot GPVirtual
+	mask     Mem // of the bytes within a chunk
+}
+
+// staged, unlike the other kernels, takes any number of rows.
+func staged(width, n int, rider bool) {
+	name, all := fmt.Sprintf("staged%dx%d", width, n), n
+	if rider {
+		name, all = name+"Rider", n+1
+	}
+	function(name, "ids, slots []uint32, dst, src, stage [3]*byte, targets [][2]int, mask int")
+	mask, _ := Param("mask").Resolve()
+	s := stager{newStrands(width, n), pointers("stage", all), rider, GP64(), GP64(), mask.Addr}
+	ids, slots, i := base("ids"), base("slots"), GP64()
+	var riders Register
+	if rider {
+		riders = Load(Param("src").Index(n), GP64())
+	}
+	place := func(sources []Mem, j int) {
+		MOVL(at(ids, i, 4).Offset(4*j), s.id.As32())
+		MOVL(at(slots, s.id, 4), s.slot.As32())
+		for k, from := range sources {
+			copyValue(width, from.Offset(j*width), at(s.stage[k], s.slot, 1))
+		}
+		if rider {
+			copyValue(1, at(riders, i, 1).Offset(j), at(s.stage[n], s.inRows(s.slot), 1))
+		}
+		ADDL(U8(width), s.slot.As32())
+		MOVL(s.slot.As32(), at(slots, s.id, 4))
+		TESTQ(s.slot, s.mask)
+		JZ(LabelRef(fmt.Sprint("full", j)))
+	}
+	advance := func(rows int, then string) {
+		ADDQ(U8(rows), i)
+		JMP(LabelRef(then))
+	}
+	unlessLeft := func(rows int, then string) {
+		end := GP64()
+		length, _ := Param("ids").Len().Resolve()
+		LEAQ(Mem{Base: i, Disp: rows}, end)
+		CMPQ(end, length.Addr)
+		JA(LabelRef(then))
+	}
+
+	const step = unroll / 2
+	XORQ(i, i)
+	Label("rows")
+	unlessLeft(step, "single")
+	PREFETCHT0(at(ids, i, 4).Offset(readAhead))
+	sources := s.sources(i, step)
+	for j := range step {
+		place(sources, j)
+	}
+	advance(step, "rows")
+
+	Label("single")
+	unlessLeft(1, "done")
+	place(s.sources(i, 0), 0)
+	advance(1, "single")
+
+	for j := range step {
+		Label(fmt.Sprint("full", j))
+		advance(j+1, "flush")
+	}
+	Label("flush")
+	SUBQ(s.mask, s.slot)
+	DECQ(s.slot)
+	MOVL(s.slot.As32(), at(slots, s.id, 4))
+	s.flush()
+
+	Label("done")
+	SFENCE()
+	done()
+}
+
+// inRows divides an offset by the width.
+func (s stager) inRows(offset Register) Register {
+	rows := GP64()
+	MOVQ(offset, rows)
+	SHRQ(U8(bits.TrailingZeros(uint(s.width))), rows)
+	return rows
+}
+
+// flush writes out the chunk at slot, and jumps back to the rows. A partition's first chunk may begin with bytes that
+// are not its own; the rest of that one goes a value at a time.
+func (s stager) flush() {
+	target, foreign, to := base("targets"), GP64(), s.id
+	SHLQ(U8(4), s.id)
+	ADDQ(s.id, target)
+	MOVQ(Mem{Base: target}, to)
+	MOVQ(s.mask, foreign)
+	LEAQ(at(to, foreign, 1).Offset(1), foreign)
+	MOVQ(foreign, Mem{Base: target})
+	MOVQ(Mem{Base: target, Disp: 8}, foreign)
+	MOVQ(U32(0), Mem{Base: target, Disp: 8})
+	ADDQ(foreign, s.slot)
+	ADDQ(foreign, to)
+
+	each := func(label string, bytes int, write func(from, to Mem)) {
+		Label(label)
+		for k := range s.src {
+			write(at(s.stage[k], s.slot, 1), at(Load(Param("dst").Index(k), GP64()), to, 1))
+		}
+		if k := len(s.src); s.rider {
+			dst := s.inRows(to)
+			ADDQ(argument("dst", k), dst)
+			copyValue(bytes/s.width, at(s.stage[k], s.inRows(s.slot), 1), Mem{Base: dst})
+		}
+		ADDQ(U8(bytes), to)
+		ADDQ(U8(bytes), s.slot)
+		TESTQ(s.slot, s.mask)
+		JNZ(LabelRef(label))
+		JMP(LabelRef("rows"))
+	}
+	TESTQ(foreign, foreign)
+	JNZ(LabelRef("values"))
+	each("lines", cacheLine, func(from, to Mem) {
+		for half := 0; half < cacheLine; half += avx2.bytes {
+			VMOVNTDQ(avx2.load(from.Offset(half)), to.Offset(half))
+		}
+	})
+	each("values", s.width, func(from, to Mem) { copyValue(s.width, from, to) })
+}
