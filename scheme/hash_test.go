@@ -49,9 +49,14 @@ func TestDefaultHashOfSingleKeys(t *testing.T) {
 }
 
 func TestCuDFWithASeed(t *testing.T) {
-	plan := must(with(like(scheme.CuDF, 1), func(h *scheme.Hash) { h.Seed = 42 }).Bind(schemaOf(int64s)))
-	if got := must(plan.Hash(10)); got != 4279022973 { // from the documentation of hash_values
-		t.Errorf("the hash is %d", got)
+	for system, want := range map[scheme.System]uint64{
+		scheme.CuDF:       4279022973, // from the documentation of hash_values
+		scheme.CuDFLegacy: 42 ^ (4279022973+0x9E3779B9+42<<6+42>>2)%(1<<32),
+	} {
+		plan := must(with(like(system, 1), func(h *scheme.Hash) { h.Seed = 42 }).Bind(schemaOf(int64s)))
+		if got := must(plan.Hash(10)); got != want {
+			t.Errorf("%s: the hash is %d", system, got)
+		}
 	}
 }
 

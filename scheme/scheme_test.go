@@ -186,6 +186,20 @@ func TestRoundRobin(t *testing.T) {
 	}
 }
 
+func TestATimeBefore1970HasATabletButNoSlot(t *testing.T) {
+	locate := func(tablets ...mongreldb.Tablet) (scheme.Label, error) {
+		return on(mongrel(mongreldb.TimeRange{Interval: 1}, tablets...), instants)[0].Locate(arrow.Timestamp(-1))
+	}
+	_, err := locate()
+	wantError(t, "slots", err, mongreldb.ErrNegativeSlot, "1970")
+	if got := must(locate(mongreldb.Tablet{ID: 7})); got != 7 {
+		t.Errorf("the tablet is %v", got)
+	}
+	epoch := mongreldb.Included(mongreldb.Encode(mongreldb.TimestampMicros(0)))
+	_, err = locate(mongreldb.Tablet{Bounds: mongreldb.Bounds{Low: epoch}})
+	wantError(t, "a tablet from 1970", err, scheme.ErrNoTablet, "")
+}
+
 func TestLabels(t *testing.T) {
 	tablets := mongrel(mongreldb.Tenant{BucketsPerTenant: 1}, mongreldb.Tablet{ID: 70, State: mongreldb.Retired}, mongreldb.Tablet{ID: 8})
 	for want, s := range map[string]scheme.Scheme{
