@@ -399,7 +399,7 @@ type SpansArgs struct {
 	IsEach       bool // every span has one element
 }
 
-// SpanStretch is the consecutive units for which copy_spans searches once, unless IsEach.
+// SpanStretch is the units that each lane of copy_spans copies in one turn of its warp, unless IsEach.
 const SpanStretch = 16
 
 // A DataBuffer is one of those into which views point.

@@ -13,13 +13,23 @@ DEVICE void copy_spans_as(const SpansArgs& args) {
     }
     return;
   }
-  for (u64 at = grid_thread() * kSpanStretch; at < args.total; at += (grid_threads() - 1) * kSpanStretch) {
-    for (const u64 stop = min(at + kSpanStretch, args.total); at < stop;) {
-      u64 span = count_through(args.ends, at / args.units);
-      u64 begin = span ? element(args.ends, span - 1) : 0;
-      u64 shift = (element(args.starts, span) - begin) * args.units;
-      for (u64 end = min(stop, u64(element(args.ends, span)) * args.units); at < end; at++)
-        dst[at] = load(src + (at + shift));
+  auto end_of = [&](u32 span) { return u64(element(args.ends, span)) * args.units; };
+  auto span_of = [&](u64 at, u32 least, u32 most) {
+    return partition_point(least, most, [&](u32 span) { return end_of(span) <= at; });
+  };
+  // A warp takes a stretch of the output, and its lanes neighbouring units. They search only the stretch's own spans.
+  constexpr u64 kStretch = kWarpLanes * kSpanStretch;
+  for (u64 first = grid_thread() / kWarpLanes * kStretch; first < args.total; first += grid_threads() * kSpanStretch) {
+    const u64 stop = min(first + kStretch, args.total);
+    u32 span = span_of(first, 0, args.ends.len - 1);
+    const u32 last = span_of(stop - 1, span, args.ends.len - 1);
+    for (u64 at = first + this_lane(), end = 0, shift = 0; at < stop; at += kWarpLanes) {
+      if (at >= end) {
+        span = span_of(at, span, last);
+        end = end_of(span);
+        shift = element(args.starts, span) * args.units - (span ? end_of(span - 1) : 0);
+      }
+      dst[at] = load(src + (at + shift));
     }
   }
 }
