@@ -3,7 +3,6 @@ package reshape
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -143,35 +142,6 @@ func (h *Host) CountBits(bits Ints) int {
 		return 0
 	}
 	return bitutil.CountSetBits(batch.Bytes(bits.Buffer), bits.At, bits.Len)
-}
-
-// Rank implements [Machine], in time that does not depend on limit: a small piece may have a vast dictionary.
-func (h *Host) Rank(dst, values Ints, limit int) Ints {
-	if h.err != nil {
-		return Ints{}
-	}
-	ranks, m := load(wordsOf(dst), values, 0), vectors{h}
-	if limit > 16*len(ranks) {
-		distinct := slices.Compact(slices.Sorted(slices.Values(ranks)))
-		used := m.table(slices.DeleteFunc(distinct, func(value int64) bool { return value == 0 }))
-		h.Compute(Search, dst, used, values)
-		return used
-	}
-	rankOf, distinct := make([]uint32, limit+1), []int64(nil)
-	for _, value := range ranks {
-		rankOf[value] = 1
-	}
-	rankOf[0] = 0
-	for value, used := range rankOf {
-		if used != 0 {
-			distinct = append(distinct, int64(value))
-			rankOf[value] = uint32(len(distinct))
-		}
-	}
-	for i, value := range ranks {
-		ranks[i] = int64(rankOf[value])
-	}
-	return m.table(distinct)
 }
 
 // Copy implements [Machine].
