@@ -24,21 +24,47 @@ func (g gatherer) dictionary(out *batch.Child, like *batch.Column, sources []sou
 
 // dictionariesOf returns the sources' dictionaries, each once, and which of them each source has.
 func dictionariesOf(sources []source) (all []*batch.Child, which []int) {
+	if len(sources) == 1 {
+		return []*batch.Child{&sources[0].Children[0]}, []int{0}
+	}
+	places, indexOf := places{}, map[int]int{}
 	for _, s := range sources {
-		dictionary := &s.Children[0]
-		i := slices.IndexFunc(all, func(other *batch.Child) bool { return sameMemory(dictionary, other) })
-		if i < 0 {
-			i, all = len(all), append(all, dictionary)
+		place := places.number(0, &s.Children[0])
+		if _, seen := indexOf[place]; !seen {
+			indexOf[place], all = len(all), append(all, &s.Children[0])
 		}
-		which = append(which, i)
+		which = append(which, indexOf[place])
 	}
 	return all, which
 }
 
-func sameMemory(a, b *batch.Child) bool {
-	return a.Len == b.Len && a.Offset == b.Offset &&
-		a.Validity == b.Validity && a.Offsets == b.Offsets && a.Values == b.Values && slices.Equal(a.Data, b.Data) &&
-		slices.EqualFunc(a.Children, b.Children, func(x, y batch.Child) bool { return sameMemory(&x, &y) })
+// places numbers columns of one type, so that two have the same number if they are the same memory.
+type places map[place]int
+
+// A place is a column's own buffers, and the number of all that came before them.
+type place struct {
+	before, offset, length int
+	buffers                [3]batch.Buffer
+}
+
+func (p places) of(at place) int {
+	n, seen := p[at]
+	if !seen {
+		n = len(p) + 1
+		p[at] = n
+	}
+	return n
+}
+
+func (p places) number(before int, c *batch.Child) int {
+	n := p.of(place{before, c.Offset, c.Len, [3]batch.Buffer{c.Validity, c.Offsets, c.Values}})
+	for _, data := range c.Data {
+		n = p.of(place{before: n, length: -1, buffers: [3]batch.Buffer{data}})
+	}
+	for k := range c.Children {
+		n = p.number(n, &c.Children[k])
+	}
+	return n
 }
 
 // orderedDictionary keeps the dictionary whole, since its order has a meaning. Where the sources have several, each
@@ -52,6 +78,9 @@ func (g gatherer) orderedDictionary(out *batch.Child, like *batch.Column, source
 	if len(all) > 1 {
 		want, comparable := g.identities(longest)
 		for _, other := range all {
+			if other == longest {
+				continue
+			}
 			if got, _ := g.identities(other); !comparable || !slices.Equal(got, want[:min(len(got), len(want))]) {
 				g.overflow(like, "its ordered dictionaries differ")
 			}

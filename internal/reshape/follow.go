@@ -148,7 +148,7 @@ func (m vectors) validateOwn(c *batch.Column, rows Ints) (items Selection) {
 	case batch.SparseUnion, batch.DenseUnion:
 		m.variants(c, rows)
 	case batch.Runs:
-		m.checkRunEnds(c)
+		m.checkRunEnds(c, 0, c.Children[0].Len)
 		m.runs(c, rows.Slice(rows.Len-1, 1))
 	}
 	return items
@@ -157,7 +157,7 @@ func (m vectors) validateOwn(c *batch.Column, rows Ints) (items Selection) {
 // ValidateRunEnds fails unless the ends of all the runs within c ascend. A search among them cannot tell.
 func ValidateRunEnds(machine Machine, c *batch.Column) {
 	if m := (vectors{machine}); c.Shape == batch.Runs && c.Children[0].Len > 0 && m.ok() {
-		m.checkRunEnds(c)
+		m.checkRunEnds(c, 0, c.Children[0].Len)
 	}
 	for k := range c.Children {
 		if c.Children[k].Len > 0 {
@@ -166,9 +166,10 @@ func ValidateRunEnds(machine Machine, c *batch.Column) {
 	}
 }
 
-func (m vectors) checkRunEnds(c *batch.Column) {
-	ends, cause := runEndsOf(c), "the runs do not ascend"
+// checkRunEnds looks at n runs, from the given one on.
+func (m vectors) checkRunEnds(c *batch.Column, from, n int) {
+	ends, cause := runEndsOf(c).Slice(from, n), "the runs do not ascend"
 	later := ends.Slice(1, ends.Len-1)
-	m.blame(&c.Children[0].Column, Counting(0, ends.Len), cause, m.FirstAbove(ends.Plus(-1), Constant(greatest(ends), ends.Len)))
-	m.blame(&c.Children[0].Column, Counting(1, later.Len), cause, m.FirstAbove(ends.Slice(0, later.Len).Plus(1), later))
+	m.blame(&c.Children[0].Column, Counting(from, n), cause, m.FirstAbove(ends.Plus(-1), Constant(greatest(ends), ends.Len)))
+	m.blame(&c.Children[0].Column, Counting(from+1, n-1), cause, m.FirstAbove(ends.Slice(0, later.Len).Plus(1), later))
 }

@@ -230,12 +230,8 @@ func (g gatherer) runEnds(out *batch.Child, like *batch.Column, sources []source
 	g.fits(like, valuesOf(&ends.Column), out.Len, "run ends")
 	values, lasts := make([]source, len(sources)), make([]Ints, len(sources))
 	for i, s := range sources {
-		n := s.rows.Len
-		runs, continues := g.runs(s.Column, g.positions(s.rows)), g.temporary(n)
-		g.Compute(Equal, continues.Slice(0, n-1), runs.Slice(0, n-1), runs.Slice(1, n-1))
-		g.store(continues.Slice(n-1, 1), Constant(0, 1))
-		_, lasts[i] = Where(g, g.apply(Sub, Constant(1, n), continues))
-		values[i] = source{&s.Children[1].Column, Each(g.lookup(runs, lasts[i]))}
+		values[i].Column = &s.Children[1].Column
+		values[i].rows, lasts[i] = g.runsOf(s)
 		ends.Len += lasts[i].Len
 	}
 	ends.Values = g.Output(ends.Len * ends.Width)
@@ -246,4 +242,26 @@ func (g gatherer) runEnds(out *batch.Child, like *batch.Column, sources []source
 		before += s.rows.Len
 	}
 	out.Children = []batch.Child{ends, g.gather(&like.Children[1].Column, values)}
+}
+
+// runsOf returns the runs that a source's rows pass through, and the last of those rows in each. For a span the cost is
+// that of its runs, which may be far fewer than its rows.
+func (g gatherer) runsOf(s source) (runs Selection, lasts Ints) {
+	n := s.rows.Len
+	if !s.rows.IsSpan() {
+		ofRows, continues := g.runs(s.Column, g.positions(s.rows)), g.temporary(n)
+		g.Compute(Equal, continues.Slice(0, n-1), ofRows.Slice(0, n-1), ofRows.Slice(1, n-1))
+		g.store(continues.Slice(n-1, 1), Constant(0, 1))
+		_, lasts = Where(g, g.apply(Sub, Constant(1, n), continues))
+		return Each(g.lookup(ofRows, lasts)), lasts
+	}
+	from := s.rows.Starts.Base
+	outer := g.runs(s.Column, Ints{Base: from, Step: n - 1, Len: 2})
+	first := g.at(outer, 0)
+	count := max(g.at(outer, 1)-first, 0) + 1
+	g.checkRunEnds(s.Column, first, count)
+	lasts = g.temporary(count)
+	g.store(lasts, runEndsOf(s.Column).Slice(first, count).Plus(-s.Offset-from-1))
+	g.store(lasts.Slice(count-1, 1), Constant(n-1, 1))
+	return Span(first, count), lasts
 }
