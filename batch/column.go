@@ -2,6 +2,7 @@ package batch
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -37,6 +38,9 @@ type Child struct {
 // NewColumn returns a column of a field's type with no buffers, and with children that have no rows.
 func NewColumn(field arrow.Field) (Column, error) { return newColumn(field.Name, field.Type, 1) }
 
+// maxPath is the most bytes of a column's name that each of its children repeats.
+const maxPath = 1 << 10
+
 func newColumn(name string, dataType arrow.DataType, depth int) (Column, error) {
 	layout, err := LayoutOf(dataType)
 	if err != nil {
@@ -45,6 +49,9 @@ func newColumn(name string, dataType arrow.DataType, depth int) (Column, error) 
 	c := Column{Name: name, Type: dataType, Layout: layout}
 	if layout.Shape.Flat() {
 		return c, nil
+	}
+	if len(name) > maxPath {
+		name = strings.ToValidUTF8(name[:maxPath], "") + "..."
 	}
 	for _, field := range childFields(dataType) {
 		if depth > MaxDepth {

@@ -161,6 +161,11 @@ func (b *Batch) record(from, to int) arrow.RecordBatch {
 // data returns some rows of a host column that has length rows in all.
 func (c *Column) data(from, rows, length int) *array.Data {
 	host := func(b Buffer) *memory.Buffer { h, _ := b.(*memory.Buffer); return h }
+	if offsets, _ := c.rowSizes(); length == 0 && offsets > 0 { // its own are unchecked, and Arrow reads one even so
+		empty := *c
+		empty.Offset, empty.Offsets, empty.Values = 0, memory.NewBufferBytes(make([]byte, offsets)), memory.NewBufferBytes(nil)
+		c = &empty
+	}
 	buffers := append(make([]*memory.Buffer, 0, 3), host(c.Validity))
 	for _, slot := range c.ArrowBuffers() {
 		buffers = append(buffers, host(*slot))
