@@ -2,6 +2,7 @@ package arrowv17_test
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"slices"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/arrowv17"
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/guard"
 	"github.com/cleave-go/cleave/internal/vectors"
@@ -80,5 +82,13 @@ func TestAnExtensionTypeComesBackAsItself(t *testing.T) {
 	got, ok := parts.Record(60).Column(0).(*colourArray)
 	if !ok || !slices.Equal(got.Storage().(*array17.String).ValueBytes(), []byte("a")) {
 		t.Errorf("got %v", parts.Record(60))
+	}
+}
+
+func TestATypeThatOnlyV17Allows(t *testing.T) {
+	field := arrow17.Field{Name: "a", Type: arrow17.Null}
+	union := arrow17.DenseUnionOf([]arrow17.Field{field, field}, []arrow17.UnionTypeCode{4, 4})
+	if _, err := arrowv17.Schema(arrow17.NewSchema([]arrow17.Field{{Type: union}}, nil)); !errors.Is(err, batch.ErrUnsupported) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -31,13 +31,15 @@ func Import(record arrow17.Record) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(schema, columns, record.NumRows()), nil
 }
 
-// makeArray turns into an error the panics with which v18 refuses some arrays that v17 lets pass.
-func makeArray(data arrow.ArrayData) (a arrow.Array, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", batch.ErrMalformed, cause)
-		}
-	}()
+// refuse, when deferred, makes an error of the panics with which v18 refuses some types and arrays that v17 lets pass.
+func refuse(err *error, kind error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: %v", kind, cause)
+	}
+}
+
+func makeArray(data arrow.ArrayData) (_ arrow.Array, err error) {
+	defer refuse(&err, batch.ErrMalformed)
 	return array.MakeFromData(data), nil
 }
 

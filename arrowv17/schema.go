@@ -10,7 +10,8 @@ import (
 )
 
 // Schema returns the v18 form of a v17 schema. An extension type keeps its name, storage and parameters.
-func Schema(schema *arrow17.Schema) (*arrow.Schema, error) {
+func Schema(schema *arrow17.Schema) (_ *arrow.Schema, err error) {
+	defer refuse(&err, batch.ErrUnsupported)
 	var c converter
 	fields, metadata := c.fields(schema.Fields()), convertMetadata(schema.Metadata())
 	if c.err != nil {
