@@ -232,11 +232,16 @@ func (l load) locate(err error) error {
 	switch fault, ok := errors.AsType[*batch.ColumnError](err); {
 	case !ok || fault.Row == batch.NoRow:
 		return err
-	case len(l.batches) > 1:
+	case len(l.batches) > 1, len(l.batches) == 1 && !hasColumn(l.batches[0], fault.Column):
 		return fmt.Errorf("a batch among rows %d to %d: %w", l.first, l.first+int64(l.rows)-1, err)
 	default:
 		return &batch.ColumnError{Column: fault.Column, Row: fault.Row + int(l.first), Err: fault.Err}
 	}
+}
+
+// hasColumn reports whether a name is that of a column of b. A child's rows need not be the stream's.
+func hasColumn(b *batch.Batch, name string) bool {
+	return slices.ContainsFunc(b.Columns, func(c batch.Column) bool { return c.Name == name })
 }
 
 // tooLarge reports whether a call might succeed on fewer rows.

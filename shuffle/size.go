@@ -57,6 +57,10 @@ func (s *sizer) add(c *batch.Column, rows int, onHost bool) {
 	case batch.Runs:
 		s.addEntries(c, onHost)
 	case batch.ListView, batch.DenseUnion:
+		if c.Shape == batch.ListView && onHost {
+			s.perRow += float64(2*c.Width) + meanListView(c, rows)
+			break
+		}
 		all := float64(batch.Len(c.Offsets)+batch.Len(c.Values)) + childBytes(c, onHost)
 		s.perRow += all / float64(batch.Len(c.Values)/c.Width)
 	case batch.FixedList:
@@ -106,23 +110,44 @@ func childBytes(c *batch.Column, onHost bool) (bytes float64) {
 
 // meanLongString returns the bytes that a row of a view column has outside its view.
 func meanLongString(c *batch.Column, rows int, onHost bool) float64 {
-	var bytes int64
 	if !onHost {
+		var bytes int64
 		for _, data := range c.Data {
 			bytes += int64(batch.Len(data))
 		}
 		return float64(bytes) / float64(c.Values.Len()/c.Width)
 	}
-	const mostSampled = 1 << 10 // so that a large dictionary is not read once for each batch that shares it
-	views, sampled := batch.View[arrow.ViewHeader](batch.Bytes(c.Values))[c.Offset:], min(rows, mostSampled)
-	for i := range sampled {
-		row := int(int64(i) * int64(rows) / int64(sampled))
+	views := batch.View[arrow.ViewHeader](batch.Bytes(c.Values))[c.Offset:]
+	return sampledMean(rows, func(row int) float64 {
 		valid := c.Validity == nil || bitutil.BitIsSet(batch.Bytes(c.Validity), c.Offset+row)
 		if view := &views[row]; valid && !view.IsInline() {
-			bytes += int64(view.Len())
+			return float64(view.Len())
 		}
+		return 0
+	})
+}
+
+// meanListView returns the bytes of a row's items, on the host. The child's size is no guide: rows may share items, and
+// a piece has them once for each.
+func meanListView(c *batch.Column, rows int) float64 {
+	count := c.Children[0].Len
+	if count == 0 {
+		return 0
 	}
-	return float64(bytes) / float64(sampled)
+	sizes := *c
+	sizes.Offsets = c.Values
+	items := sampledMean(rows, func(row int) float64 { return float64(min(max(sizes.OffsetAt(row), 0), int64(count))) })
+	return items * childBytes(c, true) / float64(count)
+}
+
+// sampledMean reads only some rows, so that a large dictionary is not read once for each batch that shares it.
+func sampledMean(rows int, of func(row int) float64) (sum float64) {
+	const mostSampled = 1 << 10
+	sampled := min(rows, mostSampled)
+	for i := range sampled {
+		sum += of(int(int64(i) * int64(rows) / int64(sampled)))
+	}
+	return sum / float64(sampled)
 }
 
 func (s *sizer) of(from, to int) float64 {

@@ -2,6 +2,7 @@ package shuffle_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -93,6 +95,37 @@ func TestEveryTypeIsCountedAtAboutItsSize(t *testing.T) {
 		if ratio := float64(stats.Bytes) / float64(packed); ratio < 0.5 || ratio > 2 {
 			t.Errorf("%v is counted as %d bytes, but takes %d", payload, stats.Bytes, packed)
 		}
+	}
+}
+
+func TestListViewsThatShareItemsKeepToTheTarget(t *testing.T) {
+	const rows, items, target = 500, 128, 16 << 10
+	buffers := []*memory.Buffer{
+		nil, memory.NewBufferBytes(make([]byte, 4*rows)),
+		memory.NewBufferBytes(arrow.GetBytes(slices.Repeat([]int32{items}, rows))),
+	}
+	child := []arrow.ArrayData{ints(items, ascending).Data()}
+	record := recordOf(array.MakeFromData(array.NewData(arrow.ListViewOf(int64Type), rows, buffers, child, 0, 0)))
+	trial{
+		scheme: scheme.RoundRobin{Partitions: 2}, options: shuffle.Options{Target: target},
+		records: []arrow.RecordBatch{record, record},
+		watch: func(p shuffle.Piece) {
+			if size := p.Batch.Rows * 8 * items; size > target {
+				t.Errorf("a piece has %d bytes of items", size)
+			}
+		},
+	}.run(t)
+}
+
+func TestAFaultInADictionaryIsNotGivenARowOfTheStream(t *testing.T) {
+	good, bad := coded(t, tinyDictionary, 0), coded(t, tinyDictionary, 0)
+	bad.Column(0).(*array.Dictionary).Dictionary().(*array.String).ValueOffsets()[3] = -1
+	w := newStage(t, scheme.RoundRobin{Partitions: 2}, good.Schema(), shuffle.Options{}).Start(t.Context(), shuffle.Layout{}, discard)
+	defer w.Close()
+	check(t, errors.Join(w.Write(good), w.Flush(), w.Write(bad)))
+	err := w.Flush()
+	if fault, ok := errors.AsType[*batch.ColumnError](err); !ok || fault.Row != 2 || !strings.Contains(err.Error(), "100 to 199") {
+		t.Errorf("got %v; want entry 2 of a batch among rows 100 to 199", err)
 	}
 }
 
