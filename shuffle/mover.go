@@ -59,7 +59,7 @@ func newMover(ctx context.Context, s *Stage, to *buffer) *mover {
 }
 
 func (m *mover) add(b *batch.Batch) error {
-	size, least := measure(b), rowsPerCPUCall
+	size, least := measureMoved(b, max(m.partitions, 1)), rowsPerCPUCall
 	if m.stage.options.Engine.Choose(b).Backend == cleave.GPU {
 		least = rowsPerGPUCall
 	}

@@ -14,25 +14,35 @@ import (
 // that would take reading each row, or reading the device, it goes by averages. It stays within the buffers even where
 // their offsets are wrong, which whoever moves the rows reports.
 type sizer struct {
+	gauge
 	perRow float64
 	extras []func(from, to int) float64
 }
 
-func measure(b *batch.Batch) *sizer {
-	s := new(sizer)
+// A gauge is what a sizer knows besides its columns.
+type gauge struct {
+	onHost bool
+	spread int // the pieces into which each run of a run-end column may be broken
+}
+
+func measure(b *batch.Batch) *sizer { return measureMoved(b, 1) }
+
+// measureMoved sizes the rows as they will be in so many partitions, each of which may get its own copy of a run.
+func measureMoved(b *batch.Batch, partitions int) *sizer {
+	s := &sizer{gauge: gauge{b.Device == nil, partitions}}
 	for i := range b.Columns {
-		s.add(&b.Columns[i], b.Rows, b.Device == nil)
+		s.add(&b.Columns[i], b.Rows)
 	}
 	return s
 }
 
-func measureChild(c *batch.Column, rows int, onHost bool) *sizer {
-	s := new(sizer)
-	s.add(c, rows, onHost)
+func (g gauge) measureChild(c *batch.Column, rows int) *sizer {
+	s := &sizer{gauge: g}
+	s.add(c, rows)
 	return s
 }
 
-func (s *sizer) add(c *batch.Column, rows int, onHost bool) {
+func (s *sizer) add(c *batch.Column, rows int) {
 	const bit = 1.0 / 8
 	if rows == 0 {
 		return
@@ -46,43 +56,43 @@ func (s *sizer) add(c *batch.Column, rows int, onHost bool) {
 	case batch.Fixed:
 		s.perRow += float64(c.Width)
 	case batch.Variable, batch.List:
-		s.addSpans(c, onHost)
+		s.addSpans(c)
 	case batch.Viewed:
-		s.perRow += float64(c.Width) + meanLongString(c, rows, onHost)
+		s.perRow += float64(c.Width) + meanLongString(c, rows, s.onHost)
 	case batch.Indexed:
 		s.perRow += float64(c.Width)
 		if !batch.Storage(c.Type).(*arrow.DictionaryType).Ordered { // which is shared, not copied
-			s.addEntries(c, onHost)
+			s.addEntries(c, 1)
 		}
 	case batch.Runs:
-		s.addEntries(c, onHost)
+		s.addEntries(c, s.spread)
 	case batch.ListView, batch.DenseUnion:
-		if c.Shape == batch.ListView && onHost {
-			s.perRow += float64(2*c.Width) + meanListView(c, rows)
+		if c.Shape == batch.ListView && s.onHost {
+			s.perRow += float64(2*c.Width) + s.meanListView(c, rows)
 			break
 		}
-		all := float64(batch.Len(c.Offsets)+batch.Len(c.Values)) + childBytes(c, onHost)
+		all := float64(batch.Len(c.Offsets)+batch.Len(c.Values)) + s.childBytes(c)
 		s.perRow += all / float64(batch.Len(c.Values)/c.Width)
 	case batch.FixedList:
-		items := measureChild(c.Aligned(0), rows*c.Width, onHost)
+		items := s.measureChild(c.Aligned(0), rows*c.Width)
 		s.extras = append(s.extras, func(from, to int) float64 { return items.of(from*c.Width, to*c.Width) })
 	case batch.Struct, batch.SparseUnion:
 		s.perRow += float64(c.Width)
 		for k := range c.Children {
-			s.add(c.Aligned(k), rows, onHost)
+			s.add(c.Aligned(k), rows)
 		}
 	}
 }
 
 // addSpans counts a column whose offsets cut up its bytes or its child.
-func (s *sizer) addSpans(c *batch.Column, onHost bool) {
+func (s *sizer) addSpans(c *batch.Column) {
 	items, count := &sizer{perRow: 1}, batch.Len(c.Values)
 	if c.Shape == batch.List {
 		count = c.Children[0].Len
-		items = measureChild(&c.Children[0].Column, count, onHost)
+		items = s.measureChild(&c.Children[0].Column, count)
 	}
 	s.perRow += float64(c.Width)
-	if !onHost {
+	if !s.onHost {
 		s.perRow += items.of(0, count) / float64(batch.Len(c.Offsets)/c.Width-1)
 		return
 	}
@@ -92,18 +102,19 @@ func (s *sizer) addSpans(c *batch.Column, onHost bool) {
 	})
 }
 
-// addEntries counts a column whose rows share the entries of its children, as if each used another while they last.
-func (s *sizer) addEntries(c *batch.Column, onHost bool) {
+// addEntries counts a column whose rows share the entries of its children, as if each used another while so many
+// copies of them last.
+func (s *sizer) addEntries(c *batch.Column, copies int) {
 	if entries := c.Children[0].Len; entries > 0 {
-		mean := childBytes(c, onHost) / float64(entries)
-		s.extras = append(s.extras, func(from, to int) float64 { return mean * float64(min(to-from, entries)) })
+		mean, most := s.childBytes(c)/float64(entries), float64(entries)*float64(copies)
+		s.extras = append(s.extras, func(from, to int) float64 { return mean * min(float64(to-from), most) })
 	}
 }
 
-func childBytes(c *batch.Column, onHost bool) (bytes float64) {
+func (g gauge) childBytes(c *batch.Column) (bytes float64) {
 	for k := range c.Children {
 		child := &c.Children[k]
-		bytes += measureChild(&child.Column, child.Len, onHost).of(0, child.Len)
+		bytes += g.measureChild(&child.Column, child.Len).of(0, child.Len)
 	}
 	return bytes
 }
@@ -129,7 +140,7 @@ func meanLongString(c *batch.Column, rows int, onHost bool) float64 {
 
 // meanListView returns the bytes of a row's items, on the host. The child's size is no guide: rows may share items, and
 // a piece has them once for each.
-func meanListView(c *batch.Column, rows int) float64 {
+func (g gauge) meanListView(c *batch.Column, rows int) float64 {
 	count := c.Children[0].Len
 	if count == 0 {
 		return 0
@@ -137,7 +148,7 @@ func meanListView(c *batch.Column, rows int) float64 {
 	sizes := *c
 	sizes.Offsets = c.Values
 	items := sampledMean(rows, func(row int) float64 { return float64(min(max(sizes.OffsetAt(row), 0), int64(count))) })
-	return items * childBytes(c, true) / float64(count)
+	return items * g.childBytes(c) / float64(count)
 }
 
 // sampledMean reads only some rows, so that a large dictionary is not read once for each batch that shares it.

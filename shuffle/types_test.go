@@ -117,6 +117,21 @@ func TestListViewsThatShareItemsKeepToTheTarget(t *testing.T) {
 	}.run(t)
 }
 
+// Each partition gets a copy of every run that it has a row of.
+func TestRunsThatGrowWhenMovedKeepToTheBudget(t *testing.T) {
+	const runs, length, budget = 64, 64, 1 << 20
+	record := recordOf(array.NewRunEndEncodedArray(
+		ints(runs, func(i int) int64 { return int64(i+1) * length }),
+		texts(runs, func(i int) string { return fmt.Sprintf("%1000d", i) }), runs*length, 0))
+	stats := trial{
+		scheme: scheme.RoundRobin{Partitions: length}, options: shuffle.Options{Budget: budget},
+		records: []arrow.RecordBatch{record},
+	}.run(t)
+	if stats.PeakHeld > budget {
+		t.Errorf("%d bytes were held", stats.PeakHeld)
+	}
+}
+
 func TestAFaultInADictionaryIsNotGivenARowOfTheStream(t *testing.T) {
 	good, bad := coded(t, tinyDictionary, 0), coded(t, tinyDictionary, 0)
 	bad.Column(0).(*array.Dictionary).Dictionary().(*array.String).ValueOffsets()[3] = -1
