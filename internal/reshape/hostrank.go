@@ -7,15 +7,36 @@ func (h *Host) Rank(dst, values Ints, limit int) Ints {
 	if h.err != nil {
 		return Ints{}
 	}
-	const mostWordsPerValue = 4
-	rank := rankByBitmap
-	if limit/64 > mostWordsPerValue*dst.Len {
-		rank = rankBySorting
+	rank := rankBySorting
+	switch {
+	case limit <= dst.Len:
+		rank = rankByTable
+	case limit/64 <= dst.Len:
+		rank = rankByBitmap
 	}
 	return vectors{h}.table(rank(load(wordsOf(dst), values, 0), limit))
 }
 
-// rankByBitmap replaces each value by its rank, and returns the distinct ones other than 0.
+// rankByTable replaces each value by its rank, and returns the distinct ones other than 0.
+func rankByTable(values []int64, limit int) (distinct []int64) {
+	rankOf := make([]uint32, limit+1)
+	for _, value := range values {
+		rankOf[value] = 1
+	}
+	rankOf[0] = 0
+	for value, used := range rankOf {
+		if used != 0 {
+			distinct = append(distinct, int64(value))
+			rankOf[value] = uint32(len(distinct))
+		}
+	}
+	for i, value := range values {
+		values[i] = int64(rankOf[value])
+	}
+	return distinct
+}
+
+// rankByBitmap is rankByTable with a bit for each possible value.
 func rankByBitmap(values []int64, limit int) []int64 {
 	used, before := make([]uint64, limit/64+1), make([]uint32, limit/64+1)
 	for _, value := range values {
@@ -34,7 +55,7 @@ func rankByBitmap(values []int64, limit int) []int64 {
 	return byRank[1:]
 }
 
-// rankBySorting is rankByBitmap for few values. It sorts their positions, by one byte of the values at a time.
+// rankBySorting is rankByTable for few values. It sorts their positions, by one byte of the values at a time.
 func rankBySorting(values []int64, limit int) []int64 {
 	order, next := make([]uint32, len(values)), make([]uint32, len(values))
 	for i := range order {
