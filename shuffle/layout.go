@@ -2,8 +2,10 @@ package shuffle
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/cleave-go/cleave/scheme"
@@ -38,6 +40,8 @@ type Spec struct {
 type Layout struct {
 	InterRank Spec `json:"inter_rank"` // across processes
 	Local     Spec `json:"local"`      // across the batches of one
+	// Owners identifies the rule by which partitions went to ranks. Without it, nothing is known of where a key is.
+	Owners string `json:"owners,omitempty"`
 	// LocalCount estimates this rank's batches.
 	LocalCount uint64 `json:"local_count"`
 	// Duplicated says that every rank has the same rows.
@@ -49,7 +53,7 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 		return Spec{}
 	}
 	spec := Spec{Kind: Keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
-	switch s := s.(type) {
+	switch s := reflect.Indirect(reflect.ValueOf(s)).Interface().(type) { // a pointer to a scheme is one too
 	case scheme.Hash:
 		spec.Kind, spec.Modulus = Hashed, s.Partitions
 	case scheme.Range:
@@ -68,9 +72,17 @@ func (s *Stage) Layout() Layout {
 	return Layout{
 		InterRank:  spec,
 		Local:      Spec{Kind: Inherit},
+		Owners:     s.options.owners(),
 		LocalCount: uint64(max(1, s.Plan().Partitions/s.options.Ranks)),
 		Duplicated: s.broadcasts && s.Plan().Partitions > 1,
 	}
+}
+
+func (o Options) owners() string {
+	if o.Owners.Partitions() == 0 {
+		return fmt.Sprint("round-robin over ", o.Ranks)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(fmt.Sprint(o.Owners.Compress()))))
 }
 
 // Passes reports whether the stage would hand on the batches of a stream as they are. It does so only if the layout
@@ -84,7 +96,7 @@ func (s *Stage) Passes(in Layout) bool {
 func (l Layout) CoPartitionedWith(other Layout) bool {
 	sameKeys := func(l Layout) bool { return slices.Equal(l.InterRank.Columns, l.local().Columns) }
 	return l.InterRank.alignedWith(other.InterRank) && l.local().alignedWith(other.local()) &&
-		sameKeys(l) && sameKeys(other) && !l.Duplicated && !other.Duplicated
+		sameKeys(l) && sameKeys(other) && !l.Duplicated && !other.Duplicated && l.Owners != "" && l.Owners == other.Owners
 }
 
 func (l Layout) local() Spec {

@@ -96,6 +96,23 @@ func TestWhatALayoutProves(t *testing.T) {
 	}
 }
 
+func TestEqualPartitionsOnOtherRanksAreNotCoPartitioned(t *testing.T) {
+	contiguous, err := placement.Contiguous(4, []placement.Worker{0, 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rule := scheme.Hash{Keys: []string{"key"}, Partitions: 4}
+	all := []shuffle.Options{{Ranks: 2}, {Ranks: 3}, {Ranks: 2, Owners: contiguous}}
+	for i, first := range all {
+		for k, second := range all {
+			schema := narrow(0, ascending).Schema()
+			if got := newStage(t, rule, schema, first).Layout().CoPartitionedWith(newStage(t, &rule, schema, second).Layout()); got != (i == k) {
+				t.Errorf("%+v and %+v: %v", first, second, got)
+			}
+		}
+	}
+}
+
 func TestAFalseLayoutIsAnError(t *testing.T) {
 	record := narrow(10, ascending)
 	stage, in := newStage(t, rangeAt(5), record.Schema(), shuffle.Options{}), streamOf(record)

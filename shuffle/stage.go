@@ -13,6 +13,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/scheme/placement"
 )
 
 // Errors of this package, for [errors.Is].
@@ -50,6 +51,9 @@ type Options struct {
 	InFlight int
 	// Rank is this process's number among the Ranks that run the stage. Of a duplicated stream, only rank 0 sends rows.
 	Rank, Ranks int
+	// Owners is the rank to which the sink sends each partition, for [Stage.Layout] to record. The default is rapidsmpf's:
+	// the partition modulo Ranks.
+	Owners placement.Mapping
 }
 
 // A Piece is consecutive rows of one partition. It is never empty.

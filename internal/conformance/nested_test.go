@@ -50,7 +50,7 @@ func TestEmptyAndNullLists(t *testing.T) {
 }
 
 func TestNestingLimit(t *testing.T) {
-	nested := arrow.DataType(int8s)
+	nested := int8s
 	for range batch.MaxDepth {
 		nested = arrow.StructOf(arrow.Field{Name: "a", Type: nested, Nullable: true})
 	}
