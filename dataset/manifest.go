@@ -64,13 +64,18 @@ func numberOf(label scheme.Label) *int64 {
 	return new(int64(label))
 }
 
+// hasSparkBuckets reports whether a plan's partitions are Spark's buckets, and not the workers that own them.
+func hasSparkBuckets(plan *scheme.Plan) bool {
+	return plan.Kind == scheme.ByHash && plan.Like == scheme.Spark && plan.Owners() == nil
+}
+
 // partName returns the name of a partition's file. Spark finds a bucket's number after the last underscore.
-func partName(s scheme.Scheme, label scheme.Label, format Format) string {
+func partName(label scheme.Label, format Format, sparkBucket bool) string {
 	number := fmt.Sprintf("%05d", int64(label))
 	if label == scheme.NullLabel {
 		number = label.String()
 	}
-	if hash, ok := s.(scheme.Hash); ok && hash.Like == scheme.Spark {
+	if sparkBucket {
 		number = "00000_" + number
 	}
 	return fmt.Sprintf("part-%s.%s", number, format)

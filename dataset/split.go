@@ -78,7 +78,9 @@ func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options 
 	}
 	defer folder.abandon()
 
-	sp := &splitter{input: in, options: options, scheme: s, encoding: encoding, dir: folder.work}
+	sp := &splitter{
+		input: in, options: options, scheme: s, buckets: hasSparkBuckets(p.Plan()), encoding: encoding, dir: folder.work,
+	}
 	if m.Files, err = sp.run(ctx, p); err == nil {
 		for _, part := range m.Files {
 			m.Rows += part.Rows

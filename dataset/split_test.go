@@ -22,6 +22,7 @@ import (
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/scheme/placement"
 )
 
 // wantSplit splits a file, and checks that each partition has the rows that single-key routing gives it, in order, that
@@ -211,5 +212,22 @@ func TestFoldersCanBeExchangedInSteps(t *testing.T) {
 	check(t, exchangeInSteps("a", "b"))
 	if got := fmt.Sprint(listing("."), listing("a"), listing("b")); got != "[a b] [2] [1]" {
 		t.Error(got)
+	}
+}
+
+func TestOnlySparksBucketsHaveItsFileNames(t *testing.T) {
+	path := save(t, filepath.Join(t.TempDir(), "in"), parquetFile, numbers(1))
+	spark := scheme.Hash{Keys: []string{"n"}, Partitions: 1, Like: scheme.Spark}
+	for _, c := range []struct {
+		scheme scheme.Scheme
+		want   string
+	}{
+		{spark, "part-00000_00000.parquet"},
+		{&spark, "part-00000_00000.parquet"},
+		{scheme.Mapped{Scheme: spark, Mapping: must(placement.New([]placement.Worker{7}))}, "part-00007.parquet"},
+	} {
+		if _, m := wantSplit(t, path, c.scheme, SplitOptions{}); m.Files[0].Name != c.want {
+			t.Errorf("%T: got %s, want %s", c.scheme, m.Files[0].Name, c.want)
+		}
 	}
 }

@@ -32,6 +32,7 @@ type splitter struct {
 	input    *Input
 	options  SplitOptions
 	scheme   scheme.Scheme
+	buckets  bool // the files are named as Spark's
 	encoding *encoding
 	dir      string
 
@@ -193,7 +194,7 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch,
 			}
 		}
 		if p.file == nil {
-			p.file = newPartFile(s.dir, partName(s.scheme, p.label, s.encoding.format), p.label, s.encoding)
+			p.file = newPartFile(s.dir, partName(p.label, s.encoding.format, s.buckets), p.label, s.encoding)
 		}
 		err := p.file.append(func() error { return s.write(ctx, p.file, spilled, kept) }, part)
 		if err == nil { // or else the next job waits to be cancelled

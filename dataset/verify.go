@@ -47,7 +47,7 @@ func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int)
 		err = v.sift(ctx, func(_ int, part Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
 	}
 	if err == nil && len(v.parts) > 0 {
-		err = v.checkRows(ctx, cmp.Or(engine, cleave.Default()))
+		err = v.checkRows(ctx, m.Format, cmp.Or(engine, cleave.Default()))
 	}
 	return m, v.problems, err
 }
@@ -73,7 +73,9 @@ func (v *verifier) checkListing(m *Manifest) error {
 	}
 	var rows int64
 	v.parts = slices.DeleteFunc(v.parts, func(part Part) bool {
-		sound := part.Name == partName(v.scheme, part.Label(), m.Format) && listed[part.Name]
+		// Which of the two names is right shows only when the scheme is bound to the files.
+		names := []string{partName(part.Label(), m.Format, false), partName(part.Label(), m.Format, true)}
+		sound := slices.Contains(names, part.Name) && listed[part.Name]
 		if !sound {
 			v.problems = append(v.problems, Problem{part.Name, "the manifest lists it twice, or for the wrong partition"})
 		}
@@ -141,7 +143,7 @@ func checkBytes(ctx context.Context, path string, part Part) error {
 }
 
 // checkRows opens the parts as one input, so that their keys have the types that they had when they were split.
-func (v *verifier) checkRows(ctx context.Context, engine *cleave.Engine) error {
+func (v *verifier) checkRows(ctx context.Context, format Format, engine *cleave.Engine) error {
 	paths := make([]string, len(v.parts))
 	for i, part := range v.parts {
 		paths[i] = filepath.Join(v.dir, part.Name)
@@ -165,7 +167,12 @@ func (v *verifier) checkRows(ctx context.Context, engine *cleave.Engine) error {
 		return err
 	}
 	defer p.Close()
-	return v.sift(ctx, func(i int, part Part) error { return checkPlacement(ctx, in.only(i), names, p, part) })
+	return v.sift(ctx, func(i int, part Part) error {
+		if name := partName(part.Label(), format, hasSparkBuckets(plan)); name != part.Name {
+			return fmt.Errorf("its name should be %s", name)
+		}
+		return checkPlacement(ctx, in.only(i), names, p, part)
+	})
 }
 
 // only returns an input of one of the files, which can be read beside the others.

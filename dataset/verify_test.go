@@ -23,6 +23,10 @@ func TestVerifyFindsEachFault(t *testing.T) {
 			saveBytes(t, first, must(os.ReadFile(second)))
 			m.Files[0].Rows, m.Files[0].Bytes, m.Files[0].XXH64 = m.Files[1].Rows, m.Files[1].Bytes, m.Files[1].XXH64
 		},
+		"its name should be " + first: func(m *Manifest) {
+			m.Files[0].Name = "part-00000_00000.parquet"
+			check(t, os.Rename(first, m.Files[0].Name))
+		},
 		"rows, not 101":                   func(m *Manifest) { m.Rows++ },
 		"rows, not 1000":                  func(m *Manifest) { m.Rows, m.Files[0].Rows = m.Files[1].Rows+1000, 1000 },
 		"the manifest lists it twice":     func(m *Manifest) { m.Files = append(m.Files, m.Files[0]) },
