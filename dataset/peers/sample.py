@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -90,6 +91,11 @@ def main(folder: Path) -> None:
     )
     with pa.ipc.new_stream(folder / "expected.arrows", table.schema) as writer:
         writer.write_table(table)
+    duckdb.execute(
+        "COPY (SELECT unnest([4294967295, 0, 2147483648, 1, 4294967294])::UINTEGER AS c) TO ?"
+        " (PARQUET_VERSION V2, DICTIONARY_SIZE_LIMIT 0)",
+        [str(folder / "unsigned.parquet")],
+    )
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ func NewLayout(schema *arrow.Schema, options WriteOptions) (*Layout, error) {
 		l.encoders <- &encoder{newCompressor: chosen.new}
 	}
 	root := format.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}
-	d := description{elements: []format.SchemaElement{root}}
+	d := description{elements: []format.SchemaElement{root}, misfits: map[int]misfits{}}
 	stored := schema.Fields()
 	for i, field := range stored {
 		var err error
@@ -71,7 +71,7 @@ func NewLayout(schema *arrow.Schema, options WriteOptions) (*Layout, error) {
 			l.addMetadata(key, metadata.Values()[i])
 		}
 	}
-	t, err := newTree(&l.footer, nil)
+	t, err := d.tree(&l.footer)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +106,22 @@ func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) 
 type description struct {
 	elements []format.SchemaElement
 	leaves   []arrow.DataType // the type of each one's values
+	misfits  map[int]misfits  // of the INT96 leaves, by index
 
 	plainLists bool
+}
+
+// tree returns the finished schema as it would be read back.
+func (d *description) tree(footer *format.FileMetaData) (*tree, error) {
+	t, err := newTree(footer, nil)
+	if err != nil {
+		return nil, err
+	}
+	survey := Survey{}
+	for i, found := range d.misfits {
+		survey[t.leaves[i].name()] = found
+	}
+	return newTree(footer, survey)
 }
 
 // add describes a field. It returns the field as readers should restore it: without the encodings that few of them
@@ -213,8 +227,11 @@ func (d *description) addLeaf(e format.SchemaElement, field arrow.Field, t arrow
 	annotate(&e, field, t)
 	d.elements, d.leaves = append(d.elements, e), append(d.leaves, t)
 	switch encoded, ok := field.Type.(*arrow.DictionaryType); {
-	case e.Type.V == format.Int96:
-		return misfits{}.dataType(), nil
+	case e.Type.V == format.Int96: // Polars cuts the values to the unit that is declared
+		stamp, isStamp := t.(*arrow.TimestampType)
+		found := misfits{micros: isStamp && stamp.Unit == arrow.Nanosecond}
+		d.misfits[len(d.leaves)-1] = found
+		return found.dataType(), nil
 	case ok && f.physical == format.ByteArray:
 		return &arrow.DictionaryType{IndexType: encoded.IndexType, ValueType: plainType(t), Ordered: encoded.Ordered}, nil
 	default:

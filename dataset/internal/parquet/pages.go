@@ -16,6 +16,9 @@ import (
 	"github.com/cleave-go/cleave/batch"
 )
 
+// trustedPageBytes is the most memory that a page's header gets without the footer's agreement.
+const trustedPageBytes = 16 << 20
+
 // pages reads the pages of a leaf, one column chunk after another.
 type pages struct {
 	leaf *leaf
@@ -81,7 +84,9 @@ func (p *pages) next() error {
 		if err := p.headers.Decode(&h); err != nil {
 			return corrupt("a page header cannot be read: %v", err)
 		}
-		if h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > p.size || h.UncompressedPageSize < 0 {
+		largest := max(p.chunk.MetaData.TotalUncompressedSize, trustedPageBytes)
+		if h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > p.size ||
+			h.UncompressedPageSize < 0 || int64(h.UncompressedPageSize) > largest {
 			return corrupt("a page has an impossible size")
 		}
 		p.raw = resize(p.raw, int(h.CompressedPageSize))
@@ -215,9 +220,11 @@ func (p *pages) decode(encoding format.Encoding, body []byte, limit int) (err er
 	case encoding == format.ByteStreamSplit && v.width > 0:
 		v.data, err = new(bytestreamsplit.Encoding).DecodeFixedLenByteArray(v.data, body, v.width)
 	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
-		v.data, err = decodeInto(new(delta.BinaryPackedEncoding).DecodeInt32, v.data, body)
+		v.data, err = decodeDeltas(v.data, body) // DuckDB gives unsigned values more than 32 bits, so wrap afterwards
+		rescale[int32, int64](v.data, v.data, 1, 1)
+		v.data = v.data[:len(v.data)/2]
 	case encoding == format.DeltaBinaryPacked && physical == format.Int64:
-		v.data, err = decodeInto(new(delta.BinaryPackedEncoding).DecodeInt64, v.data, body)
+		v.data, err = decodeDeltas(v.data, body)
 	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
 		v.data, v.offsets, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(v.data, body, v.offsets)
 	case encoding == format.DeltaByteArray && physical == format.ByteArray:
@@ -236,8 +243,9 @@ func (p *pages) decode(encoding format.Encoding, body []byte, limit int) (err er
 	return nil
 }
 
-func decodeInto[T any](decode func([]T, []byte) ([]T, error), memory, body []byte) ([]byte, error) {
-	decoded, err := decode(batch.View[T](memory[:cap(memory)])[:0], body)
+// decodeDeltas returns 64-bit values, in the given memory if they fit.
+func decodeDeltas(memory, body []byte) ([]byte, error) {
+	decoded, err := new(delta.BinaryPackedEncoding).DecodeInt64(batch.View[int64](memory[:cap(memory)])[:0], body)
 	return batch.View[byte](decoded), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/internal/reference"
 )
@@ -143,5 +145,19 @@ func TestRecordsStaySmallWhenRowsGrow(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// The file is DuckDB's, from dataset/peers/sample.py.
+func TestReadsDeltasOfMoreThan32Bits(t *testing.T) {
+	want := parse(arrow.PrimitiveTypes.Uint32, `[4294967295, 0, 2147483648, 1, 4294967294]`)
+	wantValues(t, must(os.ReadFile("testdata/unsigned.parquet")), 1<<20, recordOf(want))
+}
+
+func TestAPageLargerThanItsChunkGetsNoMemory(t *testing.T) {
+	content := write(t, recordOf(parse(arrow.PrimitiveTypes.Int64, `[1, 2, 3]`)))
+	copy(content[len(magic):], marshal(&format.PageHeader{UncompressedPageSize: math.MaxInt32, CompressedPageSize: 1}))
+	if err := scan(t, content, 1<<20, nil); err == nil || !strings.Contains(err.Error(), "impossible size") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -222,3 +222,17 @@ func TestInt96TakesTheUnitThatLosesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArrowSchemaDeclaresTheUnitOfInt96(t *testing.T) {
+	annotated := arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})
+	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
+		stamp := &arrow.TimestampType{Unit: unit}
+		layout := must(NewLayout(arrow.NewSchema([]arrow.Field{
+			{Name: "time", Type: stamp, Metadata: annotated},
+			{Name: "needs an Arrow schema", Type: arrow.BinaryTypes.LargeString},
+		}, nil), WriteOptions{Codec: "none", Threads: 1}))
+		if _, declared := splitMetadata(layout.footer.KeyValueMetadata); !arrow.TypeEqual(declared[0].Type, stamp) {
+			t.Errorf("got %s, want %s", declared[0].Type, stamp)
+		}
+	}
+}
