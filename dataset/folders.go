@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -61,6 +62,9 @@ func folderFields(files []*file, stored *arrow.Schema) ([]arrow.Field, error) {
 			if len(found) != 1 {
 				return nil, &FileError{f.path, fmt.Errorf("%w: its path has %d folders named %s=..., and needs one",
 					ErrSchema, len(found), key)}
+			}
+			if !utf8.ValidString(key) || !utf8.ValidString(found[0]) { // readers would refuse the column
+				return nil, &FileError{f.path, fmt.Errorf("its folder %q is not UTF-8; rename it", key+"="+found[0])}
 			}
 			values = append(values, found[0])
 		}

@@ -103,3 +103,9 @@ func TestAFileWithoutAFoldersColumnIsRefused(t *testing.T) {
 	_, err := Open(t.Context(), []string{dir, save(t, filepath.Join(dir, "stray"), ipcFile, numbers(1))}, Options{})
 	wantError(t, err, "stray", "0 folders named k=")
 }
+
+func TestAFolderThatIsNotUTF8IsRefused(t *testing.T) {
+	path := save(t, filepath.Join(t.TempDir(), "k=caf%E9", "data"), ipcFile, numbers(1))
+	_, err := Open(t.Context(), []string{path}, Options{})
+	wantError(t, err, `"k=caf\xe9" is not UTF-8`)
+}

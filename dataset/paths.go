@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,12 +15,23 @@ import (
 // ErrOutput marks an output path that holds something which must not be replaced.
 var ErrOutput = errors.New("cannot write there")
 
-// resolve returns an absolute path without links, whose last parts need not exist.
+// resolve returns an absolute path without links, whose last parts need not exist. It takes them off one by one, since
+// cleaning a path that has ".." after a link would name another place.
 func resolve(path string) (string, error) {
+	if path == "" {
+		return "", fmt.Errorf("%w: the output's path is empty", ErrOutput)
+	}
 	resolved, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(filepath.Clean(path)); errors.Is(err, fs.ErrNotExist) && parent != path {
-		resolved, err = resolve(parent)
-		return filepath.Join(resolved, filepath.Base(path)), err
+	parent, last := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	if errors.Is(err, fs.ErrNotExist) && last != "" && path != "." {
+		if resolved, err = resolve(cmp.Or(parent, ".")); err != nil {
+			return "", err
+		}
+		resolved = filepath.Join(resolved, last)
+		if target, err := os.Readlink(resolved); err == nil {
+			return "", fmt.Errorf("%w: %s is a link to %s, which cannot be reached", ErrOutput, resolved, target)
+		}
+		return resolved, nil
 	}
 	if err != nil || filepath.IsAbs(resolved) {
 		return resolved, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,10 +26,7 @@ const PartitionColumn = "partition"
 // Route writes the rows in order to an Arrow IPC file, with their partition, as its system numbers it, in one more
 // column. The file appears when it is complete, in the place of any other but an input.
 func Route(ctx context.Context, in *Input, p *cleave.Partitioner, path string) error {
-	if err := in.checkSpared(path); err != nil {
-		return err
-	}
-	return replaceFile(path, func(out io.Writer) error { return route(ctx, in, p, out, (*ipcfile.Layout).NewFile) })
+	return replaceFile(path, in, func(out io.Writer) error { return route(ctx, in, p, out, (*ipcfile.Layout).NewFile) })
 }
 
 // RouteStream is [Route] to an Arrow IPC stream. After an error the stream has no end marker.
@@ -131,7 +129,7 @@ func partitionsOf(
 }
 
 // replaceFile writes beside path, and renames. What is no regular file, such as a device, it writes to directly.
-func replaceFile(path string, write func(io.Writer) error) (err error) {
+func replaceFile(path string, spared *Input, write func(io.Writer) error) (err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		out, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -140,6 +138,9 @@ func replaceFile(path string, write func(io.Writer) error) (err error) {
 		return errors.Join(write(out), out.Close())
 	}
 	if path, err = resolve(path); err != nil {
+		return err
+	}
+	if err := spared.checkSpared(path); err != nil {
 		return err
 	}
 	removeAbandoned(path)
@@ -154,6 +155,9 @@ func replaceFile(path string, write func(io.Writer) error) (err error) {
 		return err
 	}
 	if err := write(out); err != nil {
+		if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == out.Name() {
+			return fmt.Errorf("writing %s: %w", path, e.Err)
+		}
 		return err
 	}
 	if err := errors.Join(out.Sync(), out.Close()); err != nil {

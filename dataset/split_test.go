@@ -231,3 +231,16 @@ func TestOnlySparksBucketsHaveItsFileNames(t *testing.T) {
 		}
 	}
 }
+
+func TestASplitGoesWhereItsPathLeads(t *testing.T) {
+	for path, want := range map[string]string{
+		"new/out/.": "new/out", "new/out/x/..": "new/out", "link/../out": "deep/out", "link/out//": "deep/er/out",
+	} {
+		t.Chdir(t.TempDir())
+		check(t, errors.Join(os.MkdirAll("deep/er", 0o777), os.Symlink("deep/er", "link")))
+		check(t, splitNumbers(t, path, 1, SplitOptions{}))
+		if _, err := ReadManifest(want); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 
 	"github.com/cleave-go/cleave/batch"
@@ -24,6 +25,11 @@ func (*routeCommand) Help() string {
 }
 
 func (c *routeCommand) Run(ctx context.Context) error {
+	for _, read := range []string{c.SchemeFile, c.Boundaries} {
+		if isSameFile(read, c.Out) {
+			return fmt.Errorf("%s is an input; choose another output", c.Out)
+		}
+	}
 	pool := batch.NewPool()
 	defer pool.Close()
 	engine, err := c.Open(pool)
@@ -49,4 +55,10 @@ func (c *routeCommand) Run(ctx context.Context) error {
 		return dataset.RouteStream(ctx, in, p, os.Stdout)
 	}
 	return dataset.Route(ctx, in, p, c.Out)
+}
+
+func isSameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second) // which is false if either is missing
 }

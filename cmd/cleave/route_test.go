@@ -104,7 +104,7 @@ func TestTheGPUGivesWhatTheCPUDoes(t *testing.T) {
 func TestMistakesGetOneLine(t *testing.T) {
 	t.Chdir(t.TempDir())
 	save("in", column(int64s, `[2, 1]`))
-	run(t, "cleave route in --hash k -n 2 --out routed")
+	run(t, "cleave route in --hash k -n 2 --out routed && ln -s unmounted link")
 	check(os.WriteFile("typo.json", []byte(`{"version": 1, "kind": "hash", "keys": ["k"], "partitions": 2, "sead": 1}`), 0o666))
 	for arguments, want := range map[string]string{
 		"":                                                    "see cleave --help",
@@ -124,6 +124,13 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"scheme routed --range K -n 2":                        `the columns are ["k", "partition"]`,
 		"route 'a\nb' --hash k -n 2 --out x":                  `a\nb: no such file`,
 		"route in --hash k -n 2 --out ./in":                   "is an input",
+		"route in --hash k -n 2 --out absent/../in":           "is an input",
+		"route in --scheme typo.json --out typo.json":         "is an input",
+		"route in --range k --boundaries routed -o routed":    "is an input",
+		"route in --hash k -n 2 --out link":                   "is a link to unmounted",
+		"split in --hash k -n 2 --out link/x":                 "is a link to unmounted",
+		"split in --hash k -n 2 --out ''":                     "path is empty",
+		"split in --hash k -n 2 --out -":                      "standard output",
 		"route routed --hash k -n 2 --out x":                  `already has a column "partition"`,
 		"route in --hash k -n 2 --out /dev/full":              "no space left",
 		"route in --hash k -n 2 --out x --threads=-1":         "--threads",
@@ -135,7 +142,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 	} {
 		wantFailure(t, "cleave "+arguments, want)
 	}
-	if got := run(t, "ls -A"); got != "in\nrouted\ntypo.json\n" {
+	if got := run(t, "ls -A"); got != "in\nlink\nrouted\ntypo.json\n" {
 		t.Errorf("they left:\n%s", got)
 	}
 }

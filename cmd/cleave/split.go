@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -48,6 +49,9 @@ func (b *byteCount) UnmarshalText(text []byte) error {
 }
 
 func (c *splitCommand) Run(ctx context.Context) error {
+	if c.Out == "-" {
+		return errors.New("a split is a folder, and cannot go to standard output; name one, or use cleave route")
+	}
 	started, memory := time.Now(), dataset.Memory(c.Memory)
 	limitMemory(memory)
 	engine, err := c.Open(nil)

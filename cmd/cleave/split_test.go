@@ -152,7 +152,7 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	save("in", counting(0, 100_000))
 	for _, arguments := range []string{"split in -n 2", "split in -n 2 --format parquet", "split in -n 9000", "route in -n 2"} {
-		wantFailure(t, "ulimit -f 20; cleave "+arguments+" --hash k --out out", "file too large")
+		wantFailure(t, "ulimit -f 20; cleave "+arguments+" --hash k --out out", "out: file too large")
 		if got := run(t, "ls -A"); got != "in\n" {
 			t.Errorf("%s left:\n%s", arguments, got)
 		}
