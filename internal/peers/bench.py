@@ -54,7 +54,7 @@ def polars_ways(ids: pl.Expr) -> list[Way]:
 
 
 def pyarrow_ways(ids: pl.Expr, rule: str, n: int, numeric: bool) -> list[Way]:
-    """pyarrow has no hash and no search, so NumPy or Polars lends them. Each input is a batch and its keys in Polars."""
+    """pyarrow has no hash and no search, so NumPy or Polars lends them. Each input is a batch and its Polars keys."""
 
     def borrowed(keys: pl.DataFrame) -> Any:
         return keys.select(ids).to_series().to_numpy()
@@ -94,7 +94,7 @@ def measure(partbench: str, peers: str, path: Path, rule: str, n: int) -> dict[s
     frames = [pl.DataFrame(batch) for batch in batches]
     ids, rows = id_expression(frames[0]["key"], rule, n), sum(len(frame) for frame in frames)
     pairs = [(batch, frame.select("key")) for batch, frame in zip(batches, frames, strict=True)]
-    timers = {
+    timers: dict[str, Callable[[], float]] = {
         "Polars": fastest(polars_ways(ids), frames),
         "pyarrow": fastest(pyarrow_ways(ids, rule, n, frames[0]["key"].dtype.is_numeric()), pairs),
         "arrow-go": partial(run, peers, "time", path, rule, n),
