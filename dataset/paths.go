@@ -22,7 +22,7 @@ func resolve(path string) (string, error) {
 		return "", fmt.Errorf("%w: the output's path is empty", ErrOutput)
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	parent, last := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	parent, last := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 	if errors.Is(err, fs.ErrNotExist) && last != "" && path != "." {
 		if resolved, err = resolve(cmp.Or(parent, ".")); err != nil {
 			return "", err
