@@ -31,7 +31,7 @@ test-race: sim
 test-asan: sim-asan
 	$(call on_driver,sim-asan) CLEAVE_GPU_POOL=off go test -short -asan $(TESTFLAGS) ./cuda ./internal/simdriver/... $(device_packages)
 
-check: lint check-generated check-ptx check-binding test-gorgonia check-nocgo test-purego test-race test-asan test-arm64 test-avx512
+check: lint check-generated check-ptx check-binding test-gorgonia check-nocgo test-purego test-race test-asan test-arm64 test-avx512 test-peers
 
 c_sources = $(filter-out kernels/args.h,$(shell git ls-files '*.c' '*.cc' '*.cu' '*.cuh' '*.h'))
 
