@@ -24,8 +24,10 @@ ROUNDS = 5  # in each turn, as partbench has
 
 def go_rate(partbench: str, file: Path, threads: int) -> float:
     flags = ["--input", str(file), "--hash", "key", "-n", str(PARTITIONS), "--threads", str(threads), "--json"]
-    output = subprocess.run([partbench, *flags], check=True, stdout=subprocess.PIPE).stdout
-    return float(json.loads(output)["rows_per_second"])
+    done = subprocess.run([partbench, *flags], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    return float(json.loads(done.stdout)["rows_per_second"])
 
 
 def python_rate(inputs: Sequence[cleave.ArrowData], threads: int) -> float:

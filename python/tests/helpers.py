@@ -1,7 +1,3 @@
-import subprocess
-import sys
-import textwrap
-
 import numpy as np
 import pyarrow as pa
 
@@ -35,11 +31,3 @@ def assert_moved(parts, table, ids, count):
         assert len(part) == len(rows)
         assert pa.table(part).equals(rows)
         assert pa.table(pa.record_batch(part)).equals(rows)
-
-
-def run_python(program, python=sys.executable, **options):
-    """Returns what a program prints in a process of its own, in which it must succeed and warn of nothing."""
-    command = [python, "-c", textwrap.dedent(program)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False, **options)
-    assert (done.returncode, done.stderr) == (0, ""), done.stderr
-    return done.stdout.strip()

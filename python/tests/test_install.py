@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import run_python
+from processes import run_python
 
 ROOT = Path(__file__).parents[2]
 MODULE = "github.com/cleave-go/cleave"

@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from helpers import run_python
+from processes import run_python
 
 PRELUDE = """
 import gc, multiprocessing, os, signal, sys, threading, time, warnings
