@@ -3,7 +3,6 @@ package cleave_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,7 +21,7 @@ func events() arrow.RecordBatch {
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(
 		`[{"user_id": 1, "page": "home"}, {"user_id": null, "page": "about"}, {"user_id": 1, "page": "shop"}]`))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return record
 }
@@ -31,12 +30,12 @@ func Example() {
 	record := events()
 	p, err := cleave.New(scheme.Hash{Keys: []string{"user_id"}, Partitions: 256}, record.Schema())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer p.Close()
 	parts, err := p.Partition(context.Background(), record)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer parts.Release()
 	for id, part := range parts.All() {
@@ -52,27 +51,27 @@ func ExampleEngine_Upload() {
 	ctx, record := context.Background(), events()
 	engine, err := cleave.Open(cleave.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer engine.Close()
 	boundaries, err := scheme.BoundariesOf([]arrow.DataType{arrow.BinaryTypes.String}, []any{"m"})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	p, err := engine.New(scheme.Range{Keys: []scheme.SortKey{{Column: "page"}}, Boundaries: boundaries}, record.Schema())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer p.Close()
 
 	resident, err := engine.Upload(ctx, record)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer resident.Release()
 	parts, err := p.PartitionBatch(ctx, resident)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer parts.Release()
 	fmt.Println(parts.Offsets)

@@ -23,7 +23,7 @@ type Set struct {
 	scatter   [33][2]scatterFunc // by width, for one strand and for two
 	staged    [33][2]stagedFunc
 	ridden    [33][2]stagedFunc // staged, with a rider
-	measure   [9]measureFunc // by offset width
+	measure   [9]measureFunc    // by offset width
 	moveBytes [9]moveBytesFunc
 }
 

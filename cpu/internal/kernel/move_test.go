@@ -57,8 +57,27 @@ func TestScatterer(t *testing.T) {
 	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
 		var scatterer Scatterer
 		for _, widths := range [][]int{
-			{1}, {1, 1}, {2}, {2, 2}, {3}, {3, 3}, {4}, {4, 4}, {8}, {8, 8}, {16}, {16, 16}, {32}, {32, 32}, {33},
-			{4, 1}, {4, 4, 1}, {8, 1}, {8, 8, 1}, {16, 1}, {16, 16, 1},
+			{1},
+			{1, 1},
+			{2},
+			{2, 2},
+			{3},
+			{3, 3},
+			{4},
+			{4, 4},
+			{8},
+			{8, 8},
+			{16},
+			{16, 16},
+			{32},
+			{32, 32},
+			{33},
+			{4, 1},
+			{4, 4, 1},
+			{8, 1},
+			{8, 8, 1},
+			{16, 1},
+			{16, 16, 1},
 		} {
 			for _, rows := range []int{333, leastStagedRows + 64} {
 				const partitions = 60
