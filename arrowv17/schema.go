@@ -26,7 +26,9 @@ type converter struct{ err error }
 func (c *converter) fields(from []arrow17.Field) []arrow.Field {
 	fields := make([]arrow.Field, len(from))
 	for i, f := range from {
-		fields[i] = arrow.Field{Name: f.Name, Type: c.dataType(f.Type), Nullable: f.Nullable, Metadata: convertMetadata(f.Metadata)}
+		fields[i] = arrow.Field{
+			Name: f.Name, Type: c.dataType(f.Type), Nullable: f.Nullable, Metadata: convertMetadata(f.Metadata),
+		}
 	}
 	return fields
 }

@@ -73,7 +73,8 @@ func (c *Column) check(rows int, onDevice bool) error {
 	case c.Offset < 0 || int64(c.Offset) > maxOffset || rows < 0:
 		return c.malformed("its offset is %d and its length %d", c.Offset, rows)
 	case int64(rows) > MaxItems:
-		return &ColumnError{c.Name, NoRow, fmt.Errorf("%w: %d items in one batch; the most is %d", ErrLimit, rows, int64(MaxItems))}
+		err := fmt.Errorf("%w: %d items in one batch; the most is %d", ErrLimit, rows, int64(MaxItems))
+		return &ColumnError{c.Name, NoRow, err}
 	case rows == 0 || c.Shape == Empty:
 		return nil
 	}

@@ -40,22 +40,35 @@ var typeCodecs = slices.Concat(
 		arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary, arrow.BinaryTypes.BinaryView,
 	),
 	[]typeCodec{
-		{arrow.FIXED_SIZE_BINARY, 1, 0, 0, func(d description) arrow.DataType { return &arrow.FixedSizeBinaryType{ByteWidth: d.numbers[0]} }},
-		decimalCodec(arrow.DECIMAL32), decimalCodec(arrow.DECIMAL64), decimalCodec(arrow.DECIMAL128), decimalCodec(arrow.DECIMAL256),
+		{arrow.FIXED_SIZE_BINARY, 1, 0, 0, func(d description) arrow.DataType {
+			return &arrow.FixedSizeBinaryType{ByteWidth: d.numbers[0]}
+		}},
+		decimalCodec(arrow.DECIMAL32), decimalCodec(arrow.DECIMAL64),
+		decimalCodec(arrow.DECIMAL128), decimalCodec(arrow.DECIMAL256),
 		{arrow.TIME32, 1, 0, 0, func(d description) arrow.DataType { return &arrow.Time32Type{Unit: d.unit()} }},
 		{arrow.TIME64, 1, 0, 0, func(d description) arrow.DataType { return &arrow.Time64Type{Unit: d.unit()} }},
 		{arrow.DURATION, 1, 0, 0, func(d description) arrow.DataType { return &arrow.DurationType{Unit: d.unit()} }},
-		{arrow.TIMESTAMP, 1, 1, 0, func(d description) arrow.DataType { return &arrow.TimestampType{Unit: d.unit(), TimeZone: d.texts[0]} }},
+		{arrow.TIMESTAMP, 1, 1, 0, func(d description) arrow.DataType {
+			return &arrow.TimestampType{Unit: d.unit(), TimeZone: d.texts[0]}
+		}},
 		{arrow.LIST, 0, 0, 1, func(d description) arrow.DataType { return arrow.ListOfField(d.fields[0]) }},
-		{arrow.LARGE_LIST, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListOfField(d.fields[0]) }},
+		{arrow.LARGE_LIST, 0, 0, 1, func(d description) arrow.DataType {
+			return arrow.LargeListOfField(d.fields[0])
+		}},
 		{arrow.LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.ListViewOfField(d.fields[0]) }},
-		{arrow.LARGE_LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType { return arrow.LargeListViewOfField(d.fields[0]) }},
+		{arrow.LARGE_LIST_VIEW, 0, 0, 1, func(d description) arrow.DataType {
+			return arrow.LargeListViewOfField(d.fields[0])
+		}},
 		{arrow.FIXED_SIZE_LIST, 1, 0, 1, func(d description) arrow.DataType {
 			return arrow.FixedSizeListOfField(int32(d.numbers[0]), d.fields[0])
 		}},
 		{arrow.STRUCT, 0, 0, -1, func(d description) arrow.DataType { return arrow.StructOf(d.fields...) }},
-		{arrow.SPARSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.SparseUnionOf(d.fields, d.codes()) }},
-		{arrow.DENSE_UNION, -1, 0, -1, func(d description) arrow.DataType { return arrow.DenseUnionOf(d.fields, d.codes()) }},
+		{arrow.SPARSE_UNION, -1, 0, -1, func(d description) arrow.DataType {
+			return arrow.SparseUnionOf(d.fields, d.codes())
+		}},
+		{arrow.DENSE_UNION, -1, 0, -1, func(d description) arrow.DataType {
+			return arrow.DenseUnionOf(d.fields, d.codes())
+		}},
 		{arrow.MAP, 1, 0, 2, func(d description) arrow.DataType {
 			t := arrow.MapOfFields(d.fields[0], d.fields[1])
 			t.KeysSorted = d.numbers[0] != 0
@@ -69,7 +82,9 @@ var typeCodecs = slices.Concat(
 			t.ValueNullable = d.fields[1].Nullable
 			return t
 		}},
-		{arrow.EXTENSION, 0, 2, 1, func(d description) arrow.DataType { return Extension(d.texts[0], d.texts[1], d.fields[0].Type) }},
+		{arrow.EXTENSION, 0, 2, 1, func(d description) arrow.DataType {
+			return Extension(d.texts[0], d.texts[1], d.fields[0].Type)
+		}},
 	},
 )
 

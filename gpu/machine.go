@@ -94,7 +94,8 @@ func (m machine) sum(dst cuda.DevicePtr, src reshape.Ints) batch.Buffer {
 	total, config := m.Scratch(8), grid(chunks, kernels.StrideThreads)
 	args := kernels.SumArgs{Src: m.ints(src), Chunks: kernels.Out[uint64](m.scratch(8 * chunks))}
 	launch(m.call, m.program.sumChunks, config, &args)
-	m.scan(kernels.Pass{Tiles: uint32(chunks), Radix: 1, Counts: args.Chunks, Totals: kernels.Out[uint64](addressOf(total, 0))}, 1)
+	totals := kernels.Out[uint64](addressOf(total, 0))
+	m.scan(kernels.Pass{Tiles: uint32(chunks), Radix: 1, Counts: args.Chunks, Totals: totals}, 1)
 	if args.Dst = kernels.Out[uint64](dst); dst != 0 {
 		launch(m.call, m.program.sumChunks, config, &args)
 	}
@@ -142,12 +143,14 @@ func (m machine) viewsArgs(c *batch.Column, rows, sizes reshape.Ints) *kernels.V
 	m.requireAligned(c.Name, c.Values, 4)
 	buffers := make([]kernels.DataBuffer, len(c.Data))
 	for i, data := range c.Data {
-		buffers[i] = kernels.DataBuffer{Bytes: kernels.In[uint8](addressOf(data, 0)), Size: uint64(min(batch.Len(data), math.MaxInt32))}
+		size := min(batch.Len(data), math.MaxInt32) // a view's fields are signed
+		buffers[i] = kernels.DataBuffer{Bytes: kernels.In[uint8](addressOf(data, 0)), Size: uint64(size)}
 	}
 	return &kernels.ViewsArgs{
 		Views: kernels.In[uint32](addressOf(c.Values, c.Offset*c.Width)), Validity: m.ints(reshape.Validity(c)),
 		Rows: m.ints(rows), Sizes: m.ints(sizes),
-		Buffers: kernels.In[kernels.DataBuffer](addressOf(m.Upload(batch.View[byte](buffers)), 0)), BufferCount: uint64(len(buffers)),
+		Buffers:     kernels.In[kernels.DataBuffer](addressOf(m.Upload(batch.View[byte](buffers)), 0)),
+		BufferCount: uint64(len(buffers)),
 	}
 }
 

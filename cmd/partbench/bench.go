@@ -29,7 +29,8 @@ type bench struct {
 }
 
 func newBench(flags cli.EngineFlags, path cpu.Path, rounds int, r *report) (*bench, error) {
-	b := &bench{flags: flags, path: path, rounds: rounds, report: r, pool: batch.NewPool(), engines: map[cleave.Options]*cleave.Engine{}}
+	b := &bench{flags: flags, path: path, rounds: rounds, report: r, pool: batch.NewPool()}
+	b.engines = map[cleave.Options]*cleave.Engine{}
 	engine, err := b.engine(cmp.Or(flags.Threads, 1), false)
 	if err != nil {
 		return nil, err

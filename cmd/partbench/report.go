@@ -73,6 +73,7 @@ func (r *report) add(m result) error {
 		return err
 	}
 	_, err := fmt.Fprintf(r.out, rowFormat, m.Work, where, fmt.Sprintf("%.1f", m.RowsPerSecond/1e6),
-		fmt.Sprintf("%.2f", float64(m.Bytes)/m.Seconds/1e9), fmt.Sprintf("%.2f", m.Seconds/m.CopySeconds), fmt.Sprintf("%.2f", last))
+		fmt.Sprintf("%.2f", float64(m.Bytes)/m.Seconds/1e9), fmt.Sprintf("%.2f", m.Seconds/m.CopySeconds),
+		fmt.Sprintf("%.2f", last))
 	return err
 }

@@ -39,12 +39,16 @@ type work struct {
 
 var standardTables = []table{
 	{"main", "Partitioning", []section{
-		{workload.Narrow, []work{hash(16), hash(256).onAllCores(), hash(4096), sampled(256).onAllCores(), hash(256).withoutPool()}},
+		{workload.Narrow, []work{
+			hash(16), hash(256).onAllCores(), hash(4096), sampled(256).onAllCores(), hash(256).withoutPool(),
+		}},
 		{workload.Text, []work{hash(256).onAllCores(), sampled(256)}},
 		{workload.Lineitem, []work{hash(256).onAllCores()}},
 	}},
 	{"cliffs", "Awkward counts and keys", []section{
-		{workload.Narrow, []work{hash(200), hash(1000), hash(65_536), hashOf("two-column hash", 256, "", workload.Key, "value"), roundRobin(256)}},
+		{workload.Narrow, []work{
+			hash(200), hash(1000), hash(65_536), hashOf("two-column hash", 256, "", workload.Key, "value"), roundRobin(256),
+		}},
 		{workload.Zipf, []work{hash(256), sampled(256)}},
 		{workload.AllEqual, []work{hash(256)}},
 		{workload.Sorted, []work{hash(256), sampled(256)}},
@@ -74,7 +78,8 @@ func given(name string, s scheme.Scheme) work {
 
 func sampled(n int) work {
 	return work{name: fmt.Sprint("range, ", n), scheme: func(records []arrow.RecordBatch) (scheme.Scheme, error) {
-		sampler, err := shuffle.NewSampler(records[0].Schema(), shuffle.SamplerOptions{Keys: []scheme.SortKey{{Column: workload.Key}}, Partitions: n})
+		options := shuffle.SamplerOptions{Keys: []scheme.SortKey{{Column: workload.Key}}, Partitions: n}
+		sampler, err := shuffle.NewSampler(records[0].Schema(), options)
 		for i := 0; i < len(records) && err == nil; i++ {
 			err = sampler.Add(records[i])
 		}

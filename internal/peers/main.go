@@ -74,7 +74,9 @@ func router(sample arrow.Array, byHash bool, n int) func(keys arrow.Array, ids [
 			return murmur3.Sum32(unsafe.Slice(unsafe.StringData(key), len(key)))
 		})
 	}
-	return routerOf(sample.(*array.Int64), byHash, n, func(key int64) uint32 { return uint32(uint64(key) * 0x9E3779B97F4A7C15 >> 32) })
+	return routerOf(sample.(*array.Int64), byHash, n, func(key int64) uint32 {
+		return uint32(uint64(key) * 0x9E3779B97F4A7C15 >> 32)
+	})
 }
 
 type column[T any] interface {
@@ -82,7 +84,9 @@ type column[T any] interface {
 	Value(int) T
 }
 
-func routerOf[Column column[T], T cmp.Ordered](sample Column, byHash bool, n int, hash func(T) uint32) func(arrow.Array, []uint16) {
+func routerOf[Column column[T], T cmp.Ordered](
+	sample Column, byHash bool, n int, hash func(T) uint32,
+) func(arrow.Array, []uint16) {
 	boundaries := make([]T, 64*n)
 	for i := range boundaries {
 		boundaries[i] = sample.Value(i)

@@ -67,7 +67,9 @@ func AppendValue(to []byte, data arrow.ArrayData, i int) []byte {
 		return AppendValue(sized(code), children[t.ChildIDs()[code]], i)
 	case *arrow.RunEndEncodedType:
 		ends, width := children[0], t.RunEnds().(arrow.FixedWidthDataType).Bytes()
-		run := sort.Search(ends.Len(), func(j int) bool { return integerAt(ends.Buffers()[1].Bytes(), width, ends.Offset()+j) > i })
+		run := sort.Search(ends.Len(), func(j int) bool {
+			return integerAt(ends.Buffers()[1].Bytes(), width, ends.Offset()+j) > i
+		})
 		return AppendValue(to, children[1], run)
 	default:
 		to = sized(0)

@@ -26,7 +26,8 @@ type Flat struct {
 // Flatten validates the columns of b that are not flat, and takes them apart. What lies in step with the rows, such as
 // a struct's fields or a dictionary's indices, becomes flat columns. The rest is gathered afterwards, by row number.
 func Flatten(m Machine, b *batch.Batch) *Flat {
-	f := &Flat{Batch: &batch.Batch{Rows: b.Rows, Device: b.Device}, gatherer: gatherer{vectors: vectors{m}, share: true}, whole: b}
+	f := &Flat{Batch: &batch.Batch{Rows: b.Rows, Device: b.Device}, whole: b}
+	f.gatherer = gatherer{vectors: vectors{m}, share: true}
 	for k := range b.Columns {
 		if c := &b.Columns[k]; c.Shape.Flat() {
 			f.Batch.Columns = append(f.Batch.Columns, *c)

@@ -189,7 +189,8 @@ func (g gatherer) aligned(out *batch.Child, like *batch.Column, sources []source
 	for k := range like.Children {
 		for i, s := range sources {
 			if children[i] = (source{s.Aligned(k), s.rows}); like.Shape == batch.FixedList {
-				children[i].rows = Selection{g.times(s.rows.Starts, like.Width), g.times(s.rows.Ends, like.Width), s.rows.Len * like.Width}
+				size := like.Width
+				children[i].rows = Selection{g.times(s.rows.Starts, size), g.times(s.rows.Ends, size), s.rows.Len * size}
 			}
 		}
 		out.Children = append(out.Children, g.gather(&like.Children[k].Column, children))
@@ -226,7 +227,8 @@ func (g gatherer) union(out *batch.Child, like *batch.Column, sources []source) 
 
 // runEnds makes one run of neighbours that come from one run.
 func (g gatherer) runEnds(out *batch.Child, like *batch.Column, sources []source) {
-	ends := batch.Child{Column: batch.Column{Name: like.Children[0].Name, Type: like.Children[0].Type, Layout: like.Children[0].Layout}}
+	old := &like.Children[0]
+	ends := batch.Child{Column: batch.Column{Name: old.Name, Type: old.Type, Layout: old.Layout}}
 	g.fits(like, valuesOf(&ends.Column), out.Len, "run ends")
 	values, lasts := make([]source, len(sources)), make([]Ints, len(sources))
 	for i, s := range sources {

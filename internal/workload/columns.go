@@ -24,6 +24,7 @@ type generator func(r *rand.Rand, first, n int) *array.Data
 var (
 	uniformInt64   = fixed(arrow.PrimitiveTypes.Int64, func(r *rand.Rand, _ int) uint64 { return r.Uint64() })
 	uniformFloat64 = fixed(arrow.PrimitiveTypes.Float64, func(r *rand.Rand, _ int) float64 { return r.Float64() })
+	rowNumbers     = fixed(arrow.PrimitiveTypes.Int64, func(_ *rand.Rand, row int) int64 { return int64(row) })
 	dates          = fixed(arrow.PrimitiveTypes.Date32, func(r *rand.Rand, _ int) int32 { return 8035 + r.Int32N(2557) })
 )
 

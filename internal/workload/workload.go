@@ -53,7 +53,7 @@ var (
 var (
 	Zipf         = Narrow.withKey("zipf", zipf)
 	AllEqual     = Narrow.withKey("all-equal", int64Below(1))
-	Sorted       = Narrow.withKey("sorted", fixed(arrow.PrimitiveTypes.Int64, func(_ *rand.Rand, row int) int64 { return int64(row) }))
+	Sorted       = Narrow.withKey("sorted", rowNumbers)
 	HalfNull     = Narrow.withKey("half-null", withNulls(0.5, uniformInt64))
 	SmallBatches = Workload{"small-batches", 4096, 4096, Narrow.columns}
 	LargeBatches = Workload{"large-batches", 2, 10 * BatchRows, Narrow.columns}

@@ -47,7 +47,8 @@ func measure(width int) {
 const chunk = 32
 
 func (v isa) moveBytes(width int) {
-	function(fmt.Sprint("moveBytes", width, v.name), "dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int")
+	function(fmt.Sprint("moveBytes", width, v.name),
+		"dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int")
 	dst, dstOffsets, src, srcOffsets := base("dst"), base("dstOffsets"), base("src"), base("srcOffsets")
 	ids, cursors := base("ids"), base("cursors")
 	// These are the registers that REP MOVSB uses.

@@ -41,7 +41,8 @@ func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []
 	n := wholeStrings(s, offsets, src.Data)
 	if n > 0 {
 		s.moveBytes[unsafe.Sizeof(offsets[0])](
-			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets), ids[:n], batch.View[byte](cursors), limit)
+			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets),
+			ids[:n], batch.View[byte](cursors), limit)
 	}
 	for i := n; i < len(ids); i++ {
 		at := &cursors[ids[i]]
