@@ -1,6 +1,7 @@
 import decimal
 import importlib
 import os
+import pickle
 import signal
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from distributed import Client, LocalCluster, wait
 from helpers import events, ids_of
 
 import cleave
+from cleave.dask._frames import encode, same_dtypes
 
 BY_USER = cleave.Hash("user", 7, like="spark")
 EVENTS = events(6000).to_pandas().set_index(pd.Index(np.arange(6000) * 3, name="at"))
@@ -140,6 +142,26 @@ def test_every_dtype_comes_back_as_it_was(client):
         return len(partition)
 
     assert shuffled.map_partitions(overwrite, meta=(None, int)).compute().sum() == 60
+
+
+def test_a_partition_that_has_travelled_is_decoded_with_the_others():
+    """Otherwise an output pays for a pandas frame from each input, and not for one in all."""
+    here = EVENTS.reset_index().assign(
+        town=EVENTS["city"].array,
+        masked=pd.array(range(6000), "Int32"),
+        when=pd.date_range("2020", periods=6000, tz="UTC"),
+        label=pd.Categorical(EVENTS["city"]),
+        level=pd.Categorical(np.arange(6000) % 3),
+        bins=pd.cut(np.arange(6000), 3),
+    )
+    for protocol in [4, 5]:
+        assert same_dtypes(encode(pickle.loads(pickle.dumps(here, protocol)))[1], encode(here)[1])
+
+
+def test_categories_in_another_order_keep_their_values(client):
+    pieces = [pd.DataFrame({"user": range(30), "n": pd.Categorical([1, 2, 2] * 10, c)}) for c in [[1, 2], [2, 1]]]
+    got = cleave.dask.shuffle(of_partitions(pieces, pieces[0][:0]), cleave.RoundRobin(1)).compute()
+    assert got["n"].tolist() == [1, 2, 2] * 20
 
 
 def test_keys_have_the_frames_type_whatever_a_partition_has(client):

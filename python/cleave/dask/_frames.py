@@ -1,7 +1,7 @@
 """Between pandas and Arrow. Keys are converted for what they mean, and the rest so that it comes back as it was."""
 
 import pickle
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -56,15 +56,23 @@ def _key_array(values: Any, arrow_type: pa.DataType | None) -> pa.Array:
         ) from error
 
 
-def encode(partition: pd.DataFrame) -> tuple[list[pa.Array], list[Any]]:
+def encode(partition: pd.DataFrame) -> tuple[list[pa.Array], bytes]:
     """Returns the index levels and the columns as Arrow arrays, and the dtypes with which `decode` restores them."""
     pairs = [_encode(values) for values in _levels_and_columns(partition)]
-    return [array for array, _ in pairs], [dtype for _, dtype in pairs]
+    return [array for array, _ in pairs], pickle.dumps([dtype for _, dtype in pairs])
 
 
-def decode(table: pa.Table, dtypes: Sequence[Any], meta: pd.DataFrame) -> pd.DataFrame:
+def same_dtypes(these: bytes, those: bytes) -> bool:
+    """Compares what `encode` gave. Equal dtypes may pickle differently, and "equal" categories differ in order."""
+    return these == those or all(
+        type(a) is type(b) and a == b and (not isinstance(a, pd.CategoricalDtype) or a.categories.equals(b.categories))
+        for a, b in zip(pickle.loads(these), pickle.loads(those), strict=True)
+    )
+
+
+def decode(table: pa.Table, dtypes: bytes, meta: pd.DataFrame) -> pd.DataFrame:
     """Returns a frame with the names of `meta`, in memory of its own."""
-    arrays = [_decode(column, dtype) for column, dtype in zip(table.columns, dtypes, strict=True)]
+    arrays = [_decode(c, dtype) for c, dtype in zip(table.columns, pickle.loads(dtypes), strict=True)]
     names = meta.index.names
     levels = [pd.Index(a, dtype=a.dtype, name=name, copy=False, tupleize_cols=False) for a, name in zip(arrays, names)]  # noqa: B905
     columns = {i: pd.Series(a, dtype=a.dtype, copy=False) for i, a in enumerate(arrays[len(names) :])}

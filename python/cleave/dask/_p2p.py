@@ -6,7 +6,6 @@ looking at it. An output then takes its slice of every piece in the file.
 
 import io
 import itertools
-import pickle
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -34,7 +33,7 @@ def transfer(
         partition = partition[columns]
     arrays, dtypes = encode(partition)
     offsets, rows = split(keys.table(partition), arrays, keys.scheme, first_rows[i] if first_rows else 0)
-    return shuffle_transfer(Piece(i, 0, offsets, rows, pickle.dumps(dtypes)), run, i)
+    return shuffle_transfer(Piece(i, 0, offsets, rows, dtypes), run, i)
 
 
 @dataclass(frozen=True)

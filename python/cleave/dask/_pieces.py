@@ -5,7 +5,6 @@ A piece is the rows that one input has for a span of outputs, as an Arrow IPC st
 
 import itertools
 import mmap
-import pickle
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -15,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 import cleave
-from cleave.dask._frames import decode
+from cleave.dask._frames import decode, same_dtypes
 
 # An output pays for each piece that it takes a slice of. Where the mean slice is smaller than this, it is cheaper to
 # write the file again, with its pieces merged into ones of about _MERGED_BYTES.
@@ -28,13 +27,16 @@ class Piece(NamedTuple):
     first: int  # the first output
     offsets: Any  # a NumPy array: output first + i has rows offsets[i] up to offsets[i + 1]
     rows: pa.RecordBatch
-    dtypes: bytes  # pickled
+    dtypes: bytes  # from encode
 
     def span(self, start: int, stop: int) -> "Piece":
         """Returns the piece for some outputs, counted from the first."""
         offsets = self.offsets[start : stop + 1]
         rows = self.rows.slice(offsets[0], offsets[-1] - offsets[0])
         return self._replace(first=self.first + start, offsets=offsets - offsets[0], rows=rows)
+
+    def joins(self, other: "Piece") -> bool:
+        return self.rows.schema == other.rows.schema and same_dtypes(self.dtypes, other.dtypes)
 
     def write(self, file: BinaryIO) -> None:
         numbers = np.concatenate([[self.source, self.first], self.offsets], dtype=np.int64)
@@ -77,9 +79,12 @@ class PieceFile:
         while reader.tell() < len(self._map):
             pieces.append(Piece.read(reader))
             self._forget_pages()
-        pieces.sort(key=lambda piece: piece.source)
         # Inputs can differ in their dtypes, so the pieces are kept in runs that agree.
-        self._runs = [list(run) for _, run in itertools.groupby(pieces, lambda p: (p.dtypes, p.rows.schema))]
+        self._runs: list[list[Piece]] = []
+        for piece in sorted(pieces, key=lambda piece: piece.source):
+            if not self._runs or not piece.joins(self._runs[-1][-1]):
+                self._runs.append([])
+            self._runs[-1].append(piece)
 
     def _forget_pages(self) -> None:
         """Pages that stayed mapped would count against the worker's memory limit."""
@@ -94,7 +99,7 @@ class PieceFile:
                 if 0 <= (i := output - p.first) < len(p.offsets) - 1 and p.offsets[i] < p.offsets[i + 1]
             ]
             if slices:
-                yield decode(pa.Table.from_batches(slices), pickle.loads(run[0].dtypes), meta)
+                yield decode(pa.Table.from_batches(slices), run[0].dtypes, meta)
                 self._forget_pages()
 
     def coarsened(self, path: Path) -> "PieceFile":
