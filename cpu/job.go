@@ -3,10 +3,10 @@ package cpu
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 const (
@@ -66,12 +66,11 @@ func (j *job) finish() { j.Backend.scratch.Put(j.scratch) }
 
 // together runs work on every worker at once.
 func (j *job) together(work func(*worker)) {
-	var others sync.WaitGroup
-	for _, w := range j.workers[1:] {
-		others.Go(func() { work(w) })
+	if len(j.workers) == 1 { // a small batch allocates no closure
+		work(j.workers[0])
+		return
 	}
-	work(j.workers[0])
-	others.Wait()
+	parallel.Each(len(j.workers), func(i int) { work(j.workers[i]) })
 }
 
 // each is together for work that can fail. It returns the error of the earliest rows.

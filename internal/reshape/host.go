@@ -3,12 +3,12 @@ package reshape
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 // Host is the [Machine] for host memory.
@@ -84,11 +84,7 @@ func (h *Host) share(n int, work func(from, to int)) {
 		work(0, n)
 		return
 	}
-	var all sync.WaitGroup
-	for i := range shares {
-		all.Go(func() { work(n*i/shares, n*(i+1)/shares) })
-	}
-	all.Wait()
+	parallel.Each(shares, func(i int) { work(n*i/shares, n*(i+1)/shares) })
 }
 
 // Compute implements [Machine].
