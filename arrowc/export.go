@@ -5,8 +5,10 @@ package arrowc
 import (
 	"context"
 	"fmt"
+	"slices"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
@@ -18,7 +20,7 @@ import (
 // a slice's is on the columns. Every null count is exact. After an error it leaves out alone.
 //
 // C may not keep the address of Go memory, so the rows of a buffer that is not [batch.OffHeap] are copied. Give the
-// engine a [batch.Pool] and nothing is.
+// engine a [batch.Pool] and nothing is, but the validity of a sliced struct that has nested fields.
 func Export(b *batch.Batch, out *Array) error {
 	if b.Device != nil {
 		return fmt.Errorf("%w: the batch is on %s; export it as a device array", batch.ErrDevice, b.Device.Name())
@@ -119,7 +121,28 @@ func isOnHeap(c *batch.Column) (found bool) {
 	return found
 }
 
+// withoutOffset returns a host struct whose offset has gone to its fields. It copies only its own validity, and borrows
+// c's references. DuckDB does not apply a struct's offset to the fields of a struct within it, and so reads other rows.
+func withoutOffset(c *batch.Column, rows int) *batch.Column {
+	moved := *c
+	moved.Offset, moved.Children = 0, nil
+	for k := range c.Children {
+		moved.Children = append(moved.Children, batch.Child{Column: *c.Aligned(k), Len: rows})
+	}
+	if c.Validity != nil {
+		bits := make([]byte, (rows+7)/8)
+		bitutil.CopyBitmap(batch.Bytes(c.Validity), c.Offset, rows, bits, 0)
+		moved.Validity = memory.NewBufferBytes(bits)
+	}
+	return &moved
+}
+
+func isNested(child batch.Child) bool { return len(child.Children) > 0 && child.Shape != batch.Indexed }
+
 func (ex *exporter) column(c *batch.Column, rows int) *Array {
+	if ex.onHost && c.Shape == batch.Struct && c.Offset > 0 && rows > 0 && slices.ContainsFunc(c.Children, isNested) {
+		c = withoutOffset(c, rows)
+	}
 	to := Array{length: int64(rows), nulls: int64(countNulls(ex.machine, c, rows))}
 	if rows > 0 {
 		to.offset = int64(c.Offset)

@@ -93,7 +93,7 @@ void cleave_result_release(cleave_result* result);
 cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error);
 
 // These export one partition, or with CLEAVE_ALL the whole result, as ids always are. What they give outlives the
-// result. They copy only to bring rows from a device to the host, or to make one array of a stream's several chunks.
+// result. They copy rows only to bring them from a device to the host, or to make one array of a stream's chunks.
 #define CLEAVE_ALL (-1)
 cleave_code cleave_export_schema(const cleave_result* result, struct ArrowSchema* out, cleave_error* error);
 cleave_code cleave_export_array(const cleave_result* result, int64_t partition, struct ArrowArray* out,

@@ -120,6 +120,19 @@ def test_every_library_reads_the_results(rows):
     assert pa.table(cleave.partition(part, cleave.RoundRobin(1))).equals(want)
 
 
+@pytest.mark.parametrize(
+    "read", [pa.table, lambda p: pl.DataFrame(p).to_arrow(), lambda p: duckdb.from_arrow(p).to_arrow_table()]
+)
+def test_every_library_reads_its_own_rows_of_nested_structs(read):
+    def row(i):
+        inner = {"n": i, "deeper": None if i % 4 == 0 else {"s": str(i), "odd": i % 2 == 1}}
+        return {"outer": None if i % 5 == 0 else {"inner": None if i % 7 == 0 else inner, "list": [inner] * (i % 3)}}
+
+    rows = [row(i) for i in range(100)]
+    for i, part in enumerate(cleave.partition(pa.Table.from_pylist(rows), cleave.RoundRobin(3))):
+        assert read(part).to_pylist() == rows[i::3]
+
+
 def test_polars_types_come_back():
     frame = pl.DataFrame(
         {
