@@ -63,17 +63,21 @@ class Scheme:
     def _document(self) -> Any:
         return json.loads(self._json, parse_float=str)
 
+    def _stated(self) -> dict[str, Any]:
+        """Returns the fields that are not zero or empty, which is what one that is left out stands for."""
+        return {name: value for name, value in self._document.items() if value}
+
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return type(self)._of, (self._json,)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scheme) and self._document == other._document
+        return isinstance(other, Scheme) and self._stated() == other._stated()
 
     def __hash__(self) -> int:
-        return hash(json.dumps(self._document, sort_keys=True))
+        return hash(json.dumps(self._stated(), sort_keys=True))
 
     def __repr__(self) -> str:
-        shown = (f"{k}={v!r}" for k, v in self._document.items() if k not in ("version", "kind", "boundaries") and v)
+        shown = (f"{k}={v!r}" for k, v in self._stated().items() if k not in ("version", "kind", "boundaries"))
         return f"<cleave.{type(self).__name__}: {', '.join(shown)}>"
 
 

@@ -30,6 +30,12 @@ def test_schemes_pickle_and_go_through_json(scheme):
         assert np.array_equal(ids_of(table, copy), ids_of(table, scheme))
 
 
+def test_a_default_left_out_of_json_makes_no_other_scheme():
+    written = cleave.Scheme.from_json('{"version": 1, "kind": "hash", "keys": ["k"], "partitions": 4}')
+    assert {written} == {cleave.Hash("k", 4)}
+    assert written != cleave.Hash("k", 4, seed=1)
+
+
 def test_schemes_describe_themselves():
     assert (SCHEMES[0].keys, SCHEMES[0].partitions) == (["user", "city"], 9)
     assert SCHEMES[-1].keys == [cleave.SortKey("city", True, "first"), cleave.SortKey("user")]
