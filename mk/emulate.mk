@@ -2,7 +2,8 @@
 
 emulate_saved_goal := $(.DEFAULT_GOAL)
 
-ARM64_PACKAGES ?= ./...
+# The command's tests start the built program, which qemu-user cannot do.
+ARM64_PACKAGES ?= $(filter-out %/cmd/cleave,$(shell CGO_ENABLED=0 go list ./...))
 AVX512_PACKAGES ?= ./cpu/... ./internal/conformance
 
 emulator_debs := qemu-user bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio
