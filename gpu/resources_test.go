@@ -119,9 +119,9 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 
 // What the driver refuses to free stays allocated, so there is no check for leaks.
 func TestCloseReportsEveryFailedCall(t *testing.T) {
+	simctl.OpenSimulated(t)
 	for n, failed := 1, true; failed && !t.Failed(); n++ {
 		t.Run("", func(t *testing.T) {
-			simctl.OpenSimulated(t)
 			g := must(gpu.Open(gpu.Options{}))
 			must(g.UploadIDs(t.Context(), batch.NewIDs([]uint32{0}, 1))).Release()
 			finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrInvalidValue)
