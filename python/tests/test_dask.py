@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster, wait
 from helpers import events, ids_of
 
 import cleave
-from cleave.dask._frames import encode, same_dtypes
+from cleave.dask._frames import Keys, encode, same_dtypes
 
 BY_USER = cleave.Hash("user", 7, like="spark")
 EVENTS = events(6000).to_pandas().set_index(pd.Index(np.arange(6000) * 3, name="at"))
@@ -178,6 +178,24 @@ def test_categories_that_differ_between_partitions(client):
     scheme = cleave.Hash("city", 3)
     frame = dd.from_pandas(EVENTS, 5).astype({"city": "category"})
     assert_shuffled(cleave.dask.shuffle(frame, scheme).astype({"city": "str"}), EVENTS, scheme)
+
+
+@pytest.mark.parametrize("other", [pd.Series([1, 2, 3, None]), pd.Series([3, 2, 1], dtype="int32"), pd.Series([None])])
+def test_categorical_keys_have_the_type_of_the_frames_categories(other):
+    plain = pd.DataFrame({"user": [1, 2, 3]})
+    keys = Keys(BY_USER, plain.astype("category")[:0])
+    want = dict(zip([1, 2, 3], ids_of(plain, BY_USER), strict=True)) | {-1: 42 % 7}  # Spark's hash of null is its seed
+    got = ids_of(keys.table(other.astype("category").to_frame("user")), BY_USER)
+    assert got.tolist() == [want[key] for key in other.fillna(-1)]
+
+
+def test_unknown_categories_must_be_strings(client):
+    frame = dd.from_pandas(EVENTS, 5).astype({"user": "category"})
+    with pytest.raises(cleave.UnsupportedTypeError, match="call categorize"):
+        cleave.dask.shuffle(frame, BY_USER).compute()
+    known = frame.categorize(["user"])
+    assert_shuffled(cleave.dask.shuffle(known, BY_USER).astype({"user": EVENTS["user"].dtype}), EVENTS, BY_USER)
+    assert cleave.dask.sample(known, cleave.Range("user", 4)).partitions == 4
 
 
 def test_the_optimiser_keeps_rows_in_their_partitions(client):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from dask.dataframe.utils import has_known_categories
 
 import cleave
 
@@ -40,15 +41,33 @@ class Keys:
 
 
 def _key_type(declared: Any) -> pa.DataType | None:
+    """Returns None for categories that the frame does not know. Their type is unknown too, and is taken for strings."""
     if isinstance(declared.dtype, pd.CategoricalDtype):
-        return None  # the frame may not know its categories, nor their type
+        return _key_type(declared.dtype.categories) if has_known_categories(declared) else None
     return pa.large_string() if declared.dtype == object else pa.array(declared).type
 
 
 def _key_array(values: Any, arrow_type: pa.DataType | None) -> pa.Array:
+    categorical = isinstance(values.dtype, pd.CategoricalDtype)
+    if arrow_type is None:
+        arrow_type = pa.large_string()
+        if (
+            pd.api.types.infer_dtype(values.dtype.categories if categorical else values) != "string"
+            and values.notna().any()
+        ):
+            raise cleave.UnsupportedTypeError(
+                f"key column {values.name!r} has categories that are not strings, and whose type the frame does not "
+                "know; call categorize, or give the column its values' type with astype"
+            )
+    if len(values) == 0 or (pd.isna(values.array[:1]).all() and values.isna().all()):
+        return pa.nulls(len(values), arrow_type)  # pandas gives such a partition whatever dtype it likes
+    if categorical:
+        codes = values.array.codes
+        entries = _key_array(values.dtype.categories.rename(values.name), arrow_type)
+        return entries.take(pa.array(codes, mask=codes < 0))
     try:
         array = pa.array(values, type=arrow_type if values.dtype == object else None, from_pandas=True)
-        return array if arrow_type in (None, array.type) else array.cast(arrow_type)
+        return array if arrow_type == array.type else array.cast(arrow_type)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
         raise cleave.UnsupportedTypeError(
             f"key column {values.name!r} must be {arrow_type}, as the frame's dtype says, but a partition has other "
