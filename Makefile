@@ -6,7 +6,7 @@ PACKAGES ?= ./...
 .PHONY: build test test-purego test-race test-asan check lint format check-generated check-nocgo clean
 
 build:
-	go build -o build/bin/ ./cmd/...
+	go build -o build/bin/ ./cmd/cleave ./cmd/partbench
 
 include mk/tools.mk
 include $(filter-out mk/tools.mk,$(wildcard mk/*.mk))
