@@ -28,7 +28,7 @@ func main() {
 		for strands := 1; strands <= 2; strands++ {
 			scatter(width, strands)
 			staged(width, strands, false)
-			if 4 <= width && width <= 16 {
+			if width == 4 || width == 8 {
 				staged(width, strands, true)
 			}
 		}

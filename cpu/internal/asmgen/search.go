@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -51,18 +53,17 @@ func (v isa) search() {
 
 // lookUp replaces each bucket by the number of bounds that its key passes. Without a first step there is only the last.
 func lookUp(label string, ids, keys Register, firstStep *Mem) {
-	const inFlight = 2
-	bounds, guide := base("bounds"), base("guide")
-	eachRowAt(label, "ids", inFlight, func(i Register) {
-		PREFETCHT0(at(keys, i, 8).Offset(blockAhead))
-		var key, place [inFlight]GPVirtual
-		for j := range inFlight {
-			key[j], place[j] = GP64(), loadID(at(guide, loadID(at(ids, i, 4).Offset(4*j)), 4))
-			MOVQ(at(keys, i, 8).Offset(8*j), key[j])
-			XORQ(argument("parameters", 0), key[j])
+	bounds, guide, flip := base("bounds"), base("guide"), Load(Param("parameters").Index(0), GP64())
+	// pair takes two rows through the steps together.
+	pair := func(ids, keys Mem) {
+		var key, place [2]GPVirtual
+		for j := range key {
+			key[j], place[j] = GP64(), loadID(at(guide, loadID(ids.Offset(4*j)), 4))
+			MOVQ(keys.Offset(8*j), key[j])
+			XORQ(flip, key[j])
 		}
 		halve := func(further func(place Register) Mem) {
-			for j := range inFlight {
+			for j := range key {
 				beyond := GP64()
 				LEAQ(further(place[j]), beyond)
 				CMPQ(key[j], at(bounds, beyond, 8).Offset(-8))
@@ -70,17 +71,23 @@ func lookUp(label string, ids, keys Register, firstStep *Mem) {
 			}
 		}
 		if firstStep != nil {
-			step := GP64()
+			step, again := GP64(), fmt.Sprint("halve", ids.Disp)
 			MOVQ(*firstStep, step)
-			Label("halve")
+			Label(again)
 			halve(func(place Register) Mem { return at(place, step, 1) })
 			SHRQ(U8(1), step)
-			JNZ(LabelRef("halve"))
+			JNZ(LabelRef(again))
 		} else {
 			halve(func(place Register) Mem { return Mem{Base: place, Disp: 1} })
 		}
-		for j := range inFlight {
-			MOVL(place[j].As32(), at(ids, i, 4).Offset(4*j))
+		for j := range key {
+			MOVL(place[j].As32(), ids.Offset(4*j))
+		}
+	}
+	eachRowAt(label, "ids", cacheLine/8, func(i Register) {
+		PREFETCHT0(at(keys, i, 8).Offset(blockAhead))
+		for j := 0; j < cacheLine/8; j += 2 {
+			pair(at(ids, i, 4).Offset(4*j), at(keys, i, 8).Offset(8*j))
 		}
 	})
 }

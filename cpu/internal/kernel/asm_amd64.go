@@ -182,16 +182,10 @@ func scatter16x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
-func staged16x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
-
-//go:noescape
 func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
-
-//go:noescape
-func staged16x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter32x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)

@@ -2239,61 +2239,174 @@ buckets:
 	JE         even
 	MOVQ       bounds_base+48(FP), DX
 	MOVQ       guide_base+72(FP), BX
-	XORQ       SI, SI
+	MOVQ       parameters_0+96(FP), SI
+	XORQ       DI, DI
 
 uneven:
-	PREFETCHT0 8192(CX)(SI*8)
-	MOVL       (AX)(SI*4), DI
-	MOVL       (BX)(DI*4), R8
-	MOVQ       (CX)(SI*8), DI
-	XORQ       parameters_0+96(FP), DI
-	MOVL       4(AX)(SI*4), R9
-	MOVL       (BX)(R9*4), R10
-	MOVQ       8(CX)(SI*8), R9
-	XORQ       parameters_0+96(FP), R9
-	MOVQ       parameters_7+152(FP), R11
+	PREFETCHT0 8192(CX)(DI*8)
+	MOVL       (AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       (CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       4(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       8(CX)(DI*8), R10
+	XORQ       SI, R10
+	MOVQ       parameters_7+152(FP), R12
 
-halve:
-	LEAQ    (R8)(R11*1), R12
-	CMPQ    DI, -8(DX)(R12*8)
-	CMOVQGE R12, R8
-	LEAQ    (R10)(R11*1), R12
-	CMPQ    R9, -8(DX)(R12*8)
-	CMOVQGE R12, R10
-	SHRQ    $0x01, R11
-	JNZ     halve
-	MOVL    R8, (AX)(SI*4)
-	MOVL    R10, 4(AX)(SI*4)
-	ADDQ    $0x02, SI
-	CMPQ    SI, ids_len+8(FP)
+halve0:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve0
+	MOVL    R9, (AX)(DI*4)
+	MOVL    R11, 4(AX)(DI*4)
+	MOVL    8(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    16(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    12(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    24(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve8:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve8
+	MOVL    R9, 8(AX)(DI*4)
+	MOVL    R11, 12(AX)(DI*4)
+	MOVL    16(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    32(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    20(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    40(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve16:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve16
+	MOVL    R9, 16(AX)(DI*4)
+	MOVL    R11, 20(AX)(DI*4)
+	MOVL    24(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    48(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    28(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    56(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve24:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve24
+	MOVL    R9, 24(AX)(DI*4)
+	MOVL    R11, 28(AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, ids_len+8(FP)
 	JB      uneven
 	JMP     found
 
 even:
 	MOVQ bounds_base+48(FP), DX
 	MOVQ guide_base+72(FP), BX
-	XORQ SI, SI
+	MOVQ parameters_0+96(FP), SI
+	XORQ DI, DI
 
 oneStep:
-	PREFETCHT0 8192(CX)(SI*8)
-	MOVL       (AX)(SI*4), DI
-	MOVL       (BX)(DI*4), R8
-	MOVQ       (CX)(SI*8), DI
-	XORQ       parameters_0+96(FP), DI
-	MOVL       4(AX)(SI*4), R9
-	MOVL       (BX)(R9*4), R10
-	MOVQ       8(CX)(SI*8), R9
-	XORQ       parameters_0+96(FP), R9
-	LEAQ       1(R8), R11
-	CMPQ       DI, -8(DX)(R11*8)
-	CMOVQGE    R11, R8
-	LEAQ       1(R10), DI
-	CMPQ       R9, -8(DX)(DI*8)
-	CMOVQGE    DI, R10
-	MOVL       R8, (AX)(SI*4)
-	MOVL       R10, 4(AX)(SI*4)
-	ADDQ       $0x02, SI
-	CMPQ       SI, ids_len+8(FP)
+	PREFETCHT0 8192(CX)(DI*8)
+	MOVL       (AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       (CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       4(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       8(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, (AX)(DI*4)
+	MOVL       R11, 4(AX)(DI*4)
+	MOVL       8(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       16(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       12(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       24(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 8(AX)(DI*4)
+	MOVL       R11, 12(AX)(DI*4)
+	MOVL       16(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       32(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       20(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       40(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 16(AX)(DI*4)
+	MOVL       R11, 20(AX)(DI*4)
+	MOVL       24(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       48(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       28(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       56(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 24(AX)(DI*4)
+	MOVL       R11, 28(AX)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, ids_len+8(FP)
 	JB         oneStep
 
 found:
@@ -4307,61 +4420,174 @@ buckets:
 	JE         even
 	MOVQ       bounds_base+48(FP), DX
 	MOVQ       guide_base+72(FP), BX
-	XORQ       SI, SI
+	MOVQ       parameters_0+96(FP), SI
+	XORQ       DI, DI
 
 uneven:
-	PREFETCHT0 8192(CX)(SI*8)
-	MOVL       (AX)(SI*4), DI
-	MOVL       (BX)(DI*4), R8
-	MOVQ       (CX)(SI*8), DI
-	XORQ       parameters_0+96(FP), DI
-	MOVL       4(AX)(SI*4), R9
-	MOVL       (BX)(R9*4), R10
-	MOVQ       8(CX)(SI*8), R9
-	XORQ       parameters_0+96(FP), R9
-	MOVQ       parameters_7+152(FP), R11
+	PREFETCHT0 8192(CX)(DI*8)
+	MOVL       (AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       (CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       4(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       8(CX)(DI*8), R10
+	XORQ       SI, R10
+	MOVQ       parameters_7+152(FP), R12
 
-halve:
-	LEAQ    (R8)(R11*1), R12
-	CMPQ    DI, -8(DX)(R12*8)
-	CMOVQGE R12, R8
-	LEAQ    (R10)(R11*1), R12
-	CMPQ    R9, -8(DX)(R12*8)
-	CMOVQGE R12, R10
-	SHRQ    $0x01, R11
-	JNZ     halve
-	MOVL    R8, (AX)(SI*4)
-	MOVL    R10, 4(AX)(SI*4)
-	ADDQ    $0x02, SI
-	CMPQ    SI, ids_len+8(FP)
+halve0:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve0
+	MOVL    R9, (AX)(DI*4)
+	MOVL    R11, 4(AX)(DI*4)
+	MOVL    8(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    16(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    12(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    24(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve8:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve8
+	MOVL    R9, 8(AX)(DI*4)
+	MOVL    R11, 12(AX)(DI*4)
+	MOVL    16(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    32(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    20(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    40(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve16:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve16
+	MOVL    R9, 16(AX)(DI*4)
+	MOVL    R11, 20(AX)(DI*4)
+	MOVL    24(AX)(DI*4), R8
+	MOVL    (BX)(R8*4), R9
+	MOVQ    48(CX)(DI*8), R8
+	XORQ    SI, R8
+	MOVL    28(AX)(DI*4), R10
+	MOVL    (BX)(R10*4), R11
+	MOVQ    56(CX)(DI*8), R10
+	XORQ    SI, R10
+	MOVQ    parameters_7+152(FP), R12
+
+halve24:
+	LEAQ    (R9)(R12*1), R13
+	CMPQ    R8, -8(DX)(R13*8)
+	CMOVQGE R13, R9
+	LEAQ    (R11)(R12*1), R13
+	CMPQ    R10, -8(DX)(R13*8)
+	CMOVQGE R13, R11
+	SHRQ    $0x01, R12
+	JNZ     halve24
+	MOVL    R9, 24(AX)(DI*4)
+	MOVL    R11, 28(AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, ids_len+8(FP)
 	JB      uneven
 	JMP     found
 
 even:
 	MOVQ bounds_base+48(FP), DX
 	MOVQ guide_base+72(FP), BX
-	XORQ SI, SI
+	MOVQ parameters_0+96(FP), SI
+	XORQ DI, DI
 
 oneStep:
-	PREFETCHT0 8192(CX)(SI*8)
-	MOVL       (AX)(SI*4), DI
-	MOVL       (BX)(DI*4), R8
-	MOVQ       (CX)(SI*8), DI
-	XORQ       parameters_0+96(FP), DI
-	MOVL       4(AX)(SI*4), R9
-	MOVL       (BX)(R9*4), R10
-	MOVQ       8(CX)(SI*8), R9
-	XORQ       parameters_0+96(FP), R9
-	LEAQ       1(R8), R11
-	CMPQ       DI, -8(DX)(R11*8)
-	CMOVQGE    R11, R8
-	LEAQ       1(R10), DI
-	CMPQ       R9, -8(DX)(DI*8)
-	CMOVQGE    DI, R10
-	MOVL       R8, (AX)(SI*4)
-	MOVL       R10, 4(AX)(SI*4)
-	ADDQ       $0x02, SI
-	CMPQ       SI, ids_len+8(FP)
+	PREFETCHT0 8192(CX)(DI*8)
+	MOVL       (AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       (CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       4(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       8(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, (AX)(DI*4)
+	MOVL       R11, 4(AX)(DI*4)
+	MOVL       8(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       16(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       12(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       24(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 8(AX)(DI*4)
+	MOVL       R11, 12(AX)(DI*4)
+	MOVL       16(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       32(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       20(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       40(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 16(AX)(DI*4)
+	MOVL       R11, 20(AX)(DI*4)
+	MOVL       24(AX)(DI*4), R8
+	MOVL       (BX)(R8*4), R9
+	MOVQ       48(CX)(DI*8), R8
+	XORQ       SI, R8
+	MOVL       28(AX)(DI*4), R10
+	MOVL       (BX)(R10*4), R11
+	MOVQ       56(CX)(DI*8), R10
+	XORQ       SI, R10
+	LEAQ       1(R9), R12
+	CMPQ       R8, -8(DX)(R12*8)
+	CMOVQGE    R12, R9
+	LEAQ       1(R11), R8
+	CMPQ       R10, -8(DX)(R8*8)
+	CMOVQGE    R8, R11
+	MOVL       R9, 24(AX)(DI*4)
+	MOVL       R11, 28(AX)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, ids_len+8(FP)
 	JB         oneStep
 
 found:
@@ -8282,234 +8508,6 @@ done:
 	VZEROUPPER
 	RET
 
-// func staged16x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
-// Requires: AVX, MMX+
-TEXT ·staged16x1Rider(SB), NOSPLIT, $0-152
-	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
-	MOVQ stage_1+104(FP), DX
-	MOVQ ids_base+0(FP), DI
-	MOVQ slots_base+24(FP), R8
-	MOVQ src_1+80(FP), R10
-	XORQ R9, R9
-
-rows:
-	LEAQ       8(R9), BX
-	CMPQ       BX, ids_len+8(FP)
-	JA         single
-	PREFETCHT0 1024(DI)(R9*4)
-	LEAQ       (R9)(R9*1), R11
-	PREFETCHT0 2048(AX)(R11*8)
-	PREFETCHT0 2112(AX)(R11*8)
-	MOVL       (DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    (AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    (R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full0
-	MOVL       4(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    16(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    1(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full1
-	MOVL       8(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    32(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    2(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full2
-	MOVL       12(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    48(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    3(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full3
-	MOVL       16(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    64(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    4(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full4
-	MOVL       20(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    80(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    5(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full5
-	MOVL       24(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    96(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R12
-	SHRQ       $0x04, R12
-	MOVBLZX    6(R10)(R9*1), R13
-	MOVB       R13, (DX)(R12*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full6
-	MOVL       28(DI)(R9*4), BX
-	MOVL       (R8)(BX*4), SI
-	VMOVDQU    112(AX)(R11*8), X0
-	VMOVDQU    X0, (CX)(SI*1)
-	MOVQ       SI, R11
-	SHRQ       $0x04, R11
-	MOVBLZX    7(R10)(R9*1), R12
-	MOVB       R12, (DX)(R11*1)
-	ADDL       $0x10, SI
-	MOVL       SI, (R8)(BX*4)
-	TESTQ      SI, mask+144(FP)
-	JZ         full7
-	ADDQ       $0x08, R9
-	JMP        rows
-
-single:
-	LEAQ    1(R9), BX
-	CMPQ    BX, ids_len+8(FP)
-	JA      done
-	LEAQ    (R9)(R9*1), R11
-	MOVL    (DI)(R9*4), BX
-	MOVL    (R8)(BX*4), SI
-	VMOVDQU (AX)(R11*8), X0
-	VMOVDQU X0, (CX)(SI*1)
-	MOVQ    SI, R11
-	SHRQ    $0x04, R11
-	MOVBLZX (R10)(R9*1), R12
-	MOVB    R12, (DX)(R11*1)
-	ADDL    $0x10, SI
-	MOVL    SI, (R8)(BX*4)
-	TESTQ   SI, mask+144(FP)
-	JZ      full0
-	ADDQ    $0x01, R9
-	JMP     single
-
-full0:
-	ADDQ $0x01, R9
-	JMP  flush
-
-full1:
-	ADDQ $0x02, R9
-	JMP  flush
-
-full2:
-	ADDQ $0x03, R9
-	JMP  flush
-
-full3:
-	ADDQ $0x04, R9
-	JMP  flush
-
-full4:
-	ADDQ $0x05, R9
-	JMP  flush
-
-full5:
-	ADDQ $0x06, R9
-	JMP  flush
-
-full6:
-	ADDQ $0x07, R9
-	JMP  flush
-
-full7:
-	ADDQ $0x08, R9
-
-flush:
-	SUBQ  mask+144(FP), SI
-	DECQ  SI
-	MOVL  SI, (R8)(BX*4)
-	MOVQ  targets_base+120(FP), R11
-	SHLQ  $0x04, BX
-	ADDQ  BX, R11
-	MOVQ  (R11), BX
-	MOVQ  mask+144(FP), R12
-	LEAQ  1(BX)(R12*1), R12
-	MOVQ  R12, (R11)
-	MOVQ  8(R11), R12
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R12, SI
-	ADDQ  R12, BX
-	TESTQ R12, R12
-	JNZ   values
-
-lines:
-	MOVQ     dst_0+48(FP), R11
-	VMOVDQU  (CX)(SI*1), Y0
-	VMOVNTDQ Y0, (R11)(BX*1)
-	VMOVDQU  32(CX)(SI*1), Y0
-	VMOVNTDQ Y0, 32(R11)(BX*1)
-	MOVQ     BX, R11
-	SHRQ     $0x04, R11
-	ADDQ     dst_1+56(FP), R11
-	MOVQ     SI, R12
-	SHRQ     $0x04, R12
-	MOVL     (DX)(R12*1), R12
-	MOVL     R12, (R11)
-	ADDQ     $0x40, BX
-	ADDQ     $0x40, SI
-	TESTQ    SI, mask+144(FP)
-	JNZ      lines
-	JMP      rows
-
-values:
-	MOVQ    dst_0+48(FP), R11
-	VMOVDQU (CX)(SI*1), X0
-	VMOVDQU X0, (R11)(BX*1)
-	MOVQ    BX, R11
-	SHRQ    $0x04, R11
-	ADDQ    dst_1+56(FP), R11
-	MOVQ    SI, R12
-	SHRQ    $0x04, R12
-	MOVBLZX (DX)(R12*1), R12
-	MOVB    R12, (R11)
-	ADDQ    $0x10, BX
-	ADDQ    $0x10, SI
-	TESTQ   SI, mask+144(FP)
-	JNZ     values
-	JMP     rows
-
-done:
-	SFENCE
-	VZEROUPPER
-	RET
-
 // func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 // Requires: AVX, MMX+
 TEXT ·scatter16x2(SB), NOSPLIT, $0-96
@@ -8820,264 +8818,6 @@ values:
 	ADDQ    $0x10, SI
 	ADDQ    $0x10, DI
 	TESTQ   DI, mask+144(FP)
-	JNZ     values
-	JMP     rows
-
-done:
-	SFENCE
-	VZEROUPPER
-	RET
-
-// func staged16x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
-// Requires: AVX, MMX+
-TEXT ·staged16x2Rider(SB), NOSPLIT, $0-152
-	MOVQ src_0+72(FP), AX
-	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
-	MOVQ stage_2+112(FP), SI
-	MOVQ ids_base+0(FP), R9
-	MOVQ slots_base+24(FP), R10
-	MOVQ src_2+88(FP), R12
-	XORQ R11, R11
-
-rows:
-	LEAQ       8(R11), DI
-	CMPQ       DI, ids_len+8(FP)
-	JA         single
-	PREFETCHT0 1024(R9)(R11*4)
-	LEAQ       (R11)(R11*1), R13
-	PREFETCHT0 2048(AX)(R13*8)
-	PREFETCHT0 2112(AX)(R13*8)
-	PREFETCHT0 2048(CX)(R13*8)
-	PREFETCHT0 2112(CX)(R13*8)
-	MOVL       (R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    (AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    (CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    (R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full0
-	MOVL       4(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    16(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    16(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    1(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full1
-	MOVL       8(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    32(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    32(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    2(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full2
-	MOVL       12(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    48(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    48(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    3(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full3
-	MOVL       16(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    64(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    64(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    4(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full4
-	MOVL       20(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    80(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    80(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    5(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full5
-	MOVL       24(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    96(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    96(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R14
-	SHRQ       $0x04, R14
-	MOVBLZX    6(R12)(R11*1), R15
-	MOVB       R15, (SI)(R14*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full6
-	MOVL       28(R9)(R11*4), DI
-	MOVL       (R10)(DI*4), R8
-	VMOVDQU    112(AX)(R13*8), X0
-	VMOVDQU    X0, (DX)(R8*1)
-	VMOVDQU    112(CX)(R13*8), X0
-	VMOVDQU    X0, (BX)(R8*1)
-	MOVQ       R8, R13
-	SHRQ       $0x04, R13
-	MOVBLZX    7(R12)(R11*1), R14
-	MOVB       R14, (SI)(R13*1)
-	ADDL       $0x10, R8
-	MOVL       R8, (R10)(DI*4)
-	TESTQ      R8, mask+144(FP)
-	JZ         full7
-	ADDQ       $0x08, R11
-	JMP        rows
-
-single:
-	LEAQ    1(R11), DI
-	CMPQ    DI, ids_len+8(FP)
-	JA      done
-	LEAQ    (R11)(R11*1), R13
-	MOVL    (R9)(R11*4), DI
-	MOVL    (R10)(DI*4), R8
-	VMOVDQU (AX)(R13*8), X0
-	VMOVDQU X0, (DX)(R8*1)
-	VMOVDQU (CX)(R13*8), X0
-	VMOVDQU X0, (BX)(R8*1)
-	MOVQ    R8, R13
-	SHRQ    $0x04, R13
-	MOVBLZX (R12)(R11*1), R14
-	MOVB    R14, (SI)(R13*1)
-	ADDL    $0x10, R8
-	MOVL    R8, (R10)(DI*4)
-	TESTQ   R8, mask+144(FP)
-	JZ      full0
-	ADDQ    $0x01, R11
-	JMP     single
-
-full0:
-	ADDQ $0x01, R11
-	JMP  flush
-
-full1:
-	ADDQ $0x02, R11
-	JMP  flush
-
-full2:
-	ADDQ $0x03, R11
-	JMP  flush
-
-full3:
-	ADDQ $0x04, R11
-	JMP  flush
-
-full4:
-	ADDQ $0x05, R11
-	JMP  flush
-
-full5:
-	ADDQ $0x06, R11
-	JMP  flush
-
-full6:
-	ADDQ $0x07, R11
-	JMP  flush
-
-full7:
-	ADDQ $0x08, R11
-
-flush:
-	SUBQ  mask+144(FP), R8
-	DECQ  R8
-	MOVL  R8, (R10)(DI*4)
-	MOVQ  targets_base+120(FP), R13
-	SHLQ  $0x04, DI
-	ADDQ  DI, R13
-	MOVQ  (R13), DI
-	MOVQ  mask+144(FP), R14
-	LEAQ  1(DI)(R14*1), R14
-	MOVQ  R14, (R13)
-	MOVQ  8(R13), R14
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R14, R8
-	ADDQ  R14, DI
-	TESTQ R14, R14
-	JNZ   values
-
-lines:
-	MOVQ     dst_0+48(FP), R13
-	VMOVDQU  (DX)(R8*1), Y0
-	VMOVNTDQ Y0, (R13)(DI*1)
-	VMOVDQU  32(DX)(R8*1), Y0
-	VMOVNTDQ Y0, 32(R13)(DI*1)
-	MOVQ     dst_1+56(FP), R13
-	VMOVDQU  (BX)(R8*1), Y0
-	VMOVNTDQ Y0, (R13)(DI*1)
-	VMOVDQU  32(BX)(R8*1), Y0
-	VMOVNTDQ Y0, 32(R13)(DI*1)
-	MOVQ     DI, R13
-	SHRQ     $0x04, R13
-	ADDQ     dst_2+64(FP), R13
-	MOVQ     R8, R14
-	SHRQ     $0x04, R14
-	MOVL     (SI)(R14*1), R14
-	MOVL     R14, (R13)
-	ADDQ     $0x40, DI
-	ADDQ     $0x40, R8
-	TESTQ    R8, mask+144(FP)
-	JNZ      lines
-	JMP      rows
-
-values:
-	MOVQ    dst_0+48(FP), R13
-	VMOVDQU (DX)(R8*1), X0
-	VMOVDQU X0, (R13)(DI*1)
-	MOVQ    dst_1+56(FP), R13
-	VMOVDQU (BX)(R8*1), X0
-	VMOVDQU X0, (R13)(DI*1)
-	MOVQ    DI, R13
-	SHRQ    $0x04, R13
-	ADDQ    dst_2+64(FP), R13
-	MOVQ    R8, R14
-	SHRQ    $0x04, R14
-	MOVBLZX (SI)(R14*1), R14
-	MOVB    R14, (R13)
-	ADDQ    $0x10, DI
-	ADDQ    $0x10, R8
-	TESTQ   R8, mask+144(FP)
 	JNZ     values
 	JMP     rows
 

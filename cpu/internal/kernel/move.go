@@ -30,7 +30,7 @@ type Strand struct {
 // A Scatterer moves a few strands at a time for a run of rows, so that they share the work of finding each row's place:
 // one or two of one width and, through a stage, a rider of one byte a row.
 //
-// Where partitions are long, it gathers each one's rows in a chunk of a stage that stays in the cache, and writes
+// Where partitions are few and long, it gathers each one's rows in a chunk of a stage that stays in the cache, and writes
 // whole chunks with streaming stores. Those need not read the lines that they fill, and cannot collide in the cache
 // however the partitions are spaced. Otherwise it stores each row directly.
 type Scatterer struct {
@@ -52,7 +52,9 @@ const (
 	// A flush costs a mispredicted branch, so chunks are as long as the second-level cache allows.
 	mostChunkRows, leastChunkRows = 64, 16
 	mostChunkSize                 = 1024
-	mostStageSize                 = 1 << 20
+	mostStageSize                 = 4 << 20
+	// With more partitions than this a stage is slower than direct stores, unless those collide.
+	fewPartitions = 384
 	// leastStagedRows keeps in the cache a result that fits it.
 	leastStagedRows = 1 << 15
 )
@@ -104,13 +106,30 @@ func (s *Scatterer) chunkSize(rows int) int {
 			return 0
 		}
 	}
-	partitions := len(s.next)
-	for size := min(mostChunkRows*s.width, mostChunkSize); size >= max(leastChunkRows*s.width, cacheLine); size /= 2 {
-		if partitions*size*len(s.strands) <= mostStageSize && rows*s.width >= 4*size*partitions {
+	partitions, size := len(s.next), min(mostChunkRows*s.width, mostChunkSize)
+	suits := func(stage int) bool {
+		return partitions*size*len(s.strands) <= stage && rows*s.width >= 4*size*partitions
+	}
+	if partitions <= fewPartitions && suits(mostStageSize) {
+		return size
+	}
+	for ; size >= max(leastChunkRows*s.width, cacheLine) && s.collides(); size /= 2 {
+		if suits(mostStageSize) {
 			return size
 		}
 	}
 	return 0
+}
+
+// collides reports whether the first partitions start in only a few of the first-level cache's 64 sets, as round-robin's
+// do in a batch whose size is a power of two.
+func (s *Scatterer) collides() bool {
+	var sets uint64
+	some := s.next[:min(len(s.next), 64)]
+	for _, start := range some {
+		sets |= 1 << (int(start) * s.width / cacheLine % 64)
+	}
+	return 4*bits.OnesCount64(sets) <= len(some)
 }
 
 // Move moves the next rows, which start at row from of each Src.

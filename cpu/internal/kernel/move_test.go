@@ -76,8 +76,6 @@ func TestScatterer(t *testing.T) {
 			{4, 4, 1},
 			{8, 1},
 			{8, 8, 1},
-			{16, 1},
-			{16, 16, 1},
 		} {
 			for _, rows := range []int{333, leastStagedRows + 64} {
 				const partitions = 60
@@ -103,6 +101,28 @@ func TestScatterer(t *testing.T) {
 						t.Errorf("of %d rows of %v bytes, strand %d is wrong", rows, widths, k)
 					}
 				}
+			}
+		}
+	})
+}
+
+func TestManyPartitionsAreStagedOnlyIfTheyCollide(t *testing.T) {
+	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
+		const partitions = 512
+		for rowsEach, collide := range map[int]bool{128: true, 136: false} {
+			rows, scatterer := partitions*rowsEach, Scatterer{}
+			ids, starts := make([]uint32, rows), make([]uint32, partitions)
+			for i := range ids {
+				ids[i], starts[i%partitions] = uint32(i%partitions), uint32(i%partitions*rowsEach)
+			}
+			strand := Strand{Dst: memory(4 * rows), Src: memory(4 * rows), Width: 4}
+			_, _ = rand.NewChaCha8([32]byte{}).Read(strand.Src)
+			scatterer.Begin(s, []Strand{strand}, starts, rows)
+			scatterer.Move(ids, 0)
+			scatterer.End()
+			want := inOrder(ids, partitions, func(row int) []byte { return strand.Src[4*row:][:4] })
+			if !bytes.Equal(strand.Dst, want) || (scatterer.chunk > 0) != (collide && s.lanes > 0) {
+				t.Errorf("%d rows each, in chunks of %d, are wrong", rowsEach, scatterer.chunk)
 			}
 		}
 	})
