@@ -47,12 +47,15 @@ func CheckMove(record arrow.RecordBatch, ids []uint32, moved arrow.RecordBatch, 
 	if !slices.Equal(offsets, starts) {
 		return fmt.Errorf("the offsets are not those of the ids")
 	}
-	origins := make([]int, len(ids))
+	if moved.NumRows() != record.NumRows() {
+		return fmt.Errorf("%d rows became %d", record.NumRows(), moved.NumRows())
+	}
+	places := make([]int, len(ids))
 	for row, id := range ids {
-		origins[starts[id]] = row
+		places[row] = int(starts[id])
 		starts[id]++
 	}
-	return CheckRows(record, origins, moved)
+	return CheckRows(moved, places, record) // this way round, it reads each partition in order
 }
 
 // CheckRows reports an error unless row i of got is row origins[i] of record, bit for bit, under the same schema.
@@ -66,7 +69,7 @@ func CheckRows(record arrow.RecordBatch, origins []int, got arrow.RecordBatch) e
 		for row, origin := range origins {
 			before = AppendValue(before[:0], record.Column(k).Data(), origin)
 			if after = AppendValue(after[:0], column.Data(), row); !bytes.Equal(before, after) {
-				return fmt.Errorf("column %s (%s): row %d is %q, but came from row %d, which is %q",
+				return fmt.Errorf("column %s (%s): row %d is %q, but its counterpart, row %d, is %q",
 					got.ColumnName(k), column.DataType(), row, after, origin, before)
 			}
 		}
