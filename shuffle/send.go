@@ -2,10 +2,10 @@ package shuffle
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 const (
@@ -97,24 +97,12 @@ func (b *buffer) dropRound() {
 }
 
 func (b *buffer) buildAll(threads int) {
-	if threads == 1 {
-		for i := range b.drafts {
-			b.build(&b.drafts[i])
-		}
-		return
-	}
 	var next atomic.Int64
-	work := func() {
+	parallel.Each(threads, func(int) {
 		for i := next.Add(1) - 1; i < int64(len(b.drafts)); i = next.Add(1) - 1 {
 			b.build(&b.drafts[i])
 		}
-	}
-	var others sync.WaitGroup
-	for range threads - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+	})
 }
 
 // build joins as many of a draft's parts as one batch can hold. A piece that lies in one run is not copied.

@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
-	"sync"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 // A yardstick copies each batch's buffers as they are, on as many threads as the work has. Like the work, it writes
@@ -48,13 +48,8 @@ func (y *yardstick) copy(ctx context.Context) error {
 			copied.Release()
 			continue
 		}
-		var others sync.WaitGroup
 		shares := max(1, min(y.threads, b.Rows/leastShare))
-		for share := 1; share < shares; share++ {
-			others.Go(func() { y.copyShare(b, share, shares) })
-		}
-		y.copyShare(b, 0, shares)
-		others.Wait()
+		parallel.Each(shares, func(share int) { y.copyShare(b, share, shares) })
 	}
 	return nil
 }
