@@ -21,6 +21,23 @@ func (v *view) bytes(data []byte) []byte {
 	return data[v.offset:][:v.size]
 }
 
+// long is all ones if the string lies outside the view. A branch on that would often be mispredicted.
+func (v *view) long() int64 { return (maxInline - int64(v.size)) >> 63 }
+
+func (v *view) exceeds(limits []int64) bool {
+	return (int64(v.offset)+int64(v.size))&v.long() > limits[min(int(v.buffer), len(limits)-1)]
+}
+
+// allWithin is a quick test that takes no notice of nulls, under which a view may be anything.
+func allWithin(views []view, limits []int64) bool {
+	for i := range views {
+		if views[i].exceeds(limits) {
+			return false
+		}
+	}
+	return true
+}
+
 // hostViews is a Viewed column from its row 0.
 type hostViews struct {
 	views    []view
@@ -52,15 +69,17 @@ func (h *Host) MeasureViews(sizes Ints, c *batch.Column, rows Ints) int {
 	}
 	var room block
 	column := viewsOf(c)
+	if rows.counts() && sizes.Buffer == nil && allWithin(column.views[rows.Base:][:rows.Len], limits) {
+		return -1
+	}
 	for from := 0; from < rows.Len; from += blockSize {
 		some := load(room[:min(blockSize, rows.Len-from)], rows, from)
 		for i, row := range some {
 			v := column.at(row)
-			long := (maxInline - int64(v.size)) >> 63 // a mask, since a branch would often be mispredicted
-			if (int64(v.offset)+int64(v.size))&long > limits[min(int(v.buffer), len(c.Data))] {
+			if v.exceeds(limits) {
 				return from + i
 			}
-			some[i] = int64(v.size) & long
+			some[i] = int64(v.size) & v.long()
 		}
 		if sizes.Buffer != nil {
 			write(sizes, from, some)
