@@ -63,12 +63,13 @@ func (b *Batch) Slice(from, to int) *Batch {
 	}
 	sliced := b.Like(to - from)
 	for i := range b.Columns {
-		c := b.Columns[i].Retained()
+		c := &sliced.Columns[i]
+		*c = b.Columns[i]
+		c.retain()
 		c.Offset += from
 		if c.Nulls != 0 && sliced.Rows != b.Rows {
 			c.Nulls = UnknownNulls
 		}
-		sliced.Columns[i] = c
 	}
 	return sliced
 }

@@ -119,7 +119,14 @@ func (c *Column) detach() {
 
 // Retained returns a copy of the column that holds references of its own.
 func (c Column) Retained() Column {
-	return c.Mapped(func(b Buffer) Buffer { b.Retain(); return b })
+	c.retain()
+	return c
+}
+
+// retain gives a shallow copy of a column references of its own.
+func (c *Column) retain() {
+	c.detach()
+	c.EachBuffer(func(slot *Buffer) { (*slot).Retain() })
 }
 
 // Release gives up the column's buffers. Releasing it again does nothing.

@@ -97,6 +97,10 @@ func (b *buffer) dropRound() {
 }
 
 func (b *buffer) buildAll(threads int) {
+	if len(b.drafts) == 1 { // as for each of many small pieces, which would feel the closure
+		b.build(&b.drafts[0])
+		return
+	}
 	var next atomic.Int64
 	parallel.Each(threads, func(int) {
 		for i := next.Add(1) - 1; i < int64(len(b.drafts)); i = next.Add(1) - 1 {
