@@ -16,8 +16,10 @@ func main() {
 		v.hashes()
 		v.reductions()
 		v.search()
-		v.moveBytes(4)
-		v.moveBytes(8)
+		for chunk := 32; chunk <= v.bytes; chunk *= 2 {
+			v.moveBytes(4, chunk)
+			v.moveBytes(8, chunk)
+		}
 	}
 	descents()
 	prefixes()
@@ -36,8 +38,12 @@ func main() {
 	Generate()
 }
 
-// readAhead is how far ahead, in bytes, a loop prefetches its input. The hardware stops at each page's end.
-const readAhead = 1024
+const (
+	// readAhead is how far ahead, in bytes, a loop prefetches its input. The hardware stops at each page's end.
+	readAhead = 1024
+	// blockRows is how far ahead the next call's rows lie, which a loop with time to spare can prefetch.
+	blockRows = 1024
+)
 
 func function(name, parameters string) {
 	TEXT(name, NOSPLIT, "func("+parameters+")")

@@ -29,11 +29,12 @@ func argument(name string, i int) Mem {
 	return address.Addr
 }
 
-// count has time to spare for memory, so it prefetches 8 bytes a row of what will be routed next.
+// count has time to spare for memory, so it prefetches for the next block: its ids, and 8 bytes a row of its keys.
 func count() {
 	function("count", "counts, ids []uint32, ahead []byte")
 	counts, ids, ahead := base("counts"), base("ids"), base("ahead")
 	eachRow("ids", unroll, func(i Register) {
+		PREFETCHT0(at(ids, i, 4).Offset(4 * blockRows))
 		for j := range unroll {
 			if j*8%cacheLine == 0 {
 				PREFETCHT0(at(ahead, i, 8).Offset(8 * j))

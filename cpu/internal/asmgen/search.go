@@ -85,12 +85,9 @@ func lookUp(label string, ids, keys Register, firstStep *Mem) {
 		}
 	}
 	eachRowAt(label, "ids", cacheLine/8, func(i Register) {
-		PREFETCHT0(at(keys, i, 8).Offset(blockAhead))
+		PREFETCHT0(at(keys, i, 8).Offset(8 * blockRows))
 		for j := 0; j < cacheLine/8; j += 2 {
 			pair(at(ids, i, 4).Offset(4*j), at(keys, i, 8).Offset(8*j))
 		}
 	})
 }
-
-// blockAhead reaches the keys of the next block, which a loop with time to spare can prefetch.
-const blockAhead = 8 << 10

@@ -113,6 +113,12 @@ func (s stager) flush() {
 	ADDQ(foreign, s.slot)
 	ADDQ(foreign, to)
 
+	if k := len(s.src); s.rider { // its stores do not stream, and one that misses holds up all that follow
+		next := s.inRows(to)
+		ADDQ(argument("dst", k), next)
+		PREFETCHT0(Mem{Base: next, Disp: cacheLine})
+	}
+
 	each := func(label string, bytes int, write func(from, to Mem)) {
 		Label(label)
 		for k := range s.src {

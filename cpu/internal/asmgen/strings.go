@@ -43,97 +43,116 @@ func measure(width int) {
 	RET()
 }
 
-// chunk is the bytes that one move of a string copies: enough for most strings.
-const chunk = 32
+// A stringMover copies each string with one move of chunk bytes. Longer strings leave its loop, and come back.
+type stringMover struct {
+	isa
+	width, chunk int
+	dst, src     Register
+}
 
-func (v isa) moveBytes(width int) {
-	function(fmt.Sprint("moveBytes", width, v.name),
+// These are the registers that REP MOVSB uses.
+var stringFrom, stringTo, stringLength = RSI, RDI, RCX
+
+func (v isa) moveBytes(width, chunk int) {
+	function(fmt.Sprintf("moveBytes%dBy%d%s", width, chunk, v.name),
 		"dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int")
-	dst, dstOffsets, src, srcOffsets := base("dst"), base("dstOffsets"), base("src"), base("srcOffsets")
-	ids, cursors := base("ids"), base("cursors")
-	// These are the registers that REP MOVSB uses.
-	from, to, length := RSI, RDI, RCX
+	m := stringMover{v, width, chunk, base("dst"), base("src")}
+	dstOffsets, srcOffsets, ids, cursors := base("dstOffsets"), base("srcOffsets"), base("ids"), base("cursors")
+	from, to, length, id, constant := stringFrom, stringTo, stringLength, GP64(), GP64()
+	if v == avx512 {
+		MOVQ(I32(-1), constant)
+	} else {
+		MOVQ(base("limit"), constant)
+	}
 
-	eachRow("ids", 1, func(i Register) {
-		loadOffset(width, at(srcOffsets, i, width), from)
-		loadOffset(width, at(srcOffsets, i, width).Offset(width), length)
-		SUBQ(from, length)
-		id, row := loadID(at(ids, i, 4)), GP64()
-		if width == 4 {
-			// Both halves of the cursor advance with one store.
-			advanced := GP64()
-			MOVQ(at(cursors, id, 8), row)
-			LEAQ(at(row, length, 1), advanced)
-			ADDQ(table("nextRow", func(i int) uint32 { return uint32(i & 1) }), advanced)
-			MOVQ(advanced, at(cursors, id, 8))
-			MOVL(row.As32(), EDI)
-			SHRQ(U8(32), row)
-			MOVL(EDI, at(dstOffsets, row, width))
-		} else {
-			LEAQ(at(id, id, 1), row)
-			cursor := at(cursors, row, 8)
-			MOVQ(cursor, to)
-			ADDQ(length, cursor)
-			INCQ(cursor.Offset(8))
-			MOVQ(cursor.Offset(8), row)
-			MOVQ(to, at(dstOffsets, row, width).Offset(-width))
+	const step = unroll / 2
+	eachRow("ids", step, func(i Register) {
+		PREFETCHT0(at(ids, i, 4).Offset(readAhead))
+		PREFETCHT0(at(srcOffsets, i, width).Offset(readAhead))
+		for j := range step {
+			loadOffset(width, at(srcOffsets, i, width).Offset(j*width), from)
+			loadOffset(width, at(srcOffsets, i, width).Offset((j+1)*width), length)
+			SUBQ(from, length)
+			MOVL(at(ids, i, 4).Offset(4*j), id.As32())
+			m.advance(cursors, dstOffsets, id)
+			if j*chunk%cacheLine == 0 {
+				PREFETCHT0(at(m.src, from, 1).Offset(2 * readAhead))
+			}
+			PREFETCHT0(at(m.dst, to, 1).Offset(chunk + cacheLine))
+			if v != avx512 { // the excess is for later strings to overwrite, so it must stay in the partition
+				end := GP64()
+				LEAQ(at(to, length, 1).Offset(chunk), end)
+				CMPQ(end, at(constant, id, 8))
+				JA(LabelRef(fmt.Sprint("exact", j)))
+			}
+			CMPQ(length, U8(chunk))
+			JA(LabelRef(fmt.Sprint("long", j)))
+			Label(fmt.Sprint("last", j))
+			m.copyLast(constant)
+			Label(fmt.Sprint("copied", j))
 		}
-		PREFETCHT0(at(dstOffsets, row, width).Offset(cacheLine))
+	})
+	done()
 
+	for j := range step {
+		Label(fmt.Sprint("long", j))
+		m.copyChunk()
+		PREFETCHT0(at(m.src, from, 1).Offset(2 * readAhead))
+		PREFETCHT0(at(m.dst, to, 1).Offset(2*chunk + cacheLine))
+		ADDQ(U8(chunk), from)
+		ADDQ(U8(chunk), to)
+		SUBQ(U8(chunk), length)
+		CMPQ(length, U8(chunk))
+		JA(LabelRef(fmt.Sprint("long", j)))
+		JMP(LabelRef(fmt.Sprint("last", j)))
 		if v != avx512 {
-			LEAQ(at(to, length, 1).Offset(chunk), row)
-			CMPQ(row, at(base("limit"), id, 8))
+			Label(fmt.Sprint("exact", j))
+			ADDQ(m.src, from)
+			ADDQ(m.dst, to)
+			operands := []Op{from, to, length}
+			Instruction(&ir.Instruction{Opcode: "REP; MOVSB", Inputs: operands, Outputs: operands})
+			JMP(LabelRef(fmt.Sprint("copied", j)))
 		}
-		LEAQ(at(src, from, 1), from)
-		LEAQ(at(dst, to, 1), to)
-		PREFETCHT0(Mem{Base: from, Disp: readAhead})
-		PREFETCHT0(at(to, length, 1).Offset(chunk + cacheLine))
-		if v == avx512 {
-			copyMasked(from, to, length)
-		} else {
-			copyOvershooting(from, to, length)
-		}
-	})
-	VZEROUPPER()
-	RET()
+	}
 }
 
-// copyMasked copies exactly length bytes.
-func copyMasked(from, to Register, length GPPhysical) {
-	Label("chunks")
-	CMPQ(length, U8(chunk))
-	JBE(LabelRef("last"))
-	copyChunk(from, to)
-	SUBQ(U8(chunk), length)
-	JMP(LabelRef("chunks"))
-
-	Label("last")
-	bits, mask, x := GP32(), K(), YMM()
-	MOVL(U32(0xFFFFFFFF), bits)
-	BZHIL(length.As32(), bits, bits)
-	KMOVD(bits, mask)
-	VMOVDQU8_Z(Mem{Base: from}, mask, x)
-	VMOVDQU8(x, mask, Mem{Base: to})
+// advance takes a string's place from its partition's cursor, and writes its offset.
+func (m stringMover) advance(cursors, offsets, id Register) {
+	to, length, row := stringTo, stringLength, GP64()
+	if m.width == 4 { // both halves of the cursor advance with one store
+		MOVQ(at(cursors, id, 8), row)
+		LEAQ(at(row, length, 1), to)
+		ADDQ(table("nextRow", func(i int) uint32 { return uint32(i & 1) }), to)
+		MOVQ(to, at(cursors, id, 8))
+		MOVL(row.As32(), EDI)
+		SHRQ(U8(32), row)
+		MOVL(EDI, at(offsets, row, 4))
+	} else {
+		LEAQ(at(id, id, 1), row)
+		cursor := at(cursors, row, 8)
+		MOVQ(cursor, to)
+		ADDQ(length, cursor)
+		INCQ(cursor.Offset(8))
+		MOVQ(cursor.Offset(8), row)
+		MOVQ(to, at(offsets, row, 8).Offset(-8))
+	}
+	PREFETCHT0(at(offsets, row, m.width).Offset(cacheLine))
 }
 
-// copyOvershooting copies whole chunks, whose excess later strings overwrite. If the flags say "above", the excess
-// could reach bytes that are not this partition's, and it copies exactly.
-func copyOvershooting(from, to Register, length GPPhysical) {
-	JBE(LabelRef("chunks"))
-	Instruction(&ir.Instruction{
-		Opcode: "REP; MOVSB", Inputs: []Op{from, to, length}, Outputs: []Op{from, to, length},
-	})
-	JMP(LabelRef("copied"))
-
-	Label("chunks")
-	copyChunk(from, to)
-	SUBQ(U8(chunk), length)
-	JA(LabelRef("chunks"))
-	Label("copied")
+func (m stringMover) loadChunk() VecVirtual {
+	return map[int]isa{32: avx2, 64: avx512}[m.chunk].load(at(m.src, stringFrom, 1))
 }
 
-func copyChunk(from, to Register) {
-	copyValue(chunk, Mem{Base: from}, Mem{Base: to})
-	ADDQ(U8(chunk), from)
-	ADDQ(U8(chunk), to)
+func (m stringMover) copyChunk() { m.move(m.loadChunk(), at(m.dst, stringTo, 1)) }
+
+// copyLast copies at most a chunk: with AVX-512 exactly what is left, and otherwise a whole one.
+func (m stringMover) copyLast(ones Register) {
+	if m.isa != avx512 {
+		m.copyChunk()
+		return
+	}
+	bits, mask := GP64(), K()
+	BZHIQ(stringLength, ones, bits)
+	KMOVQ(bits, mask)
+	VMOVDQU8(m.loadChunk(), mask, at(m.dst, stringTo, 1))
 }

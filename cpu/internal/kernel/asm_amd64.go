@@ -47,10 +47,10 @@ func modulo64AVX2(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
 func searchAVX2(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 //go:noescape
-func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+func moveBytes4By32AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+func moveBytes8By32AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
 func murmur3WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
@@ -95,10 +95,16 @@ func modulo64AVX512(ids []uint32, hashes []uint64, n uint64, reciprocal uint64)
 func searchAVX512(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 //go:noescape
-func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+func moveBytes4By32AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
-func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+func moveBytes8By32AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+
+//go:noescape
+func moveBytes4By64AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+
+//go:noescape
+func moveBytes8By64AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
 //go:noescape
 func descents(starts []int32, ends []int32) (signs uint32)

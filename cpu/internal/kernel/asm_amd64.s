@@ -2434,55 +2434,367 @@ DATA allWide4330000000000000<>+48(SB)/8, $0x4330000000000000
 DATA allWide4330000000000000<>+56(SB)/8, $0x4330000000000000
 GLOBL allWide4330000000000000<>(SB), RODATA|NOPTR, $64
 
-// func moveBytes4AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// func moveBytes4By32AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, MMX+
-TEXT ·moveBytes4AVX2(SB), NOSPLIT, $0-168
+TEXT ·moveBytes4By32AVX2(SB), NOSPLIT, $0-168
 	MOVQ dst_base+0(FP), AX
-	MOVQ dstOffsets_base+24(FP), DX
-	MOVQ src_base+48(FP), BX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
 	MOVQ srcOffsets_base+72(FP), R8
 	MOVQ ids_base+96(FP), R9
 	MOVQ cursors_base+120(FP), R10
-	XORQ R11, R11
+	MOVQ limit_base+144(FP), CX
+	MOVQ CX, R12
+	XORQ R13, R13
 
 rows:
-	MOVLQSX    (R8)(R11*4), SI
-	MOVLQSX    4(R8)(R11*4), CX
+	PREFETCHT0 1024(R9)(R13*4)
+	PREFETCHT0 1024(R8)(R13*4)
+	MOVLQSX    (R8)(R13*4), SI
+	MOVLQSX    4(R8)(R13*4), CX
 	SUBQ       SI, CX
-	MOVL       (R9)(R11*4), R12
-	MOVQ       (R10)(R12*8), R13
-	LEAQ       (R13)(CX*1), DI
+	MOVL       (R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
 	ADDQ       nextRow<>+0(SB), DI
-	MOVQ       DI, (R10)(R12*8)
-	MOVL       R13, DI
-	SHRQ       $0x20, R13
-	MOVL       DI, (DX)(R13*4)
-	PREFETCHT0 64(DX)(R13*4)
-	LEAQ       32(DI)(CX*1), R13
-	MOVQ       limit_base+144(FP), R14
-	CMPQ       R13, (R14)(R12*8)
-	LEAQ       (BX)(SI*1), SI
-	LEAQ       (AX)(DI*1), DI
-	PREFETCHT0 1024(SI)
-	PREFETCHT0 96(DI)(CX*1)
-	JBE        chunks
-	REP; MOVSB
-	JMP        copied
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact0
+	CMPQ       CX, $0x20
+	JA         long0
 
-chunks:
-	VMOVDQU (SI), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    $0x20, SI
-	ADDQ    $0x20, DI
-	SUBQ    $0x20, CX
-	JA      chunks
+last0:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
 
-copied:
-	ADDQ $0x01, R11
-	CMPQ R11, ids_len+104(FP)
+copied0:
+	MOVLQSX    4(R8)(R13*4), SI
+	MOVLQSX    8(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact1
+	CMPQ       CX, $0x20
+	JA         long1
+
+last1:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied1:
+	MOVLQSX    8(R8)(R13*4), SI
+	MOVLQSX    12(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact2
+	CMPQ       CX, $0x20
+	JA         long2
+
+last2:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied2:
+	MOVLQSX    12(R8)(R13*4), SI
+	MOVLQSX    16(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact3
+	CMPQ       CX, $0x20
+	JA         long3
+
+last3:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied3:
+	MOVLQSX    16(R8)(R13*4), SI
+	MOVLQSX    20(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact4
+	CMPQ       CX, $0x20
+	JA         long4
+
+last4:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied4:
+	MOVLQSX    20(R8)(R13*4), SI
+	MOVLQSX    24(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact5
+	CMPQ       CX, $0x20
+	JA         long5
+
+last5:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied5:
+	MOVLQSX    24(R8)(R13*4), SI
+	MOVLQSX    28(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact6
+	CMPQ       CX, $0x20
+	JA         long6
+
+last6:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied6:
+	MOVLQSX    28(R8)(R13*4), SI
+	MOVLQSX    32(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact7
+	CMPQ       CX, $0x20
+	JA         long7
+
+last7:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied7:
+	ADDQ $0x08, R13
+	CMPQ R13, ids_len+104(FP)
 	JB   rows
 	VZEROUPPER
 	RET
+
+long0:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long0
+	JMP        last0
+
+exact0:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied0
+
+long1:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long1
+	JMP        last1
+
+exact1:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied1
+
+long2:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long2
+	JMP        last2
+
+exact2:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied2
+
+long3:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long3
+	JMP        last3
+
+exact3:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied3
+
+long4:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long4
+	JMP        last4
+
+exact4:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied4
+
+long5:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long5
+	JMP        last5
+
+exact5:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied5
+
+long6:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long6
+	JMP        last6
+
+exact6:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied6
+
+long7:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long7
+	JMP        last7
+
+exact7:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied7
 
 DATA nextRow<>+0(SB)/8, $0x0000000100000000
 DATA nextRow<>+8(SB)/8, $0x0000000100000000
@@ -2494,54 +2806,359 @@ DATA nextRow<>+48(SB)/8, $0x0000000100000000
 DATA nextRow<>+56(SB)/8, $0x0000000100000000
 GLOBL nextRow<>(SB), RODATA|NOPTR, $64
 
-// func moveBytes8AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// func moveBytes8By32AVX2(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 // Requires: AVX, MMX+
-TEXT ·moveBytes8AVX2(SB), NOSPLIT, $0-168
+TEXT ·moveBytes8By32AVX2(SB), NOSPLIT, $0-168
 	MOVQ dst_base+0(FP), AX
-	MOVQ dstOffsets_base+24(FP), DX
-	MOVQ src_base+48(FP), BX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
 	MOVQ srcOffsets_base+72(FP), R8
 	MOVQ ids_base+96(FP), R9
 	MOVQ cursors_base+120(FP), R10
-	XORQ R11, R11
+	MOVQ limit_base+144(FP), CX
+	MOVQ CX, R12
+	XORQ R13, R13
 
 rows:
-	MOVQ       (R8)(R11*8), SI
-	MOVQ       8(R8)(R11*8), CX
+	PREFETCHT0 1024(R9)(R13*4)
+	PREFETCHT0 1024(R8)(R13*8)
+	MOVQ       (R8)(R13*8), SI
+	MOVQ       8(R8)(R13*8), CX
 	SUBQ       SI, CX
-	MOVL       (R9)(R11*4), R12
-	LEAQ       (R12)(R12*1), R13
-	MOVQ       (R10)(R13*8), DI
-	ADDQ       CX, (R10)(R13*8)
-	INCQ       8(R10)(R13*8)
-	MOVQ       8(R10)(R13*8), R13
-	MOVQ       DI, -8(DX)(R13*8)
-	PREFETCHT0 64(DX)(R13*8)
-	LEAQ       32(DI)(CX*1), R13
-	MOVQ       limit_base+144(FP), R14
-	CMPQ       R13, (R14)(R12*8)
-	LEAQ       (BX)(SI*1), SI
-	LEAQ       (AX)(DI*1), DI
-	PREFETCHT0 1024(SI)
-	PREFETCHT0 96(DI)(CX*1)
-	JBE        chunks
-	REP; MOVSB
-	JMP        copied
+	MOVL       (R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact0
+	CMPQ       CX, $0x20
+	JA         long0
 
-chunks:
-	VMOVDQU (SI), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    $0x20, SI
-	ADDQ    $0x20, DI
-	SUBQ    $0x20, CX
-	JA      chunks
+last0:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
 
-copied:
-	ADDQ $0x01, R11
-	CMPQ R11, ids_len+104(FP)
+copied0:
+	MOVQ       8(R8)(R13*8), SI
+	MOVQ       16(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact1
+	CMPQ       CX, $0x20
+	JA         long1
+
+last1:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied1:
+	MOVQ       16(R8)(R13*8), SI
+	MOVQ       24(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact2
+	CMPQ       CX, $0x20
+	JA         long2
+
+last2:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied2:
+	MOVQ       24(R8)(R13*8), SI
+	MOVQ       32(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact3
+	CMPQ       CX, $0x20
+	JA         long3
+
+last3:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied3:
+	MOVQ       32(R8)(R13*8), SI
+	MOVQ       40(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact4
+	CMPQ       CX, $0x20
+	JA         long4
+
+last4:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied4:
+	MOVQ       40(R8)(R13*8), SI
+	MOVQ       48(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact5
+	CMPQ       CX, $0x20
+	JA         long5
+
+last5:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied5:
+	MOVQ       48(R8)(R13*8), SI
+	MOVQ       56(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact6
+	CMPQ       CX, $0x20
+	JA         long6
+
+last6:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied6:
+	MOVQ       56(R8)(R13*8), SI
+	MOVQ       64(R8)(R13*8), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R13*4), R11
+	LEAQ       (R11)(R11*1), R14
+	MOVQ       (R10)(R14*8), DI
+	ADDQ       CX, (R10)(R14*8)
+	INCQ       8(R10)(R14*8)
+	MOVQ       8(R10)(R14*8), R14
+	MOVQ       DI, -8(BX)(R14*8)
+	PREFETCHT0 64(BX)(R14*8)
+	PREFETCHT0 96(AX)(DI*1)
+	LEAQ       32(DI)(CX*1), R14
+	CMPQ       R14, (R12)(R11*8)
+	JA         exact7
+	CMPQ       CX, $0x20
+	JA         long7
+
+last7:
+	VMOVDQU (DX)(SI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+
+copied7:
+	ADDQ $0x08, R13
+	CMPQ R13, ids_len+104(FP)
 	JB   rows
 	VZEROUPPER
 	RET
+
+long0:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long0
+	JMP        last0
+
+exact0:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied0
+
+long1:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long1
+	JMP        last1
+
+exact1:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied1
+
+long2:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long2
+	JMP        last2
+
+exact2:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied2
+
+long3:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long3
+	JMP        last3
+
+exact3:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied3
+
+long4:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long4
+	JMP        last4
+
+exact4:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied4
+
+long5:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long5
+	JMP        last5
+
+exact5:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied5
+
+long6:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long6
+	JMP        last6
+
+exact6:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied6
+
+long7:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long7
+	JMP        last7
+
+exact7:
+	ADDQ DX, SI
+	ADDQ AX, DI
+	REP; MOVSB
+	JMP  copied7
 
 // func murmur3WordsAVX512(hashes []uint32, seeds []uint32, words []uint64, size int)
 // Requires: AVX, AVX512F, MMX+
@@ -4605,106 +5222,1153 @@ results:
 	VZEROUPPER
 	RET
 
-// func moveBytes4AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
-// Requires: AVX, AVX512BW, AVX512VL, BMI2, MMX+
-TEXT ·moveBytes4AVX512(SB), NOSPLIT, $0-168
+// func moveBytes4By32AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·moveBytes4By32AVX512(SB), NOSPLIT, $0-168
 	MOVQ dst_base+0(FP), AX
-	MOVQ dstOffsets_base+24(FP), DX
-	MOVQ src_base+48(FP), BX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
 	MOVQ srcOffsets_base+72(FP), R8
 	MOVQ ids_base+96(FP), R9
 	MOVQ cursors_base+120(FP), R10
-	XORQ R11, R11
+	MOVQ $-1, R12
+	XORQ R13, R13
 
 rows:
-	MOVLQSX    (R8)(R11*4), SI
-	MOVLQSX    4(R8)(R11*4), CX
+	PREFETCHT0 1024(R9)(R13*4)
+	PREFETCHT0 1024(R8)(R13*4)
+	MOVLQSX    (R8)(R13*4), SI
+	MOVLQSX    4(R8)(R13*4), CX
 	SUBQ       SI, CX
-	MOVL       (R9)(R11*4), DI
-	MOVQ       (R10)(DI*8), R12
-	LEAQ       (R12)(CX*1), R13
-	ADDQ       nextRow<>+0(SB), R13
-	MOVQ       R13, (R10)(DI*8)
-	MOVL       R12, DI
-	SHRQ       $0x20, R12
-	MOVL       DI, (DX)(R12*4)
-	PREFETCHT0 64(DX)(R12*4)
-	LEAQ       (BX)(SI*1), SI
-	LEAQ       (AX)(DI*1), DI
-	PREFETCHT0 1024(SI)
-	PREFETCHT0 96(DI)(CX*1)
+	MOVL       (R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long0
 
-chunks:
-	CMPQ    CX, $0x20
-	JBE     last
-	VMOVDQU (SI), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    $0x20, SI
-	ADDQ    $0x20, DI
-	SUBQ    $0x20, CX
-	JMP     chunks
+last0:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    4(R8)(R13*4), SI
+	MOVLQSX    8(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long1
 
-last:
-	MOVL       $0xffffffff, R12
-	BZHIL      CX, R12, R12
-	KMOVD      R12, K1
-	VMOVDQU8.Z (SI), K1, Y0
-	VMOVDQU8   Y0, K1, (DI)
-	ADDQ       $0x01, R11
-	CMPQ       R11, ids_len+104(FP)
-	JB         rows
+last1:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    8(R8)(R13*4), SI
+	MOVLQSX    12(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long2
+
+last2:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    12(R8)(R13*4), SI
+	MOVLQSX    16(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long3
+
+last3:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    16(R8)(R13*4), SI
+	MOVLQSX    20(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long4
+
+last4:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    20(R8)(R13*4), SI
+	MOVLQSX    24(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long5
+
+last5:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    24(R8)(R13*4), SI
+	MOVLQSX    28(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long6
+
+last6:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVLQSX    28(R8)(R13*4), SI
+	MOVLQSX    32(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long7
+
+last7:
+	BZHIQ    CX, R12, CX
+	KMOVQ    CX, K1
+	VMOVDQU  (DX)(SI*1), Y0
+	VMOVDQU8 Y0, K1, (AX)(DI*1)
+	ADDQ     $0x08, R13
+	CMPQ     R13, ids_len+104(FP)
+	JB       rows
 	VZEROUPPER
 	RET
 
-// func moveBytes8AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
-// Requires: AVX, AVX512BW, AVX512VL, BMI2, MMX+
-TEXT ·moveBytes8AVX512(SB), NOSPLIT, $0-168
+long0:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long0
+	JMP        last0
+
+long1:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long1
+	JMP        last1
+
+long2:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long2
+	JMP        last2
+
+long3:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long3
+	JMP        last3
+
+long4:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long4
+	JMP        last4
+
+long5:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long5
+	JMP        last5
+
+long6:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long6
+	JMP        last6
+
+long7:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long7
+	JMP        last7
+
+// func moveBytes8By32AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·moveBytes8By32AVX512(SB), NOSPLIT, $0-168
 	MOVQ dst_base+0(FP), AX
-	MOVQ dstOffsets_base+24(FP), DX
-	MOVQ src_base+48(FP), BX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
 	MOVQ srcOffsets_base+72(FP), R8
 	MOVQ ids_base+96(FP), R9
 	MOVQ cursors_base+120(FP), R10
-	XORQ R11, R11
+	MOVQ $-1, R11
+	XORQ R12, R12
 
 rows:
-	MOVQ       (R8)(R11*8), SI
-	MOVQ       8(R8)(R11*8), CX
+	PREFETCHT0 1024(R9)(R12*4)
+	PREFETCHT0 1024(R8)(R12*8)
+	MOVQ       (R8)(R12*8), SI
+	MOVQ       8(R8)(R12*8), CX
 	SUBQ       SI, CX
-	MOVL       (R9)(R11*4), DI
-	LEAQ       (DI)(DI*1), R12
-	MOVQ       (R10)(R12*8), DI
-	ADDQ       CX, (R10)(R12*8)
-	INCQ       8(R10)(R12*8)
-	MOVQ       8(R10)(R12*8), R12
-	MOVQ       DI, -8(DX)(R12*8)
-	PREFETCHT0 64(DX)(R12*8)
-	LEAQ       (BX)(SI*1), SI
-	LEAQ       (AX)(DI*1), DI
-	PREFETCHT0 1024(SI)
-	PREFETCHT0 96(DI)(CX*1)
+	MOVL       (R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long0
 
-chunks:
-	CMPQ    CX, $0x20
-	JBE     last
-	VMOVDQU (SI), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    $0x20, SI
-	ADDQ    $0x20, DI
-	SUBQ    $0x20, CX
-	JMP     chunks
+last0:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       8(R8)(R12*8), SI
+	MOVQ       16(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long1
 
-last:
-	MOVL       $0xffffffff, R12
-	BZHIL      CX, R12, R12
-	KMOVD      R12, K1
-	VMOVDQU8.Z (SI), K1, Y0
-	VMOVDQU8   Y0, K1, (DI)
-	ADDQ       $0x01, R11
-	CMPQ       R11, ids_len+104(FP)
-	JB         rows
+last1:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       16(R8)(R12*8), SI
+	MOVQ       24(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long2
+
+last2:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       24(R8)(R12*8), SI
+	MOVQ       32(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long3
+
+last3:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       32(R8)(R12*8), SI
+	MOVQ       40(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long4
+
+last4:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       40(R8)(R12*8), SI
+	MOVQ       48(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long5
+
+last5:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       48(R8)(R12*8), SI
+	MOVQ       56(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long6
+
+last6:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU8   Y0, K1, (AX)(DI*1)
+	MOVQ       56(R8)(R12*8), SI
+	MOVQ       64(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 96(AX)(DI*1)
+	CMPQ       CX, $0x20
+	JA         long7
+
+last7:
+	BZHIQ    CX, R11, CX
+	KMOVQ    CX, K1
+	VMOVDQU  (DX)(SI*1), Y0
+	VMOVDQU8 Y0, K1, (AX)(DI*1)
+	ADDQ     $0x08, R12
+	CMPQ     R12, ids_len+104(FP)
+	JB       rows
 	VZEROUPPER
 	RET
+
+long0:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long0
+	JMP        last0
+
+long1:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long1
+	JMP        last1
+
+long2:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long2
+	JMP        last2
+
+long3:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long3
+	JMP        last3
+
+long4:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long4
+	JMP        last4
+
+long5:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long5
+	JMP        last5
+
+long6:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long6
+	JMP        last6
+
+long7:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU32  Y0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	ADDQ       $0x20, SI
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JA         long7
+	JMP        last7
+
+// func moveBytes4By64AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
+TEXT ·moveBytes4By64AVX512(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	MOVQ $-1, R12
+	XORQ R13, R13
+
+rows:
+	PREFETCHT0 1024(R9)(R13*4)
+	PREFETCHT0 1024(R8)(R13*4)
+	MOVLQSX    (R8)(R13*4), SI
+	MOVLQSX    4(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       (R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long0
+
+last0:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    4(R8)(R13*4), SI
+	MOVLQSX    8(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long1
+
+last1:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    8(R8)(R13*4), SI
+	MOVLQSX    12(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long2
+
+last2:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    12(R8)(R13*4), SI
+	MOVLQSX    16(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long3
+
+last3:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    16(R8)(R13*4), SI
+	MOVLQSX    20(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long4
+
+last4:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    20(R8)(R13*4), SI
+	MOVLQSX    24(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long5
+
+last5:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    24(R8)(R13*4), SI
+	MOVLQSX    28(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long6
+
+last6:
+	BZHIQ      CX, R12, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVLQSX    28(R8)(R13*4), SI
+	MOVLQSX    32(R8)(R13*4), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R13*4), R11
+	MOVQ       (R10)(R11*8), R14
+	LEAQ       (R14)(CX*1), DI
+	ADDQ       nextRow<>+0(SB), DI
+	MOVQ       DI, (R10)(R11*8)
+	MOVL       R14, DI
+	SHRQ       $0x20, R14
+	MOVL       DI, (BX)(R14*4)
+	PREFETCHT0 64(BX)(R14*4)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long7
+
+last7:
+	BZHIQ     CX, R12, CX
+	KMOVQ     CX, K1
+	VMOVDQU32 (DX)(SI*1), Z0
+	VMOVDQU8  Z0, K1, (AX)(DI*1)
+	ADDQ      $0x08, R13
+	CMPQ      R13, ids_len+104(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+long0:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long0
+	JMP        last0
+
+long1:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long1
+	JMP        last1
+
+long2:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long2
+	JMP        last2
+
+long3:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long3
+	JMP        last3
+
+long4:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long4
+	JMP        last4
+
+long5:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long5
+	JMP        last5
+
+long6:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long6
+	JMP        last6
+
+long7:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long7
+	JMP        last7
+
+// func moveBytes8By64AVX512(dst []byte, dstOffsets []byte, src []byte, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
+TEXT ·moveBytes8By64AVX512(SB), NOSPLIT, $0-168
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+48(FP), DX
+	MOVQ dstOffsets_base+24(FP), BX
+	MOVQ srcOffsets_base+72(FP), R8
+	MOVQ ids_base+96(FP), R9
+	MOVQ cursors_base+120(FP), R10
+	MOVQ $-1, R11
+	XORQ R12, R12
+
+rows:
+	PREFETCHT0 1024(R9)(R12*4)
+	PREFETCHT0 1024(R8)(R12*8)
+	MOVQ       (R8)(R12*8), SI
+	MOVQ       8(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       (R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long0
+
+last0:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       8(R8)(R12*8), SI
+	MOVQ       16(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       4(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long1
+
+last1:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       16(R8)(R12*8), SI
+	MOVQ       24(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       8(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long2
+
+last2:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       24(R8)(R12*8), SI
+	MOVQ       32(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       12(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long3
+
+last3:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       32(R8)(R12*8), SI
+	MOVQ       40(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       16(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long4
+
+last4:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       40(R8)(R12*8), SI
+	MOVQ       48(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       20(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long5
+
+last5:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       48(R8)(R12*8), SI
+	MOVQ       56(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       24(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long6
+
+last6:
+	BZHIQ      CX, R11, CX
+	KMOVQ      CX, K1
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU8   Z0, K1, (AX)(DI*1)
+	MOVQ       56(R8)(R12*8), SI
+	MOVQ       64(R8)(R12*8), CX
+	SUBQ       SI, CX
+	MOVL       28(R9)(R12*4), DI
+	LEAQ       (DI)(DI*1), R13
+	MOVQ       (R10)(R13*8), DI
+	ADDQ       CX, (R10)(R13*8)
+	INCQ       8(R10)(R13*8)
+	MOVQ       8(R10)(R13*8), R13
+	MOVQ       DI, -8(BX)(R13*8)
+	PREFETCHT0 64(BX)(R13*8)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 128(AX)(DI*1)
+	CMPQ       CX, $0x40
+	JA         long7
+
+last7:
+	BZHIQ     CX, R11, CX
+	KMOVQ     CX, K1
+	VMOVDQU32 (DX)(SI*1), Z0
+	VMOVDQU8  Z0, K1, (AX)(DI*1)
+	ADDQ      $0x08, R12
+	CMPQ      R12, ids_len+104(FP)
+	JB        rows
+	VZEROUPPER
+	RET
+
+long0:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long0
+	JMP        last0
+
+long1:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long1
+	JMP        last1
+
+long2:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long2
+	JMP        last2
+
+long3:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long3
+	JMP        last3
+
+long4:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long4
+	JMP        last4
+
+long5:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long5
+	JMP        last5
+
+long6:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long6
+	JMP        last6
+
+long7:
+	VMOVDQU32  (DX)(SI*1), Z0
+	VMOVDQU32  Z0, (AX)(DI*1)
+	PREFETCHT0 2048(DX)(SI*1)
+	PREFETCHT0 192(AX)(DI*1)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JA         long7
+	JMP        last7
 
 // func descents(starts []int32, ends []int32) (signs uint32)
 // Requires: AVX, AVX2, MMX+
@@ -4804,6 +6468,7 @@ TEXT ·count(SB), NOSPLIT, $0-72
 	XORQ BX, BX
 
 rows:
+	PREFETCHT0 4096(CX)(BX*4)
 	PREFETCHT0 (DX)(BX*8)
 	MOVL       (CX)(BX*4), SI
 	INCL       (AX)(SI*4)
@@ -6604,22 +8269,26 @@ full7:
 	ADDQ $0x08, R9
 
 flush:
-	SUBQ  mask+144(FP), SI
-	DECQ  SI
-	MOVL  SI, (R8)(BX*4)
-	MOVQ  targets_base+120(FP), R11
-	SHLQ  $0x04, BX
-	ADDQ  BX, R11
-	MOVQ  (R11), BX
-	MOVQ  mask+144(FP), R12
-	LEAQ  1(BX)(R12*1), R12
-	MOVQ  R12, (R11)
-	MOVQ  8(R11), R12
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R12, SI
-	ADDQ  R12, BX
-	TESTQ R12, R12
-	JNZ   values
+	SUBQ       mask+144(FP), SI
+	DECQ       SI
+	MOVL       SI, (R8)(BX*4)
+	MOVQ       targets_base+120(FP), R11
+	SHLQ       $0x04, BX
+	ADDQ       BX, R11
+	MOVQ       (R11), BX
+	MOVQ       mask+144(FP), R12
+	LEAQ       1(BX)(R12*1), R12
+	MOVQ       R12, (R11)
+	MOVQ       8(R11), R12
+	MOVQ       $0x00000000, 8(R11)
+	ADDQ       R12, SI
+	ADDQ       R12, BX
+	MOVQ       BX, R11
+	SHRQ       $0x02, R11
+	ADDQ       dst_1+56(FP), R11
+	PREFETCHT0 64(R11)
+	TESTQ      R12, R12
+	JNZ        values
 
 lines:
 	MOVQ     dst_0+48(FP), R11
@@ -7153,22 +8822,26 @@ full7:
 	ADDQ $0x08, R11
 
 flush:
-	SUBQ  mask+144(FP), R8
-	DECQ  R8
-	MOVL  R8, (R10)(DI*4)
-	MOVQ  targets_base+120(FP), R13
-	SHLQ  $0x04, DI
-	ADDQ  DI, R13
-	MOVQ  (R13), DI
-	MOVQ  mask+144(FP), R14
-	LEAQ  1(DI)(R14*1), R14
-	MOVQ  R14, (R13)
-	MOVQ  8(R13), R14
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R14, R8
-	ADDQ  R14, DI
-	TESTQ R14, R14
-	JNZ   values
+	SUBQ       mask+144(FP), R8
+	DECQ       R8
+	MOVL       R8, (R10)(DI*4)
+	MOVQ       targets_base+120(FP), R13
+	SHLQ       $0x04, DI
+	ADDQ       DI, R13
+	MOVQ       (R13), DI
+	MOVQ       mask+144(FP), R14
+	LEAQ       1(DI)(R14*1), R14
+	MOVQ       R14, (R13)
+	MOVQ       8(R13), R14
+	MOVQ       $0x00000000, 8(R13)
+	ADDQ       R14, R8
+	ADDQ       R14, DI
+	MOVQ       DI, R13
+	SHRQ       $0x02, R13
+	ADDQ       dst_2+64(FP), R13
+	PREFETCHT0 64(R13)
+	TESTQ      R14, R14
+	JNZ        values
 
 lines:
 	MOVQ     dst_0+48(FP), R13
@@ -7633,22 +9306,26 @@ full7:
 	ADDQ $0x08, R9
 
 flush:
-	SUBQ  mask+144(FP), SI
-	DECQ  SI
-	MOVL  SI, (R8)(BX*4)
-	MOVQ  targets_base+120(FP), R11
-	SHLQ  $0x04, BX
-	ADDQ  BX, R11
-	MOVQ  (R11), BX
-	MOVQ  mask+144(FP), R12
-	LEAQ  1(BX)(R12*1), R12
-	MOVQ  R12, (R11)
-	MOVQ  8(R11), R12
-	MOVQ  $0x00000000, 8(R11)
-	ADDQ  R12, SI
-	ADDQ  R12, BX
-	TESTQ R12, R12
-	JNZ   values
+	SUBQ       mask+144(FP), SI
+	DECQ       SI
+	MOVL       SI, (R8)(BX*4)
+	MOVQ       targets_base+120(FP), R11
+	SHLQ       $0x04, BX
+	ADDQ       BX, R11
+	MOVQ       (R11), BX
+	MOVQ       mask+144(FP), R12
+	LEAQ       1(BX)(R12*1), R12
+	MOVQ       R12, (R11)
+	MOVQ       8(R11), R12
+	MOVQ       $0x00000000, 8(R11)
+	ADDQ       R12, SI
+	ADDQ       R12, BX
+	MOVQ       BX, R11
+	SHRQ       $0x03, R11
+	ADDQ       dst_1+56(FP), R11
+	PREFETCHT0 64(R11)
+	TESTQ      R12, R12
+	JNZ        values
 
 lines:
 	MOVQ     dst_0+48(FP), R11
@@ -8182,22 +9859,26 @@ full7:
 	ADDQ $0x08, R11
 
 flush:
-	SUBQ  mask+144(FP), R8
-	DECQ  R8
-	MOVL  R8, (R10)(DI*4)
-	MOVQ  targets_base+120(FP), R13
-	SHLQ  $0x04, DI
-	ADDQ  DI, R13
-	MOVQ  (R13), DI
-	MOVQ  mask+144(FP), R14
-	LEAQ  1(DI)(R14*1), R14
-	MOVQ  R14, (R13)
-	MOVQ  8(R13), R14
-	MOVQ  $0x00000000, 8(R13)
-	ADDQ  R14, R8
-	ADDQ  R14, DI
-	TESTQ R14, R14
-	JNZ   values
+	SUBQ       mask+144(FP), R8
+	DECQ       R8
+	MOVL       R8, (R10)(DI*4)
+	MOVQ       targets_base+120(FP), R13
+	SHLQ       $0x04, DI
+	ADDQ       DI, R13
+	MOVQ       (R13), DI
+	MOVQ       mask+144(FP), R14
+	LEAQ       1(DI)(R14*1), R14
+	MOVQ       R14, (R13)
+	MOVQ       8(R13), R14
+	MOVQ       $0x00000000, 8(R13)
+	ADDQ       R14, R8
+	ADDQ       R14, DI
+	MOVQ       DI, R13
+	SHRQ       $0x03, R13
+	ADDQ       dst_2+64(FP), R13
+	PREFETCHT0 64(R13)
+	TESTQ      R14, R14
+	JNZ        values
 
 lines:
 	MOVQ     dst_0+48(FP), R13

@@ -22,9 +22,9 @@ type Set struct {
 	count     func(counts, ids []uint32, ahead []byte)
 	scatter   [33][2]scatterFunc // by width, for one strand and for two
 	staged    [33][2]stagedFunc
-	ridden    [33][2]stagedFunc // staged, with a rider
-	measure   [9]measureFunc    // by offset width
-	moveBytes [9]moveBytesFunc
+	ridden    [33][2]stagedFunc   // staged, with a rider
+	measure   [9]measureFunc      // by offset width
+	moveBytes [9][2]moveBytesFunc // by offset width, for short strings and for long ones
 }
 
 type (
@@ -39,7 +39,7 @@ func (s *Set) whole(n int) int { return n & -s.lanes }
 
 const (
 	// overread is how far the assembly may read past the end of a string.
-	overread = 32
+	overread = 64
 	// maxBytes bounds the string bytes of one call into assembly, and so how long it holds up the scheduler.
 	maxBytes = 4 << 20
 )

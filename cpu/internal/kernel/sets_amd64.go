@@ -27,7 +27,7 @@ func AVX2() *Set {
 		},
 		ridden:    [33][2]stagedFunc{4: {staged4x1Rider, staged4x2Rider}, 8: {staged8x1Rider, staged8x2Rider}},
 		measure:   [9]measureFunc{4: measure4, 8: measure8},
-		moveBytes: [9]moveBytesFunc{4: moveBytes4AVX2, 8: moveBytes8AVX2},
+		moveBytes: [9][2]moveBytesFunc{4: {moveBytes4By32AVX2, moveBytes4By32AVX2}, 8: {moveBytes8By32AVX2, moveBytes8By32AVX2}},
 	}
 }
 
@@ -41,6 +41,8 @@ func AVX512() *Set {
 	s.lanes = 32
 	s.hashing = hashingAVX512
 	s.search = searchAVX512
-	s.moveBytes = [9]moveBytesFunc{4: moveBytes4AVX512, 8: moveBytes8AVX512}
+	s.moveBytes = [9][2]moveBytesFunc{
+		4: {moveBytes4By32AVX512, moveBytes4By64AVX512}, 8: {moveBytes8By32AVX512, moveBytes8By64AVX512},
+	}
 	return s
 }

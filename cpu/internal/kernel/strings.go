@@ -34,13 +34,21 @@ func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
 // A Cursor is where a partition's next string goes.
 type Cursor[O Offset] struct{ Byte, Row O }
 
+// shortMean is the mean length up to which few strings need a second move of 32 bytes, and so a mispredicted branch.
+const shortMean = 22
+
 // MoveStrings puts string i of src, which [Measure] has passed, in dst at cursors[ids[i]], and advances that. It may
 // leave anything in the bytes from a partition's cursor up to its limit.
 func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []Cursor[O], limit []int) {
 	offsets := src.Offsets[:len(ids)+1]
 	n := wholeStrings(s, offsets, src.Data)
 	if n > 0 {
-		s.moveBytes[unsafe.Sizeof(offsets[0])](
+		moves := s.moveBytes[unsafe.Sizeof(offsets[0])]
+		move := moves[0]
+		if int(offsets[n]-offsets[0]) > shortMean*n {
+			move = moves[1]
+		}
+		move(
 			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets),
 			ids[:n], batch.View[byte](cursors), limit)
 	}
