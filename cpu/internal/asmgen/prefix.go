@@ -36,16 +36,43 @@ func prefixes() {
 	LEAQ(leadingBytes(), masks)
 	MOVQ(U32(8), eight)
 	XORQ(count, count)
-	eachRow("words", 1, func(i Register) {
-		start, rest, word := GP64(), GP64(), GP64()
-		MOVL(at(offsets, i, 4), start.As32())
-		MOVL(at(offsets, i, 4).Offset(4), rest.As32())
-		SUBQ(start, rest)
+	// locate returns the address and the length of string j after row i.
+	locate := func(i Register, j int) (start, length GPVirtual) {
+		start, length = loadID(at(offsets, i, 4).Offset(4*j)), loadID(at(offsets, i, 4).Offset(4*j+4))
+		SUBQ(start, length)
 		ADDQ(data, start)
-		PREFETCHT0(Mem{Base: start, Disp: 2 * readAhead})
-		TESTQ(shared, shared)
-		JZ(LabelRef("word"))
+		if j%2 == 0 {
+			PREFETCHT0(Mem{Base: start, Disp: 2 * readAhead})
+		}
+		return start, length
+	}
+	leadingWord := func(from Mem, length Register, to Mem) {
+		word := GP64()
+		CMPQ(length, eight)
+		CMOVQHI(eight, length)
+		MOVQ(from, word)
+		BSWAPQ(word)
+		ANDQ(at(masks, length, 8), word)
+		MOVQ(word, to)
+	}
+	finish := func() {
+		Store(count, ReturnIndex(0))
+		done()
+	}
 
+	TESTQ(shared, shared)
+	JNZ(LabelRef("shared"))
+	eachRowAt("plain", "words", unroll/2, func(i Register) {
+		for j := range unroll / 2 {
+			start, length := locate(i, j)
+			leadingWord(Mem{Base: start}, length, at(words, i, 8).Offset(8*j))
+		}
+	})
+	finish()
+
+	Label("shared")
+	eachRow("words", 1, func(i Register) {
+		start, rest := locate(i, 0)
 		differences, compared := v.load(splat(0)), GP64()
 		XORQ(compared, compared)
 		Label("compare")
@@ -63,17 +90,9 @@ func prefixes() {
 		ORB(short.As8(), strange.As8())
 		MOVL(i.(GPVirtual).As32(), at(strangers, count, 4))
 		ADDQ(strange, count)
-
-		Label("word")
-		CMPQ(rest, eight)
-		CMOVQHI(eight, rest)
-		MOVQ(at(start, shared, 1), word)
-		BSWAPQ(word)
-		ANDQ(at(masks, rest, 8), word)
-		MOVQ(word, at(words, i, 8))
+		leadingWord(at(start, shared, 1), rest, at(words, i, 8))
 	})
-	Store(count, ReturnIndex(0))
-	done()
+	finish()
 }
 
 // leadingBytes returns the masks of the top 0 to 8 bytes of a word.

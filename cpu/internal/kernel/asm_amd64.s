@@ -6395,15 +6395,112 @@ rows:
 // func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, pattern []byte, shared int) (count int)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·prefixes(SB), NOSPLIT, $0-136
-	MOVQ words_base+0(FP), AX
-	MOVQ strangers_base+24(FP), CX
-	MOVQ offsets_base+48(FP), DX
-	MOVQ data_base+72(FP), BX
-	MOVQ pattern_base+96(FP), SI
-	MOVQ shared+120(FP), DI
-	LEAQ leadingBytes<>+0(SB), R9
-	MOVQ $0x00000008, R10
-	XORQ R8, R8
+	MOVQ  words_base+0(FP), AX
+	MOVQ  strangers_base+24(FP), CX
+	MOVQ  offsets_base+48(FP), DX
+	MOVQ  data_base+72(FP), BX
+	MOVQ  pattern_base+96(FP), SI
+	MOVQ  shared+120(FP), DI
+	LEAQ  leadingBytes<>+0(SB), R9
+	MOVQ  $0x00000008, R10
+	XORQ  R8, R8
+	TESTQ DI, DI
+	JNZ   shared
+	XORQ  CX, CX
+
+plain:
+	MOVL       (DX)(CX*4), SI
+	MOVL       4(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	PREFETCHT0 2048(SI)
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, (AX)(CX*8)
+	MOVL       4(DX)(CX*4), SI
+	MOVL       8(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 8(AX)(CX*8)
+	MOVL       8(DX)(CX*4), SI
+	MOVL       12(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	PREFETCHT0 2048(SI)
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 16(AX)(CX*8)
+	MOVL       12(DX)(CX*4), SI
+	MOVL       16(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 24(AX)(CX*8)
+	MOVL       16(DX)(CX*4), SI
+	MOVL       20(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	PREFETCHT0 2048(SI)
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 32(AX)(CX*8)
+	MOVL       20(DX)(CX*4), SI
+	MOVL       24(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 40(AX)(CX*8)
+	MOVL       24(DX)(CX*4), SI
+	MOVL       28(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	PREFETCHT0 2048(SI)
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 48(AX)(CX*8)
+	MOVL       28(DX)(CX*4), SI
+	MOVL       32(DX)(CX*4), DI
+	SUBQ       SI, DI
+	ADDQ       BX, SI
+	CMPQ       DI, R10
+	CMOVQHI    R10, DI
+	MOVQ       (SI), SI
+	BSWAPQ     SI
+	ANDQ       (R9)(DI*8), SI
+	MOVQ       SI, 56(AX)(CX*8)
+	ADDQ       $0x08, CX
+	CMPQ       CX, words_len+8(FP)
+	JB         plain
+	MOVQ       R8, count+128(FP)
+	VZEROUPPER
+	RET
+
+shared:
 	XORQ R11, R11
 
 rows:
@@ -6412,8 +6509,6 @@ rows:
 	SUBQ       R12, R13
 	ADDQ       BX, R12
 	PREFETCHT0 2048(R12)
-	TESTQ      DI, DI
-	JZ         word
 	VMOVDQU    all0<>+0(SB), Y0
 	XORQ       R14, R14
 
@@ -6433,8 +6528,6 @@ compare:
 	ORB     R15, R14
 	MOVL    R11, (CX)(R8*4)
 	ADDQ    R14, R8
-
-word:
 	CMPQ    R13, R10
 	CMOVQHI R10, R13
 	MOVQ    (R12)(DI*1), R12

@@ -129,18 +129,27 @@ func TestManyPartitionsAreStagedOnlyIfTheyCollide(t *testing.T) {
 }
 
 func TestStrings(t *testing.T) {
-	t.Run("int32", func(t *testing.T) { forEachSet(t, testStrings[int32]) })
-	t.Run("int64", func(t *testing.T) { forEachSet(t, testStrings[int64]) })
+	for name, length := range map[string]func(row int) int{
+		"long":         func(row int) int { return row * 37 % 139 },
+		"mostly short": func(row int) int { return row * 37 % []int{139, 1, 34, 9, 17, 2, 9}[row%7] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
+				testStrings[int32](t, s, memory, length)
+				testStrings[int64](t, s, memory, length)
+			})
+		})
+	}
 }
 
-func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte) {
+func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte, length func(row int) int) {
 	const rows, partitions = 640, 9
 	offsetsOf := func() []O { return batch.View[O](memory(len(batch.View[byte](make([]O, rows+1))))) }
 	ids, src := batch.View[uint32](memory(4*rows)), Strings[O]{Offsets: offsetsOf()}
 	starts := skewedIDs(ids, partitions)
 	src.Offsets[0] = 0
 	for i := range rows {
-		src.Offsets[i+1] = src.Offsets[i] + O(i*i%101)
+		src.Offsets[i+1] = src.Offsets[i] + O(length(i))
 	}
 	src.Data = memory(int(src.Offsets[rows]))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(src.Data)

@@ -55,15 +55,24 @@ func NewIndex(bounds []uint64, flip uint64, base int) *Index {
 	return x
 }
 
-func bestIndex(bounds []int64) *Index {
-	equal, growing := newIndex(bounds, 0), newIndex(bounds, 1<<52-1)
-	if growing.search.firstStep < equal.search.firstStep {
-		return growing
+// bestIndex takes the smallest guide that needs the fewest steps. A finer one pays where keys come in clusters, as
+// text does, and those touch little of it.
+func bestIndex(bounds []int64) (best *Index) {
+	least := min(bits.Len(uint(len(bounds)))+3, maxGuideBits)
+	for guideBits := least; guideBits <= min(least+2, maxGuideBits); guideBits++ {
+		for _, lift := range []float64{0, 1<<52 - 1} {
+			if x := newIndex(bounds, guideBits, lift); best == nil || x.search.firstStep < best.search.firstStep {
+				best = x
+			}
+			if best.search.firstStep == 1 {
+				return best
+			}
+		}
 	}
-	return equal
+	return best
 }
 
-func newIndex(bounds []int64, lift float64) *Index {
+func newIndex(bounds []int64, guideBits int, lift float64) *Index {
 	x := &Index{search: searchParameters{
 		count: int64(len(bounds)), lift: int64(math.Float64bits(lift)), origin: int64(math.Float64bits(1<<52 - lift)),
 	}}
@@ -72,7 +81,6 @@ func newIndex(bounds []int64, lift float64) *Index {
 		p.low, p.high = bounds[0], bounds[len(bounds)-1]
 	}
 	p.narrow = int64(max(bits.Len64(uint64(p.high-p.low))-52, 0))
-	guideBits := min(bits.Len(uint(len(bounds)))+3, maxGuideBits)
 	p.shift = int64(max(bits.Len64(p.bucket(p.high))-guideBits, 0))
 
 	x.guide = make([]uint32, p.bucket(p.high)+2)
