@@ -45,7 +45,7 @@ func (k *keyColumn) load(kernels *kernel.Set, room *keyScratch, from, n int) (*k
 	if k.hops == nil && k.Shape != batch.Viewed {
 		b.nulls, bad = k.nullsOf(room, from, n), k.borrow(kernels, b, room, from)
 	} else {
-		bad = k.gather(b, room, from)
+		bad = k.gather(kernels, b, room, from)
 	}
 	if bad >= 0 {
 		return nil, k.column.ReferenceError(from + bad)
@@ -171,15 +171,6 @@ func (b *keyBlock) eachNull(visit func(row int)) {
 	for i, word := range b.nulls {
 		for ; word != 0; word &= word - 1 {
 			visit(64*i + bits.TrailingZeros64(word))
-		}
-	}
-}
-
-// fillNulls sets the element of each null row.
-func fillNulls[T any](b *keyBlock, elements []T, value T) {
-	for i, word := range b.nulls {
-		for some := elements[64*i:]; word != 0; word &= word - 1 {
-			some[bits.TrailingZeros64(word)] = value
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -17,9 +18,9 @@ const (
 // gather copies a block's values together. It returns the first row that points outside its buffers, or -1.
 //
 // Its tight loops give up at anything odd, even under a null, and leave the block to be read a row at a time.
-func (k *keyColumn) gather(b *keyBlock, room *keyScratch, from int) (bad int) {
+func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	b.values, b.offsets = resize(&room.stage, stageBytes+2*shortBytes), room.offsets[:b.rows+1]
-	if places, ok := k.places(b, room, from); ok && k.copyValues(b, places) {
+	if places, ok := k.places(kernels, b, room, from); ok && k.copyValues(b, places) {
 		return -1
 	}
 
@@ -44,7 +45,7 @@ func (k *keyColumn) gather(b *keyBlock, room *keyScratch, from int) (bad int) {
 }
 
 // places returns where each row lies among the values, and sets the block's nulls. A null may lie anywhere.
-func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []uint64, ok bool) {
+func (k *keyColumn) places(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (places []uint64, ok bool) {
 	places = room.places[:b.rows]
 	if k.hops == nil {
 		for i := range places {
@@ -62,7 +63,7 @@ func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []ui
 	default:
 		indices := hop.indices(room, from, b.rows)
 		copy(places, indices.integers(places))
-		fillNulls(&indices, places, 0)
+		kernel.Fill(kernels, places, indices.nulls, 0)
 		b.nulls = indices.nulls
 	}
 	if !allWithin(batch.View[int64](places), 0, uint64(hop.items-1)) {

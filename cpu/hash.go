@@ -63,7 +63,7 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router
 		}
 		reduce(ids, before)
 		if f.plan.NullPartition {
-			fillNulls(&f.room.key.block, ids, uint32(f.plan.Buckets))
+			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.plan.Buckets))
 		}
 		return nil
 	}
@@ -82,7 +82,7 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	switch {
 	case b.nulls == nil, f.plan.NullPartition:
 	case k == 0 || f.combine != nil:
-		fillNulls(b, hashes, f.null(f.seed))
+		kernel.Fill(f.kernels, hashes, b.nulls, f.null(f.seed))
 	default:
 		b.eachNull(func(row int) { hashes[row] = f.null(seeds[row]) })
 	}

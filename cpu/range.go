@@ -42,13 +42,14 @@ func (r *routing) search(s *sorter, index *rangeIndex, prefixes []uint64, bias u
 	r.kernels.Search(s.ids, prefixes, bias, index.Index)
 	equalsMatter := len(r.keys) > 1 || r.plan.UpperInclusive
 	if (equalsMatter || s.Type.Wide()) && !index.values.empty() {
+		kernel.Fill(r.kernels, s.ids, s.nulls, index.values.low) // where nothing can tie with them
 		ties = index.appendTies(ties, s, prefixes, bias)
 		for i := range index.levels {
 			ties = s.descend(ties, &index.levels[i])
 		}
 		s.finish(ties)
 	}
-	fillNulls(s.keyBlock, s.ids, index.nulls.high)
+	kernel.Fill(r.kernels, s.ids, s.nulls, index.nulls.high)
 	if equalsMatter && !index.nulls.empty() {
 		s.eachNull(func(row int) { s.settle(int32(row), index.nulls) })
 	}
@@ -56,7 +57,6 @@ func (r *routing) search(s *sorter, index *rangeIndex, prefixes []uint64, bias u
 
 func (x *rangeIndex) appendTies(ties []tie, s *sorter, prefixes []uint64, bias uint64) []tie {
 	low, before, prefixes := x.values.low, x.before, prefixes[:len(s.ids)]
-	fillNulls(s.keyBlock, s.ids, low) // where nothing can tie with them
 	for i := firstTie(s.ids, prefixes, before, bias); i < len(s.ids); i++ {
 		if id := s.ids[i]; before[id] == prefixes[i]^bias && id > low {
 			ties = append(ties, tie{span: span{x.runStarts[id-1], id}, row: int32(i)})

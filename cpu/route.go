@@ -184,7 +184,7 @@ func (r *routing) byEntry() router {
 				return key.column.ReferenceError(from + i)
 			}
 		}
-		fillNulls(&indices, ids, null)
+		kernel.Fill(r.kernels, ids, indices.nulls, null)
 		return nil
 	}
 }

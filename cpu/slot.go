@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -46,7 +47,7 @@ func (r *routing) bySlot() router {
 			ids[i] = recent.number - 1
 		}
 		if b.hasNulls() {
-			fillNulls(b, ids, set.numberOf(int64(scheme.NullLabel)))
+			kernel.Fill(r.kernels, ids, b.nulls, set.numberOf(int64(scheme.NullLabel)))
 		}
 		return nil
 	}

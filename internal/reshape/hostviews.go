@@ -25,7 +25,8 @@ func (v *view) bytes(data []byte) []byte {
 func (v *view) long() int64 { return (maxInline - int64(v.size)) >> 63 }
 
 func (v *view) exceeds(limits []int64) bool {
-	return (int64(v.offset)+int64(v.size))&v.long() > limits[min(int(v.buffer), len(limits)-1)]
+	long := v.long()
+	return (int64(v.offset)+int64(v.size))&long > limits[min(int64(v.buffer)&long, int64(len(limits)-1))]
 }
 
 // allWithin is a quick test that takes no notice of nulls, under which a view may be anything.

@@ -23,12 +23,14 @@ func main() {
 	}
 	descents()
 	prefixes()
+	fill32()
 	count()
 	measure(4)
 	measure(8)
 	for width := 1; width <= 32; width *= 2 {
 		for strands := 1; strands <= 2; strands++ {
-			scatter(width, strands)
+			scatter(width, strands, false)
+			scatter(width, strands, true)
 			staged(width, strands, false)
 			if width == 4 || width == 8 {
 				staged(width, strands, true)

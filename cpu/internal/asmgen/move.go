@@ -45,6 +45,22 @@ func count() {
 	RET()
 }
 
+// fill32 follows kernel.Fill, a byte of the bitmap at a time.
+func fill32() {
+	v := avx2
+	function("fill32", "elements []uint32, bitmap []uint64, value uint32")
+	elements, bitmap, value := base("elements"), base("bitmap"), v.broadcast("value", 4)
+	toSign := v.load(table("bitToSign", func(i int) uint32 { return uint32(31 - i) }))
+	eachRow("elements", v.lanes(), func(i Register) {
+		x := v.vector()
+		VPBROADCASTB(Mem{Base: bitmap}, x)
+		INCQ(bitmap)
+		VBLENDVPS(v.apply(VPSLLVD, toSign, x), value, v.load(at(elements, i, 4)), x)
+		v.move(x, at(elements, i, 4))
+	})
+	done()
+}
+
 // copyValue moves width bytes through a register.
 func copyValue(width int, from, to Mem) {
 	switch r := GP64(); width {
@@ -104,9 +120,17 @@ func (s strands) sources(i Register, n int) (all []Mem) {
 	return all
 }
 
-// scatter stores each row straight at its partition's next position.
-func scatter(width, n int) {
-	function(fmt.Sprintf("scatter%dx%d", width, n), "ids, next []uint32, dst, src [3]*byte")
+// lookAhead is kernel.lookAhead.
+const lookAhead = 64
+
+// scatter stores each row straight at its partition's next position. It prefetches that partition's next line or, if
+// partitions are short, the line of a later row.
+func scatter(width, n int, short bool) {
+	name := fmt.Sprintf("scatter%dx%d", width, n)
+	if short {
+		name += "Short"
+	}
+	function(name, "ids, next []uint32, dst, src [3]*byte")
 	ids, next, dst, s := base("ids"), base("next"), pointers("dst", n), newStrands(width, n)
 	eachRow("ids", unroll/2, func(i Register) {
 		PREFETCHT0(at(ids, i, 4).Offset(readAhead))
@@ -119,7 +143,15 @@ func scatter(width, n int) {
 			index, scale := s.inBytes(position)
 			for k, from := range sources {
 				copyValue(width, from.Offset(j*width), at(dst[k], index, scale))
-				PREFETCHT0(at(dst[k], index, scale).Offset(cacheLine))
+			}
+			ahead := cacheLine
+			if short {
+				later := loadID(at(ids, i, 4).Offset(4 * (j + lookAhead)))
+				index, _ = s.inBytes(loadID(at(next, later, 4)))
+				ahead = 0
+			}
+			for k := range sources {
+				PREFETCHT0(at(dst[k], index, scale).Offset(ahead))
 			}
 		}
 	})

@@ -113,6 +113,9 @@ func descents(starts []int32, ends []int32) (signs uint32)
 func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, pattern []byte, shared int) (count int)
 
 //go:noescape
+func fill32(elements []uint32, bitmap []uint64, value uint32)
+
+//go:noescape
 func count(counts []uint32, ids []uint32, ahead []byte)
 
 //go:noescape
@@ -125,10 +128,16 @@ func measure8(sizes []int, ids []uint32, offsets []byte) (signs int)
 func scatter1x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter1x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter1x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func scatter1x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
@@ -137,16 +146,25 @@ func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [
 func scatter2x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter2x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter2x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter2x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged2x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter4x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func scatter4x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged4x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
@@ -158,6 +176,9 @@ func staged4x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, st
 func scatter4x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter4x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged4x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
@@ -165,6 +186,9 @@ func staged4x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, st
 
 //go:noescape
 func scatter8x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func scatter8x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
@@ -176,6 +200,9 @@ func staged8x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, st
 func scatter8x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter8x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged8x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
@@ -185,10 +212,16 @@ func staged8x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, st
 func scatter16x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter16x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func scatter16x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
@@ -197,10 +230,16 @@ func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage 
 func scatter32x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
+func scatter32x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
 func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter32x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+
+//go:noescape
+func scatter32x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
 func staged32x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)

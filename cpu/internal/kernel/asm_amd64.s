@@ -6552,6 +6552,40 @@ DATA leadingBytes<>+56(SB)/8, $0xffffffffffffff00
 DATA leadingBytes<>+64(SB)/8, $0xffffffffffffffff
 GLOBL leadingBytes<>(SB), RODATA|NOPTR, $72
 
+// func fill32(elements []uint32, bitmap []uint64, value uint32)
+// Requires: AVX, AVX2
+TEXT ·fill32(SB), NOSPLIT, $0-52
+	MOVQ         elements_base+0(FP), AX
+	MOVQ         bitmap_base+24(FP), CX
+	MOVL         value+48(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVDQU      bitToSign<>+0(SB), Y1
+	XORQ         DX, DX
+
+rows:
+	VPBROADCASTB (CX), Y2
+	INCQ         CX
+	VPSLLVD      Y1, Y2, Y2
+	VMOVDQU      (AX)(DX*4), Y3
+	VBLENDVPS    Y2, Y0, Y3, Y2
+	VMOVDQU      Y2, (AX)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, elements_len+8(FP)
+	JB           rows
+	VZEROUPPER
+	RET
+
+DATA bitToSign<>+0(SB)/8, $0x0000001e0000001f
+DATA bitToSign<>+8(SB)/8, $0x0000001c0000001d
+DATA bitToSign<>+16(SB)/8, $0x0000001a0000001b
+DATA bitToSign<>+24(SB)/8, $0x0000001800000019
+DATA bitToSign<>+32(SB)/8, $0x0000001600000017
+DATA bitToSign<>+40(SB)/8, $0x0000001400000015
+DATA bitToSign<>+48(SB)/8, $0x0000001200000013
+DATA bitToSign<>+56(SB)/8, $0x0000001000000011
+GLOBL bitToSign<>(SB), RODATA|NOPTR, $64
+
 // func count(counts []uint32, ids []uint32, ahead []byte)
 // Requires: MMX+
 TEXT ·count(SB), NOSPLIT, $0-72
@@ -6922,6 +6956,96 @@ rows:
 	VZEROUPPER
 	RET
 
+// func scatter1x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter1x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*1)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    (BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       256(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    1(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       260(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    2(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       264(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    3(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       268(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    4(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       272(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    5(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       276(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    6(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       280(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVBLZX    7(BX)(SI*1), DI
+	MOVB       DI, (DX)(R8*1)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*1)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
 // func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
 TEXT ·staged1x1(SB), NOSPLIT, $0-152
@@ -7116,9 +7240,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    (SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    (DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       4(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7126,9 +7250,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    1(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    1(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       8(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7136,9 +7260,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    2(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    2(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       12(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7146,9 +7270,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    3(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    3(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       16(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7156,9 +7280,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    4(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    4(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       20(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7166,9 +7290,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    5(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    5(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       24(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7176,9 +7300,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    6(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    6(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
 	MOVL       28(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7186,10 +7310,127 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVBLZX    7(SI)(R8*1), R9
 	MOVB       R9, (DX)(R10*1)
-	PREFETCHT0 64(DX)(R10*1)
 	MOVBLZX    7(DI)(R8*1), R9
 	MOVB       R9, (BX)(R10*1)
+	PREFETCHT0 64(DX)(R10*1)
 	PREFETCHT0 64(BX)(R10*1)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter1x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter1x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*1)
+	PREFETCHT0 2048(DI)(R8*1)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    (SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    (DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       256(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    1(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    1(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       260(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    2(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    2(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       264(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    3(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    3(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       268(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    4(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    4(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       272(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    5(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    5(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       276(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    6(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    6(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       280(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVBLZX    7(SI)(R8*1), R9
+	MOVB       R9, (DX)(R10*1)
+	MOVBLZX    7(DI)(R8*1), R9
+	MOVB       R9, (BX)(R10*1)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows
@@ -7472,6 +7713,96 @@ rows:
 	VZEROUPPER
 	RET
 
+// func scatter2x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter2x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*2)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    (BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       256(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    2(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       260(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    4(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       264(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    6(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       268(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    8(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       272(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    10(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       276(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    12(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       280(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVWLZX    14(BX)(SI*2), DI
+	MOVW       DI, (DX)(R8*2)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*2)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
 // func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
 TEXT ·staged2x1(SB), NOSPLIT, $0-152
@@ -7666,9 +7997,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    (SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    (DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       4(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7676,9 +8007,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    2(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    2(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       8(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7686,9 +8017,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    4(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    4(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       12(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7696,9 +8027,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    6(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    6(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       16(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7706,9 +8037,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    8(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    8(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       20(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7716,9 +8047,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    10(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    10(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       24(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7726,9 +8057,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    12(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    12(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
 	MOVL       28(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -7736,10 +8067,127 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVWLZX    14(SI)(R8*2), R9
 	MOVW       R9, (DX)(R10*2)
-	PREFETCHT0 64(DX)(R10*2)
 	MOVWLZX    14(DI)(R8*2), R9
 	MOVW       R9, (BX)(R10*2)
+	PREFETCHT0 64(DX)(R10*2)
 	PREFETCHT0 64(BX)(R10*2)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter2x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter2x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*2)
+	PREFETCHT0 2048(DI)(R8*2)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    (SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    (DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       256(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    2(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    2(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       260(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    4(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    4(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       264(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    6(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    6(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       268(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    8(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    8(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       272(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    10(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    10(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       276(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    12(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    12(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       280(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVWLZX    14(SI)(R8*2), R9
+	MOVW       R9, (DX)(R10*2)
+	MOVWLZX    14(DI)(R8*2), R9
+	MOVW       R9, (BX)(R10*2)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (BX)(R9*2)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows
@@ -8016,6 +8464,96 @@ rows:
 	MOVL       28(BX)(SI*4), DI
 	MOVL       DI, (DX)(R8*4)
 	PREFETCHT0 64(DX)(R8*4)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter4x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter4x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*4)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       (BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       256(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       4(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       260(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       8(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       264(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       12(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       268(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       16(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       272(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       20(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       276(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       24(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       280(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVL       28(BX)(SI*4), DI
+	MOVL       DI, (DX)(R8*4)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, ids_len+8(FP)
 	JB         rows
@@ -8445,9 +8983,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       (SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       (DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       4(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8455,9 +8993,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       4(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       4(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       8(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8465,9 +9003,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       8(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       8(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       12(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8475,9 +9013,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       12(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       12(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       16(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8485,9 +9023,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       16(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       16(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       20(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8495,9 +9033,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       20(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       20(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       24(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8505,9 +9043,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       24(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       24(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	MOVL       28(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -8515,10 +9053,127 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVL       28(SI)(R8*4), R9
 	MOVL       R9, (DX)(R10*4)
-	PREFETCHT0 64(DX)(R10*4)
 	MOVL       28(DI)(R8*4), R9
 	MOVL       R9, (BX)(R10*4)
+	PREFETCHT0 64(DX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter4x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter4x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*4)
+	PREFETCHT0 2048(DI)(R8*4)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       (SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       (DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       256(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       4(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       4(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       260(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       8(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       8(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       264(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       12(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       12(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       268(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       16(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       16(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       272(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       20(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       20(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       276(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       24(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       24(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       280(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVL       28(SI)(R8*4), R9
+	MOVL       R9, (DX)(R10*4)
+	MOVL       28(DI)(R8*4), R9
+	MOVL       R9, (BX)(R10*4)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*4)
+	PREFETCHT0 (BX)(R9*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows
@@ -9059,6 +9714,96 @@ rows:
 	VZEROUPPER
 	RET
 
+// func scatter8x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 2048(BX)(SI*8)
+	MOVL       (AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       (BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       256(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       4(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       8(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       260(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       8(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       16(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       264(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       12(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       24(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       268(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       16(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       32(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       272(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       20(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       40(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       276(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       24(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       48(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       280(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	MOVL       28(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), R8
+	LEAL       1(R8), R9
+	MOVL       R9, (CX)(DI*4)
+	MOVQ       56(BX)(SI*8), DI
+	MOVQ       DI, (DX)(R8*8)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	PREFETCHT0 (DX)(DI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
 // func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
 TEXT ·staged8x1(SB), NOSPLIT, $0-152
@@ -9482,9 +10227,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       (SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       (DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       4(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9492,9 +10237,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       8(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       8(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       8(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9502,9 +10247,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       16(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       16(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       12(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9512,9 +10257,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       24(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       24(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       16(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9522,9 +10267,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       32(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       32(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       20(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9532,9 +10277,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       40(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       40(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       24(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9542,9 +10287,9 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       48(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       48(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       28(AX)(R8*4), R9
 	MOVL       (CX)(R9*4), R10
@@ -9552,10 +10297,127 @@ rows:
 	MOVL       R11, (CX)(R9*4)
 	MOVQ       56(SI)(R8*8), R9
 	MOVQ       R9, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	MOVQ       56(DI)(R8*8), R9
 	MOVQ       R9, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter8x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter8x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 2048(SI)(R8*8)
+	PREFETCHT0 2048(DI)(R8*8)
+	MOVL       (AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       (SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       (DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       256(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       4(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       8(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       8(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       260(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       8(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       16(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       16(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       264(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       12(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       24(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       24(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       268(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       16(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       32(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       32(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       272(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       20(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       40(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       40(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       276(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       24(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       48(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       48(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       280(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
+	MOVL       28(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R10
+	LEAL       1(R10), R11
+	MOVL       R11, (CX)(R9*4)
+	MOVQ       56(SI)(R8*8), R9
+	MOVQ       R9, (DX)(R10*8)
+	MOVQ       56(DI)(R8*8), R9
+	MOVQ       R9, (BX)(R10*8)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows
@@ -10106,6 +10968,114 @@ rows:
 	VZEROUPPER
 	RET
 
+// func scatter16x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), DI
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    (BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       256(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    16(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       260(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    32(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       264(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    48(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       268(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    64(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       272(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    80(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       276(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    96(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       280(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	VMOVDQU    112(BX)(DI*8), X0
+	VMOVDQU    X0, (DX)(R8*8)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	LEAQ       (DI)(DI*1), DI
+	PREFETCHT0 (DX)(DI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
 // func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
 TEXT ·staged16x1(SB), NOSPLIT, $0-152
@@ -10307,9 +11277,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    (SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    (DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       4(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10318,9 +11288,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    16(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    16(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       8(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10329,9 +11299,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    32(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    32(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       12(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10340,9 +11310,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    48(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    48(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       16(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10351,9 +11321,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    64(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    64(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       20(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10362,9 +11332,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    80(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    80(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       24(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10373,9 +11343,9 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    96(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    96(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       28(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10384,10 +11354,146 @@ rows:
 	LEAQ       (R11)(R11*1), R10
 	VMOVDQU    112(SI)(R9*8), X0
 	VMOVDQU    X0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    112(DI)(R9*8), X0
 	VMOVDQU    X0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter16x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter16x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R9
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    (SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    (DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       256(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    16(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    16(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       260(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    32(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    32(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       264(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    48(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    48(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       268(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    64(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    64(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       272(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    80(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    80(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       276(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    96(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    96(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       280(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	VMOVDQU    112(SI)(R9*8), X0
+	VMOVDQU    X0, (DX)(R10*8)
+	VMOVDQU    112(DI)(R9*8), X0
+	VMOVDQU    X0, (BX)(R10*8)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	LEAQ       (R9)(R9*1), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows
@@ -10695,6 +11801,133 @@ rows:
 	VZEROUPPER
 	RET
 
+// func scatter32x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter32x1Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ src_0+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	PREFETCHT0 1024(AX)(SI*4)
+	LEAQ       (SI)(SI*1), DI
+	LEAQ       (DI)(DI*1), DI
+	PREFETCHT0 2048(BX)(DI*8)
+	PREFETCHT0 2112(BX)(DI*8)
+	PREFETCHT0 2176(BX)(DI*8)
+	PREFETCHT0 2240(BX)(DI*8)
+	MOVL       (AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    (BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       256(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       4(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    32(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       260(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       8(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    64(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       264(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       12(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    96(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       268(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       16(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    128(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       272(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       20(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    160(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       276(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       24(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    192(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       280(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R8
+	LEAQ       (R8)(R8*1), R8
+	LEAQ       (R8)(R8*1), R8
+	PREFETCHT0 (DX)(R8*8)
+	MOVL       28(AX)(SI*4), R8
+	MOVL       (CX)(R8*4), R9
+	LEAL       1(R9), R10
+	MOVL       R10, (CX)(R8*4)
+	LEAQ       (R9)(R9*1), R8
+	LEAQ       (R8)(R8*1), R8
+	VMOVDQU    224(BX)(DI*8), Y0
+	VMOVDQU    Y0, (DX)(R8*8)
+	MOVL       284(AX)(SI*4), DI
+	MOVL       (CX)(DI*4), DI
+	LEAQ       (DI)(DI*1), DI
+	LEAQ       (DI)(DI*1), DI
+	PREFETCHT0 (DX)(DI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
 // func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
 TEXT ·staged32x1(SB), NOSPLIT, $0-152
@@ -10906,9 +12139,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    (SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    (DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       4(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10918,9 +12151,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    32(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    32(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       8(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10930,9 +12163,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    64(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    64(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       12(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10942,9 +12175,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    96(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    96(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       16(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10954,9 +12187,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    128(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    128(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       20(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10966,9 +12199,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    160(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    160(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       24(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10978,9 +12211,9 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    192(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    192(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	MOVL       28(AX)(R8*4), R10
 	MOVL       (CX)(R10*4), R11
@@ -10990,10 +12223,167 @@ rows:
 	LEAQ       (R10)(R10*1), R10
 	VMOVDQU    224(SI)(R9*8), Y0
 	VMOVDQU    Y0, (DX)(R10*8)
-	PREFETCHT0 64(DX)(R10*8)
 	VMOVDQU    224(DI)(R9*8), Y0
 	VMOVDQU    Y0, (BX)(R10*8)
+	PREFETCHT0 64(DX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, ids_len+8(FP)
+	JB         rows
+	VZEROUPPER
+	RET
+
+// func scatter32x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
+// Requires: AVX, MMX+
+TEXT ·scatter32x2Short(SB), NOSPLIT, $0-96
+	MOVQ ids_base+0(FP), AX
+	MOVQ next_base+24(FP), CX
+	MOVQ dst_0+48(FP), DX
+	MOVQ dst_1+56(FP), BX
+	MOVQ src_0+72(FP), SI
+	MOVQ src_1+80(FP), DI
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 1024(AX)(R8*4)
+	LEAQ       (R8)(R8*1), R9
+	LEAQ       (R9)(R9*1), R9
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2176(SI)(R9*8)
+	PREFETCHT0 2240(SI)(R9*8)
+	PREFETCHT0 2048(DI)(R9*8)
+	PREFETCHT0 2112(DI)(R9*8)
+	PREFETCHT0 2176(DI)(R9*8)
+	PREFETCHT0 2240(DI)(R9*8)
+	MOVL       (AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    (SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    (DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       256(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       4(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    32(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    32(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       260(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       8(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    64(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    64(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       264(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       12(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    96(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    96(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       268(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       16(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    128(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    128(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       272(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       20(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    160(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    160(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       276(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       24(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    192(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    192(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       280(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R10
+	LEAQ       (R10)(R10*1), R10
+	LEAQ       (R10)(R10*1), R10
+	PREFETCHT0 (DX)(R10*8)
+	PREFETCHT0 (BX)(R10*8)
+	MOVL       28(AX)(R8*4), R10
+	MOVL       (CX)(R10*4), R11
+	LEAL       1(R11), R12
+	MOVL       R12, (CX)(R10*4)
+	LEAQ       (R11)(R11*1), R10
+	LEAQ       (R10)(R10*1), R10
+	VMOVDQU    224(SI)(R9*8), Y0
+	VMOVDQU    Y0, (DX)(R10*8)
+	VMOVDQU    224(DI)(R9*8), Y0
+	VMOVDQU    Y0, (BX)(R10*8)
+	MOVL       284(AX)(R8*4), R9
+	MOVL       (CX)(R9*4), R9
+	LEAQ       (R9)(R9*1), R9
+	LEAQ       (R9)(R9*1), R9
+	PREFETCHT0 (DX)(R9*8)
+	PREFETCHT0 (BX)(R9*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, ids_len+8(FP)
 	JB         rows

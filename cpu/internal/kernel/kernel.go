@@ -15,16 +15,18 @@ type Set struct {
 	lanes int // rows in a whole vector, a power of two; 0 without assembly
 
 	hashing
+	fill32   func(elements []uint32, bitmap []uint64, value uint32)
 	descents func(starts, ends []int32) (signs uint32)
 	prefixes func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)
 	search   func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
-	count     func(counts, ids []uint32, ahead []byte)
-	scatter   [33][2]scatterFunc // by width, for one strand and for two
-	staged    [33][2]stagedFunc
-	ridden    [33][2]stagedFunc   // staged, with a rider
-	measure   [9]measureFunc      // by offset width
-	moveBytes [9][2]moveBytesFunc // by offset width, for short strings and for long ones
+	count        func(counts, ids []uint32, ahead []byte)
+	scatter      [33][2]scatterFunc // by width, for one strand and for two
+	scatterShort [33][2]scatterFunc // for short partitions: it reads lookAhead more ids
+	staged       [33][2]stagedFunc
+	ridden       [33][2]stagedFunc   // staged, with a rider
+	measure      [9]measureFunc      // by offset width
+	moveBytes    [9][2]moveBytesFunc // by offset width, for short strings and for long ones
 }
 
 type (

@@ -39,7 +39,8 @@ type Scatterer struct {
 	width   int
 	kernel  stagedFunc
 
-	next []uint32 // for each partition: its next row or, with a stage, its next byte there
+	short bool     // whether the partitions are many and short
+	next  []uint32 // for each partition: its next row or, with a stage, its next byte there
 
 	chunk   int       // in bytes; 0 without a stage
 	stage   [3][]byte // for each strand, a chunk for each partition
@@ -57,6 +58,9 @@ const (
 	fewPartitions = 384
 	// leastStagedRows keeps in the cache a result that fits it.
 	leastStagedRows = 1 << 15
+	// Where manyPartitions have at most shortLines each, prefetching a partition's next line misses too much. It is
+	// better to find where the row lookAhead further on will go.
+	manyPartitions, shortLines, lookAhead = 1 << 14, 4, 64
 )
 
 // Begin readies s for a run of rows, whose first in partition p goes to row starts[p]. It takes some of the strands,
@@ -68,6 +72,7 @@ func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int)
 	}
 	s.set, s.strands, s.width, rest = set, append(s.strands[:0], strands[:n]...), strands[0].Width, strands[n:]
 	s.next = append(s.next[:0], starts...)
+	s.short = len(starts) >= manyPartitions && rows*s.width <= shortLines*cacheLine*len(starts)
 	if s.chunk = s.chunkSize(rows); s.chunk == 0 {
 		return rest
 	}
@@ -143,8 +148,12 @@ func (s *Scatterer) Move(ids []uint32, from int) {
 		s.kernel(ids, s.next, dst, src, stage, s.targets, s.chunk-1)
 		return
 	}
-	if n := s.set.whole(len(ids)); n > 0 && s.width < len(s.set.scatter) && s.set.scatter[s.width][0] != nil {
-		s.set.scatter[s.width][len(s.strands)-1](ids[:n], s.next, dst, src)
+	kernels, n := &s.set.scatter, s.set.whole(len(ids))
+	if s.short {
+		kernels, n = &s.set.scatterShort, s.set.whole(len(ids)-lookAhead)
+	}
+	if n > 0 && s.width < len(kernels) && kernels[s.width][0] != nil {
+		kernels[s.width][len(s.strands)-1](ids[:n], s.next, dst, src)
 		ids, from = ids[n:], from+n
 	}
 	switch s.width {

@@ -128,6 +128,51 @@ func TestManyPartitionsAreStagedOnlyIfTheyCollide(t *testing.T) {
 	})
 }
 
+func TestShortPartitions(t *testing.T) {
+	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
+		for width := 1; width <= 32; width *= 2 {
+			const rows = 1024
+			ids, scatterer := batch.View[uint32](memory(4*rows)), Scatterer{}
+			starts, strands := skewedIDs(ids, manyPartitions), make([]Strand, 3)
+			for k := range strands {
+				strands[k] = Strand{Dst: memory(rows * width), Src: memory(rows * width), Width: width}
+				_, _ = rand.NewChaCha8([32]byte{byte(k)}).Read(strands[k].Src)
+			}
+			for rest := strands; len(rest) > 0; scatterer.End() {
+				rest = scatterer.Begin(s, rest, starts, rows)
+				scatterer.Move(ids[:lookAhead/2], 0)
+				scatterer.Move(ids[lookAhead/2:], lookAhead/2)
+			}
+			for k, strand := range strands {
+				want := inOrder(ids, manyPartitions, func(row int) []byte { return strand.Src[row*width:][:width] })
+				if !bytes.Equal(strand.Dst, want) || !scatterer.short {
+					t.Errorf("strand %d of %d bytes is wrong; taken as short: %v", k, width, scatterer.short)
+				}
+			}
+		}
+	})
+}
+
+func TestFill(t *testing.T) {
+	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
+		for _, rows := range []int{1, 63, 64, 100, 128, 1000} {
+			r := rand.New(rand.NewPCG(uint64(rows), 0))
+			got, want := batch.View[uint32](memory(4*rows)), make([]uint32, rows)
+			bitmap := batch.View[uint64](memory((rows + 63) / 64 * 8))
+			clear(bitmap)
+			for i := range got {
+				if got[i], want[i] = uint32(i), uint32(i); r.IntN(2) == 0 {
+					want[i], bitmap[i/64] = 0xFFC00001, bitmap[i/64]|1<<(i%64)
+				}
+			}
+			Fill(s, got, nil, 7)
+			if Fill(s, got, bitmap, 0xFFC00001); !slices.Equal(got, want) {
+				t.Errorf("%d rows: got %x, want %x", rows, got, want)
+			}
+		}
+	})
+}
+
 func TestStrings(t *testing.T) {
 	for name, length := range map[string]func(row int) int{
 		"long":         func(row int) int { return row * 37 % 139 },

@@ -12,6 +12,7 @@ func AVX2() *Set {
 	return &Set{
 		lanes:    16, // two vectors: the search keeps that many rows in flight
 		hashing:  hashingAVX2,
+		fill32:   fill32,
 		descents: descents,
 		prefixes: prefixes,
 		search:   searchAVX2,
@@ -20,6 +21,11 @@ func AVX2() *Set {
 		scatter: [33][2]scatterFunc{
 			1: {scatter1x1, scatter1x2}, 2: {scatter2x1, scatter2x2}, 4: {scatter4x1, scatter4x2},
 			8: {scatter8x1, scatter8x2}, 16: {scatter16x1, scatter16x2}, 32: {scatter32x1, scatter32x2},
+		},
+		scatterShort: [33][2]scatterFunc{
+			1: {scatter1x1Short, scatter1x2Short}, 2: {scatter2x1Short, scatter2x2Short},
+			4: {scatter4x1Short, scatter4x2Short}, 8: {scatter8x1Short, scatter8x2Short},
+			16: {scatter16x1Short, scatter16x2Short}, 32: {scatter32x1Short, scatter32x2Short},
 		},
 		staged: [33][2]stagedFunc{
 			1: {staged1x1, staged1x2}, 2: {staged2x1, staged2x2}, 4: {staged4x1, staged4x2},
