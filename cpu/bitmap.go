@@ -77,13 +77,22 @@ func (w *worker) collectBitmaps(flags []kernel.Strand, moves []bitmapMove) {
 // lowBits has the lowest bit of every byte.
 const lowBits = 0x0101010101010101
 
+// spreadBytes has each bit of its index in a byte of its own.
+var spreadBytes = func() (table [256]uint64) {
+	for b := range table {
+		for k := range 8 {
+			table[b] |= uint64(b>>k&1) << (8 * k)
+		}
+	}
+	return table
+}()
+
 // spreadBits sets the given bit in the byte of each row whose bit is set in src.
 func spreadBits(flags []uint64, bit int, src bitmap, from, to int) {
 	for row := from; row < to; row += 64 {
 		word, eight := src.word(row, min(64, to-row)), flags[(row-from)/8:][:8]
 		for i := range eight {
-			own := word >> (8 * i) & 0xFF * lowBits & 0x8040201008040201 // byte k keeps bit k alone
-			eight[i] |= (own + 0x7F*lowBits) >> 7 & lowBits << (bit & 7)
+			eight[i], word = eight[i]|spreadBytes[byte(word)]<<(bit&7), word>>8
 		}
 	}
 }

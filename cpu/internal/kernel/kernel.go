@@ -41,7 +41,7 @@ func (s *Set) whole(n int) int { return n & -s.lanes }
 
 const (
 	// overread is how far the assembly may read past the end of a string.
-	overread = 64
+	overread = 32
 	// maxBytes bounds the string bytes of one call into assembly, and so how long it holds up the scheduler.
 	maxBytes = 4 << 20
 )

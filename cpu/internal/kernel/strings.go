@@ -41,7 +41,7 @@ const shortMean = 22
 // leave anything in the bytes from a partition's cursor up to its limit.
 func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []Cursor[O], limit []int) {
 	offsets := src.Offsets[:len(ids)+1]
-	n := wholeStrings(s, offsets, src.Data)
+	n := wholeStrings(s, offsets, src.Data[:max(len(src.Data)-overread, 0)]) // the wider move reads twice as far
 	if n > 0 {
 		moves := s.moveBytes[unsafe.Sizeof(offsets[0])]
 		move := moves[0]
