@@ -19,13 +19,16 @@ const (
 )
 
 // relieve frees most of the budget. It sends the largest partitions until the rest are small. Those still pin every run
-// in which they have a row, so it copies them out.
+// in which they have a row, so it copies them out, which only repays those that are well below the mean.
 func (b *buffer) relieve() error {
 	order := slices.SortedFunc(maps.Keys(b.waiting), func(x, y *partition) int {
 		return cmp.Or(cmp.Compare(y.held, x.held), byLabel(x, y))
 	})
-	sent, kept := len(order), 0
-	for sent > 0 && kept+order[sent-1].held <= b.keep {
+	sent, kept, all := len(order), 0, 0
+	for _, p := range order {
+		all += p.held
+	}
+	for sent > 0 && kept+order[sent-1].held <= b.keep && order[sent-1].held <= all/len(order)/2 {
 		sent--
 		kept += order[sent].held
 	}
