@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"encoding/binary"
-
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
@@ -20,7 +18,7 @@ const (
 // Its tight loops give up at anything odd, even under a null, and leave the block to be read a row at a time.
 func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	b.values, b.offsets = resize(&room.stage, stageBytes+2*shortBytes), room.offsets[:b.rows+1]
-	if places, ok := k.places(kernels, b, room, from); ok && k.copyValues(b, places) {
+	if places, ok := k.places(kernels, b, room, from); ok && k.copyValues(kernels, b, places) {
 		return -1
 	}
 
@@ -105,10 +103,10 @@ func (a *array) fillRuns(runs []uint64, from int) {
 	}
 }
 
-func (a *array) copyValues(b *keyBlock, places []uint64) bool {
+func (a *array) copyValues(kernels *kernel.Set, b *keyBlock, places []uint64) bool {
 	switch {
 	case a.Shape == batch.Viewed:
-		return a.copyViews(b, places)
+		return kernels.CopyViews(kernel.Strings[int32]{Offsets: b.offsets, Data: b.values[:stageBytes]}, places, a.sources)
 	case a.Shape == batch.Variable && a.Width == 4:
 		return copyStrings(b, places, batch.View[int32](a.offsets), a.values)
 	case a.Shape == batch.Variable:
@@ -147,30 +145,6 @@ func copyStrings[O int32 | int64](b *keyBlock, places []uint64, offsets []O, dat
 		}
 		copyShort(stage[at:], data[start:], end-start)
 		at += end - start
-		ends[i] = int32(at)
-	}
-	return true
-}
-
-// copyViews has no branch on whether a string lies within its view, which would often be mispredicted.
-func (a *array) copyViews(b *keyBlock, places []uint64) bool {
-	stage, ends, at := b.values, b.offsets[1:][:len(places)], uint64(0)
-	b.offsets[0] = 0
-	views, sources := batch.View[[16]byte](a.values), a.sources
-	for i, place := range places {
-		view := &views[place]
-		size, reference := uint64(binary.LittleEndian.Uint32(view[:])), binary.LittleEndian.Uint64(view[8:])
-		long := uint64(int64(inlineBytes-size) >> 63)
-		source, start := (reference&0xFFFFFFFF+1)&long, reference>>32&long|(16*place+4)&^long
-		if source >= uint64(len(sources)) || at+size > stageBytes || reference&long>>63 != 0 {
-			return false
-		}
-		data := sources[source]
-		if start+size > uint64(len(data)) {
-			return false
-		}
-		copyShort(stage[at:], data[start:], size)
-		at += size
 		ends[i] = int32(at)
 	}
 	return true

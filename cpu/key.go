@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -188,13 +189,10 @@ func (a *array) extent(row, size int) (start, end int, ok bool) {
 	return start, end, 0 <= start && start <= end && end <= size
 }
 
-// inlineBytes is the longest string that lies within its view.
-const inlineBytes = 12
-
 func (a *array) view(row int) (stored []byte, ok bool) {
 	view := a.values[16*row:][:16]
 	length := uint(binary.LittleEndian.Uint32(view))
-	if length <= inlineBytes {
+	if length <= kernel.InlineBytes {
 		return view[4:][:length], true
 	}
 	buffer, start := uint(binary.LittleEndian.Uint32(view[8:])), uint(binary.LittleEndian.Uint32(view[12:]))

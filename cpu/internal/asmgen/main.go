@@ -23,6 +23,7 @@ func main() {
 	}
 	descents()
 	prefixes()
+	copyViews()
 	fill32()
 	count()
 	measure(4)

@@ -113,6 +113,9 @@ func descents(starts []int32, ends []int32) (signs uint32)
 func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, pattern []byte, shared int) (count int)
 
 //go:noescape
+func copyViews(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)
+
+//go:noescape
 func fill32(elements []uint32, bitmap []uint64, value uint32)
 
 //go:noescape

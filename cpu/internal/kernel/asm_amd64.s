@@ -6552,6 +6552,65 @@ DATA leadingBytes<>+56(SB)/8, $0xffffffffffffff00
 DATA leadingBytes<>+64(SB)/8, $0xffffffffffffffff
 GLOBL leadingBytes<>(SB), RODATA|NOPTR, $72
 
+// func copyViews(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·copyViews(SB), NOSPLIT, $0-104
+	MOVQ data_base+0(FP), AX
+	MOVQ offsets_base+24(FP), CX
+	MOVQ places_base+48(FP), DX
+	MOVQ sources_base+72(FP), BX
+	MOVQ data_len+8(FP), DI
+	MOVL (CX), R8
+	MOVQ (BX), SI
+	SUBQ $0x20, DI
+	XORQ R9, R9
+
+rows:
+	IMUL3Q     $0x10, (DX)(R9*8), R10
+	PREFETCHT0 2048(SI)(R10*1)
+	MOVL       (SI)(R10*1), R11
+	MOVL       8(SI)(R10*1), R12
+	MOVL       12(SI)(R10*1), R13
+
+	// A short string lies in source 0, just after its size.
+	XORQ    R14, R14
+	ADDQ    $0x04, R10
+	INCQ    R12
+	CMPQ    R11, $0x0d
+	CMOVQCS R10, R13
+	CMOVQCS R14, R12
+	CMPQ    R12, sources_len+80(FP)
+	JAE     stop
+	LEAQ    (R12)(R12*2), R12
+	LEAQ    32(R13)(R11*1), R10
+	CMPQ    R10, 8(BX)(R12*8)
+	JA      stop
+	CMPQ    R10, $+2147483647
+	JA      stop
+	ADDQ    (BX)(R12*8), R13
+	LEAQ    (R8)(R11*1), R10
+	CMPQ    R10, DI
+	JA      stop
+
+chunks:
+	PREFETCHT0 2048(R13)
+	VMOVDQU    (R13), Y0
+	VMOVDQU    Y0, (AX)(R8*1)
+	ADDQ       $0x20, R13
+	ADDQ       $0x20, R8
+	CMPQ       R8, R10
+	JB         chunks
+	MOVQ       R10, R8
+	INCQ       R9
+	MOVL       R10, (CX)(R9*4)
+	CMPQ       R9, places_len+56(FP)
+	JB         rows
+
+stop:
+	MOVQ R9, rows+96(FP)
+	VZEROUPPER
+	RET
+
 // func fill32(elements []uint32, bitmap []uint64, value uint32)
 // Requires: AVX, AVX2
 TEXT ·fill32(SB), NOSPLIT, $0-52

@@ -15,10 +15,11 @@ type Set struct {
 	lanes int // rows in a whole vector, a power of two; 0 without assembly
 
 	hashing
-	fill32   func(elements []uint32, bitmap []uint64, value uint32)
-	descents func(starts, ends []int32) (signs uint32)
-	prefixes func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)
-	search   func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
+	copyViews func(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)
+	fill32    func(elements []uint32, bitmap []uint64, value uint32)
+	descents  func(starts, ends []int32) (signs uint32)
+	prefixes  func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)
+	search    func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 	count        func(counts, ids []uint32, ahead []byte)
 	scatter      [33][2]scatterFunc // by width, for one strand and for two

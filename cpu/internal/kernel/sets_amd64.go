@@ -10,12 +10,13 @@ func AVX2() *Set {
 		return nil
 	}
 	return &Set{
-		lanes:    16, // two vectors: the search keeps that many rows in flight
-		hashing:  hashingAVX2,
-		fill32:   fill32,
-		descents: descents,
-		prefixes: prefixes,
-		search:   searchAVX2,
+		lanes:     16, // two vectors: the search keeps that many rows in flight
+		hashing:   hashingAVX2,
+		copyViews: copyViews,
+		fill32:    fill32,
+		descents:  descents,
+		prefixes:  prefixes,
+		search:    searchAVX2,
 
 		count: count,
 		scatter: [33][2]scatterFunc{
