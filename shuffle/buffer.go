@@ -27,9 +27,8 @@ type buffer struct {
 	peak       int
 	serial     int64 // of the last run
 
-	drafts   []draft        // of the round in hand
-	parts    []*batch.Batch // of those drafts
-	joinable int            // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
+	drafts   []draft // of the round in hand
+	joinable int     // the segments to try in one piece: fewer after an overflow, so that each try stays cheap
 }
 
 // A run is a batch that is ordered by partition. All of it stays in memory until its last segment has gone.

@@ -63,12 +63,9 @@ func (b *buffer) nextRound(partitions []*partition) (n, copied int) {
 }
 
 func (b *buffer) sendRound(round []*partition, threads int) error {
-	b.drafts, b.parts = b.drafts[:0], b.parts[:0]
 	defer b.dropRound()
 	for _, p := range round {
-		before := len(b.parts)
-		b.parts = p.front(b.parts, min(p.segments, b.joinable), b.target)
-		b.drafts = append(b.drafts, draft{partition: p, parts: b.parts[before:]})
+		b.drafts = append(b.drafts, draft{partition: p})
 	}
 	b.buildAll(min(threads, len(round)))
 
@@ -88,12 +85,13 @@ func (b *buffer) sendRound(round []*partition, threads int) error {
 }
 
 func (b *buffer) dropRound() {
-	release(b.parts)
 	for _, d := range b.drafts {
+		release(d.parts)
 		if d.piece != nil {
 			d.piece.Release()
 		}
 	}
+	b.drafts = slices.Delete(b.drafts, 0, len(b.drafts))
 }
 
 func (b *buffer) buildAll(threads int) {
@@ -111,6 +109,8 @@ func (b *buffer) buildAll(threads int) {
 
 // build joins as many of a draft's parts as one batch can hold. A piece that lies in one run is not copied.
 func (b *buffer) build(d *draft) {
+	segments := min(d.segments, b.joinable)
+	d.parts = d.front(make([]*batch.Batch, 0, segments), segments, b.target)
 	for d.joined = len(d.parts); d.joined > 1; d.joined /= 2 {
 		if d.piece, d.err = b.engine.Concat(b.ctx, d.parts[:d.joined]...); !tooLarge(d.err) {
 			return
