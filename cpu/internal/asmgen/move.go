@@ -120,7 +120,7 @@ func (s strands) sources(i Register, n int) (all []Mem) {
 	return all
 }
 
-// lookAhead is kernel.lookAhead.
+// lookAhead is kernel.lookAhead. If it were more, that package's tests would read a guard page.
 const lookAhead = 64
 
 // scatter stores each row straight at its partition's next position. It prefetches that partition's next line or, if

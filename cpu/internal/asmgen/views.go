@@ -7,7 +7,7 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// copyViews follows kernel.Set.CopyViews. It takes any number of rows, and is the same for both instruction sets.
+// copyViews follows kernel.Set.CopyViews. It takes any positive number of rows, and is the same for both instruction sets.
 func copyViews() {
 	const viewSize, mostInline, chunk = 16, 12, 32
 	TEXT("copyViews", NOSPLIT, "func(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)")

@@ -3,6 +3,7 @@ package kernel
 import "math/bits"
 
 // Fill sets the elements whose bits are set. The bitmap is empty, or has a bit for each element and none set beyond.
+// Only uint32, the type of ids and of most hashes, has assembly.
 func Fill[T any](s *Set, elements []T, bitmap []uint64, value T) {
 	narrow, ok := any(&elements).(*[]uint32)
 	if n := s.whole(len(elements)) &^ 63; ok && n > 0 && len(bitmap) > 0 {

@@ -41,16 +41,16 @@ type (
 func (s *Set) whole(n int) int { return n & -s.lanes }
 
 const (
-	// overread is how far the assembly may read past the end of a string.
-	overread = 32
+	// overread is how far most of the assembly may read past the end of a string, and wideOverread how far a move may.
+	overread, wideOverread = 32, 64
 	// maxBytes bounds the string bytes of one call into assembly, and so how long it holds up the scheduler.
 	maxBytes = 4 << 20
 )
 
-// wholeStrings returns how many of the strings, from the first, the assembly may be given.
-func wholeStrings[O Offset](s *Set, offsets []O, data []byte) int {
+// wholeStrings returns how many of the strings, from the first, may be given to assembly that reads so far past each.
+func wholeStrings[O Offset](s *Set, offsets []O, data []byte, reach int) int {
 	n := s.whole(len(offsets) - 1)
-	for n > 0 && (int(offsets[n])+overread > len(data) || offsets[n]-offsets[0] > maxBytes) {
+	for n > 0 && (int(offsets[n])+reach > len(data) || offsets[n]-offsets[0] > maxBytes) {
 		n -= s.lanes
 	}
 	return n

@@ -175,7 +175,14 @@ func TestFill(t *testing.T) {
 
 func TestStrings(t *testing.T) {
 	for name, length := range map[string]func(row int) int{
-		"long":         func(row int) int { return row * 37 % 139 },
+		"long": func(row int) int { return row * 37 % 139 },
+		// The last whole vectors end 32 bytes before the data does, with strings that take a wide move to read nothing.
+		"empty near the end": func(row int) int {
+			if row < 576 {
+				return 70
+			}
+			return row / 608
+		},
 		"mostly short": func(row int) int { return row * 37 % []int{139, 1, 34, 9, 17, 2, 9}[row%7] },
 	} {
 		t.Run(name, func(t *testing.T) {

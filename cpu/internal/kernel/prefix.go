@@ -57,7 +57,7 @@ func (s *Set) Prefixes(words []uint64, room, offsets []int32, data []byte, share
 	one := func(i int) { words[i] = shared.Prefix(data[offsets[i]:offsets[i+1]]) }
 	n := 0
 	if size := len(shared.bytes); size <= maxBytes/len(offsets) {
-		n = wholeStrings(s, offsets, data[:max(len(data)-size, 0)]) // it reads that many bytes of even a short string
+		n = wholeStrings(s, offsets, data, size+overread) // it reads the shared bytes of even a short string
 	}
 	if n > 0 {
 		for _, stranger := range room[:s.prefixes(words[:n], room, offsets, data, shared.pattern, len(shared.bytes))] {

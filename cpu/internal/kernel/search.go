@@ -56,7 +56,7 @@ func NewIndex(bounds []uint64, flip uint64, base int) *Index {
 }
 
 // bestIndex takes the smallest guide that needs the fewest steps. A finer one pays where keys come in clusters, as
-// text does, and those touch little of it.
+// text does: most of its buckets are then empty, and take no room in the cache.
 func bestIndex(bounds []int64) (best *Index) {
 	least := min(bits.Len(uint(len(bounds)))+3, maxGuideBits)
 	for guideBits := least; guideBits <= min(least+2, maxGuideBits); guideBits++ {

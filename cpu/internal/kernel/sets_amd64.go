@@ -32,8 +32,9 @@ func AVX2() *Set {
 			1: {staged1x1, staged1x2}, 2: {staged2x1, staged2x2}, 4: {staged4x1, staged4x2},
 			8: {staged8x1, staged8x2}, 16: {staged16x1, staged16x2}, 32: {staged32x1, staged32x2},
 		},
-		ridden:    [33][2]stagedFunc{4: {staged4x1Rider, staged4x2Rider}, 8: {staged8x1Rider, staged8x2Rider}},
-		measure:   [9]measureFunc{4: measure4, 8: measure8},
+		ridden:  [33][2]stagedFunc{4: {staged4x1Rider, staged4x2Rider}, 8: {staged8x1Rider, staged8x2Rider}},
+		measure: [9]measureFunc{4: measure4, 8: measure8},
+		// AVX2 has no wider move for long strings.
 		moveBytes: [9][2]moveBytesFunc{4: {moveBytes4By32AVX2, moveBytes4By32AVX2}, 8: {moveBytes8By32AVX2, moveBytes8By32AVX2}},
 	}
 }

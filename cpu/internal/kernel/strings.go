@@ -35,13 +35,14 @@ func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
 type Cursor[O Offset] struct{ Byte, Row O }
 
 // shortMean is the mean length up to which few strings need a second move of 32 bytes, and so a mispredicted branch.
+// On Zen 5, moves of 64 bytes make the text workload 6% slower, and lineitem 4% faster.
 const shortMean = 22
 
 // MoveStrings puts string i of src, which [Measure] has passed, in dst at cursors[ids[i]], and advances that. It may
 // leave anything in the bytes from a partition's cursor up to its limit.
 func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []Cursor[O], limit []int) {
 	offsets := src.Offsets[:len(ids)+1]
-	n := wholeStrings(s, offsets, src.Data[:max(len(src.Data)-overread, 0)]) // the wider move reads twice as far
+	n := wholeStrings(s, offsets, src.Data, wideOverread)
 	if n > 0 {
 		moves := s.moveBytes[unsafe.Sizeof(offsets[0])]
 		move := moves[0]
