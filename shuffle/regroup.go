@@ -28,7 +28,8 @@ func (b *buffer) relieve() error {
 	for _, p := range order {
 		all += p.held
 	}
-	for sent > 0 && kept+order[sent-1].held <= b.keep && order[sent-1].held <= all/len(order)/2 {
+	halfMean := all / max(len(order), 1) / 2
+	for sent > 0 && order[sent-1].held <= min(halfMean, b.keep-kept) {
 		sent--
 		kept += order[sent].held
 	}

@@ -9,10 +9,15 @@ import (
 	"time"
 )
 
-// mostPolling is about what it takes to wake a thread, and so how far the other shares trail the caller's.
-const mostPolling = 300 * time.Microsecond
+const (
+	// mostPolling is about what it takes to wake a thread in a virtual machine, and so how far the other shares trail
+	// the caller's.
+	mostPolling = 300 * time.Microsecond
+	// mostPolls ends the polling where the clock stands still, as under testing/synctest.
+	mostPolls = 1 << 15
+)
 
-// Each runs work(0) to work(n-1), on up to n goroutines of which the caller's is one, and returns when all have ended.
+// Each runs work(0) to work(n-1) at once, some on the caller's goroutine, and returns when all have ended.
 // If any panics, so does Each, and only then: the caller can recover, and no share still uses what it releases.
 func Each(n int, work func(i int)) {
 	if n == 1 {
@@ -26,10 +31,7 @@ func Each(n int, work func(i int)) {
 	}
 	start := time.Now()
 	s.take()
-	// Every share is now done or running. A caller from C is locked to its thread, and very slow to wake if it sleeps.
-	for end := time.Now().Add(min(time.Since(start), mostPolling)); s.ended.Load() < s.n && time.Now().Before(end); {
-		continue
-	}
+	s.poll(min(time.Since(start), mostPolling))
 	if s.unfinished.Wait(); s.fault != nil {
 		panic(s.fault)
 	}
@@ -39,7 +41,7 @@ type shares struct {
 	n            int64
 	work         func(i int)
 	taken, ended atomic.Int64
-	unfinished   sync.WaitGroup
+	unfinished   sync.WaitGroup // to sleep on, as ended is to poll
 	first        sync.Once
 	fault        error
 }
@@ -51,10 +53,25 @@ func (s *shares) take() {
 	}
 }
 
+// poll waits briefly for the shares that are running. A caller from C is locked to its thread, and very slow to wake if
+// it sleeps.
+func (s *shares) poll(limit time.Duration) {
+	start := time.Now()
+	for range mostPolls {
+		if s.ended.Load() == s.n || time.Since(start) >= limit {
+			return
+		}
+	}
+}
+
 func (s *shares) run(i int) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.first.Do(func() { s.fault = fmt.Errorf("%v\n\n%s", cause, debug.Stack()) })
+			err, ok := cause.(error)
+			if !ok {
+				err = fmt.Errorf("%v", cause)
+			}
+			s.first.Do(func() { s.fault = fmt.Errorf("%w\n\n%s", err, debug.Stack()) })
 		}
 		s.unfinished.Done()
 		s.ended.Add(1)

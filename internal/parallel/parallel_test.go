@@ -1,10 +1,13 @@
 package parallel
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestAPanicReachesTheCallerAfterEveryShare(t *testing.T) {
@@ -27,4 +30,23 @@ func TestAPanicReachesTheCallerAfterEveryShare(t *testing.T) {
 			t.Errorf("share %d panicked: recovered %v, after the shares %v", faulty, cause, ran)
 		}
 	}
+}
+
+func TestAPanicKeepsItsError(t *testing.T) {
+	defer func() {
+		if err, _ := recover().(error); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("recovered %v", err)
+		}
+	}()
+	Each(2, func(int) { panic(errors.ErrUnsupported) })
+}
+
+func TestPollingEndsWhileTheClockStandsStill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		Each(2, func(i int) { time.Sleep(time.Duration(1+i) * time.Second) })
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("shares of one and two seconds took %v of the fake clock", took)
+		}
+	})
 }
