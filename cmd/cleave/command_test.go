@@ -66,7 +66,8 @@ func run(t *testing.T, format string, args ...any) string {
 func wantFailure(t *testing.T, line, want string) {
 	t.Helper()
 	_, stderr, status := shell(line)
-	if status == 0 || strings.Count(stderr, "\n") != 1 || !strings.HasPrefix(stderr, "cleave: ") || !strings.Contains(stderr, want) {
+	if status == 0 || strings.Count(stderr, "\n") != 1 || !strings.HasPrefix(stderr, "cleave: ") ||
+		strings.HasPrefix(stderr, "cleave: cleave: ") || !strings.Contains(stderr, want) {
 		t.Errorf("%s: status %d and %q, want a failure with %q", line, status, stderr, want)
 	}
 }

@@ -36,7 +36,7 @@ func Main(name string, grammar any, options ...kong.Option) {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	}, options...)...)
 	fail := func(status int, message string) {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(message))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(strings.TrimPrefix(message, name+": ")))
 		os.Exit(status)
 	}
 	command, err := parser.Parse(os.Args[1:])

@@ -4,7 +4,8 @@
 #   run.sh [REPORT]                     writes REPORT, by default gpu-kit-report.txt
 #   run.sh --rehearse DRIVERS [REPORT]  goes through the same steps on the test drivers in the folder DRIVERS
 #
-# It exits with 0 only if every step passed on a real device. A rehearsal in which nothing failed exits with 3.
+# It exits with 0 only if the device is real and no step failed. The summary lists any sanitizer or baseline that could
+# not run. A rehearsal in which nothing failed exits with 3.
 set -uo pipefail
 
 kit=$(cd "$(dirname "$0")" && pwd)
@@ -75,6 +76,17 @@ sanitize() {
   step "$1" tests gpu "${sanitizer[@]}" ./test -test.short -test.run "$2"
 }
 
+race() {
+  local baselines=("$work/cub-sort") log=$work/baselines.log name
+  command -v python3 >/dev/null && baselines+=("$work/torch-sort")
+  limited "$work/gpubench" baselines "${baselines[@]}" 2>&1 | tee "$log" || return
+  for name in cub-sort torch-sort; do
+    if ! grep -q "$name" "$log" || grep -q "$name.*not run" "$log"; then
+      conclude 'not run' "the baseline $name"
+    fi
+  done
+}
+
 sweep() {
   local program shape status=0
   for program in "$work"/tiles/*; do
@@ -93,9 +105,7 @@ main() {
     sanitize memcheck 'Edges|Widths|StringLengths|Slices|EachRouteKernel|BadOffsets|BadIDs'
     sanitize racecheck 'TileEdges|DigitEdges|StringLengths|EachRouteKernel'
     step partbench limited "$work/partbench" --backend gpu
-    local baselines=("$work/cub-sort")
-    command -v python3 >/dev/null && baselines+=("$work/torch-sort")
-    step baselines limited "$work/gpubench" baselines "${baselines[@]}"
+    step baselines race
     step 'tile sizes' sweep
     step 'host to host' limited "$work/gpubench" link
     step crossover limited "$work/gpubench" crossover
