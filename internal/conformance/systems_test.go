@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	_ "time/tzdata" // the emulated AVX-512 machine has no zones of its own
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
