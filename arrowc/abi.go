@@ -17,6 +17,8 @@ import (
 	"runtime/cgo"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/batch"
 )
 
 // A Schema is a struct ArrowSchema.
@@ -108,15 +110,13 @@ func copyToC[T any](o *owner, values ...T) *T {
 	size := max(len(values), 1) * int(unsafe.Sizeof(values[0]))
 	memory := C.malloc(C.size_t(size))
 	o.cleanups = append(o.cleanups, func() { C.free(memory) })
-	copy(unsafe.Slice((*byte)(memory), size), bytesOf(values))
+	copy(unsafe.Slice((*byte)(memory), size), batch.View[byte](values))
 	return (*T)(memory)
 }
 
 // overwrite is *to = from for memory that may hold garbage, which the collector must not take for pointers.
-func overwrite[T any](to *T, from T) { copy(bytesOf(unsafe.Slice(to, 1)), bytesOf([]T{from})) }
-
-func bytesOf[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
+func overwrite[T any](to *T, from T) {
+	copy(batch.View[byte](unsafe.Slice(to, 1)), batch.View[byte]([]T{from}))
 }
 
 // hostBytes returns memory outside the Go heap.

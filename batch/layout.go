@@ -47,6 +47,9 @@ func Storage(dataType arrow.DataType) arrow.DataType {
 	return dataType
 }
 
+// MaxInline is the length of the longest string that lies within its view.
+const MaxInline = 12
+
 // layouts has the types whose layout does not depend on their parameters.
 var layouts = map[arrow.Type]Layout{
 	arrow.NULL: {Empty, 0}, arrow.BOOL: {Bits, 0},

@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -192,7 +191,7 @@ func (a *array) extent(row, size int) (start, end int, ok bool) {
 func (a *array) view(row int) (stored []byte, ok bool) {
 	view := a.values[16*row:][:16]
 	length := uint(binary.LittleEndian.Uint32(view))
-	if length <= kernel.InlineBytes {
+	if length <= batch.MaxInline {
 		return view[4:][:length], true
 	}
 	buffer, start := uint(binary.LittleEndian.Uint32(view[8:])), uint(binary.LittleEndian.Uint32(view[12:]))

@@ -85,8 +85,7 @@ func (s *splitter) run(ctx context.Context, p *cleave.Partitioner) (_ []Part, er
 	for i, part := range s.parts {
 		parts[i] = *part
 	}
-	// The null label is the least, so this wraps it around to the end.
-	slices.SortFunc(parts, func(a, b Part) int { return cmp.Compare(a.Label()-1, b.Label()-1) })
+	slices.SortFunc(parts, func(a, b Part) int { return scheme.CompareSlots(a.Label(), b.Label()) })
 	return parts, nil
 }
 

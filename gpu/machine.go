@@ -149,8 +149,7 @@ func (m machine) viewsArgs(c *batch.Column, rows, sizes reshape.Ints) *kernels.V
 	return &kernels.ViewsArgs{
 		Views: kernels.In[uint32](addressOf(c.Values, c.Offset*c.Width)), Validity: m.ints(reshape.Validity(c)),
 		Rows: m.ints(rows), Sizes: m.ints(sizes),
-		Buffers:     kernels.In[kernels.DataBuffer](addressOf(m.Upload(batch.View[byte](buffers)), 0)),
-		BufferCount: uint64(len(buffers)),
+		Buffers: uploaded(m.call, buffers), BufferCount: uint64(len(buffers)),
 	}
 }
 

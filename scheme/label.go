@@ -25,8 +25,8 @@ func (l Label) String() string {
 // That batch's ids index the table.
 func (p *Plan) Sparse() bool { return p.Kind == BySlot }
 
-// CompareSlots is the order of a batch's table of slots.
-func CompareSlots(a, b int64) int { return cmp.Compare(a-1, b-1) } // which takes NullLabel round to the top
+// CompareSlots is the order of labels, and of a batch's table of slots: ascending, with [NullLabel] last.
+func CompareSlots[T ~int64](a, b T) int { return cmp.Compare(a-1, b-1) } // the least wraps round to the top
 
 // Label returns the label of an id: the id itself, but from 1 for Picodata, null for a partition of nulls, a worker's
 // or a tablet's own number, or a time slot. Slots is the batch's table, and is read only if the plan is sparse.

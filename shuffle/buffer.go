@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"cmp"
 	"context"
 	"unsafe"
 
@@ -169,8 +168,7 @@ func (b *buffer) drop(r *run) {
 	r.batch.Release()
 }
 
-// byLabel puts the null label last, by letting it wrap around.
-func byLabel(a, b *partition) int { return cmp.Compare(a.Label-1, b.Label-1) }
+func byLabel(a, b *partition) int { return scheme.CompareSlots(a.Label, b.Label) }
 
 func (b *buffer) discard() {
 	for r := range b.runs {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/shuffle"
 )
 
 type splitCommand struct {
@@ -70,7 +71,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	c.SampleBytes = int(min(memory/4, 64<<20))
+	c.SampleBytes = int(min(memory/4, shuffle.DefaultSampleBytes))
 	c.Sampling = func() func() { return showSampling(in) }
 	s, err := c.Resolve(ctx, in)
 	if err != nil {

@@ -6,23 +6,21 @@ import (
 	"github.com/cleave-go/cleave/batch"
 )
 
-// A view is Arrow's. A string of up to maxInline bytes lies in the three fields after its size.
+// A view is Arrow's. A string of up to batch.MaxInline bytes lies in the three fields after its size.
 type view struct{ size, prefix, buffer, offset uint32 }
-
-const maxInline = 12
 
 func viewAt(views []byte, i int) *view { return &batch.View[view](views)[i] }
 
 // bytes returns the string, given the buffer in which it lies if it is long.
 func (v *view) bytes(data []byte) []byte {
-	if v.size <= maxInline {
+	if v.size <= batch.MaxInline {
 		return batch.View[byte]([]uint32{v.prefix, v.buffer, v.offset})[:v.size]
 	}
 	return data[v.offset:][:v.size]
 }
 
 // long is all ones if the string lies outside the view. A branch on that would often be mispredicted.
-func (v *view) long() int64 { return (maxInline - int64(v.size)) >> 63 }
+func (v *view) long() int64 { return (batch.MaxInline - int64(v.size)) >> 63 }
 
 func (v *view) exceeds(limits []int64) bool {
 	long := v.long()
@@ -97,7 +95,7 @@ func (h *Host) CopyViews(dst *batch.Column, at int, c *batch.Column, rows, ends 
 		for ; from < to; from += blockSize {
 			for i, row := range load(room[:min(blockSize, to-from)], rows, from) {
 				v := column.at(row)
-				if v.size > maxInline {
+				if v.size > batch.MaxInline {
 					start := uint32(ends[from+i]) - v.size
 					copy(batch.Bytes(dst.Data[0])[start:], v.bytes(batch.Bytes(c.Data[v.buffer])))
 					v.buffer, v.offset = 0, start

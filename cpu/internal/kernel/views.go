@@ -1,9 +1,10 @@
 package kernel
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// InlineBytes is the length of the longest string that lies within its view.
-const InlineBytes = 12
+	"github.com/cleave-go/cleave/batch"
+)
 
 // CopyViews sets dst to the strings of the views at some places. The views are sources[0], which must have those
 // places, and their buffers follow. It gives up if a view points outside its buffer, or if dst is too small.
@@ -22,7 +23,7 @@ func (s *Set) CopyViews(dst Strings[int32], places []uint64, sources [][]byte) (
 		// A branch on whether the string lies within its view would often be mispredicted.
 		view, room := sources[0][16*places[i]:][:16], dst.Data[offsets[i]:]
 		size, reference := uint64(binary.LittleEndian.Uint32(view)), binary.LittleEndian.Uint64(view[8:])
-		long := uint64(int64(InlineBytes-size) >> 63)
+		long := uint64(int64(batch.MaxInline-size) >> 63)
 		source, start := (reference&0xFFFFFFFF+1)&long, reference>>32&long|(16*places[i]+4)&^long
 		if source >= uint64(len(sources)) || reference&long>>63 != 0 ||
 			start+size > uint64(len(sources[source])) || size > uint64(len(room)) {

@@ -23,7 +23,7 @@ func TestCopyViews(t *testing.T) {
 			size, view := i%101, sources[0][16*place:]
 			value := view[4:]
 			binary.LittleEndian.PutUint32(view, uint32(size))
-			if buffer := r.IntN(2); size > InlineBytes {
+			if buffer := r.IntN(2); size > batch.MaxInline {
 				start := r.IntN(len(sources[1+buffer]) - size + 1)
 				fields[place][2], fields[place][3], value = uint32(buffer), uint32(start), sources[1+buffer][start:]
 			}

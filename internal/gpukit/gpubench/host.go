@@ -35,7 +35,7 @@ func (b *bench) link() {
 	for _, w := range []workload.Workload{workload.Narrow, workload.Lineitem} {
 		l := b.newLoad(w, workload.BatchRows, partitions)
 		for _, inFlight := range []int{1, 3, 8} {
-			rate := float64(l.bytes()) / b.hostToHost(l.onGPU, l, inFlight)
+			rate := float64(l.host.Size()) / b.hostToHost(l.onGPU, l, inFlight)
 			b.row(l.name, inFlight, rate/1e9, rate/both)
 		}
 	}
@@ -79,7 +79,7 @@ func (b *bench) crossover() {
 			if onGPU >= onCPU {
 				finding = ""
 			} else if finding == "" {
-				finding = fmt.Sprintf("the GPU from %d rows (%d bytes) on", rows, l.bytes())
+				finding = fmt.Sprintf("the GPU from %d rows (%d bytes) on", rows, l.host.Size())
 			}
 			if b.simulated {
 				break

@@ -148,15 +148,6 @@ func (b *bench) newLoad(w workload.Workload, rows, partitions int) load {
 	return l
 }
 
-func (l load) bytes() (size int) {
-	for i := range l.host.Columns {
-		for _, buffer := range l.host.Columns[i].Buffers() {
-			size += batch.Len(*buffer)
-		}
-	}
-	return size
-}
-
 // resident returns the times to partition a batch that is on the device, and to copy it there.
 func (b *bench) resident(l load) (partition, plainCopy float64) {
 	resident := must(b.onGPU.Upload(ctx, l.record))

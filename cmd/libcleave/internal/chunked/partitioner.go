@@ -89,15 +89,11 @@ func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
 		return nil, err
 	}
 	return collect(ctx, s, idSchema, bound.Plan(), 0, func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
-		table, err := emptyBatch(idSchema)
-		if err != nil {
-			return nil, err
-		}
 		ids, err := bound.RouteBatch(ctx, b, at)
 		if err != nil {
 			return nil, err
 		}
-		table.Rows, table.Device, table.Columns[0].Values = ids.Rows, ids.Device, ids.Buffer
+		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*ids.Column()}}
 		return &batch.Parts{Batch: table, Slots: ids.Slots}, nil
 	})
 }

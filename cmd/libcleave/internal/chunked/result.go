@@ -1,7 +1,6 @@
 package chunked
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -66,15 +65,12 @@ func (r *Result) Offsets() []int64 {
 	return offsets
 }
 
-// compareSlots orders slots as a batch's table does. Subtracting one makes null, the least number, the greatest.
-func compareSlots(a, b int64) int { return cmp.Compare(a-1, b-1) }
-
 // uniteSlots makes one table of the segments' time slots, and has their ids index it.
 func (r *Result) uniteSlots() {
 	for _, segment := range r.segments {
 		r.slots = append(r.slots, segment.Slots...)
 	}
-	slices.SortFunc(r.slots, compareSlots)
+	slices.SortFunc(r.slots, scheme.CompareSlots)
 	r.slots = slices.Compact(r.slots)
 	r.Partitions = len(r.slots)
 
@@ -96,7 +92,7 @@ func (r *Result) uniteSlots() {
 // partitionOf returns the result's number for a segment's partition i.
 func (r *Result) partitionOf(segment *batch.Parts, i int) int {
 	if r.plan.Sparse() {
-		i, _ = slices.BinarySearchFunc(r.slots, segment.Slots[i], compareSlots)
+		i, _ = slices.BinarySearchFunc(r.slots, segment.Slots[i], scheme.CompareSlots)
 	}
 	return i
 }
@@ -105,7 +101,7 @@ func (r *Result) partitionOf(segment *batch.Parts, i int) int {
 func (r *Result) piece(segment *batch.Parts, partition int) *batch.Batch {
 	found := true
 	if r.plan.Sparse() {
-		partition, found = slices.BinarySearchFunc(segment.Slots, r.slots[partition], compareSlots)
+		partition, found = slices.BinarySearchFunc(segment.Slots, r.slots[partition], scheme.CompareSlots)
 	}
 	if !found || segment.Rows(partition) == 0 {
 		return nil
