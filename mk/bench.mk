@@ -1,7 +1,7 @@
 .PHONY: bench-peers
 
 # Runs cleave, Polars, pyarrow and arrow-go on the same files, prints the table and redraws the chart of the docs.
-bench-peers: $(call stamp,python)
+bench-peers: $(PYTHON)
 	mkdir -p build/peers
 	go build -o build/peers/ ./cmd/partbench ./internal/peers
-	$(TOOLS)/python/bin/python -B internal/peers/bench.py build/peers/partbench build/peers/peers build/peers docs/peers.svg
+	$(PYTHON) -B internal/peers/bench.py build/peers/partbench build/peers/peers build/peers docs/peers.svg

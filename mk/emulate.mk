@@ -1,7 +1,5 @@
 # Go tests on CPUs that this machine is not. `make emulators` installs what they need, on Debian.
 
-emulate_saved_goal := $(.DEFAULT_GOAL)
-
 # The command's tests start the built program, which qemu-user cannot do.
 ARM64_PACKAGES ?= $(filter-out %/cmd/cleave,$(shell CGO_ENABLED=0 go list ./...))
 AVX512_PACKAGES ?= ./cpu/... ./internal/conformance
@@ -42,5 +40,3 @@ $(guest)/vmlinuz:
 	find $(@D)/debs -type f -path '*/bin/busybox' -exec mv {} $(@D) \;
 	mv $(@D)/debs/boot/vmlinuz-* $@
 	rm -rf $(@D)/debs
-
-.DEFAULT_GOAL := $(emulate_saved_goal)

@@ -5,12 +5,12 @@ peers := dataset/peers
 .PHONY: test-peers race-peers
 
 # CLEAVE_TEST_CORPUS may name a folder with more files to try, in arrow/ and parquet/.
-test-peers: build $(call stamp,python)
+test-peers: build $(PYTHON)
 	CLEAVE=$(CURDIR)/build/bin/cleave JAVA_HOME=$(TOOLS)/python/lib/jvm \
 		$(PYTHON) -B -m pytest -q $(PYTESTFLAGS) $(peers)
 
 # Times the split of lineitem beside DuckDB and Polars: make race-peers CODEC=zstd
 CODEC ?= snappy
-race-peers: build $(call stamp,python)
+race-peers: build $(PYTHON)
 	go build -o build/lineitem ./$(peers)/lineitem
 	$(PYTHON) -B $(peers)/race.py build/bin/cleave build/lineitem $(CODEC)

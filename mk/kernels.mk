@@ -1,8 +1,6 @@
 # The kernels' generated files: args.h from args.go, and cleave.ptx from cleave.cu. Both are committed.
 # The targets need the CUDA tools of tools.mk.
 
-kernels_saved_goal := $(.DEFAULT_GOAL)
-
 kernels_out := build/kernels
 kernels_archs := sm_75 sm_80 sm_90
 kernels_header := go run ./kernels/internal/genheader kernels/args.go
@@ -32,5 +30,3 @@ check-ptx: $(NVCC) $(PTXAS) $(CUOBJDUMP)
 	for wide in LDG.E.64.CONSTANT LDG.E.128.CONSTANT STG.E.64 STG.E.128; do \
 		grep -qF $$wide $(kernels_out)/scatter.sass || { echo "scatter has no $$wide" >&2; exit 1; }; \
 	done
-
-.DEFAULT_GOAL := $(kernels_saved_goal)

@@ -1,10 +1,6 @@
 # The C library and the Python package. Their tests and linters come from the pinned environment of tools.mk.
 # PYTESTFLAGS narrows the Python tests: make python-test PYTESTFLAGS='-k fork'
 
-python_saved_goal := $(.DEFAULT_GOAL)
-
-python_env := $(TOOLS)/python
-PYTHON := $(python_env)/bin/python
 python_sources = $(shell git ls-files '*.py')
 # Tests and benchmarks import the package as the wheel installs it.
 python_site := build/python
@@ -14,9 +10,6 @@ with_cleave := PYTHONPATH=$(CURDIR)/$(python_site) JAVA_HOME=$(python_env)/lib/j
 
 check: lint-python c-test python-test wheel install-test
 format: format-python
-
-$(PYTHON): $(call stamp,python)
-	@test -x $@ && touch $@
 
 # $(call libcleave_in,FOLDER,FLAGS) also replaces the header that Go writes by ours.
 define libcleave_in
@@ -70,5 +63,3 @@ bench-python: python-site
 
 bench-dask: python-site
 	$(with_cleave) $(PYTHON) python/bench/against_dask.py $(BENCHFLAGS)
-
-.DEFAULT_GOAL := $(python_saved_goal)

@@ -1,8 +1,6 @@
 # The test driver: a libcuda.so.1 that runs the kernels' source on the CPU. It needs only g++.
 # check-binding and test-ptx need $(NVCC), from tools.mk.
 
-sim_saved_goal := $(.DEFAULT_GOAL)
-
 sim_dir := internal/simdriver
 sim_test_kernels := $(wildcard cuda/testdata/*.cu $(sim_dir)/testdata/*.cu)
 sim_kernels := $(wildcard kernels/cleave.cu) $(sim_test_kernels)
@@ -60,5 +58,3 @@ check-binding: $(NVCC)
 	$(CXX) -std=c++17 -fsyntax-only -I$(CUDA_INCLUDE) -include cuda.h -include $(sim_dir)/src/codes.h -x c++ /dev/null
 	@mkdir -p build
 	$(foreach source,$(sim_test_kernels),$(sim_nvcc) -o build/test.ptx $(source) && cmp build/test.ptx $(source:.cu=.ptx) &&) true
-
-.DEFAULT_GOAL := $(sim_saved_goal)

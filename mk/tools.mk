@@ -1,8 +1,6 @@
 # Pinned development tools, installed on demand from conda-forge into .tools/.
 # Name a program as a prerequisite to have it installed; $(NVCC) brings $(CUDA_INCLUDE).
 
-tools_saved_goal := $(.DEFAULT_GOAL)
-
 TOOLS := $(CURDIR)/.tools
 
 pins_cuda := cuda-version==12.4 cuda-nvcc-tools==12.4.131 cuda-nvcc-impl==12.4.131 \
@@ -11,7 +9,7 @@ pins_clang-format := clang-format==22.1.6
 pins_golangci-lint := golangci-lint==2.12.2
 pins_python := python==3.12.15 pyarrow==25.0.0 polars==1.44.2 python-duckdb==1.5.1 pandas==3.0.6 numpy==2.5.4 \
 	dask-core==2026.8.0 distributed==2026.8.0 pyspark==4.1.2 openjdk==21.0.10 pytest==9.1.1 ruff==0.16.9 mypy==1.20.0 \
-	python-build==1.6.1 hatchling==1.32.4 pip==26.2.1
+	python-build==1.6.1 pip==26.2.1
 
 # A stamp is named after its pins, so a changed pin is a missing stamp.
 stamp = $(TOOLS)/$1/pins-$(firstword $(shell echo '$(pins_$1)' | cksum))
@@ -31,6 +29,8 @@ PTXAS := $(cuda_bin)/ptxas
 CUOBJDUMP := $(cuda_bin)/cuobjdump
 CLANG_FORMAT := $(TOOLS)/clang-format/bin/clang-format
 GOLANGCI_LINT := $(TOOLS)/golangci-lint/bin/golangci-lint
+python_env := $(TOOLS)/python
+PYTHON := $(python_env)/bin/python
 
 # cuobjdump looks here for nvdisasm.
 export NVDISASM_PATH := $(cuda_bin)
@@ -47,11 +47,11 @@ $(CLANG_FORMAT): $(call stamp,clang-format)
 	@test -x $@ && touch $@
 $(GOLANGCI_LINT): $(call stamp,golangci-lint)
 	@test -x $@ && touch $@
+$(PYTHON): $(call stamp,python)
+	@test -x $@ && touch $@
 
 $(foreach tool,cuda clang-format golangci-lint python,$(call stamp,$(tool))):
 	$(if $(shell command -v micromamba),,$(error Install micromamba and put it on PATH: it fetches the pinned tools))
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $(pins_$(notdir $(@D)))
 	@touch $@
-
-.DEFAULT_GOAL := $(tools_saved_goal)
