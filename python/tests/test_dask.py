@@ -258,11 +258,25 @@ def eventually(find):
 def test_a_worker_killed_mid_shuffle_loses_and_repeats_no_row(client, tmp_path, phase):
     gate = tmp_path / "gate"
 
-    def hold_some(partition, partition_info=None):
+    def hold(number):
         """Keeps the shuffle from finishing until the worker is dead."""
-        while partition_info and partition_info["number"] == 6 and not gate.exists():
+        while number == 6 and not gate.exists():
             time.sleep(0.05)
+
+    def hold_input(partition, partition_info=None):
+        hold(partition_info and partition_info["number"])
         return partition
+
+    def hold_output():
+        """Holds within the shuffle: a task after it would let the shuffle end, and clear its files."""
+        run = importlib.import_module("cleave.dask._p2p").Run
+        unpack = run._get_output_partition
+
+        def held(self, number, *args, **kwargs):
+            hold(number)
+            return unpack(self, number, *args, **kwargs)
+
+        run._get_output_partition = held
 
     def victim():
         def spilled(dask_worker):
@@ -281,9 +295,10 @@ def test_a_worker_killed_mid_shuffle_loses_and_repeats_no_row(client, tmp_path, 
     eventually(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
     frame = dd.from_pandas(EVENTS, 12)
     if phase == "transfer":
-        shuffled = cleave.dask.shuffle(frame.map_partitions(hold_some, meta=frame._meta), BY_USER).persist()
+        frame = frame.map_partitions(hold_input, meta=frame._meta)
     else:
-        shuffled = cleave.dask.shuffle(frame, BY_USER).map_partitions(hold_some, meta=frame._meta).persist()
+        client.run(hold_output)
+    shuffled = cleave.dask.shuffle(frame, BY_USER).persist()
 
     pid = eventually(victim)
     assert pid in [nanny.pid for nanny in client.cluster.workers.values()]
