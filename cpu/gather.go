@@ -18,7 +18,7 @@ const (
 // Its tight loops give up at anything odd, even under a null, and leave the block to be read a row at a time.
 func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	b.values, b.offsets = resize(&room.stage, stageBytes+2*shortBytes), room.offsets[:b.rows+1]
-	if places, ok := k.places(kernels, b, room, from); ok && k.copyValues(kernels, b, places) {
+	if places, ok := k.places(b, room, from); ok && k.copyValues(kernels, b, places) {
 		return -1
 	}
 
@@ -43,7 +43,7 @@ func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 }
 
 // places returns where each row lies among the values, and sets the block's nulls. A null may lie anywhere.
-func (k *keyColumn) places(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (places []uint64, ok bool) {
+func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []uint64, ok bool) {
 	places = room.places[:b.rows]
 	if k.hops == nil {
 		for i := range places {
@@ -61,7 +61,7 @@ func (k *keyColumn) places(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 	default:
 		indices := hop.indices(room, from, b.rows)
 		copy(places, indices.integers(places))
-		kernel.Fill(kernels, places, indices.nulls, 0)
+		indices.eachNull(func(row int) { places[row] = 0 })
 		b.nulls = indices.nulls
 	}
 	if !allWithin(batch.View[int64](places), 0, uint64(hop.items-1)) {

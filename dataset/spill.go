@@ -120,9 +120,12 @@ func (s *spill) drain(ctx context.Context, c chain) iter.Seq2[arrow.RecordBatch,
 		singles, err := s.groups(c, 0)
 		if err != nil {
 			yield(nil, err)
+			return
 		}
-		for i := 0; i < len(singles) && turn(singles[i]); {
-			i++
+		for _, one := range singles {
+			if !turn(one) {
+				return
+			}
 		}
 	}
 }

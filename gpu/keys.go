@@ -170,9 +170,8 @@ func uploaded[T any](c *call, values []T) kernels.In[T] {
 	return kernels.In[T](address)
 }
 
-// blame explains a key's fault, given its two halves.
-func (l *keyList) blame(high, low int) error {
-	fault := uint64(high)<<32 | uint64(uint32(low))
+// blame explains a key's fault.
+func (l *keyList) blame(fault uint64) error {
 	row, cause := int(fault>>kernels.FaultRowShift), kernels.Cause(fault&(1<<kernels.FaultKeyShift-1))
 	if cause == kernels.CauseUnowned {
 		return &batch.ColumnError{Column: l.plan.Keys[0].Name, Row: row, Err: l.plan.Unowned}

@@ -49,7 +49,7 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 			}
 			c.requireAligned("ids", ids.Buffer, idSize)
 			r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
-			r.blame = func(_, row int) error { return ids.RangeError(row) }
+			r.blame = func(fault uint64) error { return ids.RangeError(int(uint32(fault))) }
 			return c.move(flat, r)
 		})
 	})
@@ -104,7 +104,7 @@ func (c *call) move(b *batch.Batch, r router) *batch.Parts {
 	case suspect >= kernels.SuspectStrands:
 		c.fail(m.payload.columns[suspect-kernels.SuspectStrands].OffsetsError(row))
 	default:
-		c.fail(r.blame(suspect, row))
+		c.fail(r.blame(m.manifest.fault))
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ type router struct {
 	args       kernels.RouteArgs
 	keys       []kernels.Key
 	partitions int
-	blame      func(suspect, row int) error // explains a fault that the kernel found, given its two halves
+	blame      func(fault uint64) error // explains a fault that the kernel found
 }
 
 // route queues a router, whose keys m must hold. It stores the ids too, unless their address is 0.
@@ -59,10 +59,8 @@ func (c *call) routeAlone(r router, rows int, ids cuda.DevicePtr) {
 	m := &manifest{keys: r.keys}
 	c.send(m, 0)
 	c.route(r, m, tilesOf(rows), ids)
-	if c.receive(m) {
-		if suspect, row, found := m.culprit(); found {
-			c.fail(r.blame(suspect, row))
-		}
+	if c.receive(m) && m.fault != kernels.NoFault {
+		c.fail(r.blame(m.fault))
 	}
 }
 

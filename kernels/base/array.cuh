@@ -11,12 +11,3 @@ DEVICE u64 read_offset(const u8* offsets, u32 width, u32 row) {
 }
 
 DEVICE Buffer values_of(const Array& array) { return {array.values, array.size}; }
-
-// Reports a row whose offsets decrease or leave the buffer, and returns the empty string for it.
-DEVICE Bytes checked_string(const Array& array, u32 row, Suspect suspect) {
-  u64 start = read_offset(array.offsets, array.width, row);
-  u64 size = read_offset(array.offsets, array.width, row + 1) - start;
-  if (values_of(array).holds(start, size)) return {values_of(array), start, size};
-  suspect.report(row);
-  return {values_of(array), 0, 0};
-}
