@@ -23,16 +23,16 @@ test: sim
 	$(call on_driver,sim) go test $(TESTFLAGS) $(PACKAGES)
 	$(call on_driver,sim) CLEAVE_GPU_POOL=off go test -short $(TESTFLAGS) $(device_packages)
 
-device_packages := ./gpu ./arrowc ./internal/conformance
+device_packages := ./gpu ./arrowc ./internal/testkit/conformance
 
 test-purego:
-	go test -short -tags purego $(TESTFLAGS) ./cpu/... ./internal/conformance
+	go test -short -tags purego $(TESTFLAGS) ./cpu/... ./internal/testkit/conformance
 
 test-race: sim
 	$(call on_driver,sim) go test $(slowed) -race $(TESTFLAGS) $(PACKAGES)
 
 test-asan: sim-asan
-	$(call on_driver,sim-asan) CLEAVE_GPU_POOL=off go test $(slowed) -asan $(TESTFLAGS) ./cuda ./internal/simdriver/... $(device_packages)
+	$(call on_driver,sim-asan) CLEAVE_GPU_POOL=off go test $(slowed) -asan $(TESTFLAGS) ./cuda ./internal/testkit/simdriver/... $(device_packages)
 
 check: lint check-generated check-ptx check-binding test-gorgonia check-nocgo test-purego test-race test-asan test-arm64 test-avx512 test-peers
 

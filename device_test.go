@@ -12,9 +12,9 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
-	"github.com/cleave-go/cleave/internal/arrowgen"
-	"github.com/cleave-go/cleave/internal/simdriver/rig"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/scheme"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/reference"
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 )
 
 func must[T any](value T, err error) func(testing.TB) T {

@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
 // Arrow's own implementation is the other party in these tests.

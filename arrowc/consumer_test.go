@@ -13,9 +13,9 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
-	"github.com/cleave-go/cleave/internal/simdriver/rig"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
-	"github.com/cleave-go/cleave/internal/guard"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/guard"
 	"github.com/cleave-go/cleave/internal/workload"
 )
 

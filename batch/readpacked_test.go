@@ -14,7 +14,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
 func packedOf(t *testing.T, types ...arrow.DataType) (header, body []byte) {

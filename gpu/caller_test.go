@@ -9,8 +9,8 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
-	"github.com/cleave-go/cleave/internal/simdriver/rig"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 func TestACallFollowsTheWorkOnTheCallersStream(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )

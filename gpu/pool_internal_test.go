@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 // A real driver may wait for every stream before it frees, and their work for a thread that uses the pool.

@@ -13,7 +13,7 @@ import (
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 // withPool runs a test on a clock of its own. It can ask how many device bytes have been allocated and not freed.

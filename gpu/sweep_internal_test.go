@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 func TestASweepsPanicIsTheErrorOfWhatFollows(t *testing.T) {

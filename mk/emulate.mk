@@ -2,7 +2,7 @@
 
 # The command's tests start the built program, which qemu-user cannot do.
 ARM64_PACKAGES ?= $(filter-out %/cmd/cleave,$(shell CGO_ENABLED=0 go list ./...))
-AVX512_PACKAGES ?= ./cpu/... ./internal/conformance
+AVX512_PACKAGES ?= ./cpu/... ./internal/testkit/conformance
 
 emulator_debs := qemu-user bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio
 guest := $(CURDIR)/.tools/guest
@@ -23,7 +23,7 @@ test-arm64:
 
 # EMULATE_AVX512=1 emulates even where the CPU has AVX-512.
 EMULATE_AVX512 ?= $(shell for f in f bw dq vl; do grep -qsw avx512$$f /proc/cpuinfo || echo 1; done)
-avx512_exec := $(if $(EMULATE_AVX512),-exec "'$(CURDIR)/internal/emulate/avx512.sh'")
+avx512_exec := $(if $(EMULATE_AVX512),-exec "'$(CURDIR)/internal/testkit/emulate/avx512.sh'")
 
 test-avx512: $(if $(avx512_exec),avx512-guest)
 	CGO_ENABLED=0 CLEAVE_TEST_PATH=avx512 go test $(slowed) -count=1 $(avx512_exec) $(TESTFLAGS) $(AVX512_PACKAGES)

@@ -1,6 +1,6 @@
 # The cleave command beside the tools that write its inputs and read its outputs.
 
-peers := dataset/peers
+peers := internal/testkit/readers
 
 .PHONY: test-peers race-peers
 

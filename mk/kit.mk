@@ -2,9 +2,9 @@
 # docs/gpu.md describes it. Building it needs $(NVCC), from tools.mk.
 
 kit := build/gpu-kit
-kit_dir := internal/gpukit
+kit_dir := internal/testkit/gpukit
 kit_files := build/kit/files
-kit_packages := cuda internal/simdriver gpu arrowc shuffle internal/conformance .
+kit_packages := cuda internal/testkit/simdriver gpu arrowc shuffle internal/testkit/conformance .
 kit_most_kib := 51200
 kit_go := -trimpath -ldflags='-s -w'
 

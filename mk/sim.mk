@@ -1,7 +1,7 @@
 # The test driver: a libcuda.so.1 that runs the kernels' source on the CPU. It needs only g++.
 # check-binding and test-ptx need $(NVCC), from tools.mk.
 
-sim_dir := internal/simdriver
+sim_dir := internal/testkit/simdriver
 sim_test_kernels := $(wildcard cuda/testdata/*.cu $(sim_dir)/testdata/*.cu)
 sim_kernels := $(wildcard kernels/cleave.cu) $(sim_test_kernels)
 sim_sources := $(wildcard $(sim_dir)/src/*.cc $(sim_dir)/src/*.S) $(sim_kernels)

@@ -35,6 +35,9 @@ PYTHON := $(python_env)/bin/python
 # cuobjdump looks here for nvdisasm.
 export NVDISASM_PATH := $(cuda_bin)
 
+# A cache that checkouts share reports findings under the paths of another.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/build/golangci-lint
+
 .PHONY: tools
 tools: $(NVCC) $(PTXAS) $(CUOBJDUMP) $(CLANG_FORMAT) $(GOLANGCI_LINT)
 

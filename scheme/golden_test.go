@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/internal/reference"
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 )
 

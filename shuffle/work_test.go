@@ -13,7 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )

@@ -1,5 +1,5 @@
 // Package testdata embeds the golden vectors, so that a test binary carries them to any machine. Package
-// internal/vectors reads them and describes their format.
+// internal/testkit/vectors reads them and describes their format.
 package testdata
 
 import "embed"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/internal/cli"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/workload"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	dist "github.com/cleave-go/cleave/scheme/distribution"
 )
 

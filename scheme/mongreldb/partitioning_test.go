@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	db "github.com/cleave-go/cleave/scheme/mongreldb"
 )
 

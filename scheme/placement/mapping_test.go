@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme/placement"
 )
 

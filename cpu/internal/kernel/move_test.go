@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/guard"
+	"github.com/cleave-go/cleave/internal/testkit/guard"
 )
 
 // forEachSet runs a test on every set of kernels, with its memory against an unreadable page at each end in turn.

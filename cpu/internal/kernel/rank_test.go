@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
-	"github.com/cleave-go/cleave/internal/guard"
+	"github.com/cleave-go/cleave/internal/testkit/guard"
 )
 
 // relatives makes strings, each of which is some of an earlier one and then up to tail bytes of an alphabet.

@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
 func write(start func(*Layout, io.Writer) *Writer, records ...arrow.RecordBatch) ([]byte, error) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
 func recordOfOne(column arrow.Array) arrow.RecordBatch {

@@ -86,7 +86,7 @@ func wantValues(t *testing.T, content []byte, batchBytes int, records ...arrow.R
 	return schema
 }
 
-// The files are pyarrow's, from dataset/peers/sample.py.
+// The files are pyarrow's, from internal/testkit/readers/sample.py.
 func TestReadsWhatPyarrowWrote(t *testing.T) {
 	r := must(ipc.NewReader(bytes.NewReader(must(os.ReadFile("testdata/expected.arrows")))))
 	want := must(r.Read())
@@ -148,7 +148,7 @@ func TestRecordsStaySmallWhenRowsGrow(t *testing.T) {
 	}
 }
 
-// The file is DuckDB's, from dataset/peers/sample.py.
+// The file is DuckDB's, from internal/testkit/readers/sample.py.
 func TestReadsDeltasOfMoreThan32Bits(t *testing.T) {
 	want := parse(arrow.PrimitiveTypes.Uint32, `[4294967295, 0, 2147483648, 1, 4294967294]`)
 	wantValues(t, must(os.ReadFile("testdata/unsigned.parquet")), 1<<20, recordOf(want))

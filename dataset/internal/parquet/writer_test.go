@@ -16,7 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
 func recordWith(field arrow.Field, column arrow.Array) arrow.RecordBatch {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/simdriver/rig"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 //go:embed testdata/vocabulary.ptx

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/arrowgen"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/scheme"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/reference"
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )

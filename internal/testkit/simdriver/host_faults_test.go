@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/simdriver/rig"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 func TestMissingStreamWait(t *testing.T) {

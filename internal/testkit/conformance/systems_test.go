@@ -13,9 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowgen"
 	"github.com/cleave-go/cleave/internal/reference"
-	"github.com/cleave-go/cleave/internal/vectors"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/placement"
 )

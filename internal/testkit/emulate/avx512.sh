@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs a static test binary in Linux on a Skylake-X that Bochs emulates, since QEMU has no AVX-512:
 #
-#	CGO_ENABLED=0 go test -exec "$PWD/internal/emulate/avx512.sh" ./cpu
+#	CGO_ENABLED=0 go test -exec "$PWD/internal/testkit/emulate/avx512.sh" ./cpu
 #
 # `make test-avx512` does that, and fetches the guest's kernel first. The guest has one core, 2 GiB and
 # no network. It sees the package's and the module's testdata/, and the CLEAVE_* variables.
@@ -15,7 +15,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-guest=$here/../../.tools/guest
+guest=$here/../../../.tools/guest
 limit=${CLEAVE_EMULATE_TIMEOUT:-1800}
 
 fail() {

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/simdriver/simctl"
+	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 // A Rig is a device and a stream, inside [cuda.Device.Do].
