@@ -14,7 +14,9 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
 )
@@ -74,7 +76,7 @@ func TestUnpackRefuses(t *testing.T) {
 		"no header":      {func(p *batch.Packed) { p.Header = nil }, batch.ErrPacked, "not the header"},
 		"a flipped bit":  {func(p *batch.Packed) { p.Header[7] ^= 1 }, batch.ErrPacked, "damaged"},
 		"a later format": {func(p *batch.Packed) { p.Header[4] = 4 }, batch.ErrPacked, "version is 2"},
-		"a short body":   {func(p *batch.Packed) { p.Body = batch.SliceBuffer(p.Body, 0, 191) }, batch.ErrPacked, "191 bytes"},
+		"a short body":   {func(p *batch.Packed) { p.Body = mem.Slice(p.Body, 0, 191) }, batch.ErrPacked, "191 bytes"},
 		"no body":        {func(p *batch.Packed) { p.Body = nil }, batch.ErrPacked, "0 bytes"},
 		"a wild offset":  {func(p *batch.Packed) { batch.Bytes(p.Body)[68] = 3 }, batch.ErrMalformed, "row 0"},
 		"a lost null":    {func(p *batch.Packed) { batch.Bytes(p.Body)[0] = 3 }, batch.ErrMalformed, "declares 1 nulls"},
@@ -97,7 +99,7 @@ func FuzzUnpack(f *testing.F) {
 		engine := cleave.Default()
 		packed := &batch.Packed{Header: sealed(header), Body: memory.NewBufferBytes(body)}
 		b, err := engine.Unpack(t.Context(), packed)
-		if opened, err := packed.Open(); err != nil || mostRows(opened.Rows, opened.Columns...) > 1000 {
+		if opened, err := reshape.Open(packed); err != nil || mostRows(opened.Rows, opened.Columns...) > 1000 {
 			return
 		}
 		if _, joining := engine.UnpackAll(t.Context(), packed, packed); (joining == nil) != (err == nil) && !errors.Is(joining, batch.ErrOverflow) {

@@ -53,7 +53,7 @@ func (e *Engine) PackParts(ctx context.Context, parts *batch.Parts) (*batch.Pack
 // UnpackAll is [Engine.Concat] of packed batches, each of which it checks as [Engine.Unpack] does. An error about
 // one of them says which, counting from 0.
 func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch.Batch, error) {
-	var opener batch.Opener
+	var opener reshape.Opener
 	batches := make([]*batch.Batch, 0, len(packed))
 	defer func() {
 		for _, b := range batches {
@@ -100,7 +100,7 @@ func inPiece(i int, err error) error { return fmt.Errorf("packed batch %d: %w", 
 // Unpack returns the batch that was packed, without copying it. It checks the header, and every offset and index in
 // the body. Release the batch as well as packed.
 func (e *Engine) Unpack(ctx context.Context, packed *batch.Packed) (*batch.Batch, error) {
-	b, err := packed.Open()
+	b, err := reshape.Open(packed)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -55,12 +58,12 @@ func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.
 // DownloadPacked returns a packed batch, wherever it lives, on the host. Release it as well as the argument.
 func (e *Engine) DownloadPacked(ctx context.Context, packed *batch.Packed) (*batch.Packed, error) {
 	body := batch.Column{Name: "body", Type: bodySchema.Field(0).Type, Values: packed.Body}
-	body.Layout = batch.Layout{Shape: batch.Fixed, Width: batch.Alignment}
-	size := batch.Len(packed.Body)
-	if size != batch.Padded(size) {
+	body.Layout = layout.Layout{Shape: layout.Fixed, Width: mem.Alignment}
+	size := mem.Len(packed.Body)
+	if size != mem.Padded(size) {
 		return nil, fmt.Errorf("%w: its body of %d bytes is not padded", batch.ErrPacked, size)
 	}
-	lines := &batch.Batch{Schema: bodySchema, Rows: size / batch.Alignment, Columns: []batch.Column{body}, Device: packed.Device}
+	lines := &batch.Batch{Schema: bodySchema, Rows: size / mem.Alignment, Columns: []batch.Column{body}, Device: packed.Device}
 	host, err := e.toHost(ctx, lines)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (e *Engine) DownloadPacked(ctx context.Context, packed *batch.Packed) (*bat
 }
 
 // bodySchema lets a packed body travel as a batch.
-var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.FixedSizeBinaryType{ByteWidth: batch.Alignment}}}, nil)
+var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.FixedSizeBinaryType{ByteWidth: mem.Alignment}}}, nil)
 
 // DownloadIDs returns ids, wherever they live, on the host. Release them as well as the argument.
 func (e *Engine) DownloadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
@@ -144,7 +147,7 @@ func (r roundTrip) Route(ctx context.Context, plan *scheme.Plan, host *batch.Bat
 }
 
 func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	if err := ids.Check(host); err != nil {
+	if err := reshape.CheckIDs(ids, host); err != nil {
 		return nil, err
 	}
 	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
@@ -153,7 +156,7 @@ func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) 
 }
 
 func (r roundTrip) Partition(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.Parts, error) {
-	if err := batch.CheckPartitions(plan.Partitions); err != nil && !plan.Sparse() {
+	if err := reshape.CheckPartitions(plan.Partitions); err != nil && !plan.Sparse() {
 		return nil, err
 	}
 	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A Schema is a struct ArrowSchema.
@@ -110,13 +110,13 @@ func copyToC[T any](o *owner, values ...T) *T {
 	size := max(len(values), 1) * int(unsafe.Sizeof(values[0]))
 	memory := C.malloc(C.size_t(size))
 	o.cleanups = append(o.cleanups, func() { C.free(memory) })
-	copy(unsafe.Slice((*byte)(memory), size), batch.View[byte](values))
+	copy(unsafe.Slice((*byte)(memory), size), mem.View[byte](values))
 	return (*T)(memory)
 }
 
 // overwrite is *to = from for memory that may hold garbage, which the collector must not take for pointers.
 func overwrite[T any](to *T, from T) {
-	copy(batch.View[byte](unsafe.Slice(to, 1)), batch.View[byte]([]T{from}))
+	copy(mem.View[byte](unsafe.Slice(to, 1)), mem.View[byte]([]T{from}))
 }
 
 // hostBytes returns memory outside the Go heap.

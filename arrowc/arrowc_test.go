@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
@@ -207,7 +208,7 @@ func TestAChildMayOutliveItsParent(t *testing.T) {
 func TestBadArraysAreRefusedAndReleased(t *testing.T) {
 	record, _ := pooled(t, 20, arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64)
 	defer record.Release()
-	lastOffset := &batch.View[int32](record.Column(0).Data().Buffers()[1].Bytes())[record.Column(0).Data().Offset()+20]
+	lastOffset := &mem.View[int32](record.Column(0).Data().Buffers()[1].Bytes())[record.Column(0).Data().Offset()+20]
 	for name, damage := range map[string]func(a *Array){
 		"negative length":      func(a *Array) { a.length = -1 },
 		"huge offset":          func(a *Array) { child(a, 1).offset = 1 << 61 },

@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -72,7 +73,7 @@ func TestNullsAreCountedInOneWait(t *testing.T) {
 
 // producing returns the strings "ab", "", "cde" and "f", for which r's stream has yet to copy the offsets and the bytes.
 func producing(r rig.Rig) (*arrow.Schema, *DeviceArray, *bool) {
-	offsets, bytes := r.Upload([]uint32{0, 2, 2, 5, 6}), r.Upload(batch.View[uint32]([]byte("abcdef..")))
+	offsets, bytes := r.Upload([]uint32{0, 2, 2, 5, 6}), r.Upload(mem.View[uint32]([]byte("abcdef..")))
 	event, released := r.NewEvent(), new(bool)
 	r.Check(r.Stream.Record(event))
 

@@ -8,18 +8,22 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // Export fills out with a host batch, whose buffers it holds until the consumer releases it. The struct has no offset:
 // a slice's is on the columns. Every null count is exact. After an error it leaves out alone.
 //
-// C may not keep the address of Go memory, so the rows of a buffer that is not [batch.OffHeap] are copied. Give the
+// C may not keep the address of Go memory, so the rows of a buffer that is not [mem.OffHeap] are copied. Give the
 // engine a [batch.Pool] and nothing is, but the validity of a sliced struct that has nested fields.
 func Export(b *batch.Batch, out *Array) error {
 	if b.Device != nil {
@@ -88,11 +92,11 @@ func onMachine(ctx context.Context, device *gpu.Backend, work func(reshape.Machi
 
 func countNulls(m reshape.Machine, c *batch.Column, rows int) int {
 	switch {
-	case c.Shape == batch.Empty:
+	case c.Shape == layout.Empty:
 		return rows
 	case c.Validity == nil || rows == 0:
 		return 0
-	case c.Nulls != batch.UnknownNulls:
+	case c.Nulls != array.UnknownNullCount:
 		return c.Nulls
 	default:
 		return rows - m.CountBits(reshape.Validity(c).Slice(0, rows))[0]
@@ -109,7 +113,7 @@ type exporter struct {
 }
 
 func (ex *exporter) batch(b *batch.Batch) Array {
-	rows := batch.Column{Layout: batch.Layout{Shape: batch.Struct}}
+	rows := batch.Column{Layout: layout.Layout{Shape: layout.Struct}}
 	for _, column := range b.Columns {
 		if ex.onHost && isOnHeap(&column) {
 			column = reshape.Trim(ex.machine, &column, b.Rows)
@@ -123,7 +127,7 @@ func (ex *exporter) batch(b *batch.Batch) Array {
 }
 
 func isOnHeap(c *batch.Column) (found bool) {
-	c.EachBuffer(func(slot *batch.Buffer) { found = found || (*slot).Len() > 0 && !batch.OffHeap(*slot) })
+	c.EachBuffer(func(slot *batch.Buffer) { found = found || (*slot).Len() > 0 && !mem.OffHeap(*slot) })
 	return found
 }
 
@@ -133,7 +137,7 @@ func withoutOffset(c *batch.Column, rows int) *batch.Column {
 	moved := *c
 	moved.Offset, moved.Children = 0, nil
 	for k := range c.Children {
-		moved.Children = append(moved.Children, batch.Child{Column: *c.Aligned(k), Len: rows})
+		moved.Children = append(moved.Children, batch.Child{Column: *reshape.Aligned(c, k), Len: rows})
 	}
 	if c.Validity != nil {
 		bits := make([]byte, (rows+7)/8)
@@ -143,10 +147,12 @@ func withoutOffset(c *batch.Column, rows int) *batch.Column {
 	return &moved
 }
 
-func isNested(child batch.Child) bool { return len(child.Children) > 0 && child.Shape != batch.Indexed }
+func isNested(child batch.Child) bool {
+	return len(child.Children) > 0 && child.Shape != layout.Indexed
+}
 
 func (ex *exporter) column(c *batch.Column, rows int) *Array {
-	if ex.onHost && c.Shape == batch.Struct && c.Offset > 0 && rows > 0 && slices.ContainsFunc(c.Children, isNested) {
+	if ex.onHost && c.Shape == layout.Struct && c.Offset > 0 && rows > 0 && slices.ContainsFunc(c.Children, isNested) {
 		c = withoutOffset(c, rows)
 	}
 	var to Array
@@ -158,7 +164,7 @@ func (ex *exporter) column(c *batch.Column, rows int) *Array {
 			children[k] = ex.column(&c.Children[k].Column, c.Children[k].Len)
 		}
 	})
-	if c.Shape == batch.Indexed {
+	if c.Shape == layout.Indexed {
 		to.dictionary = children[0]
 	} else {
 		to.children, to.childCount = copyToC(ex.owner, children...), int64(len(children))
@@ -182,10 +188,10 @@ func (ex *exporter) withoutChildren(c *batch.Column, rows int) Array {
 			addresses = append(addresses, ex.address(*slot))
 		}
 	}
-	if c.Shape == batch.Viewed {
+	if c.Shape == layout.Viewed {
 		sizes := make([]int64, len(c.Data))
 		for i, data := range c.Data {
-			addresses, sizes[i] = append(addresses, ex.address(data)), int64(batch.Len(data))
+			addresses, sizes[i] = append(addresses, ex.address(data)), int64(mem.Len(data))
 		}
 		addresses = append(addresses, uintptr(unsafe.Pointer(copyToC(ex.owner, sizes...))))
 	}
@@ -195,7 +201,7 @@ func (ex *exporter) withoutChildren(c *batch.Column, rows int) Array {
 
 // address returns where the consumer finds a buffer. On the host that is never null, which some cannot take.
 func (ex *exporter) address(b batch.Buffer) uintptr {
-	if ex.onHost && (batch.Len(b) == 0 || !batch.OffHeap(b)) {
+	if ex.onHost && (mem.Len(b) == 0 || !mem.OffHeap(b)) {
 		return uintptr(unsafe.Pointer(copyToC(ex.owner, batch.Bytes(b)...)))
 	}
 	if b == nil {

@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -124,7 +128,7 @@ func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Bat
 		if rows.Children[k].Len < rows.Offset+length {
 			return nil, malformed(column, "it is shorter than its batch")
 		} else if rows.Children[k].Len > length {
-			column = rows.Aligned(k)
+			column = reshape.Aligned(&rows, k)
 		}
 		b.Columns = append(b.Columns, *column)
 	}
@@ -137,7 +141,7 @@ func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Bat
 
 func (im *importer) refuseNullRows(ctx context.Context, rows *batch.Column, length int) error {
 	nulls := rows.Nulls
-	if nulls == batch.UnknownNulls {
+	if nulls == array.UnknownNullCount {
 		if err := onMachine(ctx, im.device, func(m reshape.Machine) { nulls = countNulls(m, rows, length) }); err != nil {
 			return err
 		}
@@ -171,7 +175,7 @@ func (im *importer) column(c *batch.Column, from *Array) (int, error) {
 		return 0, malformed(c, "its list of children or of buffers is missing")
 	}
 	children := withDictionary(from.children, from.childCount, from.dictionary)
-	if len(children) != len(c.Children) || (from.dictionary != nil) != (c.Shape == batch.Indexed) {
+	if len(children) != len(c.Children) || (from.dictionary != nil) != (c.Shape == layout.Indexed) {
 		return 0, malformed(c, "its array has %d children or dictionaries, and its type %d", len(children), len(c.Children))
 	}
 	for k, child := range children {
@@ -181,7 +185,7 @@ func (im *importer) column(c *batch.Column, from *Array) (int, error) {
 		}
 	}
 	switch {
-	case c.Shape == batch.Empty: // some producers give it a buffer
+	case c.Shape == layout.Empty: // some producers give it a buffer
 		c.Nulls = int(from.length)
 	case from.length > 0:
 		return int(from.length), im.buffers(c, from)
@@ -191,7 +195,7 @@ func (im *importer) column(c *batch.Column, from *Array) (int, error) {
 
 func (im *importer) buffers(c *batch.Column, from *Array) error {
 	addresses, slots := unsafe.Slice(from.buffers, from.bufferCount), slotsOf(c)
-	if c.Shape == batch.Viewed && len(addresses) > len(slots) {
+	if c.Shape == layout.Viewed && len(addresses) > len(slots) {
 		if err := im.viewData(c, addresses[len(slots):]); err != nil {
 			return err
 		}
@@ -201,7 +205,7 @@ func (im *importer) buffers(c *batch.Column, from *Array) error {
 
 	c.Offset = int(from.offset)
 	if c.Shape.Nullable() && (from.nulls > 0 || from.nulls < 0 && addresses[0] != 0) {
-		c.Nulls = int(max(from.nulls, batch.UnknownNulls))
+		c.Nulls = int(max(from.nulls, array.UnknownNullCount))
 	}
 	if from.nulls > from.length {
 		return malformed(c, "it has %d nulls in %d rows", from.nulls, from.length)
@@ -210,7 +214,7 @@ func (im *importer) buffers(c *batch.Column, from *Array) error {
 	for i, slot := range slots {
 		switch {
 		case slot == &c.Validity && c.Nulls == 0:
-		case slot == &c.Values && c.Shape == batch.Variable:
+		case slot == &c.Values && c.Shape == layout.Variable:
 			if c.Offsets != nil {
 				im.strings = append(im.strings, unsized{c, addresses[i], addresses[i-1] + uintptr(end*c.Width)})
 			}
@@ -224,19 +228,19 @@ func (im *importer) buffers(c *batch.Column, from *Array) error {
 // slotsOf returns the slots of a column's buffers in the order of the interface, without the data of views.
 func slotsOf(c *batch.Column) []*batch.Buffer {
 	if !c.Shape.Nullable() {
-		return c.ArrowBuffers()
+		return layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values)
 	}
-	return append([]*batch.Buffer{&c.Validity}, c.ArrowBuffers()...)
+	return append([]*batch.Buffer{&c.Validity}, layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values)...)
 }
 
 // sizeOf returns the size of a buffer that has an element for each of the rows up to end.
 func sizeOf(c *batch.Column, slot *batch.Buffer, end int) int {
 	switch {
-	case slot == &c.Validity || c.Shape == batch.Bits:
+	case slot == &c.Validity || c.Shape == layout.Bits:
 		return (end + 7) / 8
-	case slot == &c.Offsets && c.Shape == batch.DenseUnion:
+	case slot == &c.Offsets && c.Shape == layout.DenseUnion:
 		return end * 4
-	case slot == &c.Offsets && c.Shape != batch.ListView:
+	case slot == &c.Offsets && c.Shape != layout.ListView:
 		return (end + 1) * c.Width
 	default:
 		return end * c.Width
@@ -249,7 +253,7 @@ func (im *importer) viewData(c *batch.Column, addresses []uintptr) error {
 	if count > 0 && addresses[count] == 0 {
 		return malformed(c, "the sizes of its data buffers are missing")
 	}
-	for i, size := range batch.View[int64](hostBytes(addresses[count], 8*count)) {
+	for i, size := range mem.View[int64](hostBytes(addresses[count], 8*count)) {
 		if size < 0 || size > maxSize {
 			return malformed(c, "data buffer %d has %d bytes", i, size)
 		}
@@ -273,9 +277,9 @@ func (im *importer) sizeStrings(ctx context.Context) error {
 		}
 	}
 	for i, s := range im.strings {
-		size := batch.View[int64](reads[i].To[:8])[0]
+		size := mem.View[int64](reads[i].To[:8])[0]
 		if s.column.Width == 4 {
-			size = int64(batch.View[int32](reads[i].To)[0])
+			size = int64(mem.View[int32](reads[i].To)[0])
 		}
 		if size < 0 || size > maxSize || size > 0 && s.bytes == 0 {
 			return malformed(s.column, "its last offset, %d, is not the size of its data", size)
@@ -292,6 +296,6 @@ func (im *importer) wrap(address uintptr, size int) batch.Buffer {
 	case im.device != nil:
 		return gpu.Wrap(cuda.DevicePtr(address), size, im.owner.retain().release)
 	default:
-		return batch.WrapHost(hostBytes(address, size), im.owner.retain().release)
+		return mem.WrapHost(hostBytes(address, size), im.owner.retain().release)
 	}
 }

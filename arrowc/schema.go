@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // The metadata that makes a field's type an extension.
@@ -36,8 +38,8 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 	switch {
 	case from == nil || from.release == 0 || from.childCount < 0 || from.childCount > 0 && from.children == nil:
 		return field, fmt.Errorf("%w: a schema is missing, released or without its children", batch.ErrMalformed)
-	case depth > batch.MaxDepth+1:
-		return field, fmt.Errorf("%w: types may be nested %d deep at most", batch.ErrLimit, batch.MaxDepth)
+	case depth > layout.MaxDepth+1:
+		return field, fmt.Errorf("%w: types may be nested %d deep at most", batch.ErrLimit, layout.MaxDepth)
 	}
 	var children []arrow.Field
 	for _, child := range withDictionary(from.children, from.childCount, from.dictionary) {
@@ -55,7 +57,7 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 		field.Type = &arrow.DictionaryType{IndexType: field.Type, ValueType: children[0].Type, Ordered: ordered}
 	}
 	if err == nil {
-		_, err = batch.LayoutOf(field.Type)
+		_, err = layout.Of(field.Type)
 	}
 	if err == nil {
 		field.Metadata, err = importMetadata(from.metadata)
@@ -65,7 +67,7 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 	}
 	if name, ok := field.Metadata.GetValue(extensionName); ok && depth > 0 {
 		parameters, _ := field.Metadata.GetValue(extensionParameters)
-		field.Type, field.Metadata = batch.Extension(name, parameters, field.Type), withoutExtension(field.Metadata)
+		field.Type, field.Metadata = arrowtype.Extension(name, parameters, field.Type), withoutExtension(field.Metadata)
 	}
 	return field, nil
 }
@@ -127,7 +129,7 @@ func (o *owner) exportField(field arrow.Field) (to *Schema, err error) {
 	}
 	flag(flagNullable, field.Nullable)
 
-	dataType := batch.Storage(field.Type)
+	dataType := arrowtype.Storage(field.Type)
 	switch t := dataType.(type) {
 	case *arrow.MapType:
 		flag(flagKeysSorted, t.KeysSorted)

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 func TestStructsAreLaidOutAsArrows(t *testing.T) {
@@ -108,7 +109,7 @@ func TestBadSchemasAreRefused(t *testing.T) {
 
 	var s Schema
 	deep := arrow.ListOf(arrow.Null)
-	for range batch.MaxDepth {
+	for range layout.MaxDepth {
 		deep = arrow.ListOf(deep)
 	}
 	check(ExportSchema(schemaOf(deep), &s))

@@ -11,6 +11,7 @@ import (
 	memory17 "github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Import returns a v18 record that shares the buffers of a v17 one. Release both, in either order.
@@ -51,7 +52,7 @@ func importData(from arrow17.ArrayData, dataType arrow.DataType) *array.Data {
 			defer buffers[i].Release()
 		}
 	}
-	storage := batch.Storage(dataType)
+	storage := arrowtype.Storage(dataType)
 	children := make([]arrow.ArrayData, len(from.Children()))
 	for i, child := range from.Children() {
 		children[i] = importData(child, storage.(arrow.NestedType).Fields()[i].Type)

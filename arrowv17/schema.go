@@ -7,6 +7,7 @@ import (
 	arrow17 "github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Schema returns the v18 form of a v17 schema. An extension type keeps its name, storage and parameters.
@@ -54,7 +55,7 @@ var plainTypes = func() map[string]arrow.DataType {
 func (c *converter) dataType(from arrow17.DataType) arrow.DataType {
 	switch t := from.(type) {
 	case arrow17.ExtensionType:
-		return batch.Extension(t.ExtensionName(), t.Serialize(), c.dataType(t.StorageType()))
+		return arrowtype.Extension(t.ExtensionName(), t.Serialize(), c.dataType(t.StorageType()))
 	case *arrow17.FixedSizeBinaryType:
 		return &arrow.FixedSizeBinaryType{ByteWidth: t.ByteWidth}
 	case *arrow17.Decimal128Type:

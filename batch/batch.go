@@ -4,16 +4,11 @@ package batch
 
 import (
 	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/apache/arrow-go/v18/arrow"
-)
-
-// Limits on moving rows. Passing one is an error that matches [ErrLimit].
-const (
-	MaxRows       = 1<<31 - 1
-	MaxPartitions = 1 << 24
-	MaxItems      = 1<<32 - 1 // in any child of a batch's columns
-	MaxDepth      = 64        // of types within types
 )
 
 // A Device is a place, other than the host, in which buffers live. Devices are compared with ==.
@@ -61,28 +56,17 @@ func (b *Batch) Slice(from, to int) *Batch {
 	if from < 0 || to < from || to > b.Rows {
 		panic(fmt.Sprintf("batch: rows [%d:%d] out of range with %d rows", from, to, b.Rows))
 	}
-	sliced := b.Like(to - from)
+	sliced := *b
+	sliced.Rows, sliced.Columns = to-from, slices.Clone(b.Columns)
 	for i := range b.Columns {
 		c := &sliced.Columns[i]
-		*c = b.Columns[i]
 		c.retain()
 		c.Offset += from
 		if c.Nulls != 0 && sliced.Rows != b.Rows {
-			c.Nulls = UnknownNulls
+			c.Nulls = array.UnknownNullCount
 		}
 	}
-	return sliced
-}
-
-// Like returns a batch with b's schema, types and device, and no buffers or children yet.
-func (b *Batch) Like(rows int) *Batch {
-	like := *b
-	like.Rows = rows
-	like.Columns = make([]Column, len(b.Columns))
-	for i, c := range b.Columns {
-		like.Columns[i] = Column{Name: c.Name, Type: c.Type, Layout: c.Layout}
-	}
-	return &like
+	return &sliced
 }
 
 func selectFields(schema *arrow.Schema, columns []int) *arrow.Schema {

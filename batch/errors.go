@@ -3,6 +3,9 @@ package batch
 import (
 	"errors"
 	"fmt"
+
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/wire"
 )
 
 // The errors about a batch match one of these with [errors.Is].
@@ -10,14 +13,16 @@ var (
 	// ErrMalformed marks a batch that breaks Arrow's rules, such as one whose offsets point outside its data.
 	ErrMalformed = errors.New("malformed batch")
 	// ErrUnsupported marks a column of a type that cannot be moved.
-	ErrUnsupported = errors.New("unsupported type")
-	// ErrLimit marks a batch or a partition count that passes one of the limits.
+	ErrUnsupported = layout.ErrUnsupported
+	// ErrLimit marks a batch or a partition count that passes one of the limits in docs/library.md.
 	ErrLimit = errors.New("limit exceeded")
 	// ErrOverflow marks rows that no one batch of their schema can hold: their offsets, run ends or dictionary
 	// indices would overflow, or their ordered dictionaries disagree. Fewer rows at a time may fit.
 	ErrOverflow = errors.New("the rows do not fit one batch")
 	// ErrIDs marks ids that do not suit their batch or their partition count.
 	ErrIDs = errors.New("invalid partition ids")
+	// ErrPacked marks a packed batch that is damaged, or of a version that this release cannot read.
+	ErrPacked = wire.ErrInvalid
 	// ErrDevice marks data that is not in the memory where the call needs it.
 	ErrDevice = errors.New("data is in the wrong memory")
 )
@@ -43,22 +48,4 @@ func (e *ColumnError) Unwrap() error { return e.Err }
 
 func (c *Column) malformed(format string, args ...any) error {
 	return &ColumnError{c.Name, NoRow, fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))}
-}
-
-// OffsetsError is the error for a row, null or not, whose offsets fail 0 <= start <= end <= the size of what they point into.
-func (c *Column) OffsetsError(row int) error {
-	return &ColumnError{c.Name, row, fmt.Errorf("%w: the offsets decrease or point outside the data", ErrMalformed)}
-}
-
-// ReferenceError is the error for a row of a key that leads, at any depth, to somewhere outside its buffers.
-func (c *Column) ReferenceError(row int) error {
-	if c.Shape == Variable {
-		return c.OffsetsError(row)
-	}
-	return &ColumnError{c.Name, row, fmt.Errorf("%w: an index, a view or an offset points outside the data", ErrMalformed)}
-}
-
-// RangeError is the error for a row whose id is not below the partition count.
-func (ids *IDs) RangeError(row int) error {
-	return &ColumnError{"ids", row, fmt.Errorf("%w: the id is not below the partition count, %d", ErrIDs, ids.Partitions)}
 }

@@ -1,10 +1,11 @@
 package batch
 
 import (
-	"math/bits"
 	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A Pool is an Arrow allocator that reuses memory from outside the Go heap. A result from a pool costs no page
@@ -28,9 +29,6 @@ type class struct {
 	idle [][]byte
 	lent int // bytes
 }
-
-// hugePage is the size of one on x86-64.
-const hugePage = 2 << 20
 
 // smallBuffers is what a pool may keep idle however little it has lent.
 const smallBuffers = 4 << 20
@@ -70,7 +68,7 @@ func (p *Pool) Free(b []byte) {
 	delete(p.lent, &block[0])
 	p.lentSize, c.lent = p.lentSize-c.size, c.lent-c.size
 	if p.closed {
-		unmap(block)
+		mem.Unmap(block)
 		return
 	}
 	p.putIdle(c, block)
@@ -105,7 +103,7 @@ func (p *Pool) allocateDirty(size int) []byte {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c := p.classOf(SizeClass(size))
+	c := p.classOf(mem.SizeClass(size))
 	lent := p.lentSize + c.size
 	peak := max(p.peak, lent)
 	if len(c.idle) == 0 {
@@ -128,14 +126,14 @@ func (p *Pool) classOf(size int) *class {
 // grow maps a block of a class, and leaves at most so many other bytes idle. Blocks of a class that is much in use are
 // cut from huge pages, several at a time, since a stream writes to more of them at once than the TLB can cover otherwise.
 func (p *Pool) grow(c *class, mostIdle int) {
-	const run = 2 * hugePage
-	if c.size >= hugePage || c.lent < 2*run {
+	const run = 2 * mem.HugePage
+	if c.size >= mem.HugePage || c.lent < 2*run {
 		p.trim(mostIdle)
-		p.putIdle(c, mapBlock(c.size))
+		p.putIdle(c, mem.MapBlock(c.size))
 		return
 	}
 	p.trim(mostIdle - run)
-	for _, block := range mapBlocks(run, c.size) {
+	for _, block := range mem.MapBlocks(run, c.size) {
 		p.putIdle(p.classOf(len(block)), block)
 	}
 }
@@ -155,15 +153,7 @@ func (p *Pool) takeIdle(c *class) []byte {
 func (p *Pool) trim(keep int) {
 	for _, c := range p.classes {
 		for p.idleSize > keep && len(c.idle) > 0 {
-			unmap(p.takeIdle(c))
+			mem.Unmap(p.takeIdle(c))
 		}
 	}
-}
-
-// SizeClass rounds a positive size up to whole pages and to one of four steps in each doubling, so that batches of
-// slightly different sizes reuse each other's buffers.
-func SizeClass(size int) int {
-	const page = 4096
-	step := max(page, 1<<bits.Len(uint(size-1))>>3)
-	return (size + step - 1) &^ (step - 1)
 }

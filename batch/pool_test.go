@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 func TestPoolReusesMemoryAndClearsIt(t *testing.T) {
@@ -15,7 +17,7 @@ func TestPoolReusesMemoryAndClearsIt(t *testing.T) {
 	first[9_000] = 1
 	pool.Free(first)
 	second := pool.Allocate(9_500)
-	if &second[0] != &first[0] || slices.Max(second) != 0 || uintptr(unsafe.Pointer(&second[0]))%Alignment != 0 {
+	if &second[0] != &first[0] || slices.Max(second) != 0 || uintptr(unsafe.Pointer(&second[0]))%mem.Alignment != 0 {
 		t.Errorf("got %p after %p, with a greatest byte of %d", second, first, slices.Max(second))
 	}
 	second[0] = 7

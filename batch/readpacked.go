@@ -11,6 +11,10 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/wire"
 )
 
 // ReadPacked reads a header and then its body, and nothing beyond. The body comes from the allocator. If the two have
@@ -50,38 +54,39 @@ type headerReader struct {
 
 // read returns the size of the body.
 func (h *headerReader) read() (size int, err error) {
-	d := &decoder{source: h}
-	if magic := h.next(len(packedMagic)); string(magic) != packedMagic || d.number() != packedVersion {
-		h.next(crc32.Size)
-		_, err := openHeader(h.header.Bytes()) // which says what is wrong
+	d := &wire.Decoder{Source: h}
+	if magic := h.Next(len(wire.Magic)); string(magic) != wire.Magic || d.Number() != wire.Version {
+		h.Next(crc32.Size)
+		_, err := wire.Open(h.header.Bytes()) // which says what is wrong
 		return 0, cmp.Or(h.err, err, ErrPacked)
 	}
-	schema := d.schema()
-	d.metadata()
-	d.number()
-	for i := 0; d.err == nil && i < schema.NumFields(); i++ {
+	schema := d.Schema()
+	d.Metadata()
+	d.Number()
+	for i := 0; d.Err == nil && i < schema.NumFields(); i++ {
 		var c Column
-		if c, d.err = NewColumn(schema.Field(i)); d.err == nil {
-			size = d.addBuffers(&c, size)
+		if c, d.Err = NewColumn(schema.Field(i)); d.Err == nil {
+			size = addBuffers(d, &c, size)
 		}
 	}
-	if d.err != nil {
-		return 0, cmp.Or(h.err, fmt.Errorf("%w: %w", ErrPacked, d.err))
+	if d.Err != nil {
+		return 0, cmp.Or(h.err, fmt.Errorf("%w: %w", ErrPacked, d.Err))
 	}
-	h.next(crc32.Size)
-	_, err = openHeader(h.header.Bytes())
+	h.Next(crc32.Size)
+	_, err = wire.Open(h.header.Bytes())
 	return size, cmp.Or(h.err, err, h.allow(size))
 }
 
 // addBuffers reads a column's description, and adds its padded buffers to a size. The sum stops short of overflow.
-func (d *decoder) addBuffers(c *Column, size int) int {
-	d.number()
-	for n := len(c.Buffers()) + d.count(); n > 0 && d.err == nil; n-- {
-		size = min(size+Padded(d.number()), maxOffset)
+func addBuffers(d *wire.Decoder, c *Column, size int) int {
+	const ownBuffers = 3 // Validity, Offsets and Values
+	d.Number()
+	for n := ownBuffers + d.Count(); n > 0 && d.Err == nil; n-- {
+		size = min(size+mem.Padded(d.Number()), layout.MaxOffset)
 	}
 	for k := range c.Children {
-		d.number()
-		size = d.addBuffers(&c.Children[k].Column, size)
+		d.Number()
+		size = addBuffers(d, &c.Children[k].Column, size)
 	}
 	return size
 }
@@ -94,8 +99,8 @@ func (h *headerReader) allow(size int) error {
 	return nil
 }
 
-// next returns the next bytes, or fewer after an error. Its memory grows only as they arrive.
-func (h *headerReader) next(size int) []byte {
+// Next returns the next bytes, or fewer after an error. Its memory grows only as they arrive.
+func (h *headerReader) Next(size int) []byte {
 	start := h.header.Len()
 	if h.err = cmp.Or(h.err, h.allow(size)); h.err == nil {
 		_, err := io.CopyN(&h.header, h.r, int64(size))
@@ -104,8 +109,8 @@ func (h *headerReader) next(size int) []byte {
 	return h.header.Bytes()[start:]
 }
 
-// number returns the bytes of the next varint.
-func (h *headerReader) number() []byte {
+// Varint returns the bytes of the next varint.
+func (h *headerReader) Varint() []byte {
 	start := h.header.Len()
 	for more := true; more && h.header.Len()-start < binary.MaxVarintLen64; {
 		if h.err = cmp.Or(h.err, h.allow(1)); h.err != nil {

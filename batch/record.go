@@ -1,12 +1,17 @@
 package batch
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // FromRecord returns a checked host batch that shares the buffers of record. Release it as well as record.
@@ -68,10 +73,10 @@ func (c *Column) adopt(data arrow.ArrayData, rows int) error {
 		return adopted
 	}
 	c.Offset, c.Validity = data.Offset(), next()
-	for _, slot := range c.ArrowBuffers() {
+	for _, slot := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
 		*slot = next()
 	}
-	for c.Shape == Viewed && len(buffers) > 0 {
+	for c.Shape == layout.Viewed && len(buffers) > 0 {
 		c.Data = append(c.Data, next())
 	}
 	if c.Shape.Nullable() && data.Len() == rows {
@@ -81,7 +86,7 @@ func (c *Column) adopt(data arrow.ArrayData, rows int) error {
 		return err
 	}
 	// The bitmap counts, as it does for Arrow's accessors, and not the declared number.
-	if c.Nulls = c.countNulls(0, rows); c.Validity != nil && (c.Nulls == 0 || c.Shape == Empty) {
+	if c.Nulls = c.countNulls(0, rows); c.Validity != nil && (c.Nulls == 0 || c.Shape == layout.Empty) {
 		c.Validity.Release()
 		c.Validity = nil
 	}
@@ -95,7 +100,7 @@ func (c *Column) adoptChildren(data arrow.ArrayData) error {
 	}
 	for k := range min(len(c.Children), len(children)) {
 		child := &c.Children[k]
-		if layout, _ := LayoutOf(children[k].DataType()); layout != child.Layout {
+		if own, _ := layout.Of(children[k].DataType()); own != child.Layout {
 			return child.malformed("it is %s, but its field is %s", children[k].DataType(), child.Type)
 		}
 		child.Len = children[k].Len()
@@ -108,7 +113,7 @@ func (c *Column) adoptChildren(data arrow.ArrayData) error {
 
 func (c *Column) countNulls(from, rows int) int {
 	switch {
-	case c.Shape == Empty:
+	case c.Shape == layout.Empty:
 		return rows
 	case c.Validity == nil || rows == 0:
 		return 0
@@ -140,8 +145,13 @@ func (c *Column) checkLastOffsets(rows int) error {
 			return err
 		}
 	}
-	if c.Shape == Variable && rows > 0 && uint64(c.OffsetAt(rows)) > uint64(Len(c.Values)) {
-		return c.OffsetsError(rows - 1)
+	if c.Shape != layout.Variable || rows == 0 {
+		return nil
+	}
+	var end [8]byte
+	copy(end[:c.Width], Bytes(c.Offsets)[(c.Offset+rows)*c.Width:])
+	if binary.LittleEndian.Uint64(end[:]) > uint64(mem.Len(c.Values)) {
+		return &ColumnError{c.Name, rows - 1, fmt.Errorf("%w: its last offset points outside the data", ErrMalformed)}
 	}
 	return nil
 }
@@ -186,7 +196,7 @@ func (s *slicer) record(from, to int) arrow.RecordBatch {
 	for i, whole := range s.whole {
 		c := &s.of.Columns[i]
 		sliced[i].Reset(c.Type, to-from, whole.Buffers(), whole.Children(), c.countNulls(from, to-from), c.Offset+from)
-		if c.Shape == Indexed {
+		if c.Shape == layout.Indexed {
 			sliced[i].SetDictionary(whole.Dictionary())
 		}
 		s.arrays[i] = array.MakeFromData(&sliced[i]) // which takes the only reference
@@ -203,13 +213,13 @@ func (s *slicer) release() {
 // data returns some rows of a host column that has length rows in all.
 func (c *Column) data(from, rows, length int) *array.Data {
 	host := func(b Buffer) *memory.Buffer { h, _ := b.(*memory.Buffer); return h }
-	if offsets, _ := c.rowSizes(); length == 0 && offsets > 0 { // its own are unchecked, and Arrow reads one even so
+	if offsets, _ := c.RowSizes(); length == 0 && offsets > 0 { // its own are unchecked, and Arrow reads one even so
 		empty := *c
 		empty.Offset, empty.Offsets, empty.Values = 0, memory.NewBufferBytes(make([]byte, offsets)), memory.NewBufferBytes(nil)
 		c = &empty
 	}
 	buffers := append(make([]*memory.Buffer, 0, 3), host(c.Validity))
-	for _, slot := range c.ArrowBuffers() {
+	for _, slot := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
 		buffers = append(buffers, host(*slot))
 	}
 	for _, b := range c.Data {
@@ -219,7 +229,7 @@ func (c *Column) data(from, rows, length int) *array.Data {
 		buffers = append(buffers, host(b))
 	}
 	nulls := c.Nulls
-	if nulls == UnknownNulls || rows != length || c.Validity == nil {
+	if nulls == array.UnknownNullCount || rows != length || c.Validity == nil {
 		nulls = c.countNulls(from, rows)
 	}
 
@@ -229,13 +239,13 @@ func (c *Column) data(from, rows, length int) *array.Data {
 		defer child.Release()
 		children = append(children, child)
 	}
-	if c.Shape == Indexed {
+	if c.Shape == layout.Indexed {
 		return array.NewDataWithDictionary(c.Type, rows, buffers, nulls, c.Offset+from, children[0].(*array.Data))
 	}
 	switch { // Arrow forbids nulls in these places, and panics if it is told of any
-	case c.Shape == Runs:
+	case c.Shape == layout.Runs:
 		children[0].(*array.Data).SetNullN(0)
-	case c.Shape == List && Storage(c.Type).ID() == arrow.MAP:
+	case c.Shape == layout.List && arrowtype.Storage(c.Type).ID() == arrow.MAP:
 		children[0].(*array.Data).SetNullN(0)
 		children[0].Children()[0].(*array.Data).SetNullN(0)
 	}

@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A bitmap has one bit a row, from bit offset of bytes.
@@ -36,8 +37,8 @@ func (j *job) addBitmap(moves *[]bitmapMove, src bitmap) batch.Buffer {
 // flagStrands returns a strand of one byte a row for every eight bitmaps, which move as its bits. Threads can scatter
 // bytes side by side, which they could not do with bits.
 func (j *job) flagStrands(bitmaps int) (flags []kernel.Strand) {
-	size, count := batch.Padded(j.in.Rows), (bitmaps+7)/8
-	room := kernel.Aligned(resize(&j.flags, 2*count*size+batch.Alignment))
+	size, count := mem.Padded(j.in.Rows), (bitmaps+7)/8
+	room := kernel.Aligned(resize(&j.flags, 2*count*size+mem.Alignment))
 	for i := range count {
 		strand := kernel.Strand{Dst: room[2*i*size:][:size], Src: room[(2*i+1)*size:][:size], Width: 1}
 		clear(strand.Dst[j.in.Rows:])
@@ -48,18 +49,18 @@ func (j *job) flagStrands(bitmaps int) (flags []kernel.Strand) {
 
 func (w *worker) spreadBitmaps(flags []kernel.Strand, moves []bitmapMove) {
 	for i, m := range moves {
-		own := flags[i/8].Src[w.from:batch.Padded(w.to)]
+		own := flags[i/8].Src[w.from:mem.Padded(w.to)]
 		if i%8 == 0 {
 			clear(own)
 		}
-		spreadBits(batch.View[uint64](own), i%8, m.src, w.from, w.to)
+		spreadBits(mem.View[uint64](own), i%8, m.src, w.from, w.to)
 	}
 }
 
 func (w *worker) collectBitmaps(flags []kernel.Strand, moves []bitmapMove) {
 	from, to := w.from/8, (w.to+7)/8
 	for i, m := range moves {
-		collectBits(m.dst[from:to], i%8, batch.View[uint64](flags[i/8].Dst)[from:to])
+		collectBits(m.dst[from:to], i%8, mem.View[uint64](flags[i/8].Dst)[from:to])
 	}
 }
 

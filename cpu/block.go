@@ -5,8 +5,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -42,13 +44,13 @@ func (k *keyColumn) load(kernels *kernel.Set, room *keyScratch, from, n int) (*k
 	b := &room.block
 	*b = keyBlock{Key: k.Key, rows: n}
 	var bad int
-	if k.hops == nil && k.Shape != batch.Viewed {
+	if k.hops == nil && k.Shape != layout.Viewed {
 		b.nulls, bad = k.nullsOf(room, from, n), k.borrow(kernels, b, room, from)
 	} else {
 		bad = k.gather(kernels, b, room, from)
 	}
 	if bad >= 0 {
-		return nil, k.column.ReferenceError(from + bad)
+		return nil, reshape.ReferenceError(k.column, from+bad)
 	}
 	if row, err := b.check(); err != nil {
 		return nil, k.blame(from+row, err)
@@ -57,13 +59,13 @@ func (k *keyColumn) load(kernels *kernel.Set, room *keyScratch, from, n int) (*k
 }
 
 func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
-	if a.validity.bytes == nil && a.Shape != batch.Empty {
+	if a.validity.bytes == nil && a.Shape != layout.Empty {
 		return nil
 	}
 	nulls := room.nulls[:(n+63)/64]
 	for i := range nulls {
 		count := min(64, n-64*i)
-		if nulls[i] = math.MaxUint64 >> (64 - count); a.Shape != batch.Empty {
+		if nulls[i] = math.MaxUint64 >> (64 - count); a.Shape != layout.Empty {
 			nulls[i] ^= a.validity.word(from+64*i, count)
 		}
 	}
@@ -73,21 +75,21 @@ func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
 // borrow points a block at a flat column's own values. It returns the first row with bad offsets, or -1.
 func (k *keyColumn) borrow(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	switch {
-	case k.Shape == batch.Bits:
+	case k.Shape == layout.Bits:
 		b.values = resize(&room.stage, blockRows)
 		clear(b.values)
-		spreadBits(batch.View[uint64](b.values), 0, bitmap{k.values, k.first}, from, from+b.rows)
-	case k.Shape == batch.Fixed && k.Type.Class == scheme.FixedBytes:
+		spreadBits(mem.View[uint64](b.values), 0, bitmap{k.values, k.first}, from, from+b.rows)
+	case k.Shape == layout.Fixed && k.Type.Class == scheme.FixedBytes:
 		b.setStrings(room, k.values, func(i int) int { return (from + i) * k.Width })
-	case k.Shape == batch.Fixed:
+	case k.Shape == layout.Fixed:
 		b.values = k.values[from*k.Width:]
-	case k.Shape == batch.Variable && k.Width == 4:
-		b.values, b.offsets = k.values, batch.View[int32](k.offsets)[from:][:b.rows+1]
+	case k.Shape == layout.Variable && k.Width == 4:
+		b.values, b.offsets = k.values, mem.View[int32](k.offsets)[from:][:b.rows+1]
 		if !kernels.Sound(b.offsets, len(k.values)) {
 			return kernel.FirstBadOffset(b.offsets, len(k.values))
 		}
-	case k.Shape == batch.Variable:
-		offsets := batch.View[int64](k.offsets)[from:][:b.rows+1]
+	case k.Shape == layout.Variable:
+		offsets := mem.View[int64](k.offsets)[from:][:b.rows+1]
 		if bad := kernel.FirstBadOffset(offsets, len(k.values)); bad >= 0 {
 			return bad
 		}
@@ -135,11 +137,11 @@ func (b *keyBlock) allWithin(d *scheme.Domain) bool {
 	least, span := d.Min.Lo, d.Max.Lo-d.Min.Lo
 	switch b.Type.Width {
 	case 4:
-		return allWithin(batch.View[int32](b.values)[:b.rows], least, span)
+		return allWithin(mem.View[int32](b.values)[:b.rows], least, span)
 	case 8:
-		return allWithin(batch.View[int64](b.values)[:b.rows], least, span)
+		return allWithin(mem.View[int64](b.values)[:b.rows], least, span)
 	case 16:
-		for words := batch.View[uint64](b.values)[:2*b.rows]; len(words) > 1; words = words[2:] {
+		for words := mem.View[uint64](b.values)[:2*b.rows]; len(words) > 1; words = words[2:] {
 			_, borrow := bits.Sub64(words[0], d.Min.Lo, 0)
 			_, carry := bits.Sub64(d.Max.Lo, words[0], 0)
 			if high := int64(words[1]); high < int64(d.Min.Hi+borrow) || high > int64(d.Max.Hi-carry) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -82,7 +83,7 @@ func (b *Backend) Route(ctx context.Context, plan *scheme.Plan, in *batch.Batch)
 
 // Move orders the rows by the given ids.
 func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	if err := cmp.Or(check(in), ids.Check(in)); err != nil {
+	if err := cmp.Or(check(in), reshape.CheckIDs(ids, in)); err != nil {
 		return nil, err
 	}
 	j := b.start(ctx, in, ids.Partitions)
@@ -107,7 +108,7 @@ func (b *Backend) Partition(ctx context.Context, plan *scheme.Plan, in *batch.Ba
 		defer ids.Release()
 		return b.Move(ctx, in, ids)
 	}
-	if err := cmp.Or(checkKeyed(plan, in), batch.CheckPartitions(plan.Partitions)); err != nil {
+	if err := cmp.Or(checkKeyed(plan, in), reshape.CheckPartitions(plan.Partitions)); err != nil {
 		return nil, err
 	}
 	j := b.start(ctx, in, plan.Partitions)

@@ -3,8 +3,8 @@ package cpu
 import (
 	"bytes"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -71,7 +71,7 @@ func (h *hasher[State]) form(hashes, seeds []State, b *keyBlock) bool {
 		h.packed(hashes, seeds, b.integers(room))
 	case form == scheme.AsInt128:
 		b.int128s(room)
-		h.fixed(hashes, seeds, batch.View[byte](room), 16)
+		h.fixed(hashes, seeds, mem.View[byte](room), 16)
 	case form == scheme.AsStored && b.Type.Class == scheme.Signed:
 		h.fixed(hashes, seeds, b.values, b.Type.Width)
 	case form == scheme.AsCounted && h.Streams:

@@ -1,8 +1,9 @@
 package cpu
 
 import (
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -56,7 +57,7 @@ func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []ui
 	switch {
 	case len(k.hops) > 1 || hop.items == 0:
 		return nil, false
-	case hop.Shape == batch.Runs:
+	case hop.Shape == layout.Runs:
 		hop.fillRuns(places, from)
 	default:
 		indices := hop.indices(room, from, b.rows)
@@ -64,7 +65,7 @@ func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []ui
 		indices.eachNull(func(row int) { places[row] = 0 })
 		b.nulls = indices.nulls
 	}
-	if !allWithin(batch.View[int64](places), 0, uint64(hop.items-1)) {
+	if !allWithin(mem.View[int64](places), 0, uint64(hop.items-1)) {
 		return nil, false
 	}
 	if k.validity.bytes != nil {
@@ -105,13 +106,13 @@ func (a *array) fillRuns(runs []uint64, from int) {
 
 func (a *array) copyValues(kernels *kernel.Set, b *keyBlock, places []uint64) bool {
 	switch {
-	case a.Shape == batch.Viewed:
+	case a.Shape == layout.Viewed:
 		return kernels.CopyViews(kernel.Strings[int32]{Offsets: b.offsets, Data: b.values[:stageBytes]}, places, a.sources)
-	case a.Shape == batch.Variable && a.Width == 4:
-		return copyStrings(b, places, batch.View[int32](a.offsets), a.values)
-	case a.Shape == batch.Variable:
-		return copyStrings(b, places, batch.View[int64](a.offsets), a.values)
-	case a.Shape != batch.Fixed || b.Type.Class == scheme.FixedBytes:
+	case a.Shape == layout.Variable && a.Width == 4:
+		return copyStrings(b, places, mem.View[int32](a.offsets), a.values)
+	case a.Shape == layout.Variable:
+		return copyStrings(b, places, mem.View[int64](a.offsets), a.values)
+	case a.Shape != layout.Fixed || b.Type.Class == scheme.FixedBytes:
 		return false
 	}
 	b.offsets = nil
@@ -129,7 +130,7 @@ func (a *array) copyValues(kernels *kernel.Set, b *keyBlock, places []uint64) bo
 }
 
 func copyNumbers[T any](dst, src []byte, places []uint64) {
-	to, from := batch.View[T](dst)[:len(places)], batch.View[T](src)
+	to, from := mem.View[T](dst)[:len(places)], mem.View[T](src)
 	for i, place := range places {
 		to[i] = from[place]
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
@@ -122,7 +123,7 @@ func (j *job) blocks(w *worker, work func(from, to int) error) error {
 func resize[T any](s *[]T, n int) []T {
 	if cap(*s) < n {
 		// The extra keeps one worker's counters out of the cache lines of another's.
-		*s = make([]T, n, n+batch.Alignment)
+		*s = make([]T, n, n+mem.Alignment)
 	}
 	*s = (*s)[:n]
 	return *s

@@ -7,6 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -22,7 +25,7 @@ type keyColumn struct {
 
 // An array is the buffers of one column, from its row 0 on.
 type array struct {
-	batch.Layout
+	layout.Layout
 	first    int    // the column's offset
 	validity bitmap // with no bytes if there are no nulls
 	offsets  []byte
@@ -38,7 +41,7 @@ func newKeyColumn(key *scheme.Key, c *batch.Column, rows int) keyColumn {
 	if rows == 0 {
 		return k // its buffers are unchecked, and nothing can reach them
 	}
-	for c.Shape == batch.Indexed || c.Shape == batch.Runs {
+	for c.Shape == layout.Indexed || c.Shape == layout.Runs {
 		k.hops = append(k.hops, newArray(c))
 		values := &c.Children[len(c.Children)-1]
 		if c = &values.Column; values.Len == 0 {
@@ -48,8 +51,8 @@ func newKeyColumn(key *scheme.Key, c *batch.Column, rows int) keyColumn {
 	k.array = newArray(c)
 	for i := range key.Children {
 		child := &c.Children[i].Column
-		if c.Shape == batch.Struct || c.Shape == batch.FixedList {
-			child = c.Aligned(i)
+		if c.Shape == layout.Struct || c.Shape == layout.FixedList {
+			child = reshape.Aligned(c, i)
 		}
 		k.children = append(k.children, newKeyColumn(&key.Children[i], child, c.Children[i].Len))
 	}
@@ -62,25 +65,25 @@ func newArray(c *batch.Column) array {
 		a.items = c.Children[0].Len
 	}
 	switch skipped := c.Offset * c.Width; c.Shape {
-	case batch.Variable, batch.List:
+	case layout.Variable, layout.List:
 		a.offsets = bytesOf(c.Offsets)[skipped:]
-	case batch.ListView:
+	case layout.ListView:
 		a.offsets, a.values = bytesOf(c.Offsets)[skipped:], a.values[skipped:]
-	case batch.Fixed:
+	case layout.Fixed:
 		a.values = a.values[skipped:]
-	case batch.Viewed:
+	case layout.Viewed:
 		a.values = a.values[skipped:]
 		a.sources = [][]byte{a.values}
 		for _, buffer := range c.Data {
 			a.sources = append(a.sources, bytesOf(buffer))
 		}
-	case batch.Indexed:
+	case layout.Indexed:
 		a.values = a.values[skipped:]
 		a.indexKey = &scheme.Key{Type: scheme.Type{Class: scheme.Signed, Width: c.Width}}
-		if arrow.IsUnsignedInteger(batch.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID()) {
+		if arrow.IsUnsignedInteger(arrowtype.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID()) {
 			a.indexKey.Type.Class = scheme.Unsigned
 		}
-	case batch.Runs:
+	case layout.Runs:
 		a.values = bytesOf(c.Children[0].Values)[c.Children[0].Offset*c.Width:]
 	}
 	return a
@@ -124,7 +127,7 @@ func (k *keyColumn) locate(row int) int {
 	for i := range k.hops {
 		hop := &k.hops[i]
 		switch {
-		case hop.Shape == batch.Runs:
+		case hop.Shape == layout.Runs:
 			row = hop.runOf(row)
 		case hop.isNull(row):
 			return nullRow
@@ -156,17 +159,17 @@ func (k *keyColumn) value(row int) (stored []byte, ok bool) {
 		}
 	}
 	switch {
-	case k.Shape == batch.Variable:
+	case k.Shape == layout.Variable:
 		start, end, ok := k.extent(row, len(k.values))
 		if !ok || k.isNull(row) {
 			return nil, ok
 		}
 		return k.values[start:end], true
-	case k.Shape == batch.Empty || k.isNull(row):
+	case k.Shape == layout.Empty || k.isNull(row):
 		return nil, true
-	case k.Shape == batch.Viewed:
+	case k.Shape == layout.Viewed:
 		return k.view(row)
-	case k.Shape == batch.Bits:
+	case k.Shape == layout.Bits:
 		bit := k.first + row
 		return bitBytes[k.values[bit>>3]>>(bit&7)&1:][:1], true
 	default:
@@ -177,9 +180,9 @@ func (k *keyColumn) value(row int) (stored []byte, ok bool) {
 // extent returns where a string or a list lies among size bytes or elements.
 func (a *array) extent(row, size int) (start, end int, ok bool) {
 	switch a.Shape {
-	case batch.FixedList:
+	case layout.FixedList:
 		return row * a.Width, (row + 1) * a.Width, true
-	case batch.ListView:
+	case layout.ListView:
 		start = integerAt(a.offsets, a.Width, row)
 		end = start + integerAt(a.values, a.Width, row)
 	default:
@@ -191,7 +194,7 @@ func (a *array) extent(row, size int) (start, end int, ok bool) {
 func (a *array) view(row int) (stored []byte, ok bool) {
 	view := a.values[16*row:][:16]
 	length := uint(binary.LittleEndian.Uint32(view))
-	if length <= batch.MaxInline {
+	if length <= layout.MaxInline {
 		return view[4:][:length], true
 	}
 	buffer, start := uint(binary.LittleEndian.Uint32(view[8:])), uint(binary.LittleEndian.Uint32(view[12:]))

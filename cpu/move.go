@@ -6,6 +6,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -32,14 +34,14 @@ func (j *job) move(ids []uint32) (*batch.Parts, error) {
 }
 
 func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ error) {
-	parts := &batch.Parts{Batch: in.Like(in.Rows), Offsets: make([]int32, j.partitions+1)}
+	parts := &batch.Parts{Batch: reshape.Like(in, in.Rows), Offsets: make([]int32, j.partitions+1)}
 	defer func() {
 		if moved == nil { // an error, or the panic of an allocator that has no more memory
 			parts.Release()
 		}
 	}()
 	scan(j, func(w *worker) []uint32 { return w.rows })
-	copy(parts.Offsets, batch.View[int32](j.workers[0].rows))
+	copy(parts.Offsets, mem.View[int32](j.workers[0].rows))
 	parts.Offsets[j.partitions] = int32(in.Rows)
 	if j.partitions > mostEmpty*in.Rows {
 		ids = j.dropEmpty(ids, parts.Offsets)
@@ -55,13 +57,13 @@ func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ err
 		}
 		var err error
 		switch {
-		case src.Shape == batch.Bits:
+		case src.Shape == layout.Bits:
 			dst.Values = j.addBitmap(&bitmaps, bitmapOf(src, src.Values))
-		case src.Shape == batch.Fixed:
+		case src.Shape == layout.Fixed:
 			dst.Values = j.addStrand(&strands, batch.Bytes(src.Values), src.Offset*src.Width, src.Width)
-		case src.Shape == batch.Variable && src.Width == 4:
+		case src.Shape == layout.Variable && src.Width == 4:
 			err = moveStrings[int32](j, dst, src, ids, &strands)
-		case src.Shape == batch.Variable:
+		case src.Shape == layout.Variable:
 			err = moveStrings[int64](j, dst, src, ids, &strands)
 		}
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -16,7 +17,7 @@ func (f *folder[State]) addNested(hashes, before []State, k *keyColumn, from int
 		hashes[i] = before[i]
 		switch err := f.addItem(&hashes[i], k, from+i); {
 		case errors.Is(err, errReference):
-			return k.column.ReferenceError(from + i)
+			return reshape.ReferenceError(k.column, from+i)
 		case err != nil:
 			return k.blame(from+i, err)
 		}

@@ -3,8 +3,8 @@ package cpu
 import (
 	"slices"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -215,7 +215,7 @@ func settleAll(ids, indices []uint32, outcomes []outcome) {
 func (r *ranger) rankDictionaries(rows int) {
 	for k := range r.keys {
 		key := &r.keys[k]
-		if len(key.hops) != 1 || key.hops[0].Shape != batch.Indexed || key.Domain.Null != nil {
+		if len(key.hops) != 1 || key.hops[0].Shape != layout.Indexed || key.Domain.Null != nil {
 			continue
 		}
 		if entries := key.hops[0].items; r.routed < entries && entries <= r.routed+rows {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -131,7 +132,7 @@ func TestFaultsInADictionaryKeyCountOnlyWhereARowMeetsThem(t *testing.T) {
 	backend := ok(cpu.New(cpu.Options{Threads: 1}))
 	want := ok(backend.Route(t.Context(), plan, in)).Values()
 
-	indices, dictionary := batch.View[int32](batch.Bytes(in.Columns[1].Values)), &in.Columns[1].Children[0]
+	indices, dictionary := mem.View[int32](batch.Bytes(in.Columns[1].Values)), &in.Columns[1].Children[0]
 	wantFault := func(index int32) {
 		t.Helper()
 		defer func(was int32) { indices[faulty] = was }(indices[faulty])
@@ -144,8 +145,8 @@ func TestFaultsInADictionaryKeyCountOnlyWhereARowMeetsThem(t *testing.T) {
 	wantFault(-1)
 	wantFault(int32(dictionary.Len))
 
-	offsets := append(slices.Clone(batch.View[int32](batch.Bytes(dictionary.Offsets))[:dictionary.Len+1]), math.MaxInt32)
-	dictionary.Offsets, dictionary.Len = memory.NewBufferBytes(batch.View[byte](offsets)), dictionary.Len+1
+	offsets := append(slices.Clone(mem.View[int32](batch.Bytes(dictionary.Offsets))[:dictionary.Len+1]), math.MaxInt32)
+	dictionary.Offsets, dictionary.Len = memory.NewBufferBytes(mem.View[byte](offsets)), dictionary.Len+1
 	if got := ok(backend.Route(t.Context(), plan, in)).Values(); !slices.Equal(got, want) {
 		t.Error("an entry that no row uses changes the ids")
 	}

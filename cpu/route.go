@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -88,7 +89,7 @@ func (j *job) prepare(plan *scheme.Plan) error {
 			return err
 		}
 		j.derived = append(j.derived, derived)
-		shared.keys[i] = newKeyColumn(key, derived.Column(), j.in.Rows)
+		shared.keys[i] = newKeyColumn(key, reshape.IDColumn(derived), j.in.Rows)
 	}
 	shared.entries = j.routeDictionary(plan)
 	for _, w := range j.workers {
@@ -111,7 +112,7 @@ func (j *job) checkRunEnds(c *batch.Column) error {
 
 // keyAhead returns the first key's values from a row on, where those are cheap to find.
 func (j *job) keyAhead(plan *scheme.Plan, row int) []byte {
-	if len(plan.Keys) == 0 || j.in.Columns[plan.Keys[0].Column].Shape != batch.Fixed {
+	if len(plan.Keys) == 0 || j.in.Columns[plan.Keys[0].Column].Shape != layout.Fixed {
 		return nil
 	}
 	c := &j.in.Columns[plan.Keys[0].Column]
@@ -181,7 +182,7 @@ func (j *job) routeDictionary(plan *scheme.Plan) []uint32 {
 		return nil
 	}
 	c := &j.in.Columns[plan.Keys[0].Column]
-	if c.Shape != batch.Indexed || c.Children[0].Len >= j.in.Rows/2 {
+	if c.Shape != layout.Indexed || c.Children[0].Len >= j.in.Rows/2 {
 		return nil
 	}
 	null, err := plan.Route(nil)
@@ -207,7 +208,7 @@ func (r *routing) byEntry() router {
 			if index < uint64(len(entries)) {
 				ids[i] = entries[index]
 			} else if !indices.isNull(i) {
-				return key.column.ReferenceError(from + i)
+				return reshape.ReferenceError(key.column, from+i)
 			}
 		}
 		kernel.Fill(r.kernels, ids, indices.nulls, null)
@@ -222,7 +223,7 @@ func (j *job) count(ids *batch.IDs) error {
 		return j.blocks(w, func(from, to int) error {
 			for i, id := range ids.Values()[from:to] {
 				if int(id) >= len(w.rows) {
-					return ids.RangeError(from + i)
+					return reshape.RangeError(ids, from+i)
 				}
 				w.rows[id]++
 			}

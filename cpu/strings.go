@@ -5,6 +5,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // moveStrings does for bytes what was done for rows: count, scan, scatter. Strings that all have one length, as codes
@@ -27,7 +29,7 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 		clear(resize(&w.bytes, j.partitions))
 		return j.blocks(w, func(from, to int) error {
 			if bad := kernel.Measure(j.kernels, w.bytes, ids[from:to], block(from, to)); bad >= 0 {
-				return src.OffsetsError(from + bad)
+				return reshape.OffsetsError(src, from+bad)
 			}
 			return nil
 		})
@@ -40,7 +42,7 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 
 	out := stringsOf[O](dst)
 	return j.each(func(w *worker) error {
-		cursors := batch.View[kernel.Cursor[O]](resize(&w.cursors, j.partitions*dst.Width/4))
+		cursors := mem.View[kernel.Cursor[O]](resize(&w.cursors, j.partitions*dst.Width/4))
 		for p := range cursors {
 			cursors[p] = kernel.Cursor[O]{Byte: O(w.bytes[p]), Row: O(w.rows[p])}
 		}
@@ -88,5 +90,5 @@ func commonLength[O kernel.Offset](j *job, offsets []O, in kernel.Strings[O]) (l
 
 // stringsOf views a string column that has offsets.
 func stringsOf[O kernel.Offset](c *batch.Column) kernel.Strings[O] {
-	return kernel.Strings[O]{Offsets: batch.View[O](batch.Bytes(c.Offsets))[c.Offset:], Data: batch.Bytes(c.Values)}
+	return kernel.Strings[O]{Offsets: mem.View[O](batch.Bytes(c.Offsets))[c.Offset:], Data: batch.Bytes(c.Values)}
 }

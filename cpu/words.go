@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -19,7 +19,7 @@ func (b *keyBlock) integers(room []uint64) []uint64 {
 	case t.Class == scheme.Null:
 		clear(room)
 	case t.Width == 8:
-		return batch.View[uint64](b.values)[:b.rows]
+		return mem.View[uint64](b.values)[:b.rows]
 	case t.Width > 8:
 		for i := range room {
 			room[i] = binary.LittleEndian.Uint64(b.values[i*t.Width:])
@@ -41,7 +41,7 @@ var (
 )
 
 func widenIntegers[T int8 | int16 | int32 | uint8 | uint16 | uint32](dst []uint64, src []byte) {
-	for i, v := range batch.View[T](src)[:len(dst)] {
+	for i, v := range mem.View[T](src)[:len(dst)] {
 		dst[i] = uint64(v)
 	}
 }
@@ -76,7 +76,7 @@ func (b *keyBlock) doubles(room []uint64) []uint64 {
 
 // singles returns [scheme.AsFloat32].
 func (b *keyBlock) singles(room []uint64) []uint64 {
-	for i, single := range batch.View[uint32](b.values)[:b.rows] {
+	for i, single := range mem.View[uint32](b.values)[:b.rows] {
 		room[i] = canonical(uint64(single), 1<<31, 0xFF<<23, scheme.CanonicalNaN32)
 	}
 	return room[:b.rows]
@@ -109,13 +109,13 @@ func (b *keyBlock) int128s(room []uint64) []uint64 {
 }
 
 func widenFloats[T float32 | float64](dst []uint64, src []byte) {
-	for i, v := range batch.View[T](src)[:len(dst)] {
+	for i, v := range mem.View[T](src)[:len(dst)] {
 		dst[i] = canonical(math.Float64bits(float64(v)), signBit, infinity, scheme.CanonicalNaN)
 	}
 }
 
 func widenHalves(dst []uint64, src []byte) {
-	for i, v := range batch.View[uint16](src)[:len(dst)] {
+	for i, v := range mem.View[uint16](src)[:len(dst)] {
 		// In a double's fields, the half's exponent and fraction make its value over 2^1008, subnormals included.
 		magnitude := uint64(v&0x7FFF) << 42
 		if v&0x7C00 == 0x7C00 {

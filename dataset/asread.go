@@ -11,7 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -21,7 +21,7 @@ var parquetReaders = map[scheme.System]func(*KeyType, arrow.Field){
 	scheme.Spark: func(k *KeyType, f arrow.Field) {
 		k.AsInteger = f.Type.ID() == arrow.DURATION
 		if f.Type.ID() == arrow.DATE64 {
-			k.Type = typename.Of(arrow.FixedWidthTypes.Date32)
+			k.Type = arrowtype.Name(arrow.FixedWidthTypes.Date32)
 		}
 	},
 	scheme.CuDF:       readLikeCuDF,
@@ -31,11 +31,11 @@ var parquetReaders = map[scheme.System]func(*KeyType, arrow.Field){
 func readLikeCuDF(k *KeyType, f arrow.Field) {
 	switch stamp, isStamp := f.Type.(*arrow.TimestampType); {
 	case isStamp && parquet.IsInt96(f):
-		k.Type = typename.Of(&arrow.TimestampType{Unit: arrow.Nanosecond})
+		k.Type = arrowtype.Name(&arrow.TimestampType{Unit: arrow.Nanosecond})
 	case isStamp:
-		k.Type = typename.Of(&arrow.TimestampType{Unit: max(stamp.Unit, arrow.Millisecond), TimeZone: stamp.TimeZone})
+		k.Type = arrowtype.Name(&arrow.TimestampType{Unit: max(stamp.Unit, arrow.Millisecond), TimeZone: stamp.TimeZone})
 	case f.Type.ID() == arrow.DATE64:
-		k.Type = typename.Of(arrow.FixedWidthTypes.Date32)
+		k.Type = arrowtype.Name(arrow.FixedWidthTypes.Date32)
 	}
 }
 
@@ -59,7 +59,7 @@ func (in *Input) keysAsRead(
 		}
 		keys[i] = keyTypeOf(found[0], adjust)
 		var err error
-		switch decimal, isDecimal := unify.ValuesOf(found[0].Type).(arrow.DecimalType); {
+		switch decimal, isDecimal := arrowtype.Values(found[0].Type).(arrow.DecimalType); {
 		case isCuDF(system) && isDecimal && fromParquet:
 			keys[i].Type, err = in.storedDecimal(ctx, name, decimal)
 		case system == scheme.Spark && isCollated(in.schema.Metadata(), name):

@@ -10,9 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -55,7 +56,7 @@ func oldCalendarOf(schema *arrow.Schema, field arrow.Field, rule calendarRule) *
 }
 
 func (c *oldCalendar) affects(field arrow.Field) bool {
-	switch t := unify.ValuesOf(field.Type).(type) {
+	switch t := arrowtype.Values(field.Type).(type) {
 	case *arrow.Date32Type:
 		return c.OldDates
 	case *arrow.TimestampType:
@@ -90,7 +91,7 @@ func (c *oldCalendar) rebaseData(
 		return rebaseValues(data, allocator, func(v int64) (int64, error) { return c.rebaseTimestamp(v, perDay) })
 	}
 	var children []arrow.ArrayData
-	for i, item := range itemsOf(unify.ValuesOf(field.Type)) {
+	for i, item := range itemsOf(arrowtype.Values(field.Type)) {
 		child, err := c.rebaseData(data.Children()[i], item, allocator)
 		if err != nil {
 			return nil, err
@@ -110,7 +111,7 @@ func rebaseValues[T int32 | int64](
 		rebased.Resize(stored.Len())
 		copy(rebased.Bytes(), stored.Bytes())
 	}
-	values := batch.View[T](rebased.Bytes())
+	values := mem.View[T](rebased.Bytes())
 	for i := data.Offset(); i < data.Offset()+data.Len(); i++ {
 		if data.NullN() != 0 && validity != nil && !bitutil.BitIsSet(validity.Bytes(), i) {
 			continue

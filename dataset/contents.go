@@ -12,7 +12,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // The contents of a split are the columns that its files hold. They are the input's, less those that the split's own
@@ -71,7 +71,7 @@ func (b *binding) decimalBytes(column string) int {
 	if at < 0 || !isCuDF(b.plan.Like) {
 		return 0
 	}
-	if decimal, ok := typename.Parse(b.keys[at].Type).(arrow.DecimalType); ok {
+	if decimal, ok := arrowtype.Parse(b.keys[at].Type).(arrow.DecimalType); ok {
 		return decimal.BitWidth() / 8
 	}
 	return 0
@@ -93,7 +93,7 @@ func (c *contents) checked(records iter.Seq2[arrow.RecordBatch, error]) iter.Seq
 func (c claim) check(record arrow.RecordBatch) error {
 	const step = 1 << 13
 	column, name, allocator := record.Column(c.column), record.ColumnName(c.column), memory.NewGoAllocator()
-	values := unify.ValuesOf(column.DataType())
+	values := arrowtype.Values(column.DataType())
 	belied := func(fact string) error {
 		return fmt.Errorf("%w: its folder %q would give that value to every row, but column %q %s; rename the folder",
 			ErrOutput, c.key+"="+c.value, name, fact)

@@ -53,13 +53,13 @@ func newEncoding(ctx context.Context, in *Input, c contents, format Format, comp
 		options := parquet.WriteOptions{
 			Codec: e.compression, Threads: threads, NullVectors: vectors, DecimalBytes: c.decimalBytes,
 		}
-		layout, err := parquet.NewLayout(schema, options)
-		e.newWriter = func(out io.Writer) tableWriter { return layout.NewWriter(out) }
+		own, err := parquet.NewLayout(schema, options)
+		e.newWriter = func(out io.Writer) tableWriter { return own.NewWriter(out) }
 		return e, err
 	case Arrow:
 		e.compression, e.learns = cmp.Or(compression, "none"), ipcfile.HasDictionaries(schema)
-		layout, err := newIPCLayout(schema, e.compression)
-		e.newWriter = func(out io.Writer) tableWriter { return layout.NewFile(out) }
+		own, err := newIPCLayout(schema, e.compression)
+		e.newWriter = func(out io.Writer) tableWriter { return own.NewFile(out) }
 		return e, err
 	default:
 		return nil, fmt.Errorf("unknown format %q; it must be %q or %q", format, Parquet, Arrow)

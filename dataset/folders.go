@@ -17,7 +17,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
-	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A folderValue is what a folder named key=value says of every row beneath it.
@@ -96,10 +97,10 @@ func (in *Input) fitFolders(field *arrow.Field, stored bool) error {
 	if len(files) == 0 {
 		return nil
 	}
-	if unify.ValuesOf(field.Type).ID() == arrow.NULL {
+	if arrowtype.Values(field.Type).ID() == arrow.NULL {
 		field.Type = folderType(slices.Clone(values))
 	} else if field.Type.ID() == arrow.DICTIONARY {
-		field.Type, field.Metadata = unify.ValuesOf(field.Type), arrow.Metadata{}
+		field.Type, field.Metadata = arrowtype.Values(field.Type), arrow.Metadata{}
 	}
 	for i, value := range values {
 		column, err := folderColumn(value, field.Type, 1, in.options.Allocator)
@@ -198,7 +199,7 @@ func repeated(one arrow.Array, rows int, allocator memory.Allocator) arrow.Array
 	switch one := one.(type) {
 	case *array.String:
 		offsets := batch.NewBuffer(allocator, 4*(rows+1))
-		for row, all := 0, batch.View[int32](offsets.Bytes()); row <= rows; row++ {
+		for row, all := 0, mem.View[int32](offsets.Bytes()); row <= rows; row++ {
 			all[row] = int32(row * one.ValueLen(0))
 		}
 		buffers = []*memory.Buffer{nil, offsets, fill(one.ValueBytes())}

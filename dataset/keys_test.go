@@ -15,7 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -35,7 +35,7 @@ func keyed(key arrow.Field, values string, metadata ...string) arrow.RecordBatch
 	return array.NewRecordBatch(schema, []arrow.Array{k, rows.NewArray()}, int64(k.Len()))
 }
 
-func of(name string) arrow.Field { return arrow.Field{Type: typename.Parse(name)} }
+func of(name string) arrow.Field { return arrow.Field{Type: arrowtype.Parse(name)} }
 
 // series returns a JSON array of n values, each the format applied to its index.
 func series(n int, format string) string {
@@ -112,8 +112,8 @@ func TestASecondTableMeetsTheFirst(t *testing.T) {
 	}
 	pair := func(a, b string) arrow.Field {
 		return arrow.Field{Type: arrow.StructOf(
-			arrow.Field{Name: "a", Type: typename.Parse(a), Nullable: true},
-			arrow.Field{Name: "b", Type: arrow.ListOf(typename.Parse(b)), Nullable: true})}
+			arrow.Field{Name: "a", Type: arrowtype.Parse(a), Nullable: true},
+			arrow.Field{Name: "b", Type: arrow.ListOf(arrowtype.Parse(b)), Nullable: true})}
 	}
 	coded := arrow.Field{Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.PrimitiveTypes.Int32}}
 	byRange := scheme.Range{

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A KeyType is the type by which a key column, or an item within one, was placed.
@@ -48,7 +48,7 @@ func valuesOf(field arrow.Field) (_ arrow.DataType, isUUID bool) {
 
 // itemsOf returns a struct's fields, or a list's element without its name.
 func itemsOf(t arrow.DataType) []arrow.Field {
-	switch typename.Of(t) {
+	switch arrowtype.Name(t) {
 	case structName:
 		return t.(*arrow.StructType).Fields()
 	case listName:
@@ -63,7 +63,7 @@ func itemsOf(t arrow.DataType) []arrow.Field {
 // keyTypeOf describes a field. If adjust is set, it may change the description of each flat type.
 func keyTypeOf(field arrow.Field, adjust func(*KeyType, arrow.Field)) KeyType {
 	values, isUUID := valuesOf(field)
-	k := KeyType{Name: field.Name, Type: typename.Of(values)}
+	k := KeyType{Name: field.Name, Type: arrowtype.Name(values)}
 	for _, item := range itemsOf(values) {
 		k.Items = append(k.Items, keyTypeOf(item, adjust))
 	}
@@ -83,7 +83,7 @@ func (k KeyType) field(hashed bool) (_ arrow.Field, err error) {
 			return arrow.Field{}, err
 		}
 	}
-	field := arrow.Field{Name: k.Name, Type: typename.Parse(k.Type), Nullable: true}
+	field := arrow.Field{Name: k.Name, Type: arrowtype.Parse(k.Type), Nullable: true}
 	_, isDuration := field.Type.(*arrow.DurationType)
 	switch {
 	case k.AsInteger && !isDuration:

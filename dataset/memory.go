@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Memory is the bytes that a split may use.
@@ -58,7 +58,7 @@ func (m Memory) fanOut(schema *arrow.Schema) int {
 func countArrays(fields []arrow.Field) int {
 	n := len(fields)
 	for _, field := range fields {
-		if nested, ok := batch.Storage(field.Type).(arrow.NestedType); ok {
+		if nested, ok := arrowtype.Storage(field.Type).(arrow.NestedType); ok {
 			n += countArrays(nested.Fields())
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cleave-go/cleave"
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -67,7 +67,7 @@ func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options 
 		return nil, err
 	}
 	defer p.Close()
-	if err := batch.CheckPartitions(max(p.Plan().Partitions, 1)); err != nil {
+	if err := reshape.CheckPartitions(max(p.Plan().Partitions, 1)); err != nil {
 		return nil, err
 	}
 	m := &Manifest{

@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -27,7 +27,7 @@ func TestPartitionsWithoutRowsTakeNoWork(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		return after.Mallocs - before.Mallocs
 	}
-	if few, many := mallocs(1000), mallocs(batch.MaxPartitions); many > 10*few {
+	if few, many := mallocs(1000), mallocs(layout.MaxPartitions); many > 10*few {
 		t.Errorf("%d allocations for 1,000 partitions, and %d for the most", few, many)
 	}
 }

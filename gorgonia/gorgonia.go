@@ -8,6 +8,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"gorgonia.org/cu"
 
@@ -79,7 +81,7 @@ func (e *Engine) Batch(schema *arrow.Schema, rows int, columns ...batch.Column) 
 
 // describe gives a column and its children the names and types of another's.
 func describe(c, typed batch.Column) batch.Column {
-	c.Name, c.Type, c.Layout, c.Nulls = typed.Name, typed.Type, typed.Layout, batch.UnknownNulls
+	c.Name, c.Type, c.Layout, c.Nulls = typed.Name, typed.Type, typed.Layout, array.UnknownNullCount
 	c.Children = slices.Clone(c.Children)
 	for k := range min(len(c.Children), len(typed.Children)) {
 		c.Children[k].Column = describe(c.Children[k].Column, typed.Children[k].Column)

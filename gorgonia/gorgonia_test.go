@@ -16,7 +16,9 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gorgonia"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
@@ -57,12 +59,12 @@ func upload(t *testing.T, engine *gorgonia.Engine, record arrow.RecordBatch) *ba
 		for k := range c.Children {
 			c.Children[k].Column = bare(c.Children[k].Column)
 		}
-		c.Name, c.Type, c.Layout, c.Nulls = "", nil, batch.Layout{}, 0
+		c.Name, c.Type, c.Layout, c.Nulls = "", nil, layout.Layout{}, 0
 		return c
 	}
 	var columns []batch.Column
 	for _, column := range host.Columns {
-		columns = append(columns, bare(column.Mapped(func(buffer batch.Buffer) batch.Buffer {
+		columns = append(columns, bare(reshape.Mapped(column, func(buffer batch.Buffer) batch.Buffer {
 			data := batch.Bytes(buffer)
 			pointer := must(cu.MemAlloc(int64(len(data))))
 			t.Cleanup(func() { check(cu.MemFree(pointer)) })

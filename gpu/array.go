@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
 
@@ -20,13 +22,13 @@ func (c *call) valuesOf(column *batch.Column, rows int) kernels.Array {
 	}
 	array := kernels.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
 	switch skipped := column.Offset * column.Width; column.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		array.Values, array.Width = bitsOf(column.Values, column.Offset).Values, 1
-	case batch.Fixed:
+	case layout.Fixed:
 		array.Values, array.Size = kernels.In[uint8](addressOf(column.Values, skipped)), uint64(rows*column.Width)
-	case batch.Variable:
+	case layout.Variable:
 		c.requireAligned(column.Name, column.Offsets, column.Width)
-		array.Values, array.Size = kernels.In[uint8](addressOf(column.Values, 0)), uint64(batch.Len(column.Values))
+		array.Values, array.Size = kernels.In[uint8](addressOf(column.Values, 0)), uint64(mem.Len(column.Values))
 		array.Offsets = kernels.In[uint8](addressOf(column.Offsets, skipped))
 	}
 	return array

@@ -5,9 +5,10 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A buffer is a [batch.DeviceBuffer] that a call has allocated. It has room for its padding.
+// A buffer is a [mem.DeviceBuffer] that a call has allocated. It has room for its padding.
 type buffer struct {
 	address    cuda.DevicePtr
 	size       int
@@ -43,7 +44,7 @@ type foreignBuffer struct{ *buffer }
 // calls release, unless that is nil.
 //
 // Numbers that are keys, offsets or ids must be aligned to their width. Nothing needs padding.
-func Wrap(address cuda.DevicePtr, size int, release func()) batch.DeviceBuffer {
+func Wrap(address cuda.DevicePtr, size int, release func()) mem.DeviceBuffer {
 	return foreignBuffer{newBuffer(address, size, release)}
 }
 
@@ -73,7 +74,7 @@ func (g *Backend) Lend(buffers []batch.Buffer) (release func()) {
 	}
 }
 
-// wholeOf undoes [batch.SliceBuffer].
+// wholeOf undoes [mem.Slice].
 func wholeOf(b batch.Buffer) batch.Buffer {
 	if slice, ok := b.(interface{ Whole() batch.Buffer }); ok {
 		return wholeOf(slice.Whole())

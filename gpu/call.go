@@ -4,8 +4,8 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
 
@@ -177,7 +177,7 @@ func (c *call) stage(size int, move func(s cuda.Stream, piece cuda.Pinned, at in
 // upload queues a copy of data to new memory, and of zeros for its padding. It has finished with data when it returns.
 // If edit is not nil, it may change each piece on its way.
 func (c *call) upload(to cuda.DevicePtr, data []byte, edit func(piece []byte)) {
-	c.stage(batch.Padded(len(data)), func(s cuda.Stream, piece cuda.Pinned, at int) error {
+	c.stage(mem.Padded(len(data)), func(s cuda.Stream, piece cuda.Pinned, at int) error {
 		n := copy(piece.Bytes(), data[at:])
 		clear(piece.Bytes()[n:])
 		if edit != nil {

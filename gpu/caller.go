@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // An Allocator provides device memory in stream order, as RMM's memory resources and cuMemAllocAsync do. Its methods
 // may be called from any goroutine.
 type Allocator interface {
-	// Allocate returns size bytes, aligned to [batch.Alignment], for work that is then queued on stream. The backend's
+	// Allocate returns size bytes, aligned to [mem.Alignment], for work that is then queued on stream. The backend's
 	// context is current. The call that needed them fails with any error, which also matches [ErrOutOfMemory].
 	Allocate(size int, stream cuda.Stream) (cuda.DevicePtr, error)
 	// Free takes back memory with the size and the stream that Allocate had. None of the backend's work uses it any
@@ -45,16 +45,16 @@ func callerOf(ctx context.Context) *caller {
 
 // get is [pool.get] for the caller's allocator.
 func (c *caller) get(size int) (*buffer, error) {
-	capacity := batch.Padded(size)
+	capacity := mem.Padded(size)
 	address, err := c.allocator.Allocate(capacity, c.stream)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the caller's allocator refused %d bytes: %w", ErrOutOfMemory, capacity, err)
 	}
 	free := func() { c.allocator.Free(address, capacity, c.stream) }
-	if address == 0 || address%batch.Alignment != 0 {
+	if address == 0 || address%mem.Alignment != 0 {
 		free()
 		return nil, fmt.Errorf("the caller's allocator returned %#x, which is not memory aligned to %d bytes: %w",
-			uint64(address), batch.Alignment, cuda.ErrInvalidValue)
+			uint64(address), mem.Alignment, cuda.ErrInvalidValue)
 	}
 	return newBuffer(address, size, free), nil
 }

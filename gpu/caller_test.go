@@ -9,6 +9,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -22,7 +23,7 @@ func TestACallFollowsTheWorkOnTheCallersStream(t *testing.T) {
 		r.Stream = r.NewStream()
 		column := &resident.Columns[0]
 		column.Values.Release()
-		column.Values = gpu.Wrap(r.Upload(batch.View[uint32](batch.Bytes(host.Columns[0].Values))), 4000, nil)
+		column.Values = gpu.Wrap(r.Upload(mem.View[uint32](batch.Bytes(host.Columns[0].Values))), 4000, nil)
 		f.ctx = gpu.OnStream(f.ctx, r.Stream, nil)
 		f.expectPartition(hashOf(host, 16, "c0"), resident, host)
 		return nil

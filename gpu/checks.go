@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -36,7 +36,7 @@ func (c *call) askVerdict() func() error {
 		return func() error { return nil }
 	}
 	fault := make([]uint64, 1)
-	c.download(batch.View[byte](fault), cuda.DevicePtr(c.checks.fault))
+	c.download(mem.View[byte](fault), cuda.DevicePtr(c.checks.fault))
 	return func() error {
 		if suspect, row, found := culprit(fault[0]); found {
 			return blames[suspect](row)

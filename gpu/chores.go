@@ -3,6 +3,7 @@ package gpu
 import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -54,7 +55,7 @@ func (c *call) launchChores() {
 		Stretches: uploaded(c, pending.stretches), Count: uint32(len(pending.stretches)), Chunks: uint32(pending.chunks),
 		Answers: kernels.Out[uint64](answers), Fault: c.checks.fault,
 	})
-	c.download(batch.View[byte](pending.answers), cuda.DevicePtr(answers))
+	c.download(mem.View[byte](pending.answers), cuda.DevicePtr(answers))
 }
 
 // stretchOf describes what a vector stores.

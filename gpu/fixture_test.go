@@ -17,6 +17,8 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
@@ -114,9 +116,9 @@ func (f fixture) strings(dataType arrow.DataType, rows int, size func(row int) i
 		narrow[row+1] = narrow[row] + int32(size(row))
 		wide[row+1] = int64(narrow[row+1])
 	}
-	offsets := batch.View[byte](narrow)
+	offsets := mem.View[byte](narrow)
 	if dataType.ID() == arrow.LARGE_BINARY {
-		offsets = batch.View[byte](wide)
+		offsets = mem.View[byte](wide)
 	}
 	return f.column(dataType, rows, offsets, f.bytes(int(narrow[rows])))
 }
@@ -159,7 +161,7 @@ func (f fixture) lend(host *batch.Batch, skew func(*batch.Column, *batch.Buffer)
 	lent := host.Slice(0, host.Rows)
 	lent.Device = f.gpu
 	for i := range lent.Columns {
-		for _, slot := range lent.Columns[i].Buffers() {
+		for _, slot := range reshape.Buffers(&lent.Columns[i]) {
 			if *slot != nil {
 				*slot = f.foreign(batch.Bytes(*slot), skew(&lent.Columns[i], slot))
 			}
@@ -200,15 +202,15 @@ func (f fixture) expectParts(got, want *batch.Parts) {
 		f.Fatal("the partitions start at other rows")
 	}
 	for i := range want.Batch.Columns {
-		for slot, buffer := range got.Batch.Columns[i].Buffers() {
-			data := batch.Bytes(*want.Batch.Columns[i].Buffers()[slot])
-			if batch.Len(*buffer) != len(data) {
-				f.Fatalf("column %d, buffer %d has %d bytes, want %d", i, slot, batch.Len(*buffer), len(data))
+		for slot, buffer := range reshape.Buffers(&got.Batch.Columns[i]) {
+			data := batch.Bytes(*reshape.Buffers(&want.Batch.Columns[i])[slot])
+			if mem.Len(*buffer) != len(data) {
+				f.Fatalf("column %d, buffer %d has %d bytes, want %d", i, slot, mem.Len(*buffer), len(data))
 			}
 			if len(data) == 0 {
 				continue
 			}
-			padded := make([]byte, batch.Padded(len(data)))
+			padded := make([]byte, mem.Padded(len(data)))
 			copy(padded, data)
 			if !bytes.Equal(padded, f.transfer(len(padded), func(staged cuda.Pinned) error {
 				return cuda.Stream(0).CopyToHost(staged, cuda.DevicePtr(batch.Address(*buffer)))

@@ -4,6 +4,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
@@ -32,7 +35,7 @@ func (c *call) listKeys(plan *scheme.Plan, b *batch.Batch) *keyList {
 		if key.From != nil {
 			ids := c.take(c.source, b.Rows*idSize, &c.borrowed)
 			c.routeAlone(c.planRouter(key.From, b), b.Rows, ids.address)
-			column = (&batch.IDs{Buffer: ids}).Column()
+			column = reshape.IDColumn(&batch.IDs{Buffer: ids})
 		}
 		reshape.ValidateRunEnds(machine{c}, column)
 		l.add(keySource{key, column}, column, b.Rows, 0, 0)
@@ -47,7 +50,7 @@ func (c *call) listKeys(plan *scheme.Plan, b *batch.Batch) *keyList {
 func (l *keyList) add(source keySource, column *batch.Column, rows, parent, depth int) {
 	key, e, d := source.key, &source.key.Encoding, &source.key.Domain
 	var hops []kernels.Hop
-	for column.Shape == batch.Indexed || column.Shape == batch.Runs {
+	for column.Shape == layout.Indexed || column.Shape == layout.Runs {
 		hops = append(hops, l.hopOf(column))
 		values := &column.Children[len(column.Children)-1]
 		column, rows = &values.Column, values.Len
@@ -71,8 +74,8 @@ func (l *keyList) add(source keySource, column *batch.Column, rows, parent, dept
 	l.all, l.sources, l.depth = append(l.all, out), append(l.sources, source), max(l.depth, depth)
 	for i := range key.Children {
 		child := &column.Children[i].Column
-		if column.Shape == batch.Struct || column.Shape == batch.FixedList {
-			child = column.Aligned(i)
+		if column.Shape == layout.Struct || column.Shape == layout.FixedList {
+			child = reshape.Aligned(column, i)
 		}
 		rows := max(column.Children[i].Len-(child.Offset-column.Children[i].Offset), 0)
 		l.add(keySource{&key.Children[i], source.column}, child, rows, at, depth+1)
@@ -86,15 +89,15 @@ var (
 		scheme.Signed: kernels.ClassSigned, scheme.Unsigned: kernels.ClassUnsigned, scheme.Float: kernels.ClassFloat,
 		scheme.FixedBytes: kernels.ClassFixedBytes, scheme.Bytes: kernels.ClassBytes,
 	}
-	otherClasses = map[batch.Shape]kernels.Class{
-		batch.Viewed: kernels.ClassViewed, batch.Struct: kernels.ClassStruct,
-		batch.List: kernels.ClassList, batch.ListView: kernels.ClassListView, batch.FixedList: kernels.ClassFixedList,
+	otherClasses = map[layout.Shape]kernels.Class{
+		layout.Viewed: kernels.ClassViewed, layout.Struct: kernels.ClassStruct,
+		layout.List: kernels.ClassList, layout.ListView: kernels.ClassListView, layout.FixedList: kernels.ClassFixedList,
 	}
 )
 
 func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batch.Column, rows int) {
 	if column.Shape.Flat() {
-		if column.Shape == batch.Fixed && !key.Type.Wide() {
+		if column.Shape == layout.Fixed && !key.Type.Wide() {
 			l.requireAligned(column.Name, column.Values, column.Width)
 		}
 		out.Storage, out.Array = flatClasses[key.Type.Class], l.valuesOf(column, rows)
@@ -104,10 +107,10 @@ func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batc
 	if key.Type.Class == scheme.List {
 		out.Items = uint32(column.Children[0].Len)
 	}
-	if column.Shape == batch.Viewed {
+	if column.Shape == layout.Viewed {
 		data := make([]kernels.Array, len(column.Data))
 		for i, buffer := range column.Data {
-			data[i] = kernels.Array{Values: kernels.In[uint8](addressOf(buffer, 0)), Size: uint64(batch.Len(buffer))}
+			data[i] = kernels.Array{Values: kernels.In[uint8](addressOf(buffer, 0)), Size: uint64(mem.Len(buffer))}
 		}
 		out.Array.Size, out.Data, out.DataCount = uint64(rows*column.Width), uploaded(l.call, data), uint32(len(data))
 	}
@@ -116,7 +119,7 @@ func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batc
 // numbersOf describes the buffers of a column whose rows are indices, views, offsets or sizes.
 func (c *call) numbersOf(column *batch.Column) kernels.Array {
 	alignment := column.Width
-	if column.Shape == batch.Viewed {
+	if column.Shape == layout.Viewed {
 		alignment = 4
 	}
 	start := func(numbers batch.Buffer) kernels.In[uint8] {
@@ -127,7 +130,7 @@ func (c *call) numbersOf(column *batch.Column) kernels.Array {
 		return kernels.In[uint8](addressOf(numbers, column.Offset*column.Width))
 	}
 	array := kernels.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
-	if column.Shape != batch.Struct && column.Shape != batch.FixedList {
+	if column.Shape != layout.Struct && column.Shape != layout.FixedList {
 		array.Values, array.Offsets = start(column.Values), start(column.Offsets)
 	}
 	return array
@@ -135,12 +138,12 @@ func (c *call) numbersOf(column *batch.Column) kernels.Array {
 
 func (c *call) hopOf(column *batch.Column) kernels.Hop {
 	first := &column.Children[0]
-	if column.Shape == batch.Runs {
+	if column.Shape == layout.Runs {
 		return kernels.Hop{Array: c.numbersOf(&first.Column), First: int64(column.Offset), Items: uint32(first.Len), IsRuns: true}
 	}
 	return kernels.Hop{
 		Array: c.numbersOf(column), Validity: validityOf(column), Items: uint32(first.Len),
-		IsUnsigned: arrow.IsUnsignedInteger(batch.Storage(column.Type).(*arrow.DictionaryType).IndexType.ID()),
+		IsUnsigned: arrow.IsUnsignedInteger(arrowtype.Storage(column.Type).(*arrow.DictionaryType).IndexType.ID()),
 	}
 }
 
@@ -164,7 +167,7 @@ func uploaded[T any](c *call, values []T) kernels.In[T] {
 	if len(values) == 0 {
 		return 0
 	}
-	data := batch.View[byte](values)
+	data := mem.View[byte](values)
 	address := c.scratch(len(data))
 	c.upload(address, data, nil)
 	return kernels.In[T](address)
@@ -178,7 +181,7 @@ func (l *keyList) blame(fault uint64) error {
 	}
 	source := l.sources[fault>>kernels.FaultKeyShift&kernels.MaxKeys]
 	if cause == kernels.CauseReference {
-		return source.column.ReferenceError(row)
+		return reshape.ReferenceError(source.column, row)
 	}
 	d := &source.key.Domain
 	errs := [...]error{kernels.CauseNull: d.Null, kernels.CauseBelow: d.Below, kernels.CauseAbove: d.Above}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -161,7 +162,7 @@ func (m machine) viewsArgs(views reshape.Views, sizes reshape.Ints, guard kernel
 			End:      uint64(views.Bounds[i+1]), FirstBuffer: uint32(len(buffers)), BufferCount: uint32(len(c.Data)),
 		}
 		for _, data := range c.Data {
-			size := min(batch.Len(data), math.MaxInt32) // a view's fields are signed
+			size := min(mem.Len(data), math.MaxInt32) // a view's fields are signed
 			buffers = append(buffers, kernels.DataBuffer{Bytes: kernels.In[uint8](addressOf(data, 0)), Size: uint64(size)})
 		}
 	}

@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
 
@@ -46,8 +46,8 @@ func (c *call) receive(m *manifest) bool {
 	if !c.wait() {
 		return false
 	}
-	m.fault = batch.View[uint64](block)[0]
-	copy(m.tallies, batch.View[kernels.Tally](block[m.at.tallies-m.at.fault:]))
-	m.starts = batch.View[int32](block[m.at.starts-m.at.fault:])
+	m.fault = mem.View[uint64](block)[0]
+	copy(m.tallies, mem.View[kernels.Tally](block[m.at.tallies-m.at.fault:]))
+	m.starts = mem.View[int32](block[m.at.starts-m.at.fault:])
 	return true
 }

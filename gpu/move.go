@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -24,7 +25,7 @@ func (g *Backend) checkPartitionable(plan *scheme.Plan, b *batch.Batch) error {
 	if err := g.checkRoutable(plan, b); err != nil || plan.Sparse() {
 		return err
 	}
-	return batch.CheckPartitions(plan.Partitions)
+	return reshape.CheckPartitions(plan.Partitions)
 }
 
 // routerFor returns what gives the rows of any batch their partitions, and the slots if the plan is sparse.
@@ -33,7 +34,7 @@ func (c *call) routerFor(plan *scheme.Plan, b *batch.Batch) (r router, slots []i
 	case plan.Sparse(): // the partitions are not known until every row has been routed
 		ids := c.scratch(b.Rows * idSize)
 		if slots = c.routeSlots(plan, b, ids); len(slots) > 0 {
-			c.fail(batch.CheckPartitions(len(slots)))
+			c.fail(reshape.CheckPartitions(len(slots)))
 		}
 		return c.givenRouter(ids, len(slots)), slots
 	case b.Rows == 0:
@@ -48,7 +49,7 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 	if err := g.checkResident(b); err != nil {
 		return nil, err
 	}
-	if err := ids.Check(b); err != nil {
+	if err := reshape.CheckIDs(ids, b); err != nil {
 		return nil, err
 	}
 	return run(ctx, g, func(c *call) *batch.Parts {
@@ -56,7 +57,7 @@ func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*ba
 			c.requireAligned("ids", ids.Buffer, idSize)
 		}
 		r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
-		r.blame = func(fault uint64) error { return ids.RangeError(int(uint32(fault))) }
+		r.blame = func(fault uint64) error { return reshape.RangeError(ids, int(uint32(fault))) }
 		return c.move(b, r, ids.Slots)
 	})
 }
@@ -144,7 +145,7 @@ func (m *mover) finish() bool {
 	case !found:
 		return true
 	case suspect >= kernels.SuspectStrands:
-		m.fail(m.payload.Columns[m.payload.sources[suspect-kernels.SuspectStrands].column].OffsetsError(row))
+		m.fail(reshape.OffsetsError(&m.payload.Columns[m.payload.sources[suspect-kernels.SuspectStrands].column], row))
 	default:
 		m.fail(m.router.blame(m.manifest.fault))
 	}

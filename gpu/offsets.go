@@ -1,7 +1,7 @@
 package gpu
 
 import (
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -13,9 +13,9 @@ type offsets struct {
 
 func (o offsets) at(row int) int64 {
 	if o.width == 4 {
-		return int64(batch.View[int32](o.data)[row])
+		return int64(mem.View[int32](o.data)[row])
 	}
-	return batch.View[int64](o.data)[row]
+	return mem.View[int64](o.data)[row]
 }
 
 // firstBadRow returns the first row that fails 0 <= start <= end <= size, or -1.
@@ -28,9 +28,9 @@ func rebase(data []byte, width int, start int64) {
 	switch {
 	case start == 0:
 	case width == 4:
-		subtract(batch.View[int32](data), int32(start))
+		subtract(mem.View[int32](data), int32(start))
 	default:
-		subtract(batch.View[int64](data), start)
+		subtract(mem.View[int64](data), start)
 	}
 }
 

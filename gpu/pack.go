@@ -5,7 +5,10 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/wire"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -56,7 +59,7 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 	m.movePayload(args)
 
 	starts := make([]int, lines*(count+1))
-	if c.download(batch.View[byte](starts), cuda.DevicePtr(bodies.Starts)); !m.finish() {
+	if c.download(mem.View[byte](starts), cuda.DevicePtr(bodies.Starts)); !m.finish() {
 		return nil
 	}
 	packing := m.payload.packing(func(line int) []int { return starts[line*(count+1):][:count+1] })
@@ -65,7 +68,7 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 		offsets[i] = int32(packing.Rows[i])
 	}
 	memory.size = packing.Bodies[count]
-	return batch.NewPackedParts(b, offsets, packing, memory)
+	return &batch.PackedParts{Bodies: memory, Device: b.Device, Index: wire.NewIndex(b.Schema, b.Metadata, offsets, packing)}
 }
 
 // newBodies returns memory enough for the bodies however the rows fall, and gives each strand its tables of places.
@@ -80,7 +83,7 @@ func (m *mover) newBodies() (*buffer, kernels.Bodies) {
 		}
 	}
 	// In one body, a buffer takes at most a line more than its rows' share: an offset or a part of a byte, and padding.
-	memory := m.output(size + buffers*(min(partitions, p.Rows)+1)*batch.Alignment)
+	memory := m.output(size + buffers*(min(partitions, p.Rows)+1)*mem.Alignment)
 
 	table := (partitions + 1) * placeSize
 	places := m.scratch(buffers * table)
@@ -106,10 +109,10 @@ func (m *mover) newBodies() (*buffer, kernels.Bodies) {
 }
 
 // packing says what the bodies hold, given the lines of their [kernels.Bodies.Starts].
-func (p *payload) packing(starts func(line int) []int) batch.Packing {
-	packing := batch.Packing{Rows: starts(0), Bodies: starts(p.planes()), Columns: make([]batch.Division, len(p.Columns))}
+func (p *payload) packing(starts func(line int) []int) wire.Packing {
+	packing := wire.Packing{Rows: starts(0), Bodies: starts(p.planes()), Columns: make([]wire.Division, len(p.Columns))}
 	for i, column := range p.Columns {
-		if packing.Columns[i] = (batch.Division{Layout: column.Layout, Rows: packing.Rows}); column.Shape == batch.Empty {
+		if packing.Columns[i] = (wire.Division{Layout: column.Layout, Rows: packing.Rows}); column.Shape == layout.Empty {
 			packing.Columns[i].Nulls = packing.Rows
 		}
 	}
@@ -117,7 +120,7 @@ func (p *payload) packing(starts func(line int) []int) batch.Packing {
 		switch column, plane := &packing.Columns[source.column], int(p.strands[s].Plane); {
 		case source.isValidity:
 			column.Nulls = starts(plane)
-		case column.Shape == batch.Variable:
+		case column.Shape == layout.Variable:
 			column.Items = starts(plane)
 		}
 	}

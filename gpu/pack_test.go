@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -30,7 +31,7 @@ func (f fixture) expectPacked(got *batch.PackedParts, parts *batch.Parts) {
 func TestPackedUnderSkew(t *testing.T) {
 	f := open(t)
 	host := f.mixed(2*tile + 5)
-	keys := batch.View[int64](batch.Bytes(host.Columns[0].Values))
+	keys := mem.View[int64](batch.Bytes(host.Columns[0].Values))
 	for row := range keys {
 		keys[row] *= int64(min(row%5, 1) ^ 1)
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
 
@@ -39,11 +41,11 @@ func (c *call) newPayload(b *batch.Batch, packed bool) *payload {
 			p.add(strand, strandSource{i, true, bitmapSize(b.Rows)})
 		}
 		switch from := c.valuesOf(column, b.Rows); {
-		case column.Shape == batch.Bits:
+		case column.Shape == layout.Bits:
 			p.add(kernels.Strand{Shape: kernels.ShapeBits, From: from}, strandSource{i, false, bitmapSize(b.Rows)})
-		case column.Shape == batch.Fixed && column.Width > 0:
+		case column.Shape == layout.Fixed && column.Width > 0:
 			p.add(kernels.Strand{Shape: kernels.ShapeFixed, From: from}, strandSource{i, false, b.Rows * column.Width})
-		case column.Shape == batch.Variable:
+		case column.Shape == layout.Variable:
 			plane := p.addPlane(kernels.Tally{IsLong: from.Size > math.MaxUint32})
 			p.add(kernels.Strand{Shape: kernels.ShapeStrings, From: from, Plane: plane}, strandSource{i, false, room[i]})
 			p.mostBytes = max(p.mostBytes, room[i])
@@ -69,7 +71,7 @@ func (p *payload) planes() int { return len(p.tallies) }
 func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
 	out, strings := like(p.Batch, c.Backend), make([]*buffer, p.planes())
 	for i := range out.Columns {
-		if column := &out.Columns[i]; column.Shape == batch.Fixed && column.Width == 0 {
+		if column := &out.Columns[i]; column.Shape == layout.Fixed && column.Width == 0 {
 			column.Values = c.output(0)
 		}
 	}
@@ -79,7 +81,7 @@ func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
 			column.Validity = values
 			continue
 		}
-		if column.Values = values; column.Shape == batch.Variable {
+		if column.Values = values; column.Shape == layout.Variable {
 			column.Offsets, strings[strand.Plane] = c.output((p.Rows+1)*column.Width), values
 			strand.Offsets = kernels.Out[uint8](addressOf(column.Offsets, 0))
 		}
@@ -112,10 +114,10 @@ func (c *call) stringRoom(b *batch.Batch) []int {
 	ends := map[int]offsets{}
 	for i := range b.Columns {
 		column := &b.Columns[i]
-		if column.Shape != batch.Variable {
+		if column.Shape != layout.Variable {
 			continue
 		}
-		room[i] = batch.Len(column.Values)
+		room[i] = mem.Len(column.Values)
 		if width := column.Width; room[i] > maxSpareRoom && b.Rows+1 < column.Offsets.Len()/width/2 {
 			ends[i] = offsets{make([]byte, 2*width), width}
 			c.download(ends[i].data[:width], addressOf(column.Offsets, column.Offset*width))

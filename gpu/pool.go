@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // sweepEvery is how often a pool frees what has lain idle since the time before.
@@ -53,7 +53,7 @@ func newPool(device *cuda.Device, recycle, keep bool) *pool {
 // get returns a buffer of uninitialised memory, of a size above zero. The device's context must be current.
 // It does not call [cuda.Device.Do]: that can leave the thread locked, which within [call.each] would end the process.
 func (p *pool) get(size int) (*buffer, error) {
-	capacity := batch.Padded(size)
+	capacity := mem.Padded(size)
 	if p.recycle {
 		capacity = sizeClass(capacity)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -80,7 +81,7 @@ func TestLentMemoryCostsOneWaitWhenItIsNeeded(t *testing.T) {
 	resident := must(f.gpu.Upload(f.ctx, host))
 	if waits := waitsOf(func() {
 		for i := range resident.Columns {
-			slice := batch.SliceBuffer(resident.Columns[i].Values, 1, 2)
+			slice := mem.Slice(resident.Columns[i].Values, 1, 2)
 			f.gpu.Lend([]batch.Buffer{slice, resident.Columns[i].Validity})()
 			slice.Release()
 		}

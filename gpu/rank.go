@@ -3,7 +3,7 @@ package gpu
 import (
 	"math/bits"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -12,7 +12,7 @@ import (
 // dictionary for itself.
 func (m machine) Rank(dst, values, valid reshape.Ints, limit int) reshape.Ints {
 	const cheapFlags, flagsPerValue = 1 << 20, 8 // up to which a flag for each possible value costs less than sorting
-	if limit > cheapFlags+flagsPerValue*values.Len && values.Len <= batch.MaxRows {
+	if limit > cheapFlags+flagsPerValue*values.Len && values.Len <= layout.MaxRows {
 		return m.rankBySorting(dst, values, valid, limit)
 	}
 	flags := reshape.Temporary(m, limit+2, 1)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -156,7 +157,7 @@ func TestIDsArePaddedWithZeros(t *testing.T) {
 		host := batchOf(f.fixed(arrow.PrimitiveTypes.Int64, rows))
 		ids := must(f.gpu.Route(f.ctx, hashOf(host, 1000, "c0"), f.upload(host)))
 		f.Cleanup(ids.Release)
-		padding := f.transfer(batch.Padded(4*rows)-4*rows, func(staged cuda.Pinned) error {
+		padding := f.transfer(mem.Padded(4*rows)-4*rows, func(staged cuda.Pinned) error {
 			return cuda.Stream(0).CopyToHost(staged, cuda.DevicePtr(batch.Address(ids.Buffer)).Add(4*rows))
 		})
 		if !bytes.Equal(padding, make([]byte, len(padding))) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 func (f fixture) expectBadRow(err, kind error, column string, row int) {
@@ -39,7 +40,7 @@ func TestBadOffsetsNameTheFirstBadRow(t *testing.T) {
 			column := func() arrow.Array { return f.strings(arrow.BinaryTypes.Binary, rows, func(int) int { return 3 }) }
 			host := batchOf(column(), column())
 			for at, offset := range c.offsets {
-				batch.View[int32](batch.Bytes(host.Columns[1].Offsets))[at] = offset
+				mem.View[int32](batch.Bytes(host.Columns[1].Offsets))[at] = offset
 			}
 			resident := f.upload(host)
 			for _, n := range []int{4, 4000} {

@@ -54,11 +54,11 @@ func (c *call) uploadNested(from *batch.Column, rows int) batch.Column {
 	reshape.Validate(host, from, rows) // trimming could make sound runs of ones that are out of order
 	trimmed := reshape.Trim(host, from, rows)
 	c.fail(host.Err())
-	return trimmed.Mapped(func(b batch.Buffer) batch.Buffer { return c.uploadBuffer(batch.Bytes(b), nil) })
+	return reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return c.uploadBuffer(batch.Bytes(b), nil) })
 }
 
 // nested is the inverse of [call.uploadNested].
 func (d *downloader) nested(from *batch.Column) batch.Column {
 	trimmed := reshape.Trim(machine{d.call}, from, d.rows)
-	return trimmed.Mapped(func(b batch.Buffer) batch.Buffer { return d.bytes(addressOf(b, 0), b.Len()) })
+	return reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return d.bytes(addressOf(b, 0), b.Len()) })
 }

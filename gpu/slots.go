@@ -7,6 +7,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -62,7 +63,7 @@ func (c *call) findSlots(plan *scheme.Plan, b *batch.Batch, places cuda.DevicePt
 		}
 		c.zero(table, len(entries)*entrySize)
 		c.routeAlone(r, b.Rows, places)
-		c.download(batch.View[byte](entries), table)
+		c.download(mem.View[byte](entries), table)
 		if c.wait() && entries[1<<size] == 0 {
 			return entries[:1<<size]
 		}

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"sync"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -140,7 +140,7 @@ type parcel []byte
 // words long, so every array is aligned.
 func pack[T any](p *parcel, values []T) int {
 	at := len(*p)
-	*p = append(*p, batch.View[byte](values)...)
+	*p = append(*p, mem.View[byte](values)...)
 	*p = append(*p, make([]byte, -len(*p)&7)...)
 	return at
 }

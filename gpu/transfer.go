@@ -9,6 +9,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // Upload copies the rows of a host batch to the device, and nothing else of its buffers. A column with bad offsets
@@ -32,7 +35,7 @@ func (g *Backend) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, err
 
 // like returns a batch on a device with b's rows and null counts, and no buffers yet.
 func like(b *batch.Batch, device batch.Device) *batch.Batch {
-	out := b.Like(b.Rows)
+	out := reshape.Like(b, b.Rows)
 	out.Device = device
 	for i := range b.Columns {
 		out.Columns[i].Nulls = b.Columns[i].Nulls
@@ -41,7 +44,7 @@ func like(b *batch.Batch, device batch.Device) *batch.Batch {
 }
 
 func hasValidity(column *batch.Column) bool {
-	return column.Validity != nil && column.Shape != batch.Empty
+	return column.Validity != nil && column.Shape != layout.Empty
 }
 
 func (c *call) uploadColumn(to, from *batch.Column, rows int) {
@@ -62,11 +65,11 @@ func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 		to.Validity = bits(from.Validity)
 	}
 	switch from.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		to.Values = bits(from.Values)
-	case batch.Fixed:
+	case layout.Fixed:
 		to.Values = c.uploadBuffer(batch.Bytes(from.Values)[from.Offset*from.Width:][:rows*from.Width], nil)
-	case batch.Variable:
+	case layout.Variable:
 		offsets := offsets{batch.Bytes(from.Offsets)[from.Offset*from.Width:][:(rows+1)*from.Width], from.Width}
 		values, start := batch.Bytes(from.Values), int64(0)
 		first, last := offsets.at(0), offsets.at(rows)
@@ -89,12 +92,12 @@ func (c *call) emptyColumn(to, from *batch.Column) {
 	if hasValidity(from) {
 		to.Validity = c.output(0)
 	}
-	if from.Shape == batch.Variable {
+	if from.Shape == layout.Variable {
 		offsets := c.output(from.Width)
-		c.zero(offsets.address, batch.Padded(from.Width))
+		c.zero(offsets.address, mem.Padded(from.Width))
 		to.Offsets = offsets
 	}
-	if from.Shape != batch.Empty {
+	if from.Shape != layout.Empty {
 		to.Values = c.output(0)
 	}
 }
@@ -128,7 +131,7 @@ func (g *Backend) DownloadPacked(
 	}
 	return run(ctx, g, func(c *call) *batch.PackedParts {
 		out := *packed
-		out.Bodies, out.Device = newDownloader(c, allocator, 0).bytes(addressOf(packed.Bodies, 0), batch.Len(packed.Bodies)), nil
+		out.Bodies, out.Device = newDownloader(c, allocator, 0).bytes(addressOf(packed.Bodies, 0), mem.Len(packed.Bodies)), nil
 		return &out
 	})
 }
@@ -154,11 +157,11 @@ func (d *downloader) column(to, from *batch.Column) {
 		to.Validity = d.bits(from.Validity, from.Offset)
 	}
 	switch from.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		to.Values = d.bits(from.Values, from.Offset)
-	case batch.Fixed:
+	case layout.Fixed:
 		to.Values = d.bytes(addressOf(from.Values, from.Offset*from.Width), d.rows*from.Width)
-	case batch.Variable:
+	case layout.Variable:
 		d.strings(to, from)
 	}
 }
@@ -195,8 +198,8 @@ func (d *downloader) strings(to, from *batch.Column) {
 	to.Offsets = d.bytes(addressOf(from.Offsets, from.Offset*from.Width), (d.rows+1)*from.Width)
 	d.afterwards = append(d.afterwards, func() {
 		offsets := offsets{batch.Bytes(to.Offsets), from.Width}
-		if row := offsets.firstBadRow(batch.Len(from.Values)); row >= 0 {
-			d.fail(from.OffsetsError(row))
+		if row := offsets.firstBadRow(mem.Len(from.Values)); row >= 0 {
+			d.fail(reshape.OffsetsError(from, row))
 			return
 		}
 		first, last := offsets.at(0), offsets.at(d.rows)
@@ -250,7 +253,7 @@ func checkIDs(ids *batch.IDs, device batch.Device) error {
 	}
 	movable := *ids
 	movable.Partitions, movable.Slots = 1, nil
-	return movable.Check(&batch.Batch{Rows: ids.Rows, Device: device})
+	return reshape.CheckIDs(&movable, &batch.Batch{Rows: ids.Rows, Device: device})
 }
 
 // Copy copies every buffer of a device batch, whole, within the device. It is the yardstick for [Backend.Partition].
@@ -261,7 +264,7 @@ func (g *Backend) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error
 	return run(ctx, g, func(c *call) *batch.Batch {
 		out := like(b, g)
 		for i := range b.Columns {
-			out.Columns[i] = b.Columns[i].Mapped(func(from batch.Buffer) batch.Buffer { return c.copyBuffer(from) })
+			out.Columns[i] = reshape.Mapped(b.Columns[i], func(from batch.Buffer) batch.Buffer { return c.copyBuffer(from) })
 		}
 		return out
 	})
@@ -270,9 +273,9 @@ func (g *Backend) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error
 func (c *call) copyBuffer(from batch.Buffer) *buffer {
 	to, size := c.output(from.Len()), from.Len()
 	if _, ours := from.(*buffer); ours {
-		size = batch.Padded(size)
+		size = mem.Padded(size)
 	} else {
-		c.zero(to.address.Add(size), batch.Padded(size)-size)
+		c.zero(to.address.Add(size), mem.Padded(size)-size)
 	}
 	c.enqueue(func(s cuda.Stream) error { return s.Copy(to.address, addressOf(from, 0), size) })
 	return to

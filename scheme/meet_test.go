@@ -7,11 +7,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 func bindTo(s Scheme, name string) (*Plan, error) {
-	return s.Bind(arrow.NewSchema([]arrow.Field{{Name: "k", Type: typename.Parse(name)}}, nil))
+	return s.Bind(arrow.NewSchema([]arrow.Field{{Name: "k", Type: arrowtype.Parse(name)}}, nil))
 }
 
 func TestPlansThatMeetPlaceEqualKeysAlike(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // numberSyntax keeps big.Rat from other bases, from fractions and from numbers too large to compute.
@@ -16,7 +16,7 @@ var numberSyntax = regexp.MustCompile(`^[+-]?\d{1,400}(\.\d{1,400})?([eE][+-]?\d
 
 // parseType is the inverse of [Type.String].
 func parseType(name string) (Type, error) {
-	if dataType := typename.Parse(name); dataType != nil {
+	if dataType := arrowtype.Parse(name); dataType != nil {
 		return typeOf(dataType)
 	}
 	return Type{}, fmt.Errorf("%w: unknown type %q; types are spelt like int64, utf8, decimal128(18,2) or timestamp[us,UTC]",

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/internal/typename"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Class says how a key's values are stored.
@@ -200,7 +200,7 @@ func typeOf(dataType arrow.DataType) (Type, error) {
 		}
 		t.Width = d.ByteWidth
 	}
-	t.name = typename.Of(dataType)
+	t.name = arrowtype.Name(dataType)
 	return t, nil
 }
 

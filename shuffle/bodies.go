@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -14,7 +15,7 @@ func (b *buffer) addBodies(bodies *batch.PackedParts, like *batch.Batch, plan *s
 	defer func() { release(rest) }()
 	defer bodies.Release()
 	b.out.hold(b.holding() + bodies.Bodies.Len())
-	var opener batch.Opener
+	var opener reshape.Opener
 	offsets := []int32{0}
 	for i := range bodies.Len() {
 		if bodies.Rows(i) == 0 {

@@ -18,7 +18,9 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -102,20 +104,20 @@ func (c *strain) String() string {
 func (c *strain) batch(i int, allocator memory.Allocator) *batch.Batch {
 	b := must(batch.FromRecord(c.payloads[i%len(c.payloads)]))
 	defer b.Release()
-	own := b.Like(b.Rows)
+	own := reshape.Like(b, b.Rows)
 	own.Schema = c.schema
 	for k, column := range b.Columns {
 		if k > 0 && c.shared {
 			own.Columns[k] = column.Retained()
 			continue
 		}
-		own.Columns[k] = column.Mapped(func(from batch.Buffer) batch.Buffer {
+		own.Columns[k] = reshape.Mapped(column, func(from batch.Buffer) batch.Buffer {
 			to := batch.NewBuffer(allocator, from.Len())
 			copy(to.Bytes(), batch.Bytes(from))
 			return to
 		})
 	}
-	for row, keys := 0, batch.View[int64](batch.Bytes(own.Columns[0].Values)); row < b.Rows; row++ {
+	for row, keys := 0, mem.View[int64](batch.Bytes(own.Columns[0].Values)); row < b.Rows; row++ {
 		keys[row] = int64(i*b.Rows + row)
 	}
 	return own

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -77,14 +78,14 @@ func (b *buffer) keepTo(limit int) error {
 }
 
 // full reports whether a partition has a piece's worth. Rows can have no size, so their number counts too.
-func (b *buffer) full(d *draft) bool { return d.bytes >= b.target || d.rows > batch.MaxRows/2 }
+func (b *buffer) full(d *draft) bool { return d.bytes >= b.target || d.rows > layout.MaxRows/2 }
 
 // pieces cuts the drafts of pieces off each of some partitions, for as long as it is due.
 func (b *buffer) pieces(partitions []*draft, due func(*draft) bool) iter.Seq[draft] {
 	return func(yield func(draft) bool) {
 		for _, d := range partitions {
 			for due(d) {
-				if !yield(d.cut(batch.MaxRows, b.target)) {
+				if !yield(d.cut(layout.MaxRows, b.target)) {
 					return
 				}
 			}

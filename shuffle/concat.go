@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/slab"
 )
@@ -44,7 +48,7 @@ func (s span) borrow(columns []int) *batch.Batch {
 		c := &b.Columns[i]
 		*c = s.Columns[k]
 		if c.Offset += s.from; c.Nulls != 0 && b.Rows != s.Rows {
-			c.Nulls = batch.UnknownNulls
+			c.Nulls = array.UnknownNullCount
 		}
 	}
 	return &b
@@ -55,14 +59,14 @@ func (s span) borrow(columns []int) *batch.Batch {
 func concat(ctx context.Context, engine *cleave.Engine, spans []span, bytes, spare int) (*batch.Batch, error) {
 	first := spans[0]
 	buffers := footprintOf(first.Batch).buffers
-	m := &rationed{room: bytes + bytes/8 + buffers*batch.Alignment + spare}
+	m := &rationed{room: bytes + bytes/8 + buffers*mem.Alignment + spare}
 	if first.Device == nil && slab.Pays(bytes, buffers) {
 		m.slab = slab.New(engine.Options().Allocator, bytes, buffers)
 		defer m.slab.Release()
 	}
 	var general []int // the columns that are not left to copyFixed
 	for k := range first.Columns {
-		if m.slab == nil || first.Columns[k].Shape != batch.Fixed {
+		if m.slab == nil || first.Columns[k].Shape != layout.Fixed {
 			general = append(general, k)
 		}
 	}
@@ -83,14 +87,14 @@ func concat(ctx context.Context, engine *cleave.Engine, spans []span, bytes, spa
 // withFixed takes over the joined columns that are not of a fixed width, and adds those that are. A short column is
 // copied several times as fast here as by the general steps.
 func withFixed(others *batch.Batch, spans []span, from *slab.Slab) (whole *batch.Batch) {
-	b, next := spans[0].Like(others.Rows), others.Columns
+	b, next := reshape.Like(spans[0].Batch, others.Rows), others.Columns
 	defer func() {
 		if others.Release(); whole == nil { // the allocator has panicked
 			b.Release()
 		}
 	}()
 	for k := range b.Columns {
-		if b.Columns[k].Shape == batch.Fixed {
+		if b.Columns[k].Shape == layout.Fixed {
 			copyFixed(&b.Columns[k], b.Rows, spans, k, from)
 		} else {
 			b.Columns[k], next = next[0].Retained(), next[1:]

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/shuffle"
 )
 
@@ -55,7 +56,7 @@ func TestAPieceHasOnlyMetadataThatAllItsRecordsHad(t *testing.T) {
 					var wire bytes.Buffer
 					must(p.WriteTo(&wire))
 					packed := must(batch.ReadPacked(bufio.NewReader(&wire), memory.DefaultAllocator, math.MaxInt))
-					sent := must(packed.Open())
+					sent := must(reshape.Open(packed))
 					if !slices.Equal(p.Batch.Metadata.Values(), want) || !slices.Equal(sent.Metadata.Values(), want) {
 						t.Errorf("a and %s give %v, and send %v", second, p.Batch.Metadata, sent.Metadata)
 					}

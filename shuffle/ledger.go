@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/slab"
 )
@@ -66,7 +68,7 @@ type footprint struct {
 func footprintOf(b *batch.Batch) footprint {
 	f := footprint{heap: int(unsafe.Sizeof(*b))}
 	for i := range b.Columns {
-		if f.add(&b.Columns[i]); b.Columns[i].Shape == batch.Fixed {
+		if f.add(&b.Columns[i]); b.Columns[i].Shape == layout.Fixed {
 			f.fixed++
 		}
 	}
@@ -76,21 +78,21 @@ func footprintOf(b *batch.Batch) footprint {
 func (f *footprint) add(c *batch.Column) {
 	f.heap += int(unsafe.Sizeof(batch.Child{})) + len(c.Data)*int(unsafe.Sizeof(c.Values))
 	f.buffers += min(len(c.Data), 1)
-	for _, slot := range c.Buffers() {
-		f.buffers += min(batch.Len(*slot), 1)
+	for _, slot := range reshape.Buffers(c) {
+		f.buffers += min(mem.Len(*slot), 1)
 	}
 	ragged := f.ragged
 	for k := range c.Children {
 		f.add(&c.Children[k].Column)
 	}
 	switch c.Shape {
-	case batch.Variable:
-		f.ragged += batch.Len(c.Values)
-	case batch.List:
+	case layout.Variable:
+		f.ragged += mem.Len(c.Values)
+	case layout.List:
 		f.ragged = ragged + sizeOf(&c.Children[0].Column)
-	case batch.Indexed:
+	case layout.Indexed:
 		if f.ragged = ragged; reshape.IsOrdered(c) {
-			f.ordered += batch.Alignment + sizeOf(&c.Children[0].Column) // even an empty one may have an offset
+			f.ordered += mem.Alignment + sizeOf(&c.Children[0].Column) // even an empty one may have an offset
 		}
 	}
 }
@@ -103,9 +105,9 @@ func sizeOf(c *batch.Column) (bytes int) {
 // least returns the memory of a copy of the batch that has just one row.
 func (f footprint) least() int {
 	if slab.Pays(0, f.buffers) {
-		return f.heap + f.buffers*(batch.Alignment+bufferHeap) + batch.SizeClass(1)
+		return f.heap + f.buffers*(mem.Alignment+bufferHeap) + mem.SizeClass(1)
 	}
-	return f.heap + f.buffers*batch.SizeClass(1)
+	return f.heap + f.buffers*mem.SizeClass(1)
 }
 
 // slicing estimates the fixed cost of copying any span of a host batch's rows, in the units of heap. The columns that

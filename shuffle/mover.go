@@ -9,6 +9,8 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
@@ -88,7 +90,7 @@ func (m *mover) limits() limits {
 	case m.partitions <= 4*share/o.Target:
 		l.load, l.held = share, 4*share
 	default: // The pieces cannot all be filled. Packing one large load as it lies takes fewer calls than joining several.
-		l.least, l.load, l.held = batch.MaxRows, 3*share, share
+		l.least, l.load, l.held = layout.MaxRows, 3*share, share
 	}
 	l.enough, l.load = max(l.least, rowsPerPartitionMoved*m.partitions), min(l.load, m.fits)
 	return l
@@ -105,7 +107,7 @@ func (m *mover) add(b *batch.Batch, first int64) error {
 	}
 	for from := 0; from < b.Rows; {
 		limit := m.limits()
-		room := max(0, min(limit.load/scratchPerRow, batch.MaxRows)-next.rows)
+		room := max(0, min(limit.load/scratchPerRow, layout.MaxRows)-next.rows)
 		to := size.fit(from, from+min(b.Rows-from, room), limit.load-next.bytes)
 		if next.rows == 0 {
 			to = max(to, from+1)
@@ -151,7 +153,7 @@ func (m *mover) packs() bool {
 	if !m.resident || m.stage.Plan().Sparse() || !reshape.IsFlat(next.batches[0]) {
 		return false
 	}
-	padding := m.partitions * footprintOf(next.batches[0]).buffers * batch.Alignment
+	padding := m.partitions * footprintOf(next.batches[0]).buffers * mem.Alignment
 	due := m.flushing && len(m.buffer.waiting) == 0 || next.bytes > m.limits().held
 	return due && next.bytes/m.partitions <= o.Target/2 && padding <= o.Budget/shares/2
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -91,7 +93,7 @@ func TestANestedPieceKeepsNoOtherRowsAlive(t *testing.T) {
 				}
 				return nil
 			}))
-			if most := 16*kept.Rows + 3*batch.Alignment; allocator.CurrentAlloc() > most {
+			if most := 16*kept.Rows + 3*mem.Alignment; allocator.CurrentAlloc() > most {
 				t.Errorf("a piece of %d rows keeps %d bytes", kept.Rows, allocator.CurrentAlloc())
 			}
 		}
@@ -112,7 +114,7 @@ type tagged struct{ arrow.ExtensionType }
 func TestAPackedPieceHasItsInputsTypes(t *testing.T) {
 	inVenues(t, venues[1:], func(t *testing.T, v venue) {
 		storage := lists(100, func(i int) int { return i % 3 })
-		dataType := &tagged{batch.Extension("example.tagged", "", storage.DataType())}
+		dataType := &tagged{arrowtype.Extension("example.tagged", "", storage.DataType())}
 		record := recordOf(ints(100, scrambled), array.NewExtensionArrayWithStorage(dataType, storage))
 		trial{
 			scheme: hashInto(3), options: shuffle.Options{Engine: openEngine(t, v.backend)},

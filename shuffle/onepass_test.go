@@ -19,6 +19,8 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/guard"
 	"github.com/cleave-go/cleave/scheme"
@@ -51,7 +53,7 @@ func mixedTrial(seed uint64, mostRows int) trial {
 	for range g.IntN(7) {
 		types = append(types, arrowgen.Pick(g, onePassTypes...))
 	}
-	n := arrowgen.Pick(g, 1, 5, 256, 2000, 20_000, batch.MaxPartitions)
+	n := arrowgen.Pick(g, 1, 5, 256, 2000, 20_000, layout.MaxPartitions)
 	c := trial{
 		scheme: arrowgen.Pick[scheme.Scheme](g, scheme.Hash{Keys: []string{"c0"}, Partitions: n}, scheme.RoundRobin{Partitions: min(n, 300)}),
 		options: shuffle.Options{
@@ -172,7 +174,7 @@ func TestAKeptPieceKeepsOnlyItsOwnMemory(t *testing.T) {
 		for _, p := range kept {
 			check(t, j.sink(t.Context(), p))
 			before, size := pool.InUse(), p.Batch.Size()
-			if p.Batch.Release(); before-pool.InUse() < size || before-pool.InUse() > batch.SizeClass(4*size+2048) {
+			if p.Batch.Release(); before-pool.InUse() < size || before-pool.InUse() > mem.SizeClass(4*size+2048) {
 				t.Fatalf("of %d partitions, a piece of %d bytes frees %d", n, size, before-pool.InUse())
 			}
 		}

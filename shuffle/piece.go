@@ -7,6 +7,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -38,11 +40,11 @@ func (p Piece) Pack() (*batch.Packed, error) {
 	if !p.tight {
 		return engine.Pack(ctx, p.Batch)
 	}
-	header, buffers, size := p.Batch.PackedLayout()
+	header, buffers, size := reshape.Describe(p.Batch)
 	body := batch.NewBuffer(engine.Options().Allocator, size)
 	rest := body.Bytes()
 	for _, buffer := range buffers {
-		padded := batch.Padded(buffer.Len())
+		padded := mem.Padded(buffer.Len())
 		clear(rest[copy(rest, batch.Bytes(buffer)):padded])
 		rest = rest[padded:]
 	}
@@ -55,7 +57,7 @@ func (p Piece) Pack() (*batch.Packed, error) {
 func (p Piece) WriteTo(w io.Writer) (int64, error) {
 	p.forgetIfReplaced()
 	if p.tight {
-		header, buffers, _ := p.Batch.PackedLayout()
+		header, buffers, _ := reshape.Describe(p.Batch)
 		return writePadded(w, header, buffers...)
 	}
 	packed, err := p.Pack()
@@ -75,13 +77,13 @@ func (p Piece) WriteTo(w io.Writer) (int64, error) {
 	return writePadded(w, host.Header, host.Body)
 }
 
-var padding [batch.Alignment]byte
+var padding [mem.Alignment]byte
 
 func writePadded(w io.Writer, header []byte, buffers ...batch.Buffer) (int64, error) {
 	all := append(make(net.Buffers, 0, 1+2*len(buffers)), header)
 	for _, buffer := range buffers {
-		size := batch.Len(buffer)
-		for _, part := range [][]byte{batch.Bytes(buffer), padding[:batch.Padded(size)-size]} {
+		size := mem.Len(buffer)
+		for _, part := range [][]byte{batch.Bytes(buffer), padding[:mem.Padded(size)-size]} {
 			if len(part) > 0 {
 				all = append(all, part)
 			}

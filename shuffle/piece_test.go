@@ -14,6 +14,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -84,7 +85,7 @@ func TestASinkMayWriteOtherRowsThanItWasGiven(t *testing.T) {
 				p.Batch = p.Batch.Slice(5, 8)
 				defer p.Batch.Release()
 				packed := must(batch.ReadPacked(bufio.NewReader(bytes.NewReader(wireOf(p))), memory.DefaultAllocator, 1<<20))
-				if got := must(must(packed.Open()).Record()).Column(0).String(); got != "[5 6 7]" {
+				if got := must(must(reshape.Open(packed)).Record()).Column(0).String(); got != "[5 6 7]" {
 					t.Errorf("the keys are %s", got)
 				}
 			},

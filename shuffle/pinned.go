@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // An allocation is the memory that a buffer keeps alive, as far as that can be known.
@@ -38,7 +40,7 @@ func (a allocation) rounded() int {
 	if a.size == 0 {
 		return 0
 	}
-	return batch.SizeClass(a.size)
+	return mem.SizeClass(a.size)
 }
 
 // eachShared visits the buffers that the rows of a column share, which moving them does not copy.
@@ -49,7 +51,7 @@ func eachShared(c *batch.Column, visit func(*batch.Buffer)) {
 		}
 	}
 	for k := range c.Children {
-		if child := &c.Children[k].Column; c.Shape == batch.Indexed || c.Shape == batch.ListView {
+		if child := &c.Children[k].Column; c.Shape == layout.Indexed || c.Shape == layout.ListView {
 			child.EachBuffer(visit)
 		} else {
 			eachShared(child, visit)

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 const (
@@ -39,7 +41,7 @@ func (b *buffer) hostRoom() int { return min(b.budget/shares/2, b.engine.Threads
 // packing returns the memory that it takes to join a draft to others, and then to pack it.
 func packing(d *draft) int {
 	r := d.firstRun()
-	return 2*d.bytes + (len(d.segments)-1)*2*r.heap + r.buffers*batch.Alignment + min(r.ordered, mostRepeated)
+	return 2*d.bytes + (len(d.segments)-1)*2*r.heap + r.buffers*mem.Alignment + min(r.ordered, mostRepeated)
 }
 
 func (b *buffer) send(group []draft) error {
@@ -91,7 +93,7 @@ func (b *buffer) sendPacked(group []draft) error {
 		return b.sendInHalves(group, err)
 	}
 	defer bodies.Release()
-	var opener batch.Opener
+	var opener reshape.Opener
 	for i := range group {
 		piece, err := opened(&opener, bodies.Packed(i), parts.Batch)
 		if err == nil {
@@ -166,7 +168,7 @@ func (b *buffer) sendAndRelease(piece Piece, bytes int) error {
 
 // opened returns the piece that takes over some packed rows of a batch. It has that batch's own schema and types,
 // since a header cannot name an extension type that is not registered.
-func opened(opener *batch.Opener, packed *batch.Packed, of *batch.Batch) (Piece, error) {
+func opened(opener *reshape.Opener, packed *batch.Packed, of *batch.Batch) (Piece, error) {
 	rows, err := opener.Open(packed)
 	if err != nil {
 		packed.Release()

@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -57,54 +59,54 @@ func (s *sizer) add(c *batch.Column, rows int) {
 		s.perRow += bit
 	}
 	switch c.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		s.perRow += bit
-	case batch.Fixed:
+	case layout.Fixed:
 		s.perRow += float64(c.Width)
-	case batch.Variable, batch.List:
+	case layout.Variable, layout.List:
 		s.addSpans(c)
-	case batch.Viewed:
+	case layout.Viewed:
 		s.perRow += float64(c.Width) + meanLongString(c, rows, s.onHost)
-	case batch.Indexed:
+	case layout.Indexed:
 		s.perRow += float64(c.Width)
 		if !reshape.IsOrdered(c) { // which is shared, not copied
 			s.addEntries(c, 1)
 		}
-	case batch.Runs:
+	case layout.Runs:
 		s.addEntries(c, s.spread)
-	case batch.ListView, batch.DenseUnion:
-		if c.Shape == batch.ListView && s.onHost {
+	case layout.ListView, layout.DenseUnion:
+		if c.Shape == layout.ListView && s.onHost {
 			s.perRow += float64(2*c.Width) + s.meanListView(c, rows)
 			break
 		}
-		all := float64(batch.Len(c.Offsets)+batch.Len(c.Values)) + s.childBytes(c)
-		s.perRow += all / float64(batch.Len(c.Values)/c.Width)
-	case batch.FixedList:
-		items := s.measureChild(c.Aligned(0), rows*c.Width)
+		all := float64(mem.Len(c.Offsets)+mem.Len(c.Values)) + s.childBytes(c)
+		s.perRow += all / float64(mem.Len(c.Values)/c.Width)
+	case layout.FixedList:
+		items := s.measureChild(reshape.Aligned(c, 0), rows*c.Width)
 		s.extras = append(s.extras, func(from, to int) float64 { return items.of(from*c.Width, to*c.Width) })
-	case batch.Struct, batch.SparseUnion:
+	case layout.Struct, layout.SparseUnion:
 		s.perRow += float64(c.Width)
 		for k := range c.Children {
-			s.add(c.Aligned(k), rows)
+			s.add(reshape.Aligned(c, k), rows)
 		}
 	}
 }
 
 // addSpans counts a column whose offsets cut up its bytes or its child.
 func (s *sizer) addSpans(c *batch.Column) {
-	items, count := &sizer{perRow: 1}, batch.Len(c.Values)
-	if c.Shape == batch.List {
+	items, count := &sizer{perRow: 1}, mem.Len(c.Values)
+	if c.Shape == layout.List {
 		count = c.Children[0].Len
 		items = s.measureChild(&c.Children[0].Column, count)
 	}
 	s.perRow += float64(c.Width)
 	if !s.onHost {
-		s.perRow += items.of(0, count) / float64(batch.Len(c.Offsets)/c.Width-1)
+		s.perRow += items.of(0, count) / float64(mem.Len(c.Offsets)/c.Width-1)
 		return
 	}
 	s.extras = append(s.extras, func(from, to int) float64 {
-		start := min(max(c.OffsetAt(from), 0), int64(count))
-		return items.of(int(start), int(min(max(c.OffsetAt(to), start), int64(count))))
+		start := min(max(reshape.OffsetAt(c, from), 0), int64(count))
+		return items.of(int(start), int(min(max(reshape.OffsetAt(c, to), start), int64(count))))
 	})
 }
 
@@ -130,11 +132,11 @@ func meanLongString(c *batch.Column, rows int, onHost bool) float64 {
 	if !onHost {
 		var bytes int64
 		for _, data := range c.Data {
-			bytes += int64(batch.Len(data))
+			bytes += int64(mem.Len(data))
 		}
 		return float64(bytes) / float64(c.Values.Len()/c.Width)
 	}
-	views := batch.View[arrow.ViewHeader](batch.Bytes(c.Values))[c.Offset:]
+	views := mem.View[arrow.ViewHeader](batch.Bytes(c.Values))[c.Offset:]
 	return sampledMean(rows, func(row int) float64 {
 		valid := c.Validity == nil || bitutil.BitIsSet(batch.Bytes(c.Validity), c.Offset+row)
 		if view := &views[row]; valid && !view.IsInline() {
@@ -153,7 +155,7 @@ func (g gauge) meanListView(c *batch.Column, rows int) float64 {
 	}
 	sizes := *c
 	sizes.Offsets = c.Values
-	items := sampledMean(rows, func(row int) float64 { return float64(min(max(sizes.OffsetAt(row), 0), int64(count))) })
+	items := sampledMean(rows, func(row int) float64 { return float64(min(max(reshape.OffsetAt(&sizes, row), 0), int64(count))) })
 	return items * g.childBytes(c) / float64(count)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/placement"
 )
@@ -131,7 +132,7 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := batch.CheckPartitions(p.Plan().Partitions); err != nil && !p.Plan().Sparse() {
+	if err := reshape.CheckPartitions(p.Plan().Partitions); err != nil && !p.Plan().Sparse() {
 		return nil, errors.Join(err, p.Close())
 	}
 	return &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}, nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -281,7 +282,7 @@ func TestBadInput(t *testing.T) {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}
-	if _, err := shuffle.New(hashInto(batch.MaxPartitions+1), good.Schema(), shuffle.Options{}); !errors.Is(err,
+	if _, err := shuffle.New(hashInto(layout.MaxPartitions+1), good.Schema(), shuffle.Options{}); !errors.Is(err,
 		batch.ErrLimit) {
 		t.Errorf("too many partitions: %v", err)
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -21,10 +23,10 @@ import (
 func TestAFewRowsIntoVeryManyPartitionsTakeLittle(t *testing.T) {
 	inVenues(t, venues, func(t *testing.T, v venue) {
 		c := trial{
-			scheme: hashInto(batch.MaxPartitions), options: shuffle.Options{Engine: openEngine(t, v.backend)},
+			scheme: hashInto(layout.MaxPartitions), options: shuffle.Options{Engine: openEngine(t, v.backend)},
 			records: inBatches(v.table(200, scrambled), 50), upload: v.upload,
 		}
-		if bytes := allocatedBy(func() { c.run(t) }); bytes > batch.MaxPartitions {
+		if bytes := allocatedBy(func() { c.run(t) }); bytes > layout.MaxPartitions {
 			t.Errorf("200 rows take %d bytes", bytes)
 		}
 	})
@@ -47,7 +49,7 @@ func TestASharedDictionaryIsReadOnce(t *testing.T) {
 		stage := newStage(t, hashInto(4), first.Schema(), options)
 		w := stage.Start(t.Context(), shuffle.Layout{}, discard)
 		check(t, errors.Join(w.Write(first), w.Write(first), w.Write(rest)))
-		batch.View[int32](all.Data().Buffers()[1].Bytes())[entries/2] = -1
+		mem.View[int32](all.Data().Buffers()[1].Bytes())[entries/2] = -1
 		for range 100 {
 			check(t, w.Write(rest))
 		}

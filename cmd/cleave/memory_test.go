@@ -19,7 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A child's peak starts at that of its parent, and this process holds whole tables. So a fresh copy of it, which finds
@@ -69,7 +69,7 @@ func offsetsOf(n int, length func(i int) int) (_ []byte, total int) {
 	for i := range n {
 		offsets[i+1] = offsets[i] + int32(length(i))
 	}
-	return batch.View[byte](offsets), int(offsets[n])
+	return mem.View[byte](offsets), int(offsets[n])
 }
 
 func (d drawing) blobs(n int, length func(i int) int) *array.Data {
@@ -90,7 +90,7 @@ func (d drawing) categories(n, entries int, ordered bool) *array.Data {
 	}
 	t := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.Binary}
 	t.Ordered = ordered
-	data := arrayOf(t, n, nil, batch.View[byte](indices))
+	data := arrayOf(t, n, nil, mem.View[byte](indices))
 	data.SetDictionary(d.blobs(entries, func(int) int { return 20 }))
 	return data
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
@@ -46,7 +46,7 @@ func TestRouteAndSplitPlaceRowsAsEachSystemDoes(t *testing.T) {
 		if got := partitions("routed"); got != strings.Join(want, " ") {
 			t.Errorf("%s on %v: got %s, want %s", flags, group[0].Types, got, want)
 		}
-		if group[0].Partitions > batch.MaxPartitions {
+		if group[0].Partitions > layout.MaxPartitions {
 			continue
 		}
 		summary := run(t, "cleave split in %s --out split --overwrite --json && cleave verify split", flags)

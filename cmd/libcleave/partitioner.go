@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave"
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -101,7 +101,7 @@ func apply(
 // copyToC returns the values and then a zero byte in C's memory, or nil if there is none. C.CBytes would then end the
 // host process.
 func copyToC[T any](values []T) unsafe.Pointer {
-	bytes := batch.View[byte](values)
+	bytes := mem.View[byte](values)
 	memory := C.calloc(C.size_t(len(bytes)+1), 1)
 	if memory != nil {
 		copy(unsafe.Slice((*byte)(memory), len(bytes)), bytes)
@@ -111,5 +111,5 @@ func copyToC[T any](values []T) unsafe.Pointer {
 
 // fill is *out = value for memory that may hold garbage, which the collector must not take for pointers.
 func fill[T any](out *T, value T) {
-	copy(batch.View[byte](unsafe.Slice(out, 1)), batch.View[byte]([]T{value}))
+	copy(mem.View[byte](unsafe.Slice(out, 1)), mem.View[byte]([]T{value}))
 }

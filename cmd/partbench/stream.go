@@ -18,6 +18,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -110,7 +111,7 @@ func numberedRows(rows int, pool *batch.Pool) iter.Seq2[arrow.RecordBatch, error
 				defer buffer.Release()
 				data := array.NewData(arrow.PrimitiveTypes.Int64, n, []*memory.Buffer{nil, buffer}, nil, 0, 0)
 				defer data.Release()
-				columns[k], words[k] = array.MakeFromData(data), batch.View[uint64](buffer.Bytes())
+				columns[k], words[k] = array.MakeFromData(data), mem.View[uint64](buffer.Bytes())
 				defer columns[k].Release()
 			}
 			for i := range n {
@@ -152,7 +153,7 @@ func (c *rowCheck) sink(ctx context.Context, p shuffle.Piece) error {
 		return err
 	}
 	defer ids.Release()
-	words := func(c *batch.Column) []uint64 { return batch.View[uint64](batch.Bytes(c.Values))[c.Offset:] }
+	words := func(c *batch.Column) []uint64 { return mem.View[uint64](batch.Bytes(c.Values))[c.Offset:] }
 	keys, numbers, next := words(&p.Batch.Columns[0]), words(&p.Batch.Columns[1]), c.next[p.Label]
 	for i, id := range ids.Values() {
 		if row := numbers[i]; scheme.Label(id) != p.Label || keys[i] != keyOf(row) || row < next || row >= c.rows {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
@@ -33,7 +34,7 @@ func newYardstick(batches []*batch.Batch, pool *batch.Pool, threads int, to dest
 			at = size
 		}
 		y.starts = append(y.starts, at)
-		eachHostBuffer(b, func(buffer []byte) { at += batch.Padded(len(buffer)) })
+		eachHostBuffer(b, func(buffer []byte) { at += mem.Padded(len(buffer)) })
 		size = max(size, at)
 	}
 	y.room = pool.Allocate(size)
@@ -71,6 +72,6 @@ func (y *yardstick) copyShare(b *batch.Batch, at, share, shares int) {
 	eachHostBuffer(b, func(buffer []byte) {
 		from, to := len(buffer)*share/shares, len(buffer)*(share+1)/shares
 		copy(y.room[at+from:], buffer[from:to])
-		at += batch.Padded(len(buffer))
+		at += mem.Padded(len(buffer))
 	})
 }

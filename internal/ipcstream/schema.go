@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // withSchema is a record under another spelling of its schema.
@@ -63,7 +64,7 @@ func (s *speller) field(f arrow.Field) arrow.Field {
 			append(slices.Clone(f.Metadata.Keys()), ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName),
 			append(slices.Clone(f.Metadata.Values()), t.ExtensionName(), t.Serialize()))
 	case *arrow.DictionaryType:
-		if batch.Storage(t.ValueType).ID() == arrow.DICTIONARY {
+		if arrowtype.Storage(t.ValueType).ID() == arrow.DICTIONARY {
 			s.refuse(f, "Arrow IPC has no dictionary of a dictionary")
 		}
 		spelled.Type = t.ValueType

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // CheckConcat reports an error unless the batches, which have passed their own checks, can be joined.
@@ -16,8 +17,8 @@ func CheckConcat(batches []*batch.Batch) error {
 		if first := batches[0]; b.Schema != first.Schema && !b.Schema.Equal(first.Schema) {
 			return fmt.Errorf("%w: batch 0 has %s, but batch %d has %s", batch.ErrMalformed, first.Schema, i, b.Schema)
 		}
-		if rows += b.Rows; rows > batch.MaxRows {
-			return fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, batch.MaxRows)
+		if rows += b.Rows; rows > layout.MaxRows {
+			return fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, layout.MaxRows)
 		}
 	}
 	return nil
@@ -54,7 +55,7 @@ func columnsAt(batches []*batch.Batch, k int) []*batch.Child {
 func (g gatherer) concat(batches []*batch.Batch) *batch.Batch {
 	n := len(batches)
 	bounds, firsts := boundsOf(n, func(i int) int { return batches[i].Rows }), make([]int, n)
-	out := batches[0].Like(last(bounds))
+	out := Like(batches[0], last(bounds))
 	g.Each(len(out.Columns), func(k int) {
 		columns := listOf(n, func(i int) *batch.Column { return &batches[i].Columns[k] })
 		out.Columns[k] = g.gather(columns[0], spansOf(columns, bounds, firsts)).Column

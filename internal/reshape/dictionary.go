@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 func (g gatherer) dictionary(out *gathered, like *batch.Column, s source) {
@@ -24,7 +26,7 @@ func (g gatherer) dictionary(out *gathered, like *batch.Column, s source) {
 
 // IsOrdered reports whether a column is a dictionary whose entries have an order.
 func IsOrdered(c *batch.Column) bool {
-	return c.Shape == batch.Indexed && batch.Storage(c.Type).(*arrow.DictionaryType).Ordered
+	return c.Shape == layout.Indexed && arrowtype.Storage(c.Type).(*arrow.DictionaryType).Ordered
 }
 
 // indices gives out the dictionary index of each row, with 0 for a null, and returns those and whether they are valid.

@@ -11,17 +11,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // entries are a gathered column that has no children, on the host.
 type entries struct {
-	batch.Layout
+	layout.Layout
 	validity, offsets, values, data []byte
 }
 
 func (g gatherer) fetch(c batch.Child) *entries {
 	buffers, contents := append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...), [4][]byte{}
-	g.Each(len(buffers), func(i int) { contents[i] = g.Download(buffers[i], 0, batch.Len(buffers[i])) })
+	g.Each(len(buffers), func(i int) { contents[i] = g.Download(buffers[i], 0, mem.Len(buffers[i])) })
 	return &entries{c.Layout, contents[0], contents[1], contents[2], contents[3]}
 }
 
@@ -29,15 +31,15 @@ var bitValues = []byte{0, 1}
 
 // at returns bytes that are equal where the values are.
 func (e *entries) at(i int) (value []byte, valid bool) {
-	if e.Shape == batch.Empty || len(e.validity) > 0 && bitutil.BitIsNotSet(e.validity, i) {
+	if e.Shape == layout.Empty || len(e.validity) > 0 && bitutil.BitIsNotSet(e.validity, i) {
 		return nil, false
 	}
 	switch e.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		return bitValues[e.values[i/8]>>(i%8)&1:][:1], true
-	case batch.Variable:
+	case layout.Variable:
 		return e.values[loadInt(e.offsets, e.Width, i):loadInt(e.offsets, e.Width, i+1)], true
-	case batch.Viewed:
+	case layout.Viewed:
 		return viewAt(e.values, i).bytes(e.data), true
 	default:
 		return e.values[i*e.Width:][:e.Width], true
@@ -52,7 +54,7 @@ func (e *entries) equal(i int, other *entries, j int) bool {
 
 // startWith reports whether entries 0 to n of e equal entries from to from+n of other.
 func (e *entries) startWith(other *entries, from, n int) bool {
-	if e.Shape == batch.Variable && len(e.validity)+len(other.validity) == 0 {
+	if e.Shape == layout.Variable && len(e.validity)+len(other.validity) == 0 {
 		start := loadInt(other.offsets, e.Width, from)
 		for i := 1; i <= n; i++ {
 			if loadInt(e.offsets, e.Width, i) != loadInt(other.offsets, e.Width, from+i)-start {
@@ -114,7 +116,7 @@ func (g gatherer) unify(dictionary *gathered, several bool) Ints {
 }
 
 func (m vectors) positionsOf(list []uint32) Ints {
-	return Ints{Buffer: m.Upload(batch.View[byte](list)), Len: len(list), Width: positionWidth, Unsigned: true}
+	return Ints{Buffer: m.Upload(mem.View[byte](list)), Len: len(list), Width: positionWidth, Unsigned: true}
 }
 
 // distinct returns the first entry to have each value: entry i equals entry firsts[indexOf[i]]. It has a table of its

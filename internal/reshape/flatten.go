@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // IsFlat reports whether a backend can move b as it is.
@@ -53,8 +54,8 @@ func Flatten(m Machine, b *batch.Batch) *Flat {
 }
 
 // isGathered reports whether a column is left out of the flat batch.
-func isGathered(shape batch.Shape) bool {
-	return shape == batch.Runs || shape == batch.List || shape == batch.FixedList || shape == batch.DenseUnion
+func isGathered(shape layout.Shape) bool {
+	return shape == layout.Runs || shape == layout.List || shape == layout.FixedList || shape == layout.DenseUnion
 }
 
 func (f *Flat) add(c batch.Column) {
@@ -68,11 +69,11 @@ func (f *Flat) add(c batch.Column) {
 	}
 	f.addFixed(c, c.Values, c.Width)
 	switch c.Shape {
-	case batch.ListView:
+	case layout.ListView:
 		f.addFixed(batch.Column{Name: c.Name, Type: c.Type, Offset: c.Offset}, c.Offsets, c.Width)
-	case batch.Struct, batch.SparseUnion:
+	case layout.Struct, layout.SparseUnion:
 		for k := range c.Children {
-			f.add(*c.Aligned(k))
+			f.add(*Aligned(&c, k))
 		}
 	}
 }
@@ -90,7 +91,7 @@ func (f *Flat) countNulls(columns []int) {
 }
 
 func (f *Flat) addFixed(c batch.Column, values batch.Buffer, width int) {
-	c.Layout, c.Values = batch.Layout{Shape: batch.Fixed, Width: width}, values
+	c.Layout, c.Values = layout.Layout{Shape: layout.Fixed, Width: width}, values
 	c.Offsets, c.Data, c.Children = nil, nil, nil
 	f.Batch.Columns = append(f.Batch.Columns, c)
 }
@@ -114,18 +115,18 @@ func (f *Flat) Rebuild(moved *batch.Batch) *batch.Batch {
 		*c = take()
 		c.Layout, c.Data = from.Layout, from.Data
 		switch c.Shape {
-		case batch.Indexed:
+		case layout.Indexed:
 			c.Children = from.Children
-		case batch.ListView:
+		case layout.ListView:
 			c.Offsets, c.Children = take().Values, from.Children
-		case batch.Struct, batch.SparseUnion:
-			c.Children = listOf(len(from.Children), func(k int) batch.Child { return batch.Child{Column: *from.Aligned(k), Len: rows} })
+		case layout.Struct, layout.SparseUnion:
+			c.Children = listOf(len(from.Children), func(k int) batch.Child { return batch.Child{Column: *Aligned(&from, k), Len: rows} })
 			for k := range c.Children {
 				rebuild(&c.Children[k].Column)
 			}
 		}
 	}
-	out := f.whole.Like(rows)
+	out := Like(f.whole, rows)
 	copy(out.Columns, f.whole.Columns)
 	for k := range out.Columns {
 		rebuild(&out.Columns[k])

@@ -10,6 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 func malformed(c *batch.Column, row int, cause string) error {
@@ -47,8 +50,8 @@ func (s source) numbered(blame func(c *batch.Column, row int) error) (Selection,
 
 // itemsIn returns the size of what a column's offsets or indices point into.
 func itemsIn(c *batch.Column) int {
-	if c.Shape == batch.Variable {
-		return batch.Len(c.Values)
+	if c.Shape == layout.Variable {
+		return mem.Len(c.Values)
 	}
 	return c.Children[0].Len
 }
@@ -59,12 +62,12 @@ func (m vectors) limits(s source) Ints { return m.plusByColumn(Constant(0, s.len
 // width of their offsets or more.
 func (m vectors) extents(s source, ends Ints) (starts Ints) {
 	starts = m.read(s, offsetsOf)
-	if ends.Unsigned = s.len() > 0 && s.columns[0].Shape == batch.ListView; ends.Unsigned {
+	if ends.Unsigned = s.len() > 0 && s.columns[0].Shape == layout.ListView; ends.Unsigned {
 		m.Compute(Add, ends, m.readWith(ends, s, valuesOf), starts)
 	} else {
 		m.readInto(ends, s, endsOf)
 	}
-	m.check(s, starts, ends, m.limits(s), (*batch.Column).OffsetsError)
+	m.check(s, starts, ends, m.limits(s), OffsetsError)
 	return starts
 }
 
@@ -75,7 +78,7 @@ func (m vectors) checkOffsets(s source, tight bool) {
 	s = s.byColumn()
 	for i, c := range s.columns {
 		first := s.firsts[i]
-		m.CheckOffsets(offsetsOf(c).Slice(first, s.size(i)+1), itemsIn(c), tight, func(i int) error { return c.OffsetsError(first + i) })
+		m.CheckOffsets(offsetsOf(c).Slice(first, s.size(i)+1), itemsIn(c), tight, func(i int) error { return OffsetsError(c, first+i) })
 	}
 }
 
@@ -129,12 +132,12 @@ const outsideUnion = "the type code is unknown, or the offset is outside its chi
 func (m vectors) variants(like *batch.Column, s source) Ints {
 	unknown := len(like.Children)
 	childOf := slices.Repeat([]uint8{uint8(unknown)}, 256)
-	for k, code := range batch.Storage(like.Type).(arrow.UnionType).TypeCodes() {
+	for k, code := range arrowtype.Storage(like.Type).(arrow.UnionType).TypeCodes() {
 		childOf[uint8(code)] = uint8(k)
 	}
 	children, table := Temporary(m, s.len(), flagWidth), Ints{Buffer: m.Upload(childOf), Width: 1, Unsigned: true}
 	m.Compute(Lookup, children, table, m.readWith(children, s, valuesOf))
-	if like.Shape == batch.SparseUnion {
+	if like.Shape == layout.SparseUnion {
 		m.check(s, Ints{}, children.Plus(1), Constant(unknown, s.len()), because(outsideUnion))
 	}
 	return children

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/wire"
 )
 
 // A gatherer copies the rows of a source to a new column, which starts at offset 0 and borrows its references from the
@@ -27,7 +30,7 @@ type gatherer struct {
 // gathered is a gatherer's result. Its division is complete only if that keeps parts apart.
 type gathered struct {
 	batch.Child
-	parts batch.Division
+	parts wire.Division
 }
 
 func (out *gathered) adopt(children ...gathered) {
@@ -40,14 +43,14 @@ func (out *gathered) adopt(children ...gathered) {
 func (g gatherer) gather(like *batch.Column, s source) gathered {
 	out := &gathered{
 		Child: batch.Child{Column: batch.Column{Name: like.Name, Type: like.Type, Layout: like.Layout}, Len: s.len()},
-		parts: batch.Division{Layout: like.Layout, Rows: s.bounds},
+		parts: wire.Division{Layout: like.Layout, Rows: s.bounds},
 	}
-	if int64(out.Len) > batch.MaxItems {
-		g.overflow(like, "it would have %d items, and the most is %d", out.Len, int64(batch.MaxItems))
+	if int64(out.Len) > layout.MaxItems {
+		g.overflow(like, "it would have %d items, and the most is %d", out.Len, int64(layout.MaxItems))
 	}
 	switch {
 	case !g.ok():
-	case like.Shape == batch.Empty:
+	case like.Shape == layout.Empty:
 		out.Nulls, out.parts.Nulls = out.Len, s.bounds
 	case slices.ContainsFunc(s.columns, func(c *batch.Column) bool { return c.Validity != nil && c.Nulls != 0 }):
 		return g.nullable(*out, like, s)
@@ -71,23 +74,23 @@ func (g gatherer) nullable(out gathered, like *batch.Column, s source) gathered 
 
 func (g gatherer) contents(out *gathered, like *batch.Column, s source) {
 	switch like.Shape {
-	case batch.Bits:
+	case layout.Bits:
 		out.Values = g.bits(s, valuesOf)
-	case batch.Fixed:
+	case layout.Fixed:
 		out.Values = g.fixed(s, like.Width, valuesOf)
-	case batch.Variable:
+	case layout.Variable:
 		out.Values = g.fixed(g.offsets(out, s), 1, func(c *batch.Column) Ints { return Ints{Buffer: c.Values} })
-	case batch.Viewed:
+	case layout.Viewed:
 		g.views(out, like, s)
-	case batch.Indexed:
+	case layout.Indexed:
 		g.dictionary(out, like, s)
-	case batch.Runs:
+	case layout.Runs:
 		g.runEnds(out, like, s)
-	case batch.List, batch.ListView:
+	case layout.List, layout.ListView:
 		g.lists(out, like, s)
-	case batch.Struct, batch.FixedList:
+	case layout.Struct, layout.FixedList:
 		g.aligned(out, like, s)
-	case batch.SparseUnion, batch.DenseUnion:
+	case layout.SparseUnion, layout.DenseUnion:
 		g.union(out, like, s)
 	}
 }
@@ -136,7 +139,7 @@ func (g gatherer) bits(s source, bitmap func(*batch.Column) Ints) batch.Buffer {
 }
 
 func (g gatherer) slice(b batch.Buffer, offset, size int) batch.Buffer {
-	slice := batch.SliceBuffer(b, offset, size)
+	slice := mem.Slice(b, offset, size)
 	g.Hold(slice)
 	return slice
 }
@@ -162,7 +165,7 @@ func (g gatherer) fixed(s source, width int, stored func(*batch.Column) Ints) ba
 }
 
 func (g gatherer) lists(out *gathered, like *batch.Column, s source) {
-	if like.Shape == batch.ListView && g.share {
+	if like.Shape == layout.ListView && g.share {
 		out.Offsets, out.Values = g.fixed(s, like.Width, offsetsOf), g.fixed(s, like.Width, valuesOf)
 		out.Children = like.Children
 		return
@@ -199,7 +202,7 @@ func (g gatherer) children(out *gathered, like *batch.Column, sourceOf func(k in
 
 // aligned gathers the children that are in step with their parent.
 func (g gatherer) aligned(out *gathered, like *batch.Column, s source) {
-	if like.Shape == batch.FixedList {
+	if like.Shape == layout.FixedList {
 		if size := like.Width; s.isSpans() {
 			s = spansOf(s.columns, scaled(s.bounds, size), scaled(s.firsts, size))
 		} else {
@@ -208,6 +211,6 @@ func (g gatherer) aligned(out *gathered, like *batch.Column, s source) {
 		}
 	}
 	g.children(out, like, func(k int) source {
-		return s.within(func(c *batch.Column) *batch.Column { return c.Aligned(k) })
+		return s.within(func(c *batch.Column) *batch.Column { return Aligned(c, k) })
 	})
 }

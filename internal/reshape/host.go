@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
@@ -206,9 +207,9 @@ func (h *Host) CheckOffsets(offsets Ints, limit int, tight bool, blame Blame) {
 // FirstBadRow returns the first row whose offsets, on the host, fail 0 <= start <= end <= limit, or -1.
 func FirstBadRow(offsets []byte, width, limit int) int {
 	if width == 4 {
-		return firstBadRow(batch.View[int32](offsets), limit)
+		return firstBadRow(mem.View[int32](offsets), limit)
 	}
-	return firstBadRow(batch.View[int64](offsets), limit)
+	return firstBadRow(mem.View[int64](offsets), limit)
 }
 
 func firstBadRow[T int32 | int64](offsets []T, limit int) int {

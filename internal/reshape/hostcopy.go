@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
@@ -37,9 +38,9 @@ func spliceAll(out []byte, stretches []Stretch) {
 		start, end := s.To*from.Width, (s.To+from.Len)*from.Width
 		switch {
 		case s.Pads && from.Width == 0:
-			clear(out[(s.To+from.Len)/8 : batch.Padded((s.To+from.Len+7)/8)])
+			clear(out[(s.To+from.Len)/8 : mem.Padded((s.To+from.Len+7)/8)])
 		case s.Pads:
-			clear(out[end:batch.Padded(end)])
+			clear(out[end:mem.Padded(end)])
 		}
 		switch {
 		case from.Len == 0:
@@ -52,9 +53,9 @@ func spliceAll(out []byte, stretches []Stretch) {
 		case from.Base == 0:
 			copy(out[start:end], in[from.At*from.Width:])
 		case from.Width == 4:
-			copyPlus(batch.View[int32](out[start:end]), batch.View[int32](in)[from.At:], int32(from.Base))
+			copyPlus(mem.View[int32](out[start:end]), mem.View[int32](in)[from.At:], int32(from.Base))
 		default:
-			copyPlus(batch.View[int64](out[start:end]), batch.View[int64](in)[from.At:], int64(from.Base))
+			copyPlus(mem.View[int64](out[start:end]), mem.View[int64](in)[from.At:], int64(from.Base))
 		}
 	}
 }
@@ -98,9 +99,9 @@ func copySpans(out, in []byte, width int, s Selection, first, last int) {
 		starts := load(startsRoom[:n], s.Starts, first)
 		switch {
 		case s.IsEach() && width == 4:
-			pick(batch.View[uint32](out)[first:], batch.View[uint32](in), starts)
+			pick(mem.View[uint32](out)[first:], mem.View[uint32](in), starts)
 		case s.IsEach() && width == 8:
-			pick(batch.View[uint64](out)[first:], batch.View[uint64](in), starts)
+			pick(mem.View[uint64](out)[first:], mem.View[uint64](in), starts)
 		default:
 			for i, end := range load(endsRoom[:n], s.Ends, first) {
 				if at < int(end)*width { // an empty span may be another source's

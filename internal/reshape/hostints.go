@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // blockSize keeps the operands in the first-level cache, and is cheap to clear for a piece of a few rows.
@@ -20,14 +21,14 @@ type integer interface {
 }
 
 // wordsOf views a temporary vector.
-func wordsOf(v Ints) []int64 { return batch.View[int64](batch.Bytes(v.Buffer))[v.At:][:v.Len] }
+func wordsOf(v Ints) []int64 { return mem.View[int64](batch.Bytes(v.Buffer))[v.At:][:v.Len] }
 
 // loadInt returns element i of offsets of either width.
 func loadInt(data []byte, width, i int) int {
 	if width == 4 {
-		return int(batch.View[int32](data)[i])
+		return int(mem.View[int32](data)[i])
 	}
-	return int(batch.View[int64](data)[i])
+	return int(mem.View[int64](data)[i])
 }
 
 // load fills dst with the elements of v from the given one on, and returns it.
@@ -122,7 +123,7 @@ func read(dst []int64, v Ints, positions []int64) []int64 {
 }
 
 func widen[T integer](dst []int64, data []byte, v Ints, positions []int64) {
-	stored, base := batch.View[T](data)[v.At:], int64(v.Base)
+	stored, base := mem.View[T](data)[v.At:], int64(v.Base)
 	if positions == nil {
 		for i, value := range stored[:len(dst)] {
 			dst[i] = base + int64(value)
@@ -140,13 +141,13 @@ func write(dst Ints, from int, values []int64) {
 			bitutil.SetBitTo(data, at+i, value != 0)
 		}
 	case 1:
-		narrow(batch.View[int8](data)[at:], values)
+		narrow(mem.View[int8](data)[at:], values)
 	case 2:
-		narrow(batch.View[int16](data)[at:], values)
+		narrow(mem.View[int16](data)[at:], values)
 	case 4:
-		narrow(batch.View[int32](data)[at:], values)
+		narrow(mem.View[int32](data)[at:], values)
 	default:
-		copy(batch.View[int64](data)[at:], values)
+		copy(mem.View[int64](data)[at:], values)
 	}
 }
 
@@ -209,11 +210,11 @@ func search(dst []int64, sorted Ints, keys []int64, found int) int {
 		clear(dst)
 		return 0
 	case sorted.Width == 2:
-		return gallop(dst, batch.View[int16](data)[sorted.At:][:sorted.Len], keys, found)
+		return gallop(dst, mem.View[int16](data)[sorted.At:][:sorted.Len], keys, found)
 	case sorted.Width == 4 && sorted.Unsigned:
-		return gallop(dst, batch.View[uint32](data)[sorted.At:][:sorted.Len], keys, found)
+		return gallop(dst, mem.View[uint32](data)[sorted.At:][:sorted.Len], keys, found)
 	case sorted.Width == 4:
-		return gallop(dst, batch.View[int32](data)[sorted.At:][:sorted.Len], keys, found)
+		return gallop(dst, mem.View[int32](data)[sorted.At:][:sorted.Len], keys, found)
 	default:
 		return gallop(dst, wordsOf(sorted), keys, found)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Select implements [Machine].
@@ -61,7 +62,7 @@ func spanCopier(dst, src Ints) spanVisitor {
 }
 
 func numberCopier[T integer](dst, src Ints) spanVisitor {
-	out, in := batch.View[T](batch.Bytes(dst.Buffer)), batch.View[T](batch.Bytes(src.Buffer))
+	out, in := mem.View[T](batch.Bytes(dst.Buffer)), mem.View[T](batch.Bytes(src.Buffer))
 	return func(to, from, n int, shift int64) {
 		copyPlus(out[dst.At+to:][:n], in[src.At+from:], T(int64(src.Base)+shift))
 	}

@@ -4,23 +4,25 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A view is Arrow's. A string of up to batch.MaxInline bytes lies in the three fields after its size.
+// A view is Arrow's. A string of up to layout.MaxInline bytes lies in the three fields after its size.
 type view struct{ size, prefix, buffer, offset uint32 }
 
-func viewAt(views []byte, i int) *view { return &batch.View[view](views)[i] }
+func viewAt(views []byte, i int) *view { return &mem.View[view](views)[i] }
 
 // bytes returns the string, given the buffer in which it lies if it is long.
 func (v *view) bytes(data []byte) []byte {
-	if v.size <= batch.MaxInline {
-		return batch.View[byte](unsafe.Slice(v, 1))[4:][:v.size]
+	if v.size <= layout.MaxInline {
+		return mem.View[byte](unsafe.Slice(v, 1))[4:][:v.size]
 	}
 	return data[v.offset:][:v.size]
 }
 
 // long is all ones if the string lies outside the view. A branch on that would often be mispredicted.
-func (v *view) long() int64 { return (batch.MaxInline - int64(v.size)) >> 63 }
+func (v *view) long() int64 { return (layout.MaxInline - int64(v.size)) >> 63 }
 
 func (v *view) exceeds(limits []int64) bool {
 	long := v.long()
@@ -45,7 +47,7 @@ type hostViews struct {
 }
 
 func viewsOf(c *batch.Column) hostViews {
-	return hostViews{batch.View[view](batch.Bytes(c.Values))[c.Offset:], batch.Bytes(c.Validity), c.Offset}
+	return hostViews{mem.View[view](batch.Bytes(c.Values))[c.Offset:], batch.Bytes(c.Validity), c.Offset}
 }
 
 // at returns a zero view for a null.
@@ -73,7 +75,7 @@ func measureViews(sizes Ints, c *batch.Column, rows Ints) (least int) {
 	// A view's fields are signed, so nothing past 2 GiB counts. The last limit is for every buffer that is missing.
 	limits := make([]int64, len(c.Data)+1)
 	for i, data := range c.Data {
-		limits[i] = min(int64(batch.Len(data)), 1<<31-1)
+		limits[i] = min(int64(mem.Len(data)), 1<<31-1)
 	}
 	var room block
 	column := viewsOf(c)
@@ -103,7 +105,7 @@ func (h *Host) CopyViews(dst, data batch.Buffer, views Views, ends, shifts Ints)
 		first, rows := views.Bounds[k], views.Rows.Plus(views.Origins[k])
 		h.share(views.Bounds[k+1]-first, func(from, to int) {
 			from, n := first+from, to-from
-			out := batch.View[view](batch.Bytes(dst))[from:][:n]
+			out := mem.View[view](batch.Bytes(dst))[from:][:n]
 			copyViews(out, batch.Bytes(data), c, rows.Slice(from, n), wordsOf(ends)[from:], shifts.Slice(from, n))
 		})
 	}

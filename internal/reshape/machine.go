@@ -86,7 +86,7 @@ type Blame func(row int) error
 type Stretch struct {
 	From Ints
 	To   int  // in elements
-	Pads bool // whether zeros follow, up to the next multiple of [batch.Alignment] bytes
+	Pads bool // whether zeros follow, up to the next multiple of [mem.Alignment] bytes
 }
 
 // Views are some rows of Viewed columns. Those from Bounds[i] up to Bounds[i+1] are rows of Columns[i], counted from

@@ -1,12 +1,14 @@
 package reshape
 
-import "github.com/cleave-go/cleave/batch"
+import (
+	"github.com/cleave-go/cleave/internal/layout"
+)
 
 // offsets gives out its offsets, and returns the items of the rows. Their columns are still those of s.
 func (g gatherer) offsets(out *gathered, s source) source {
 	const leastRowsEach = 3 // with which spans take no more memory than their rows
 	switch {
-	case out.Shape == batch.ListView:
+	case out.Shape == layout.ListView:
 		return g.offsetsOfViews(out, s)
 	case s.isSpans() && out.Len > 0:
 		return g.offsetsOfSpans(out, s)
@@ -18,7 +20,7 @@ func (g gatherer) offsets(out *gathered, s source) source {
 		return g.offsetsBySpan(out, s, offsets)
 	}
 	items := g.offsetsByRow(out, s, offsets)
-	if g.apart && out.Shape == batch.Variable && items.len() == unsigned(offsets).Greatest() {
+	if g.apart && out.Shape == layout.Variable && items.len() == unsigned(offsets).Greatest() {
 		ends := Temporary(g, out.Len, wordWidth) // the parts have more bytes together than one may
 		items = g.offsetsByRow(out, s, ends)
 		g.store(offsets, ends)
@@ -37,7 +39,7 @@ func (g gatherer) items(out *gathered, s source, starts, sizes Ints, spans []int
 	ends := unsigned(sizes)
 	bounds := g.sum(ends, ends, spans)
 	g.fits(&out.Column, offsetsOf(&out.Column), g.most(bounds), "offsets")
-	if out.Shape != batch.Variable {
+	if out.Shape != layout.Variable {
 		g.fits(&out.Column, ends, last(bounds)+1, "items") // the sums may have stopped short
 	}
 	out.parts.Items = bounds

@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/wire"
 )
 
 // CheckParts reports an error unless the offsets of parts mark runs of its rows.
 func CheckParts(parts *batch.Parts) error {
 	offsets, rows := parts.Offsets, parts.Batch.Rows
-	if rows < 0 || rows > batch.MaxRows {
+	if rows < 0 || rows > layout.MaxRows {
 		return parts.Batch.Check()
 	}
 	if len(offsets) == 0 || offsets[0] < 0 || int(offsets[len(offsets)-1]) > rows || !slices.IsSorted(offsets) {
@@ -34,7 +37,7 @@ func PackParts(m Machine, parts *batch.Parts) *batch.PackedParts {
 	}
 
 	g := gatherer{vectors: vectors{m}, alias: true, apart: true}
-	packing := batch.Packing{Rows: bounds, Columns: make([]batch.Division, len(b.Columns))}
+	packing := wire.Packing{Rows: bounds, Columns: make([]wire.Division, len(b.Columns))}
 	columns := make([]batch.Column, len(b.Columns))
 	m.Each(len(columns), func(k int) {
 		c := g.gather(&b.Columns[k], spansOf([]*batch.Column{&b.Columns[k]}, bounds, []int{first}))
@@ -54,9 +57,8 @@ func PackParts(m Machine, parts *batch.Parts) *batch.PackedParts {
 		return nil
 	}
 	p.bodies.Retain()
-	packed := batch.NewPackedParts(b, slices.Clone(parts.Offsets), packing, p.bodies)
-	packed.Slots = parts.Slots
-	return packed
+	index := wire.NewIndex(b.Schema, b.Metadata, slices.Clone(parts.Offsets), packing)
+	return &batch.PackedParts{Bodies: p.bodies, Device: b.Device, Slots: parts.Slots, Index: index}
 }
 
 // A packer deals gathered columns out to the bodies of their parts.
@@ -68,12 +70,12 @@ type packer struct {
 }
 
 // A visitor is given a column, and the step from the part that one body has of it to that of the next: 0 or 1.
-type visitor func(c *batch.Column, d *batch.Division, step int)
+type visitor func(c *batch.Column, d *wire.Division, step int)
 
 // each visits columns and their descendants in the order of a body.
-func (p *packer) each(columns []batch.Column, divisions []batch.Division, visit visitor) {
+func (p *packer) each(columns []batch.Column, divisions []wire.Division, visit visitor) {
 	var walk visitor
-	walk = func(c *batch.Column, d *batch.Division, step int) {
+	walk = func(c *batch.Column, d *wire.Division, step int) {
 		if d.Shared {
 			step = 0
 		}
@@ -87,18 +89,18 @@ func (p *packer) each(columns []batch.Column, divisions []batch.Division, visit 
 	}
 }
 
-func (p *packer) measure(_ *batch.Column, d *batch.Division, step int) {
+func (p *packer) measure(_ *batch.Column, d *wire.Division, step int) {
 	for i := range p.at {
 		for _, size := range d.Sizes(i * step) {
-			p.at[i] += batch.Padded(size)
+			p.at[i] += mem.Padded(size)
 		}
 	}
 }
 
-func (p *packer) copy(c *batch.Column, d *batch.Division, step int) {
+func (p *packer) copy(c *batch.Column, d *wire.Division, step int) {
 	const validity, offsets, values, data = 0, 1, 2, 3
 	for slot, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
-		if batch.Len(buffer) == 0 {
+		if mem.Len(buffer) == 0 {
 			continue
 		}
 		p.stretches = p.stretches[:0]
@@ -109,18 +111,18 @@ func (p *packer) copy(c *batch.Column, d *batch.Division, step int) {
 			switch {
 			case size == 0:
 				continue
-			case slot == validity, c.Shape == batch.Bits:
+			case slot == validity, c.Shape == layout.Bits:
 				s.From, s.To = Ints{Buffer: buffer, At: first, Len: rows}, 8*at
 			case slot == offsets && d.Items != nil:
 				s.From = Ints{Buffer: buffer, At: first, Len: size / c.Width, Base: -d.Items[part], Width: c.Width}
 				s.To /= c.Width
-			case slot == data, slot == values && c.Shape == batch.Variable:
+			case slot == data, slot == values && c.Shape == layout.Variable:
 				s.From.At = d.Items[part] - d.Items[0]
 			default:
 				s.From.At = first * (size / rows)
 			}
 			p.stretches = append(p.stretches, s)
-			p.at[i] += batch.Padded(size)
+			p.at[i] += mem.Padded(size)
 		}
 		p.Splice(p.bodies, p.stretches...)
 	}

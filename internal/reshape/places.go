@@ -1,6 +1,10 @@
 package reshape
 
-import "github.com/cleave-go/cleave/batch"
+import (
+	"github.com/cleave-go/cleave/batch"
+
+	"github.com/cleave-go/cleave/internal/mem"
+)
 
 // firstChildrenOf returns the distinct dictionaries or run ends of some columns. Column i has all[which[i]].
 func firstChildrenOf(columns []*batch.Column) (all []*batch.Child, which []int) {
@@ -35,10 +39,10 @@ type extent struct {
 }
 
 func extentOf(b batch.Buffer) extent {
-	if batch.Len(b) == 0 {
+	if mem.Len(b) == 0 {
 		return extent{}
 	}
-	if onDevice, ok := b.(batch.DeviceBuffer); ok {
+	if onDevice, ok := b.(mem.DeviceBuffer); ok {
 		return extent{device: onDevice.Address(), size: b.Len()}
 	}
 	return extent{host: &batch.Bytes(b)[0], size: b.Len()}

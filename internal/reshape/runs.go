@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/wire"
 )
 
 // runEnds makes one run of neighbours that come from one run, and lie in one segment.
@@ -21,7 +22,7 @@ func (g gatherer) runEnds(out *gathered, like *batch.Column, s source) {
 	default:
 		runs, lengths = g.runsOfSelection(s)
 	}
-	ends.Len, ends.parts = runs.len(), batch.Division{Layout: old.Layout, Rows: runs.bounds}
+	ends.Len, ends.parts = runs.len(), wire.Division{Layout: old.Layout, Rows: runs.bounds}
 	ends.Values = g.Output(ends.Len * ends.Width)
 	to := valuesOf(&ends.Column).Slice(0, ends.Len)
 	if g.store(to, lengths); g.apart {

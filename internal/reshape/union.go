@@ -1,10 +1,14 @@
 package reshape
 
-import "github.com/cleave-go/cleave/batch"
+import (
+	"github.com/cleave-go/cleave/batch"
+
+	"github.com/cleave-go/cleave/internal/layout"
+)
 
 func (g gatherer) union(out *gathered, like *batch.Column, s source) {
 	out.Values = g.fixed(s, 1, valuesOf)
-	if like.Shape == batch.SparseUnion {
+	if like.Shape == layout.SparseUnion {
 		g.variants(like, s)
 		g.aligned(out, like, s)
 		return

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // Validate fails unless every offset, index, view, type code and run end on which the first rows of c depend is sound.
@@ -21,13 +22,13 @@ func (m vectors) validate(c *batch.Column, first, n int) {
 	m.Each(len(c.Children), func(k int) {
 		switch child := &c.Children[k]; {
 		case !hasPointers(*child):
-		case c.Shape == batch.Struct, c.Shape == batch.SparseUnion:
-			m.validate(c.Aligned(k), first, n)
-		case c.Shape == batch.FixedList:
-			m.validate(c.Aligned(k), first*c.Width, n*c.Width)
+		case c.Shape == layout.Struct, c.Shape == layout.SparseUnion:
+			m.validate(Aligned(c, k), first, n)
+		case c.Shape == layout.FixedList:
+			m.validate(Aligned(c, k), first*c.Width, n*c.Width)
 		case isThin(c, n):
 			m.validateEntries(&child.Column, child.Len, s)
-		case c.Shape != batch.List:
+		case c.Shape != layout.List:
 			m.validate(&child.Column, 0, child.Len)
 		case n == 0:
 			m.validate(&child.Column, 0, 0)
@@ -42,7 +43,7 @@ func (m vectors) validate(c *batch.Column, first, n int) {
 // Each of the many batches that share it would otherwise pay for all of it.
 func isThin(c *batch.Column, n int) bool {
 	const entriesPerRow, spare = 8, 4096
-	if c.Shape != batch.Indexed {
+	if c.Shape != layout.Indexed {
 		return false
 	}
 	return len(c.Children[0].Children) == 0 && c.Children[0].Len > entriesPerRow*n+spare
@@ -56,7 +57,7 @@ func (m vectors) validateEntries(dictionary *batch.Column, entries int, s source
 	}
 	indices := m.apply(Mul, positionWidth, m.read(s, valuesOf), m.read(s, Validity))
 	used := picked([]*batch.Column{dictionary}, s.bounds, indices)
-	if dictionary.Shape == batch.Viewed {
+	if dictionary.Shape == layout.Viewed {
 		m.measureViews(Ints{}, used)
 	} else {
 		m.extents(used, Temporary(m, s.len(), dictionary.Width))
@@ -65,10 +66,10 @@ func (m vectors) validateEntries(dictionary *batch.Column, entries int, s source
 
 // hasPointers reports whether there is anything to validate in a column.
 func hasPointers(c batch.Child) bool {
-	if c.Shape == batch.Struct || c.Shape == batch.FixedList {
+	if c.Shape == layout.Struct || c.Shape == layout.FixedList {
 		return slices.ContainsFunc(c.Children, hasPointers)
 	}
-	return c.Shape >= batch.Variable
+	return c.Shape >= layout.Variable
 }
 
 // validateOwn checks spans of rows, but not what they point to.
@@ -77,19 +78,19 @@ func (m vectors) validateOwn(like *batch.Column, s source) {
 		return
 	}
 	switch like.Shape {
-	case batch.Variable, batch.List:
+	case layout.Variable, layout.List:
 		m.checkOffsets(s, false)
-	case batch.ListView:
+	case layout.ListView:
 		m.extents(s, Temporary(m, s.len(), like.Width))
-	case batch.Indexed:
+	case layout.Indexed:
 		m.checkIndices(s, m.read(s, valuesOf))
-	case batch.Viewed:
+	case layout.Viewed:
 		m.measureViews(Ints{}, s)
-	case batch.SparseUnion:
+	case layout.SparseUnion:
 		m.variants(like, s)
-	case batch.DenseUnion:
+	case layout.DenseUnion:
 		m.variantRows(s, m.variants(like, s), Temporary(m, s.len(), positionWidth))
-	case batch.Runs:
+	case layout.Runs:
 		n := len(s.columns)
 		m.checkRunEnds(allRunEnds(s))
 		lastRow := func(i int) int { return s.firsts[i] + s.size(i) - 1 }
@@ -100,7 +101,7 @@ func (m vectors) validateOwn(like *batch.Column, s source) {
 
 // ValidateRunEnds fails unless the ends of all the runs within c ascend. A search among them cannot tell.
 func ValidateRunEnds(machine Machine, c *batch.Column) {
-	if m := (vectors{machine}); c.Shape == batch.Runs && m.ok() {
+	if m := (vectors{machine}); c.Shape == layout.Runs && m.ok() {
 		m.checkRunEnds(whole(&c.Children[0]))
 	}
 	for k := range c.Children {

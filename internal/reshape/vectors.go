@@ -6,6 +6,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // vectors is a machine, and the operations that are built from its own.
@@ -21,13 +24,13 @@ func Temporary(m Machine, n, width int) Ints {
 // The widths of temporary vectors.
 const (
 	flagWidth     = 1
-	positionWidth = 4 // holds batch.MaxItems
+	positionWidth = 4 // holds layout.MaxItems
 	wordWidth     = 8
 )
 
 // WidthFor returns the width of positions that go up to most.
 func WidthFor(most int) int {
-	if int64(most) > batch.MaxItems {
+	if int64(most) > layout.MaxItems {
 		return wordWidth
 	}
 	return positionWidth
@@ -131,7 +134,7 @@ func boundsOf(n int, size func(i int) int) []int {
 func last(bounds []int) int { return bounds[len(bounds)-1] }
 
 func (m vectors) table(values []int64) Ints {
-	return Ints{Buffer: m.Upload(batch.View[byte](values)), Len: len(values), Width: 8}
+	return Ints{Buffer: m.Upload(mem.View[byte](values)), Len: len(values), Width: 8}
 }
 
 func (m vectors) tableOf(n int, value func(i int) int) Ints {
@@ -140,7 +143,7 @@ func (m vectors) tableOf(n int, value func(i int) int) Ints {
 
 // numbers fetches a temporary vector of words to the host.
 func (m vectors) numbers(v Ints) []int {
-	words := batch.View[int64](m.Download(v.Buffer, 8*v.At, 8*v.Len))
+	words := mem.View[int64](m.Download(v.Buffer, 8*v.At, 8*v.Len))
 	if !m.ok() {
 		return make([]int, v.Len)
 	}
@@ -197,14 +200,14 @@ func Validity(c *batch.Column) Ints {
 
 // validRows is [Validity] for a span of rows of any shape.
 func validRows(c *batch.Column, first, n int) Ints {
-	if c.Shape == batch.Empty || n == 0 {
+	if c.Shape == layout.Empty || n == 0 {
 		return Constant(0, n)
 	}
 	return Validity(c).Slice(first, n)
 }
 
 func offsetsOf(c *batch.Column) Ints {
-	if c.Shape == batch.DenseUnion {
+	if c.Shape == layout.DenseUnion {
 		return Ints{Buffer: c.Offsets, At: c.Offset, Width: 4}
 	}
 	return Ints{Buffer: c.Offsets, At: c.Offset, Width: c.Width}
@@ -212,7 +215,7 @@ func offsetsOf(c *batch.Column) Ints {
 
 func valuesOf(c *batch.Column) Ints {
 	v := Ints{Buffer: c.Values, At: c.Offset, Width: c.Width, Unsigned: c.Width == 1}
-	if dictionary, ok := batch.Storage(c.Type).(*arrow.DictionaryType); ok {
+	if dictionary, ok := arrowtype.Storage(c.Type).(*arrow.DictionaryType); ok {
 		v.Unsigned = arrow.IsUnsignedInteger(dictionary.IndexType.ID())
 	}
 	return v

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Pays reports whether a batch of so many bytes in so many buffers is better cut from a slab.
@@ -26,7 +27,7 @@ type Slab struct {
 
 // New returns a slab for about so many bytes in so many buffers.
 func New(allocator memory.Allocator, bytes, buffers int) *Slab {
-	return &Slab{allocator: allocator, size: batch.SizeClass((bytes+buffers*batch.Alignment)/8 + 1)}
+	return &Slab{allocator: allocator, size: mem.SizeClass((bytes+buffers*mem.Alignment)/8 + 1)}
 }
 
 // Cut is [batch.NewBuffer]. The buffer keeps its block alive.
@@ -34,8 +35,8 @@ func (s *Slab) Cut(size int) *memory.Buffer {
 	if size == 0 {
 		return batch.NewBuffer(s, 0)
 	}
-	block, at := s.place(batch.Padded(size))
-	clear(block.Bytes()[at+size : at+batch.Padded(size)])
+	block, at := s.place(mem.Padded(size))
+	clear(block.Bytes()[at+size : at+mem.Padded(size)])
 	return memory.SliceBuffer(block, at, size)
 }
 

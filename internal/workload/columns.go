@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 type column struct {
@@ -39,7 +39,7 @@ func fixed[T any](dataType arrow.DataType, value func(r *rand.Rand, row int) T) 
 }
 
 func bufferOf[T any](values []T) *memory.Buffer {
-	return memory.NewBufferBytes(batch.View[byte](values))
+	return memory.NewBufferBytes(mem.View[byte](values))
 }
 
 func int64Below(limit int64) generator {

@@ -3,7 +3,7 @@ package kernel
 import (
 	"math"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A crowd moves two strands into partitions that are too many for a [Scatterer]'s stage, through a lane. That touches one
@@ -45,7 +45,7 @@ func (c *crowd) begin(set *Set, strands []Strand, starts []uint32) {
 	}
 	c.starts = starts
 	for p, start := range starts {
-		batch.View[Room](c.rooms.words)[p] = Room{PlaceOf(n+p, 0), PlaceOf(n+p, c.lead(p))}
+		mem.View[Room](c.rooms.words)[p] = Room{PlaceOf(n+p, 0), PlaceOf(n+p, c.lead(p))}
 		for k, strand := range strands {
 			all := strand.Dst[int(start)*width:]
 			c.dst[k][n+p], c.dst[k][p] = all, all[min(c.lead(p)*width, len(all)):]
@@ -58,7 +58,7 @@ func (c *crowd) move(set *Set, strands []Strand, ids []uint32, from int) {
 		n := min(len(ids), len(c.places))
 		for placed := set.Place(c.places[:], ids[:n], c.rooms); placed < n; {
 			p := int(ids[placed])
-			batch.View[Room](c.rooms.words)[p] = Room{PlaceOf(p, 0), PlaceOf(p, math.MaxInt32)}
+			mem.View[Room](c.rooms.words)[p] = Room{PlaceOf(p, 0), PlaceOf(p, math.MaxInt32)}
 			placed += set.Place(c.places[placed:], ids[placed:n], c.rooms)
 		}
 		c.lane.Move(c.places[:n], c.dst, [2][]byte{strands[0].Src[from*width:], strands[1].Src[from*width:]})
@@ -68,7 +68,7 @@ func (c *crowd) move(set *Set, strands []Strand, ids []uint32, from int) {
 
 func (c *crowd) end(set *Set) {
 	set.Fence()
-	for p, room := range batch.View[Room](c.rooms.words) {
+	for p, room := range mem.View[Room](c.rooms.words) {
 		if room.Next.Seat() == p {
 			c.lane.Drain(len(c.starts)+p, c.lead(p), c.dst)
 		}

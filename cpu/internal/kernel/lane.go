@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Buffers has one column's buffer in each seat. Each starts on a cache line.
@@ -70,7 +70,7 @@ func (l *Lane) Move(places []Place, dst [2]Buffers, src [2][]byte) {
 		for k := range l.columns {
 			from[k] = &src[k][:len(places)*l.width][0]
 		}
-		l.kernel(batch.View[uint64](places), dst, from, l.memory, l.stride, l.chunkRows-1)
+		l.kernel(mem.View[uint64](places), dst, from, l.memory, l.stride, l.chunkRows-1)
 		return
 	}
 	for k := range l.columns {
@@ -80,7 +80,7 @@ func (l *Lane) Move(places []Place, dst [2]Buffers, src [2][]byte) {
 
 func (l *Lane) moveDirectly(places []Place, dst Buffers, src []byte) {
 	if n := l.set.whole(len(places) - lookAhead); n > 0 && l.width < len(l.set.directLane) && l.set.directLane[l.width] != nil {
-		l.set.directLane[l.width](batch.View[uint64](places[:n]), dst, [1]*byte{&src[0]})
+		l.set.directLane[l.width](mem.View[uint64](places[:n]), dst, [1]*byte{&src[0]})
 		places, src = places[n:], src[n*l.width:]
 	}
 	switch l.width {
@@ -102,8 +102,8 @@ func (l *Lane) moveDirectly(places []Place, dst Buffers, src []byte) {
 }
 
 func placeValues[T any](places []Place, dst Buffers, src []byte) {
-	for i, value := range batch.View[T](src)[:len(places)] {
-		batch.View[T](dst[places[i].Seat()])[places[i].Row()] = value
+	for i, value := range mem.View[T](src)[:len(places)] {
+		mem.View[T](dst[places[i].Seat()])[places[i].Row()] = value
 	}
 }
 
@@ -129,8 +129,8 @@ func (l *Lane) Drain(seat, rows int, dst [2]Buffers) {
 }
 
 func unzip[T any](first, second, pairs []byte) {
-	a, b := batch.View[T](first), batch.View[T](second)
-	for i, pair := range batch.View[[2]T](pairs)[:len(a)] {
+	a, b := mem.View[T](first), mem.View[T](second)
+	for i, pair := range mem.View[[2]T](pairs)[:len(a)] {
 		a[i], b[i] = pair[0], pair[1]
 	}
 }

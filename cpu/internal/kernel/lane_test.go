@@ -7,14 +7,14 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 const laneSeats = 7
 
 // placesOf gives each row the next place of the seat that its id names.
 func placesOf(ids []uint32, memory func(int) []byte) (places []Place, rows [laneSeats]int) {
-	places = batch.View[Place](memory(8 * len(ids)))
+	places = mem.View[Place](memory(8 * len(ids)))
 	for i, id := range ids {
 		places[i] = PlaceOf(int(id), rows[id])
 		rows[id]++
@@ -31,7 +31,7 @@ func randomBytes(b []byte) []byte {
 func buffersFor(size func(seat int) int, memory func(int) []byte) (Buffers, func() []byte) {
 	buffers := make(Buffers, laneSeats)
 	for seat := range buffers {
-		buffers[seat] = memory(batch.Padded(size(seat) + 1))[:size(seat)]
+		buffers[seat] = memory(mem.Padded(size(seat) + 1))[:size(seat)]
 	}
 	return buffers, func() []byte { return slices.Concat(buffers...) }
 }
@@ -106,7 +106,7 @@ func testStringLane[O Offset](t *testing.T, s *Set, memory func(int) []byte, lon
 	for seat := range laneSeats {
 		l.Drain(seat, rows[seat], dst)
 	}
-	wantOffsets := inOrder(ids, laneSeats, func(row int) []byte { return batch.View[byte](starts[row : row+1]) })
+	wantOffsets := inOrder(ids, laneSeats, func(row int) []byte { return mem.View[byte](starts[row : row+1]) })
 	wantBytes := inOrder(ids, laneSeats, func(row int) []byte { return data[offsets[row]:offsets[row+1]] })
 	if !bytes.Equal(joinedOffsets(), wantOffsets) || !bytes.Equal(joinedBytes(), wantBytes) {
 		t.Errorf("strings of up to %d bytes, with %T offsets, in chunks of %d are wrong", longest, O(0), chunk)

@@ -4,14 +4,14 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Count adds the ids, each below len(counts), to counts. Meanwhile it may prefetch the start of ahead.
 func (s *Set) Count(counts, ids []uint32, ahead []byte) {
 	n := s.whole(len(ids))
 	if len(ahead) == 0 {
-		ahead = batch.View[byte](ids)
+		ahead = mem.View[byte](ids)
 	}
 	if n > 0 {
 		s.count(counts, ids[:n], ahead)
@@ -197,8 +197,8 @@ func scatterValues[T any](strands []Strand, ids, next []uint32, from int) {
 		return
 	}
 	first, second := strands[0], strands[len(strands)-1] // a single strand is simply stored twice
-	dst0, src0 := batch.View[T](first.Dst), batch.View[T](first.Src)[from:][:len(ids)]
-	dst1, src1 := batch.View[T](second.Dst), batch.View[T](second.Src)[from:][:len(ids)]
+	dst0, src0 := mem.View[T](first.Dst), mem.View[T](first.Src)[from:][:len(ids)]
+	dst1, src1 := mem.View[T](second.Dst), mem.View[T](second.Src)[from:][:len(ids)]
 	for i, id := range ids {
 		position := next[id]
 		dst0[position], dst1[position], next[id] = src0[i], src1[i], position+1

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/guard"
 )
 
@@ -79,7 +79,7 @@ func TestScatterer(t *testing.T) {
 		} {
 			for _, rows := range []int{333, leastStagedRows + 64} {
 				const partitions = 60
-				ids := batch.View[uint32](memory(4 * rows))
+				ids := mem.View[uint32](memory(4 * rows))
 				starts, strands := skewedIDs(ids, partitions), make([]Strand, len(widths))
 				for k, width := range widths {
 					strands[k] = Strand{Dst: memory(rows * width), Src: memory(rows * width), Width: width}
@@ -159,7 +159,7 @@ func TestShortPartitions(t *testing.T) {
 	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
 		for width := 1; width <= 32; width *= 2 {
 			const rows = 1024
-			ids, scatterer := batch.View[uint32](memory(4*rows)), Scatterer{}
+			ids, scatterer := mem.View[uint32](memory(4*rows)), Scatterer{}
 			starts, strands := skewedIDs(ids, manyPartitions), make([]Strand, 3)
 			for k := range strands {
 				strands[k] = Strand{Dst: memory(rows * width), Src: memory(rows * width), Width: width}
@@ -184,8 +184,8 @@ func TestFill(t *testing.T) {
 	forEachSet(t, func(t *testing.T, s *Set, memory func(int) []byte) {
 		for _, rows := range []int{1, 63, 64, 100, 128, 1000} {
 			r := rand.New(rand.NewPCG(uint64(rows), 0))
-			got, want := batch.View[uint32](memory(4*rows)), make([]uint32, rows)
-			bitmap := batch.View[uint64](memory((rows + 63) / 64 * 8))
+			got, want := mem.View[uint32](memory(4*rows)), make([]uint32, rows)
+			bitmap := mem.View[uint64](memory((rows + 63) / 64 * 8))
 			clear(bitmap)
 			for i := range got {
 				if got[i], want[i] = uint32(i), uint32(i); r.IntN(2) == 0 {
@@ -223,8 +223,8 @@ func TestStrings(t *testing.T) {
 
 func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte, length func(row int) int) {
 	const rows, partitions = 640, 9
-	offsetsOf := func() []O { return batch.View[O](memory(len(batch.View[byte](make([]O, rows+1))))) }
-	ids, src := batch.View[uint32](memory(4*rows)), Strings[O]{Offsets: offsetsOf()}
+	offsetsOf := func() []O { return mem.View[O](memory(len(mem.View[byte](make([]O, rows+1))))) }
+	ids, src := mem.View[uint32](memory(4*rows)), Strings[O]{Offsets: offsetsOf()}
 	starts := skewedIDs(ids, partitions)
 	src.Offsets[0] = 0
 	for i := range rows {
@@ -253,7 +253,7 @@ func testStrings[O Offset](t *testing.T, s *Set, memory func(int) []byte, length
 	}
 
 	// These wrap around, so that every difference looks positive.
-	greatest := O(1<<(8*len(batch.View[byte]([]O{0}))-1) - 1)
+	greatest := O(1<<(8*len(mem.View[byte]([]O{0}))-1) - 1)
 	copy(src.Offsets[40:], []O{greatest, ^greatest + 100, -1, 0})
 	if bad := Measure(s, limit, ids, src); bad != 39 {
 		t.Errorf("the first bad string is said to be %d", bad)

@@ -1,6 +1,8 @@
 package kernel
 
-import "github.com/cleave-go/cleave/batch"
+import (
+	"github.com/cleave-go/cleave/internal/mem"
+)
 
 // A Place is where a row goes: a seat, which holds one piece, and a row of that piece.
 type Place uint64
@@ -40,7 +42,7 @@ func (r Rooms) Of(partition int) (room *Room, left []int64) {
 	if len(words) > roomWords {
 		left = words[roomWords:]
 	}
-	return &batch.View[Room](words)[0], left
+	return &mem.View[Room](words)[0], left
 }
 
 // Place gives row i, which has no strings, the next place in the room of ids[i]. It stops at the first row that has no
@@ -48,9 +50,9 @@ func (r Rooms) Of(partition int) (room *Room, left []int64) {
 func (s *Set) Place(places []Place, ids []uint32, rooms Rooms) (placed int) {
 	places = places[:len(ids)]
 	if n := s.whole(len(ids)); n > 0 {
-		placed = s.place(batch.View[uint64](places), ids[:n], rooms.words)
+		placed = s.place(mem.View[uint64](places), ids[:n], rooms.words)
 	}
-	for all := batch.View[Room](rooms.words); placed < len(ids); placed++ {
+	for all := mem.View[Room](rooms.words); placed < len(ids); placed++ {
 		room := &all[ids[placed]]
 		if room.Next == room.End {
 			break
@@ -70,10 +72,10 @@ type Lengths struct {
 // Of returns the length of a row.
 func (l Lengths) Of(row int) int64 {
 	if l.Width == 4 {
-		offsets := batch.View[int32](l.Offsets)
+		offsets := mem.View[int32](l.Offsets)
 		return int64(offsets[row+1] - offsets[row])
 	}
-	offsets := batch.View[int64](l.Offsets)
+	offsets := mem.View[int64](l.Offsets)
 	return offsets[row+1] - offsets[row]
 }
 
@@ -85,12 +87,12 @@ func (s *Set) PlaceStrings(places []Place, ids []uint32, rooms Rooms, columns []
 	case s.lanes == 0 || len(ids) == 0:
 		placed = placeStringsInGo(places, ids, rooms, columns, from, rowBits)
 	case n > 0 && len(columns) == 1 && columns[0].Width == 4:
-		offsets := batch.View[int32](columns[0].Offsets)[from:][:n+1]
-		if placed = s.placeOneString(batch.View[uint64](places), ids[:n], rooms.words, offsets, rowBits); placed == n {
+		offsets := mem.View[int32](columns[0].Offsets)[from:][:n+1]
+		if placed = s.placeOneString(mem.View[uint64](places), ids[:n], rooms.words, offsets, rowBits); placed == n {
 			return n + s.PlaceStrings(places[n:], ids[n:], rooms, columns, from+n, rowBits)
 		}
 	default:
-		placed = s.placeStrings(batch.View[uint64](places), ids, rooms.words, batch.View[[4]uintptr](columns), from, rowBits)
+		placed = s.placeStrings(mem.View[uint64](places), ids, rooms.words, mem.View[[4]uintptr](columns), from, rowBits)
 	}
 	if placed < len(ids) { // the row that did not fit has been charged all the same
 		_, left := rooms.Of(int(ids[placed]))

@@ -3,7 +3,7 @@ package kernel
 import (
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A StringLane appends strings to their seats. Its two buffers are the offsets and the bytes. It leaves a seat's last
@@ -37,8 +37,8 @@ func (l *StringLane[O]) Reserve(seats int) {
 }
 
 func (l *StringLane[O]) chunksOf(seat int) (offsets []O, bytes []byte) {
-	both := batch.View[O](l.of(seat))
-	return both[:l.chunkRows], batch.View[byte](both[l.chunkRows:])[:l.chunkSize]
+	both := mem.View[O](l.of(seat))
+	return both[:l.chunkRows], mem.View[byte](both[l.chunkRows:])[:l.chunkSize]
 }
 
 // Move takes string i, whose offsets are sound, to places[i]. The places of a seat are its next rows, in order.
@@ -47,7 +47,7 @@ func (l *StringLane[O]) Move(places []Place, dst [2]Buffers, src Strings[O]) {
 	if l.chunkSize == 0 {
 		for i, p := range places {
 			at := &l.cursors[p.Seat()]
-			batch.View[O](dst[0][p.Seat()])[p.Row()] = O(*at)
+			mem.View[O](dst[0][p.Seat()])[p.Row()] = O(*at)
 			*at += copy(dst[1][p.Seat()][*at:], src.Data[offsets[i]:offsets[i+1]])
 		}
 		return
@@ -58,7 +58,7 @@ func (l *StringLane[O]) Move(places []Place, dst [2]Buffers, src Strings[O]) {
 		for step+1 < len(stringSteps) && 3*int(offsets[n]-offsets[0]) > 2*stringSteps[step]*n {
 			step++
 		}
-		l.set.stringLane[width][step](batch.View[uint64](places[:n]), dst, batch.View[byte](offsets), src.Data,
+		l.set.stringLane[width][step](mem.View[uint64](places[:n]), dst, mem.View[byte](offsets), src.Data,
 			l.memory[l.chunkRows*width:], l.cursors, l.stride, l.chunkSize-1, -l.chunkRows)
 	}
 	for i := n; i < len(places); i++ {
@@ -72,7 +72,7 @@ func (l *StringLane[O]) append(p Place, dst [2]Buffers, value []byte) {
 	at, end := l.cursors[seat], l.cursors[seat]+len(value)
 	l.cursors[seat], offsets[row&(l.chunkRows-1)] = end, O(at)
 	if (row+1)&(l.chunkRows-1) == 0 {
-		copy(batch.View[O](dst[0][seat])[row&-l.chunkRows:], offsets)
+		copy(mem.View[O](dst[0][seat])[row&-l.chunkRows:], offsets)
 	}
 	held, bytes := at&(l.chunkSize-1), dst[1][seat]
 	if held+len(value) < l.chunkSize {
@@ -88,7 +88,7 @@ func (l *StringLane[O]) append(p Place, dst [2]Buffers, value []byte) {
 func (l *StringLane[O]) Drain(seat, rows int, dst [2]Buffers) {
 	offsets, chunk := l.chunksOf(seat)
 	if end := l.cursors[seat]; l.chunkSize > 0 {
-		copy(batch.View[O](dst[0][seat])[rows&-l.chunkRows:rows], offsets)
+		copy(mem.View[O](dst[0][seat])[rows&-l.chunkRows:rows], offsets)
 		copy(dst[1][seat][end&-l.chunkSize:end], chunk)
 	}
 	l.cursors[seat] = 0
@@ -97,7 +97,7 @@ func (l *StringLane[O]) Drain(seat, rows int, dst [2]Buffers) {
 // Resume takes over a seat whose buffers have so many rows and bytes already.
 func (l *StringLane[O]) Resume(seat, rows, bytes int, dst [2]Buffers) {
 	offsets, chunk := l.chunksOf(seat)
-	copy(offsets, batch.View[O](dst[0][seat])[rows&-l.chunkRows:rows])
+	copy(offsets, mem.View[O](dst[0][seat])[rows&-l.chunkRows:rows])
 	copy(chunk, dst[1][seat][bytes&-l.chunkSize:bytes])
 	l.cursors[seat] = bytes
 }

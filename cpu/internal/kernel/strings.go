@@ -3,7 +3,7 @@ package kernel
 import (
 	"unsafe"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Strings is a column of byte strings: string i is Data[Offsets[i]:Offsets[i+1]].
@@ -18,7 +18,7 @@ func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
 	offsets := src.Offsets[:len(ids)+1]
 	n, signs := s.whole(len(ids)), int(offsets[0])
 	if n > 0 {
-		signs = s.measure[unsafe.Sizeof(offsets[0])](sizes, ids[:n], batch.View[byte](offsets))
+		signs = s.measure[unsafe.Sizeof(offsets[0])](sizes, ids[:n], mem.View[byte](offsets))
 	}
 	for i := n; i < len(ids); i++ {
 		length := int(offsets[i+1]) - int(offsets[i])
@@ -50,8 +50,8 @@ func MoveStrings[O Offset](s *Set, dst, src Strings[O], ids []uint32, cursors []
 			move = moves[1]
 		}
 		move(
-			dst.Data, batch.View[byte](dst.Offsets), src.Data, batch.View[byte](offsets),
-			ids[:n], batch.View[byte](cursors), limit)
+			dst.Data, mem.View[byte](dst.Offsets), src.Data, mem.View[byte](offsets),
+			ids[:n], mem.View[byte](cursors), limit)
 	}
 	for i := n; i < len(ids); i++ {
 		at := &cursors[ids[i]]

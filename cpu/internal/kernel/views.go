@@ -3,7 +3,7 @@ package kernel
 import (
 	"encoding/binary"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // CopyViews sets dst to the strings of the views at some places. The views are sources[0], which must have those
@@ -23,7 +23,7 @@ func (s *Set) CopyViews(dst Strings[int32], places []uint64, sources [][]byte) (
 		// A branch on whether the string lies within its view would often be mispredicted.
 		view, room := sources[0][16*places[i]:][:16], dst.Data[offsets[i]:]
 		size, reference := uint64(binary.LittleEndian.Uint32(view)), binary.LittleEndian.Uint64(view[8:])
-		long := uint64(int64(batch.MaxInline-size) >> 63)
+		long := uint64(int64(layout.MaxInline-size) >> 63)
 		source, start := (reference&0xFFFFFFFF+1)&long, reference>>32&long|(16*places[i]+4)&^long
 		if source >= uint64(len(sources)) || reference&long>>63 != 0 ||
 			start+size > uint64(len(sources[source])) || size > uint64(len(room)) {

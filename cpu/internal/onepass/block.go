@@ -9,6 +9,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // An extent is a number of rows, and their bytes in each string column.
@@ -111,15 +114,15 @@ func newFormat(like *batch.Batch, indexBits int, allocator memory.Allocator) *fo
 			f.blockBits += bits
 			f.tally(region{content: what, width: c.Width})
 		}
-		if c.Shape != batch.Empty {
+		if c.Shape != layout.Empty {
 			add(validity, 1)
 		}
 		switch c.Shape {
-		case batch.Bits:
+		case layout.Bits:
 			add(booleans, 1)
-		case batch.Fixed:
+		case layout.Fixed:
 			add(values, 8*c.Width)
-		case batch.Variable:
+		case layout.Variable:
 			add(offsets, 8*c.Width)
 			add(stringBytes, 0)
 			f.texts = append(f.texts, i)
@@ -145,14 +148,14 @@ func (f *format) admit(b *batch.Batch, target int) {
 	f.rowBits, f.target, f.inUse = f.blockBits+f.indexBits, target, len(f.regions)
 	for i := range b.Columns {
 		c := &b.Columns[i]
-		if f.nulled[i] = f.nulled[i] || hasNulls(c); !f.nulled[i] && c.Shape != batch.Empty {
+		if f.nulled[i] = f.nulled[i] || hasNulls(c); !f.nulled[i] && c.Shape != layout.Empty {
 			f.rowBits, f.inUse = f.rowBits-1, f.inUse-1
 		}
 	}
 }
 
 func hasNulls(c *batch.Column) bool {
-	return c.Validity != nil && c.Nulls != 0 && c.Shape != batch.Empty
+	return c.Validity != nil && c.Nulls != 0 && c.Shape != layout.Empty
 }
 
 // bits returns what rows count for against the target.
@@ -160,12 +163,12 @@ func (f *format) bits(e extent) int64 { return int64(e.rows)*int64(f.rowBits) + 
 
 // blockSize returns the bytes of a block with a capacity. One line is to spare, for an allocator that does not align.
 func (f *format) blockSize(capacity extent) int {
-	size := batch.Alignment
+	size := mem.Alignment
 	for i := range f.alike {
-		size += f.alike[i].count * batch.Padded(f.alike[i].size(capacity))
+		size += f.alike[i].count * mem.Padded(f.alike[i].size(capacity))
 	}
 	for _, bytes := range capacity.bytes {
-		size += batch.Padded(bytes)
+		size += mem.Padded(bytes)
 	}
 	return size
 }
@@ -183,7 +186,7 @@ func (f *format) spans(b *block) iter.Seq2[int, span] {
 	return func(yield func(int, span) bool) {
 		at := span{start: b.memory.Len() - len(kernel.Aligned(b.memory.Bytes()))}
 		for i := range f.regions {
-			at = span{at.start + at.size, batch.Padded(f.regions[i].size(b.capacity))}
+			at = span{at.start + at.size, mem.Padded(f.regions[i].size(b.capacity))}
 			if f.used(&f.regions[i]) && !yield(i, at) {
 				return
 			}
@@ -217,7 +220,7 @@ func (f *format) retire(piece *batch.Batch) {
 func (f *format) seal(b *block, held extent) *batch.Batch {
 	piece := f.blank(held.rows)
 	for i := range piece.Columns {
-		if c := &piece.Columns[i]; c.Shape == batch.Empty {
+		if c := &piece.Columns[i]; c.Shape == layout.Empty {
 			c.Nulls = held.rows
 		}
 	}
@@ -246,9 +249,9 @@ func (f *format) seal(b *block, held extent) *batch.Batch {
 // setInteger stores element i of an array of offsets.
 func setInteger(array []byte, width, i, value int) {
 	if width == 4 {
-		batch.View[int32](array)[i] = int32(value)
+		mem.View[int32](array)[i] = int32(value)
 	} else {
-		batch.View[int64](array)[i] = int64(value)
+		mem.View[int64](array)[i] = int64(value)
 	}
 }
 
@@ -256,7 +259,7 @@ func setInteger(array []byte, width, i, value int) {
 func (f *format) extentOf(b *batch.Batch, from, to int, e extent) extent {
 	e.rows, e.bytes = to-from, e.bytes[:0]
 	for _, i := range f.texts {
-		e.bytes = append(e.bytes, int(b.Columns[i].OffsetAt(to)-b.Columns[i].OffsetAt(from)))
+		e.bytes = append(e.bytes, int(reshape.OffsetAt(&b.Columns[i], to)-reshape.OffsetAt(&b.Columns[i], from)))
 	}
 	return e
 }
@@ -278,11 +281,11 @@ func (f *format) copyOut(src *batch.Batch, from, to int) *batch.Batch {
 		case r.content == values:
 			copy(dst, data[first*r.width:][:(to-from)*r.width])
 		case r.content == stringBytes:
-			copy(dst, data[c.OffsetAt(from):c.OffsetAt(to)])
+			copy(dst, data[reshape.OffsetAt(c, from):reshape.OffsetAt(c, to)])
 		case r.width == 4:
-			rebase(batch.View[int32](dst), batch.View[int32](data)[first:][:to-from])
+			rebase(mem.View[int32](dst), mem.View[int32](data)[first:][:to-from])
 		default:
-			rebase(batch.View[int64](dst), batch.View[int64](data)[first:][:to-from])
+			rebase(mem.View[int64](dst), mem.View[int64](data)[first:][:to-from])
 		}
 	}
 	piece := f.seal(&b, b.capacity)

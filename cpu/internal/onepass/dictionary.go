@@ -10,6 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A dictionary numbers the entries of one dictionary column, from 1, so that rows of any batches can share a piece.
@@ -53,7 +57,7 @@ const (
 )
 
 func newDictionary(c *batch.Column, column, allowance int, allocator memory.Allocator) *dictionary {
-	t, entries := batch.Storage(c.Type).(*arrow.DictionaryType), &c.Children[0]
+	t, entries := arrowtype.Storage(c.Type).(*arrow.DictionaryType), &c.Children[0]
 	bits := 8 * c.Width
 	if arrow.IsSignedInteger(t.IndexType.ID()) {
 		bits--
@@ -129,7 +133,7 @@ func (d *dictionary) number(c *batch.Column, rows int) ([]uint32, error) {
 	}
 	d.rows = slices.Grow(d.rows[:0], rows)[:rows]
 	if bad := readers[d.indexType](d.rows, c); bad >= 0 {
-		return nil, c.ReferenceError(bad)
+		return nil, reshape.ReferenceError(c, bad)
 	}
 	switch {
 	case d.numbers != nil:
@@ -153,7 +157,7 @@ var readers = map[arrow.Type]func([]uint32, *batch.Column) int{
 
 func read[Index arrow.IntType | arrow.UintType](numbers []uint32, c *batch.Column) int {
 	validity, count := batch.Bytes(c.Validity), uint64(c.Children[0].Len)
-	for i, index := range batch.View[Index](batch.Bytes(c.Values))[c.Offset:][:len(numbers)] {
+	for i, index := range mem.View[Index](batch.Bytes(c.Values))[c.Offset:][:len(numbers)] {
 		switch {
 		case validity != nil && bitutil.BitIsNotSet(validity, c.Offset+i):
 			numbers[i] = 0
@@ -237,7 +241,7 @@ func (d *dictionary) remember(e entry, number uint32) {
 
 // sizeOf returns the bytes that an entry takes in a piece.
 func (d *dictionary) sizeOf(e entry) int {
-	if d.like.Shape == batch.Variable {
+	if d.like.Shape == layout.Variable {
 		return d.like.Width + len(e)
 	}
 	return d.like.Width

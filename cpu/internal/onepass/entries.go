@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -20,14 +22,14 @@ var boolEntries = [2]entry{{0}, {1}}
 func entryOf(c *batch.Child, i int) entry {
 	values := batch.Bytes(c.Values)
 	switch at := c.Offset + i; {
-	case c.Shape == batch.Empty, c.Validity != nil && bitutil.BitIsNotSet(batch.Bytes(c.Validity), at):
+	case c.Shape == layout.Empty, c.Validity != nil && bitutil.BitIsNotSet(batch.Bytes(c.Validity), at):
 		return nil
 	case len(values) == 0:
 		return entry{}
-	case c.Shape == batch.Bits:
+	case c.Shape == layout.Bits:
 		return boolEntries[values[at/8]>>(at%8)&1]
-	case c.Shape == batch.Variable:
-		return values[c.OffsetAt(i):c.OffsetAt(i+1)]
+	case c.Shape == layout.Variable:
+		return values[reshape.OffsetAt(&c.Column, i):reshape.OffsetAt(&c.Column, i+1)]
 	default:
 		return values[at*c.Width:][:c.Width]
 	}
@@ -35,12 +37,12 @@ func entryOf(c *batch.Child, i int) entry {
 
 // checkEntries reports an error unless a flat column's offsets are sound.
 func checkEntries(c *batch.Child) error {
-	if c.Shape != batch.Variable || c.Len == 0 {
+	if c.Shape != layout.Variable || c.Len == 0 {
 		return nil
 	}
 	offsets := batch.Bytes(c.Offsets)[c.Offset*c.Width:][:(c.Len+1)*c.Width]
-	if bad := reshape.FirstBadRow(offsets, c.Width, batch.Len(c.Values)); bad >= 0 {
-		return c.OffsetsError(bad)
+	if bad := reshape.FirstBadRow(offsets, c.Width, mem.Len(c.Values)); bad >= 0 {
+		return reshape.OffsetsError(&c.Column, bad)
 	}
 	return nil
 }
@@ -48,16 +50,16 @@ func checkEntries(c *batch.Child) error {
 // entryBytes returns the size of all of a flat column's values and offsets, which may be unsound.
 func entryBytes(c *batch.Child) int {
 	size := c.Len * c.Width
-	if c.Shape == batch.Variable && c.Len > 0 {
-		size += int(min(max(c.OffsetAt(c.Len)-c.OffsetAt(0), 0), int64(batch.Len(c.Values))))
+	if c.Shape == layout.Variable && c.Len > 0 {
+		size += int(min(max(reshape.OffsetAt(&c.Column, c.Len)-reshape.OffsetAt(&c.Column, 0), 0), int64(mem.Len(c.Values))))
 	}
 	return size
 }
 
 // sameMemory reports whether two flat columns are one.
 func sameMemory(a, b *batch.Child) bool {
-	for i, slot := range a.Buffers() {
-		x, y := batch.Bytes(*slot), batch.Bytes(*b.Buffers()[i])
+	for i, slot := range reshape.Buffers(&a.Column) {
+		x, y := batch.Bytes(*slot), batch.Bytes(*reshape.Buffers(&b.Column)[i])
 		if unsafe.SliceData(x) != unsafe.SliceData(y) || len(x) != len(y) {
 			return false
 		}
@@ -79,11 +81,11 @@ func startAlike(a, b *batch.Child) bool {
 // It shares them if they already start so.
 func setTight(c *batch.Child, allocator memory.Allocator, from *batch.Child) {
 	switch plain := from.Offset == 0 && from.Validity == nil && from.Values != nil && from.Len > 0; {
-	case plain && from.Shape == batch.Fixed:
-		c.Len, c.Values = from.Len, batch.SliceBuffer(from.Values, 0, from.Len*c.Width)
-	case plain && from.Shape == batch.Variable && from.OffsetAt(0) == 0:
-		c.Len, c.Offsets = from.Len, batch.SliceBuffer(from.Offsets, 0, (from.Len+1)*c.Width)
-		c.Values = batch.SliceBuffer(from.Values, 0, int(from.OffsetAt(from.Len)))
+	case plain && from.Shape == layout.Fixed:
+		c.Len, c.Values = from.Len, mem.Slice(from.Values, 0, from.Len*c.Width)
+	case plain && from.Shape == layout.Variable && reshape.OffsetAt(&from.Column, 0) == 0:
+		c.Len, c.Offsets = from.Len, mem.Slice(from.Offsets, 0, (from.Len+1)*c.Width)
+		c.Values = mem.Slice(from.Values, 0, int(reshape.OffsetAt(&from.Column, from.Len)))
 	default:
 		setEntries(c, allocator, from.Len, func(i int) entry { return entryOf(from, i) })
 	}
@@ -103,20 +105,20 @@ func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int
 			c.Nulls++
 		}
 	}
-	if c.Len = n; c.Nulls > 0 && c.Shape != batch.Empty {
-		setBits(allocate(&c.Validity, (n+7)/8), n, func(i int) bool { return at(i) != nil })
+	if c.Len = n; c.Nulls > 0 && c.Shape != layout.Empty {
+		setBits(allocate(&c.Column.Validity, (n+7)/8), n, func(i int) bool { return at(i) != nil })
 	}
 	switch c.Shape {
-	case batch.Bits:
-		setBits(allocate(&c.Values, (n+7)/8), n, func(i int) bool { return bytes.Equal(at(i), boolEntries[1]) })
-	case batch.Fixed:
-		values := allocate(&c.Values, n*c.Width)
+	case layout.Bits:
+		setBits(allocate(&c.Column.Values, (n+7)/8), n, func(i int) bool { return bytes.Equal(at(i), boolEntries[1]) })
+	case layout.Fixed:
+		values := allocate(&c.Column.Values, n*c.Width)
 		clear(values)
 		for i := range n {
 			copy(values[i*c.Width:], at(i))
 		}
-	case batch.Variable:
-		offsets, values, end := allocate(&c.Offsets, (n+1)*c.Width), allocate(&c.Values, size), 0
+	case layout.Variable:
+		offsets, values, end := allocate(&c.Column.Offsets, (n+1)*c.Width), allocate(&c.Column.Values, size), 0
 		for i := range n {
 			setInteger(offsets, c.Width, i, end)
 			end += copy(values[end:], at(i))

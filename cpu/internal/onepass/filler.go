@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -106,12 +107,12 @@ func (f *filler) end() {
 func (f *filler) checkOffsets(from, to int) error {
 	for k, i := range f.texts {
 		c := &f.in.Columns[i]
-		offsets, size := f.lengths[k].Offsets[from*c.Width:(to+1)*c.Width], batch.Len(c.Values)
-		if c.Width == 4 && f.kernels.Sound(batch.View[int32](offsets), size) {
+		offsets, size := f.lengths[k].Offsets[from*c.Width:(to+1)*c.Width], mem.Len(c.Values)
+		if c.Width == 4 && f.kernels.Sound(mem.View[int32](offsets), size) {
 			continue
 		}
 		if bad := reshape.FirstBadRow(offsets, c.Width, size); bad >= 0 {
-			return c.OffsetsError(from + bad)
+			return reshape.OffsetsError(c, from+bad)
 		}
 	}
 	return nil

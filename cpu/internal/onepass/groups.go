@@ -8,7 +8,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/renumber"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/slab"
 )
 
@@ -35,7 +38,7 @@ func newGroups(f *format, c *Config, budget, partitions int, send func(int, *bat
 	g.shift = bits.Len(uint(partitions-1) / uint(mostGroups(f, budget)))
 	like := *f.like
 	like.Columns = append(slices.Clone(like.Columns), fixedColumn(nil, g.tagWidth()))
-	g.filler = newFiller(newFormat(like.Like(0), 0, f.allocator), c, budget, g.limit, g.groupsOf(partitions), g.split)
+	g.filler = newFiller(newFormat(reshape.Like(&like, 0), 0, f.allocator), c, budget, g.limit, g.groupsOf(partitions), g.split)
 	return g
 }
 
@@ -51,7 +54,7 @@ func (g *groups) tagWidth() int {
 
 // fixedColumn returns a column with no type, which borrows its values.
 func fixedColumn(values []byte, width int) batch.Column {
-	return batch.Column{Layout: batch.Layout{Shape: batch.Fixed, Width: width}, Values: memory.NewBufferBytes(values)}
+	return batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: width}, Values: memory.NewBufferBytes(values)}
 }
 
 func (g *groups) begin(b *batch.Batch, partitions, target int) {
@@ -67,9 +70,9 @@ func (g *groups) begin(b *batch.Batch, partitions, target int) {
 // add overwrites the ids.
 func (g *groups) add(ids []uint32) error {
 	if g.tagWidth() == 2 {
-		tag(batch.View[uint16](g.tags)[g.placed:], ids, g.shift)
+		tag(mem.View[uint16](g.tags)[g.placed:], ids, g.shift)
 	} else {
-		tag(batch.View[uint32](g.tags)[g.placed:], ids, g.shift)
+		tag(mem.View[uint32](g.tags)[g.placed:], ids, g.shift)
 	}
 	return g.filler.add(ids)
 }
@@ -92,7 +95,7 @@ func (g *groups) membersOf(tags *batch.Column) []uint32 {
 	if tags.Width == 4 {
 		return numbersOf(tags)
 	}
-	narrow := batch.View[uint16](batch.Bytes(tags.Values))
+	narrow := mem.View[uint16](batch.Bytes(tags.Values))
 	g.ids = slices.Grow(g.ids[:0], len(narrow))
 	ids := g.ids[:len(narrow)]
 	for i, tag := range narrow {

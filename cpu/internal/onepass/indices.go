@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/renumber"
 )
 
@@ -111,7 +112,7 @@ func (d *dictionary) rank() {
 var writers = [...]func([]byte, []uint32, []uint32) int{1: write[uint8], 2: write[uint16], 4: write[uint32], 8: write[uint64]}
 
 func write[Index arrow.UintType](dst []byte, numbers, ranks []uint32) (nulls int) {
-	indices := batch.View[Index](dst)[:len(numbers)]
+	indices := mem.View[Index](dst)[:len(numbers)]
 	for i, number := range numbers {
 		if ranks != nil {
 			number = ranks[number]

@@ -9,6 +9,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A seat holds one piece from when it is opened until it is sent. A partition whose piece closes goes on in another
@@ -25,7 +27,7 @@ type seat struct {
 }
 
 // cost returns the bytes that a seat's block counts for in the budget.
-func (s *seat) cost() int { return batch.SizeClass(s.memory.Len()) }
+func (s *seat) cost() int { return mem.SizeClass(s.memory.Len()) }
 
 // makeRoom sees that a partition has room for the next row, by growing its piece or by opening another.
 func (f *filler) makeRoom(partition int) error {
@@ -67,7 +69,7 @@ func (f *filler) withNextRow(e extent) extent {
 
 // holds reports whether one piece may have so much.
 func (f *filler) holds(e extent) bool {
-	return f.bits(e) <= 8*int64(f.target) && e.rows <= batch.MaxRows && (len(e.bytes) == 0 || slices.Max(e.bytes) <= mostBytes)
+	return f.bits(e) <= 8*int64(f.target) && e.rows <= layout.MaxRows && (len(e.bytes) == 0 || slices.Max(e.bytes) <= mostBytes)
 }
 
 // open starts a piece with the next row, in a block of about a size.
@@ -177,7 +179,7 @@ func (f *filler) close(s *seat) {
 // free makes room in the budget for a block. If there is none, it sends the pieces of the largest blocks, the
 // oldest first, apart from one to keep.
 func (f *filler) free(size int, keep *seat) error {
-	if cost := batch.SizeClass(size); f.openBytes+cost > f.openLimit {
+	if cost := mem.SizeClass(size); f.openBytes+cost > f.openLimit {
 		open := f.openSeats()
 		slices.SortStableFunc(open, func(a, b *seat) int { return cmp.Or(b.cost()-a.cost(), cmp.Compare(a.start, b.start)) })
 		for _, s := range open {

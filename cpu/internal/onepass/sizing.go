@@ -5,6 +5,9 @@ import (
 	"sort"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 const (
@@ -79,9 +82,9 @@ func seatSize(f *format, chunk int) int {
 		switch {
 		case chunk == 0:
 		case r.content == values, r.content == offsets:
-			size += chunk + batch.Alignment
+			size += chunk + mem.Alignment
 		case r.content == stringBytes:
-			size += stringChunks*chunk + batch.Alignment
+			size += stringChunks*chunk + mem.Alignment
 		}
 	}
 	return size
@@ -89,7 +92,7 @@ func seatSize(f *format, chunk int) int {
 
 // affordable returns how many open pieces fit a budget, with so many bytes for each column.
 func affordable(f *format, budget, perColumn int) int {
-	block := batch.SizeClass(max(perColumn*len(f.like.Columns), 1))
+	block := mem.SizeClass(max(perColumn*len(f.like.Columns), 1))
 	return max(1, budget/4*3/(block+seatSize(f, 0)*9/8))
 }
 
@@ -117,13 +120,13 @@ func (s *sizing) expect(f *format, b *batch.Batch, partitions int) {
 	s.partitions, s.rows, s.means, s.meanRowBits = partitions, b.Rows, s.means[:0], f.blockBits
 	for _, i := range f.texts {
 		c := &b.Columns[i]
-		mean := float64(min(max(c.OffsetAt(b.Rows)-c.OffsetAt(0), 0), int64(batch.Len(c.Values)))) / float64(b.Rows)
+		mean := float64(min(max(reshape.OffsetAt(c, b.Rows)-reshape.OffsetAt(c, 0), 0), int64(mem.Len(c.Values)))) / float64(b.Rows)
 		s.means, s.meanRowBits = append(s.means, mean), s.meanRowBits+int(8*mean)
 	}
 }
 
 // padding returns the most that a block has beyond its rows.
-func padding(f *format) int { return (len(f.regions) + 2) * batch.Alignment }
+func padding(f *format) int { return (len(f.regions) + 2) * mem.Alignment }
 
 // fullSize returns the size of a block in which a piece reaches the target. Strings get an eighth and the slack more, because it is
 // not known how they will divide that.
@@ -136,7 +139,7 @@ func (s *sizing) fullSize(f *format) int {
 	if len(f.texts) > 0 {
 		size *= 9.0 / 8 / (1 - s.slack)
 	}
-	return int(min(size+float64(padding(f)+f.blockBits/8+1), float64(max(s.mostSize, batch.SizeClass(1)))))
+	return int(min(size+float64(padding(f)+f.blockBits/8+1), float64(max(s.mostSize, mem.SizeClass(1)))))
 }
 
 // due returns the size of block that a partition is due, if it has so many times the mean share of the rows. That is
@@ -149,12 +152,12 @@ func (s *sizing) due(times float64) int {
 
 // wholeClass rounds a size down to one that a pool does not round up.
 func wholeClass(size int) int {
-	if size <= batch.SizeClass(1) {
-		return batch.SizeClass(1)
+	if size <= mem.SizeClass(1) {
+		return mem.SizeClass(1)
 	}
-	class := batch.SizeClass(size / 2)
-	for batch.SizeClass(class+1) <= size {
-		class = batch.SizeClass(class + 1)
+	class := mem.SizeClass(size / 2)
+	for mem.SizeClass(class+1) <= size {
+		class = mem.SizeClass(class + 1)
 	}
 	return class
 }
@@ -162,7 +165,7 @@ func wholeClass(size int) int {
 // firstSize returns the size of a partition's first block: enough for its share of the batch in hand.
 func (s *sizing) firstSize(f *format) int {
 	share := min(float64(s.rows)/float64(s.partitions)*float64(s.meanRowBits)/8*1.25, float64(s.mostSize))
-	return min(batch.SizeClass(int(share)+padding(f)), s.due(1), s.fullSize(f))
+	return min(mem.SizeClass(int(share)+padding(f)), s.due(1), s.fullSize(f))
 }
 
 // nextSize returns the size for a partition that has filled a block, and has had a share of the rows meanwhile. While
@@ -171,7 +174,7 @@ func (s *sizing) nextSize(f *format, filled int, share float64, openBytes int) i
 	size := min(s.due(share*float64(s.partitions)), wholeClass(mostGrowth*filled))
 	switch spare := s.comfortable() - openBytes; {
 	case spare >= max(filled, s.comfortable()/4):
-		size = max(size, batch.SizeClass(2*filled))
+		size = max(size, mem.SizeClass(2*filled))
 	case spare >= 0:
 		size = max(size, filled)
 	}
@@ -192,7 +195,7 @@ func (s *sizing) worthGrowing(f *format, size, next int, need extent) bool {
 func (s *sizing) plan(f *format, capacity *extent, need extent, size int) {
 	capacity.set(need)
 	if len(f.regions) == 0 {
-		capacity.rows = batch.MaxRows
+		capacity.rows = layout.MaxRows
 		return
 	}
 	// A few rows say little, so the batch's mean counts as this many.
@@ -208,10 +211,10 @@ func (s *sizing) plan(f *format, capacity *extent, need extent, size int) {
 	extend := func(rows int) {
 		capacity.rows = need.rows + rows
 		for k, bytes := range need.bytes {
-			capacity.bytes[k] = max(bytes, min(batch.Padded(bytes+even+int(float64(rows)*s.expected[k])), mostBytes))
+			capacity.bytes[k] = max(bytes, min(mem.Padded(bytes+even+int(float64(rows)*s.expected[k])), mostBytes))
 		}
 	}
-	rowsIn := func(bytes int) int { return int(min(float64(max(bytes, 0))/perRow, float64(batch.MaxRows-need.rows))) }
+	rowsIn := func(bytes int) int { return int(min(float64(max(bytes, 0))/perRow, float64(layout.MaxRows-need.rows))) }
 	least, most := rowsIn(spare-slack-padding(f)), rowsIn(spare+padding(f))
 	extend(least + sort.Search(most-least, func(n int) bool {
 		extend(least + n + 1)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // Config is what a stream needs of its backend and its caller.
@@ -29,9 +31,9 @@ type Config struct {
 func Takes(columns ...batch.Column) bool {
 	return !slices.ContainsFunc(columns, func(c batch.Column) bool {
 		switch c.Shape {
-		case batch.Struct:
+		case layout.Struct:
 			return slices.ContainsFunc(c.Children, func(field batch.Child) bool { return !Takes(field.Column) })
-		case batch.Indexed:
+		case layout.Indexed:
 			return !c.Children[0].Shape.Flat()
 		default:
 			return !c.Shape.Flat()
@@ -61,7 +63,7 @@ type Stream struct {
 // New returns a stream of batches like one that it [Takes]. Call [Stream.Expect] before the first.
 func New(like *batch.Batch, c Config) *Stream {
 	s := &Stream{config: c, tree: newTree(like, &c)}
-	s.format, s.budget = newFormat(s.tree.flat.Like(0), s.tree.indexBits(), c.Allocator), c.Budget-s.tree.allowance
+	s.format, s.budget = newFormat(reshape.Like(&s.tree.flat, 0), s.tree.indexBits(), c.Allocator), c.Budget-s.tree.allowance
 	return s
 }
 
@@ -163,7 +165,7 @@ func (s *Stream) sendRows(partition int, flat *batch.Batch, from, to int) error 
 		flat = s.format.copyOut(flat, from, to)
 		defer s.format.retire(flat)
 	}
-	piece := s.tree.like.Like(flat.Rows)
+	piece := reshape.Like(s.tree.like, flat.Rows)
 	defer piece.Release()
 	s.tree.rebuild(piece, flat)
 	return s.config.Send(partition, piece)

@@ -3,6 +3,7 @@ package onepass
 import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A textLane is the lane of a string column.
@@ -36,7 +37,7 @@ func newStringLane[O kernel.Offset](s *kernel.Set, r region, dst []kernel.Buffer
 
 func (l *stringLane[O]) stringsOf(b *batch.Batch, from int) kernel.Strings[O] {
 	c := &b.Columns[l.column]
-	return kernel.Strings[O]{Offsets: batch.View[O](batch.Bytes(c.Offsets))[c.Offset+from:], Data: batch.Bytes(c.Values)}
+	return kernel.Strings[O]{Offsets: mem.View[O](batch.Bytes(c.Offsets))[c.Offset+from:], Data: batch.Bytes(c.Values)}
 }
 
 func (l *stringLane[O]) begin(b *batch.Batch, open func() []*seat) {
@@ -90,7 +91,7 @@ func (l *stringLane[O]) drain(seat, rows int) {
 		return
 	}
 	l.even.Drain(seat, rows, [2]kernel.Buffers{l.dst[1]})
-	offsets, length := batch.View[O](l.dst[0][seat])[:rows], O(l.length)
+	offsets, length := mem.View[O](l.dst[0][seat])[:rows], O(l.length)
 	for row := range offsets {
 		offsets[row] = O(row) * length
 	}

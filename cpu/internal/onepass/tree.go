@@ -2,6 +2,8 @@ package onepass
 
 import (
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -20,13 +22,13 @@ type tree struct {
 }
 
 func newTree(b *batch.Batch, c *Config) *tree {
-	t := &tree{like: b.Like(0), isFlat: reshape.IsFlat(b), target: c.Target}
+	t := &tree{like: reshape.Like(b, 0), isFlat: reshape.IsFlat(b), target: c.Target}
 	t.flat.Schema = b.Schema
 	for i := range b.Columns {
-		t.like.Columns[i] = b.Columns[i].Mapped(func(batch.Buffer) batch.Buffer { return nil })
+		t.like.Columns[i] = reshape.Mapped(b.Columns[i], func(batch.Buffer) batch.Buffer { return nil })
 	}
 	eachNode(t.like.Columns, func(node batch.Column) {
-		if node.Shape == batch.Indexed {
+		if node.Shape == layout.Indexed {
 			t.allowance = min(c.Budget/8, mostBytes/2)
 			t.dictionaries = append(t.dictionaries, newDictionary(&node, len(t.flat.Columns), t.allowance, c.Allocator))
 			node = fixedColumn(nil, numberSize)
@@ -39,15 +41,15 @@ func newTree(b *batch.Batch, c *Config) *tree {
 // eachNode visits the columns and the fields of their structs. It gives a struct as a column of no width.
 func eachNode(columns []batch.Column, visit func(batch.Column)) {
 	for _, c := range columns {
-		if c.Shape != batch.Struct {
+		if c.Shape != layout.Struct {
 			visit(c)
 			continue
 		}
 		own := c
-		own.Shape, own.Children = batch.Fixed, nil
+		own.Shape, own.Children = layout.Fixed, nil
 		visit(own)
 		for k := range c.Children {
-			eachNode([]batch.Column{*c.Aligned(k)}, visit)
+			eachNode([]batch.Column{*reshape.Aligned(&c, k)}, visit)
 		}
 	}
 }
@@ -88,7 +90,7 @@ func (t *tree) numberEntries() error {
 		if err != nil {
 			return err
 		}
-		*c, entries = fixedColumn(batch.View[byte](numbers), numberSize), entries+d.allBytes()
+		*c, entries = fixedColumn(mem.View[byte](numbers), numberSize), entries+d.allBytes()
 	}
 	step := max(t.target/64, 1)
 	t.reserved = max(t.reserved, min((entries+step-1)/step*step, t.target/4*3))
@@ -160,7 +162,7 @@ func (t *tree) unmark() {
 	}
 }
 
-func numbersOf(c *batch.Column) []uint32 { return batch.View[uint32](batch.Bytes(c.Values)) }
+func numbersOf(c *batch.Column) []uint32 { return mem.View[uint32](batch.Bytes(c.Values)) }
 
 // rebuild gives a piece that has no buffers yet the rows of a flat one.
 func (t *tree) rebuild(piece, flat *batch.Batch) {
@@ -169,7 +171,7 @@ func (t *tree) rebuild(piece, flat *batch.Batch) {
 	var rebuild func(c, like *batch.Column)
 	rebuild = func(c, like *batch.Column) {
 		node := &nodes[0]
-		if nodes = nodes[1:]; like.Shape == batch.Indexed {
+		if nodes = nodes[1:]; like.Shape == layout.Indexed {
 			*c = batch.Column{Name: like.Name, Type: like.Type, Layout: like.Layout}
 			dictionaries[0].rebuild(c, numbersOf(node))
 			dictionaries = dictionaries[1:]
@@ -177,7 +179,7 @@ func (t *tree) rebuild(piece, flat *batch.Batch) {
 		}
 		*c = *node
 		node.Validity, node.Offsets, node.Values = nil, nil, nil
-		if c.Layout = like.Layout; like.Shape == batch.Struct {
+		if c.Layout = like.Layout; like.Shape == layout.Struct {
 			c.Values.Release()
 			c.Values, c.Children = nil, make([]batch.Child, len(like.Children))
 		}

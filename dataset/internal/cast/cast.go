@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -141,9 +142,9 @@ func (c *converter) convert(from arrow.ArrayData, rows selection, to arrow.DataT
 	if len(rows) == 1 && rows[0].first != null && Same(from.DataType(), to) {
 		return c.hold(array.NewSliceData(from, int64(rows[0].first), int64(rows[0].first+rows[0].n))), nil
 	}
-	target := batch.Storage(to)
+	target := arrowtype.Storage(to)
 	valid := rows.masked(from)
-	switch source := batch.Storage(from.DataType()); {
+	switch source := arrowtype.Storage(from.DataType()); {
 	case source.ID() == arrow.RUN_END_ENCODED && !Same(source, target):
 		return c.convert(from.Children()[1], valid.runs(from), to)
 	case source.ID() == arrow.DICTIONARY && target.ID() != arrow.DICTIONARY:
@@ -168,7 +169,7 @@ func (c *converter) convert(from arrow.ArrayData, rows selection, to arrow.DataT
 	case arrow.ListLikeType:
 		b, err = c.lists(from, valid, t)
 	default:
-		if _, ok := numberOf(t); ok && !Same(batch.Storage(from.DataType()), t) {
+		if _, ok := numberOf(t); ok && !Same(arrowtype.Storage(from.DataType()), t) {
 			b, err = c.numbers(from, valid, t)
 		} else {
 			b, err = c.strings(from, valid, t)
@@ -187,7 +188,7 @@ func (c *converter) finish(b body, rows selection, to arrow.DataType) (_ arrow.A
 		nulls -= s.n
 	}
 	buffers := append([]*memory.Buffer{nil}, b.buffers...)
-	if nulls > 0 && batch.Storage(to).ID() != arrow.NULL {
+	if nulls > 0 && arrowtype.Storage(to).ID() != arrow.NULL {
 		if buffers[0], err = c.zeros((n+7)/8, 1); err != nil {
 			return nil, err
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Same is [arrow.TypeEqual], and heeds the names of items too.
@@ -15,11 +15,11 @@ func Same(a, b arrow.DataType) bool {
 }
 
 func sameNames(a, b arrow.DataType) bool {
-	switch a := batch.Storage(a).(type) {
+	switch a := arrowtype.Storage(a).(type) {
 	case *arrow.DictionaryType:
-		return sameNames(a.ValueType, batch.Storage(b).(*arrow.DictionaryType).ValueType)
+		return sameNames(a.ValueType, arrowtype.Storage(b).(*arrow.DictionaryType).ValueType)
 	case arrow.NestedType:
-		other, ok := batch.Storage(b).(arrow.NestedType)
+		other, ok := arrowtype.Storage(b).(arrow.NestedType)
 		return ok && slices.EqualFunc(a.Fields(), other.Fields(), func(x, y arrow.Field) bool {
 			return x.Name == y.Name && sameNames(x.Type, y.Type)
 		})
@@ -33,7 +33,7 @@ func sameNames(a, b arrow.DataType) bool {
 // A struct may gain fields. Anything can come of nulls. Extension types count as their storage, and dictionaries and
 // runs as their values, though neither is made from plain values.
 func Possible(from, to arrow.DataType) bool {
-	from, to = batch.Storage(from), batch.Storage(to)
+	from, to = arrowtype.Storage(from), arrowtype.Storage(to)
 	if from.ID() == arrow.NULL || Same(from, to) {
 		return true
 	}

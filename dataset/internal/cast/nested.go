@@ -12,14 +12,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // extentReader returns a function that gives where the bytes or the items of a row start, and their number.
 func extentReader(data arrow.ArrayData) func(row int) (first, n int) {
-	layout, _ := batch.LayoutOf(data.DataType())
-	offset, width := data.Offset(), layout.Width
+	own, _ := layout.Of(data.DataType())
+	offset, width := data.Offset(), own.Width
 	at := func(buffer int) func(int) int {
-		narrow, wide := batch.View[int32](bytesOf(data, buffer)), batch.View[int64](bytesOf(data, buffer))
+		narrow, wide := mem.View[int32](bytesOf(data, buffer)), mem.View[int64](bytesOf(data, buffer))
 		return func(row int) int {
 			if width == 4 {
 				return int(narrow[offset+row])
@@ -27,10 +30,10 @@ func extentReader(data arrow.ArrayData) func(row int) (first, n int) {
 			return int(wide[offset+row])
 		}
 	}
-	switch starts, sizes := at(1), at(2); layout.Shape {
-	case batch.FixedList:
+	switch starts, sizes := at(1), at(2); own.Shape {
+	case layout.FixedList:
 		return func(row int) (int, int) { return (offset + row) * width, width }
-	case batch.ListView:
+	case layout.ListView:
 		return func(row int) (int, int) { return starts(row), sizes(row) }
 	default:
 		return func(row int) (int, int) { first := starts(row); return first, starts(row+1) - first }
@@ -60,12 +63,12 @@ func (c *converter) offsets(rows selection, width int, size func(row int) int) (
 }
 
 func (c *converter) lists(from arrow.ArrayData, rows selection, to arrow.ListLikeType) (b body, err error) {
-	layout, err := batch.LayoutOf(to)
+	own, err := layout.Of(to)
 	if err != nil {
 		return b, err
 	}
 	extent := extentReader(from)
-	items, misfit := itemsOf(rows, extent, layout)
+	items, misfit := itemsOf(rows, extent, own)
 	var child arrow.ArrayData
 	if m, ok := to.(*arrow.MapType); ok {
 		child, err = c.pairs(childOf(from, 0), items, m)
@@ -73,24 +76,24 @@ func (c *converter) lists(from arrow.ArrayData, rows selection, to arrow.ListLik
 		child, err = c.convert(childOf(from, 0), items, to.Elem())
 	}
 	if loss, ok := errors.AsType[*LossError](err); ok {
-		return b, &LossError{rowOfItem(rows, extent, layout, loss.Row)}
+		return b, &LossError{rowOfItem(rows, extent, own, loss.Row)}
 	}
 	if err = cmp.Or(err, misfit); err != nil {
 		return b, err
 	}
-	if b.children = []arrow.ArrayData{child}; layout.Shape == batch.FixedList {
+	if b.children = []arrow.ArrayData{child}; own.Shape == layout.FixedList {
 		return b, nil
 	}
 	size := func(row int) int { _, n := extent(row); return n }
-	offsets, err := c.offsets(rows, layout.Width, size)
-	if b.buffers = []*memory.Buffer{offsets}; err != nil || layout.Shape != batch.ListView {
+	offsets, err := c.offsets(rows, own.Width, size)
+	if b.buffers = []*memory.Buffer{offsets}; err != nil || own.Shape != layout.ListView {
 		return b, err
 	}
-	sizes, err := c.zeros(rows.len(), layout.Width)
+	sizes, err := c.zeros(rows.len(), own.Width)
 	if err != nil {
 		return b, err
 	}
-	write := number{width: layout.Width}.writer(sizes.Bytes())
+	write := number{width: own.Width}.writer(sizes.Bytes())
 	for at, row := range rows.all() {
 		write(at, int64(size(row)))
 	}
@@ -99,15 +102,15 @@ func (c *converter) lists(from arrow.ArrayData, rows selection, to arrow.ListLik
 }
 
 // itemsOf returns the items that lists of a layout need, up to any row that has the wrong number for it.
-func itemsOf(rows selection, extent func(int) (int, int), to batch.Layout) (items selection, misfit error) {
+func itemsOf(rows selection, extent func(int) (int, int), to layout.Layout) (items selection, misfit error) {
 	at := 0
 	for _, s := range rows {
-		if s.first == null && to.Shape == batch.FixedList {
+		if s.first == null && to.Shape == layout.FixedList {
 			items = items.with(null, s.n*to.Width)
 		}
 		for i := 0; i < s.n && s.first != null; i++ {
 			first, n := extent(s.first + i)
-			if to.Shape == batch.FixedList && n != to.Width {
+			if to.Shape == layout.FixedList && n != to.Width {
 				return items, &LossError{at + i}
 			}
 			items = items.with(first, n)
@@ -118,8 +121,8 @@ func itemsOf(rows selection, extent func(int) (int, int), to batch.Layout) (item
 }
 
 // rowOfItem returns the row that has one of [itemsOf].
-func rowOfItem(rows selection, extent func(int) (int, int), to batch.Layout, item int) (at int) {
-	if to.Shape == batch.FixedList {
+func rowOfItem(rows selection, extent func(int) (int, int), to layout.Layout, item int) (at int) {
+	if to.Shape == layout.FixedList {
 		return item / to.Width
 	}
 	for place, row := range rows.all() {
@@ -155,7 +158,7 @@ func (c *converter) pairs(from arrow.ArrayData, rows selection, to *arrow.MapTyp
 
 func (c *converter) fields(from arrow.ArrayData, rows, valid selection, to *arrow.StructType) (body, error) {
 	var fields []arrow.Field
-	if t, ok := batch.Storage(from.DataType()).(*arrow.StructType); ok {
+	if t, ok := arrowtype.Storage(from.DataType()).(*arrow.StructType); ok {
 		fields = t.Fields()
 	}
 	return c.children(from, rows, valid, to, Match(fields, to.Fields()))
@@ -190,7 +193,7 @@ func (c *converter) children(
 func (c *converter) dictionary(from arrow.ArrayData, rows selection, to *arrow.DictionaryType) (body, error) {
 	var source number
 	entries := nothing
-	if t, ok := batch.Storage(from.DataType()).(*arrow.DictionaryType); ok {
+	if t, ok := arrowtype.Storage(from.DataType()).(*arrow.DictionaryType); ok {
 		source, _ = numberOf(t.IndexType)
 		entries = from.Dictionary()
 	}
@@ -272,7 +275,7 @@ func (c *converter) variants(from arrow.ArrayData, rows selection, to arrow.Unio
 			return b, err
 		}
 	}
-	codes, offsets := b.buffers[0].Bytes()[:0], batch.View[int32](b.buffers[1].Bytes())[:0]
+	codes, offsets := b.buffers[0].Bytes()[:0], mem.View[int32](b.buffers[1].Bytes())[:0]
 	chosen, counts := make([]selection, to.NumFields()), make([]int32, to.NumFields())
 	for _, s := range rows {
 		for i := range s.n {
@@ -280,7 +283,7 @@ func (c *converter) variants(from arrow.ArrayData, rows selection, to arrow.Unio
 			if s.first != null {
 				row = from.Offset() + s.first + i
 				if code = arrow.UnionTypeCode(bytesOf(from, 1)[row]); dense {
-					row = int(batch.View[int32](bytesOf(from, 2))[row])
+					row = int(mem.View[int32](bytesOf(from, 2))[row])
 				}
 			}
 			k := to.ChildIDs()[code]

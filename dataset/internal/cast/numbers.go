@@ -9,7 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A number is a type whose values are binary fractions, or counts of some unit.
@@ -78,7 +79,7 @@ func (n number) reader(data arrow.ArrayData) func(row int) (int64, bool) {
 	values := n.values(data)
 	switch {
 	case n.width > 8:
-		words, each := batch.View[int64](values), n.width/8
+		words, each := mem.View[int64](values), n.width/8
 		return func(row int) (int64, bool) {
 			v := words[row*each:][:each]
 			return v[0], !slices.ContainsFunc(v[1:], func(high int64) bool { return high != v[0]>>63 })
@@ -100,7 +101,7 @@ func byWidth[T any](width int, of1, of2, of4, of8 T) T {
 }
 
 func read[T arrow.IntType | arrow.UintType](values []byte) func(int) (int64, bool) {
-	view := batch.View[T](values)
+	view := mem.View[T](values)
 	return func(row int) (int64, bool) { return int64(view[row]), int64(view[row]) >= 0 || view[row] < 0 }
 }
 
@@ -109,7 +110,7 @@ func (n number) writer(values []byte) func(row int, count int64) {
 	if n.width <= 8 {
 		return byWidth(n.width, write[int8], write[int16], write[int32], write[int64])(values)
 	}
-	words, each := batch.View[int64](values), n.width/8
+	words, each := mem.View[int64](values), n.width/8
 	return func(row int, count int64) {
 		for i := range each {
 			words[row*each+i], count = count, count>>63
@@ -118,7 +119,7 @@ func (n number) writer(values []byte) func(row int, count int64) {
 }
 
 func write[T arrow.IntType](values []byte) func(int, int64) {
-	view := batch.View[T](values)
+	view := mem.View[T](values)
 	return func(row int, count int64) { view[row] = T(count) }
 }
 
@@ -169,7 +170,7 @@ func (n number) putFloat(b []byte, f float64) bool {
 }
 
 func (c *converter) numbers(from arrow.ArrayData, rows selection, to arrow.DataType) (body, error) {
-	source, _ := numberOf(batch.Storage(from.DataType()))
+	source, _ := numberOf(arrowtype.Storage(from.DataType()))
 	target, _ := numberOf(to)
 	return c.rescale(from, rows, source, target)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A selection says where each row of a result comes from.
@@ -98,7 +98,7 @@ func (rows selection) shifted(offset int) selection {
 func (rows selection) masked(data arrow.ArrayData) selection {
 	validity, offset := bytesOf(data, 0), data.Offset()
 	switch {
-	case batch.Storage(data.DataType()).ID() == arrow.NULL:
+	case arrowtype.Storage(data.DataType()).ID() == arrow.NULL:
 		return nulls(rows.len())
 	case len(validity) == 0:
 		return rows
@@ -113,7 +113,7 @@ func (rows selection) masked(data arrow.ArrayData) selection {
 
 // entries returns where the rows of a dictionary array are in its dictionary.
 func (rows selection) entries(data arrow.ArrayData) selection {
-	indices, _ := numberOf(batch.Storage(data.DataType()).(*arrow.DictionaryType).IndexType)
+	indices, _ := numberOf(arrowtype.Storage(data.DataType()).(*arrow.DictionaryType).IndexType)
 	index := indices.reader(data)
 	return rows.mapped(func(row int) int { i, _ := index(row); return int(i) })
 }

@@ -8,34 +8,36 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // strings converts values that are bytes with no other structure, as is any flat type that stays the same.
 func (c *converter) strings(from arrow.ArrayData, rows selection, to arrow.DataType) (body, error) {
 	value := stringReader(from)
-	layout, err := batch.LayoutOf(to)
+	own, err := layout.Of(to)
 	if err != nil {
 		return body{}, err
 	}
-	total, unchecked := 0, IsText(to) && !IsText(batch.Storage(from.DataType()))
+	total, unchecked := 0, IsText(to) && !IsText(arrowtype.Storage(from.DataType()))
 	for at, row := range rows.all() {
 		v := value(row)
-		if layout.Shape == batch.Fixed && len(v) != layout.Width || unchecked && !utf8.Valid(v) {
+		if own.Shape == layout.Fixed && len(v) != own.Width || unchecked && !utf8.Valid(v) {
 			return body{}, &LossError{at}
 		}
 		total += len(v)
 	}
-	if layout.Shape == batch.Fixed {
-		out, err := c.zeros(rows.len(), layout.Width)
+	if own.Shape == layout.Fixed {
+		out, err := c.zeros(rows.len(), own.Width)
 		if err != nil {
 			return body{}, err
 		}
 		for at, row := range rows.all() {
-			copy(out.Bytes()[at*layout.Width:], value(row))
+			copy(out.Bytes()[at*own.Width:], value(row))
 		}
 		return body{buffers: []*memory.Buffer{out}}, nil
 	}
-	if layout.Width != 8 && total > math.MaxInt32 {
+	if own.Width != 8 && total > math.MaxInt32 {
 		return body{}, batch.ErrOverflow
 	}
 	data, err := c.zeros(total, 1)
@@ -47,18 +49,18 @@ func (c *converter) strings(from arrow.ArrayData, rows selection, to arrow.DataT
 		filled = append(filled, value(row)...)
 	}
 	var places *memory.Buffer
-	if layout.Shape == batch.Viewed {
+	if own.Shape == layout.Viewed {
 		places, err = c.views(rows, value)
 	} else {
-		places, err = c.offsets(rows, layout.Width, func(row int) int { return len(value(row)) })
+		places, err = c.offsets(rows, own.Width, func(row int) int { return len(value(row)) })
 	}
 	return body{buffers: []*memory.Buffer{places, data}}, err
 }
 
 // stringReader returns a function that gives the bytes of a row that is not null.
 func stringReader(data arrow.ArrayData) func(row int) []byte {
-	switch layout, _ := batch.LayoutOf(data.DataType()); layout.Shape {
-	case batch.Viewed:
+	switch own, _ := layout.Of(data.DataType()); own.Shape {
+	case layout.Viewed:
 		views := arrow.ViewHeaderTraits.CastFromBytes(bytesOf(data, 1))
 		return func(row int) []byte {
 			view := &views[data.Offset()+row]
@@ -67,12 +69,12 @@ func stringReader(data arrow.ArrayData) func(row int) []byte {
 			}
 			return bytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()]
 		}
-	case batch.Variable:
+	case layout.Variable:
 		extent, values := extentReader(data), bytesOf(data, 2)
 		return func(row int) []byte { first, n := extent(row); return values[first:][:n] }
 	default:
 		values, offset := bytesOf(data, 1), data.Offset()
-		return func(row int) []byte { return values[(offset+row)*layout.Width:][:layout.Width] }
+		return func(row int) []byte { return values[(offset+row)*own.Width:][:own.Width] }
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 var (
@@ -101,8 +104,8 @@ func (c *cutter) readBits(buffer *io.SectionReader, from, to int64) *memory.Buff
 
 // cut returns slots from up to to of an array, which has the type and any dictionary of like.
 func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.ArrayData {
-	t, n := batch.Storage(like.DataType()), int(to-from)
-	layout, err := batch.LayoutOf(t)
+	t, n := arrowtype.Storage(like.DataType()), int(to-from)
+	own, err := layout.Of(t)
 	if c.err = cmp.Or(c.err, err); !c.require(0 <= from && from <= to && to <= s.Len) {
 		return nil
 	}
@@ -115,44 +118,44 @@ func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.Arra
 	}
 	children := make([]arrow.ArrayData, len(s.children))
 	child := func(k int, from, to int64) { children[k] = c.cut(like.Children()[k], s.children[k], from, to) }
-	switch width := layout.Width; layout.Shape {
-	case batch.Empty:
+	switch width := own.Width; own.Shape {
+	case layout.Empty:
 		nulls = n
-	case batch.Bits:
+	case layout.Bits:
 		buffers = append(buffers, c.readBits(s.buffers[1], from, to))
-	case batch.Variable:
+	case layout.Variable:
 		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
 		buffers = append(buffers, offsets, c.read(s.buffers[2], start, end, 1))
-	case batch.Viewed:
+	case layout.Viewed:
 		buffers = append(buffers, c.views(s, buffers[0], from, to)...)
-	case batch.List:
+	case layout.List:
 		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
 		buffers = append(buffers, offsets)
 		child(0, start, end)
-	case batch.ListView:
+	case layout.ListView:
 		buffers = append(buffers, c.read(s.buffers[1], from, to, width), c.read(s.buffers[2], from, to, width))
 		if c.err == nil {
 			offsets, sizes := ints{buffers[1].Bytes(), width}, ints{buffers[2].Bytes(), width}
 			children[0] = c.items(like.Children()[0], s.children[0], offsets, sizes)
 		}
-	case batch.FixedList:
+	case layout.FixedList:
 		c.require(to <= math.MaxInt64/int64(width+1))
 		child(0, from*int64(width), to*int64(width))
-	case batch.SparseUnion:
+	case layout.SparseUnion:
 		buffers = append(buffers, c.read(s.buffers[1], from, to, 1))
 		fallthrough
-	case batch.Struct:
+	case layout.Struct:
 		for k := range children {
 			child(k, from, to)
 		}
-	case batch.DenseUnion:
+	case layout.DenseUnion:
 		buffers = append(buffers, c.read(s.buffers[1], from, to, 1), c.read(s.buffers[2], from, to, 4))
 		for k := 0; k < len(children) && c.err == nil; k++ {
 			code := t.(arrow.UnionType).TypeCodes()[k]
-			start, end := rebaseMember(byte(code), buffers[1].Bytes(), batch.View[int32](buffers[2].Bytes()))
+			start, end := rebaseMember(byte(code), buffers[1].Bytes(), mem.View[int32](buffers[2].Bytes()))
 			child(k, start, end)
 		}
-	case batch.Runs:
+	case layout.Runs:
 		start, end := c.runs(s.children[0], from, to, width)
 		child(1, start, end)
 		if child(0, start, end); c.err == nil {
@@ -205,10 +208,10 @@ func (c *cutter) offsets(buffer *io.SectionReader, from, to int64, width int) (_
 	case c.err != nil:
 		return nil, 0, 0
 	case width == 4:
-		start, end = rebase(batch.View[int32](b.Bytes()))
+		start, end = rebase(mem.View[int32](b.Bytes()))
 		return b, start, end
 	default:
-		start, end = rebase(batch.View[int64](b.Bytes()))
+		start, end = rebase(mem.View[int64](b.Bytes()))
 		return b, start, end
 	}
 }
@@ -302,7 +305,7 @@ func (c *cutter) views(s *stored, validity *memory.Buffer, from, to int64) []*me
 	if c.err != nil {
 		return nil
 	}
-	views, data := batch.View[arrow.ViewHeader](b.Bytes()), s.buffers[2:]
+	views, data := mem.View[arrow.ViewHeader](b.Bytes()), s.buffers[2:]
 	stretches, last := []stretch(nil), stretch{buffer: -1}
 	for i := range views {
 		view := &views[i]

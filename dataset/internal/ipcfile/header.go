@@ -5,7 +5,7 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // arrow-go keeps its view of Arrow's FlatBuffers tables to itself. This file's functions panic on damaged ones, and
@@ -85,7 +85,7 @@ func (t table) vector(slot int) (flatbuffers.UOffsetT, int) {
 // structs returns the elements in a slot where they lie.
 func structs[T any](t table, slot int) []T {
 	start, n := t.vector(slot)
-	all := batch.View[T](t.Bytes[start:])
+	all := mem.View[T](t.Bytes[start:])
 	return all[:n:len(all)]
 }
 

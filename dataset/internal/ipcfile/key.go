@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // appendKey appends bytes that two values of one type share only if they are the same, bit for bit.
@@ -73,7 +73,7 @@ func SameBytes(a, b arrow.ArrayData) bool {
 }
 
 func isFlat(a arrow.ArrayData) bool {
-	return len(a.Children()) == 0 && batch.Storage(a.DataType()).ID() != arrow.DICTIONARY
+	return len(a.Children()) == 0 && arrowtype.Storage(a.DataType()).ID() != arrow.DICTIONARY
 }
 
 func contentsOf(b *memory.Buffer) []byte {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // A largeBatch is a record batch whose buffers stay on disk, from where it is read some rows at a time.
@@ -127,21 +129,21 @@ type parts struct {
 func (p *parts) take(t arrow.DataType) *stored {
 	s := &stored{node: p.nodes[0]}
 	p.nodes = p.nodes[1:]
-	layout, _ := batch.LayoutOf(t) // cutting refuses an unknown one
-	column := batch.Column{Layout: layout}
-	n := 1 + len(column.ArrowBuffers())
-	switch layout.Shape {
-	case batch.Empty:
+	own, _ := layout.Of(t) // cutting refuses an unknown one
+	column := batch.Column{Layout: own}
+	n := 1 + len(layout.InArrowOrder(column.Shape, &column.Offsets, &column.Values))
+	switch own.Shape {
+	case layout.Empty:
 		s.buffers, n = append(s.buffers, nil), 0
-	case batch.Runs, batch.SparseUnion, batch.DenseUnion:
+	case layout.Runs, layout.SparseUnion, layout.DenseUnion:
 		if !p.old {
 			s.buffers, n = append(s.buffers, nil), n-1
 		}
-	case batch.Viewed:
+	case layout.Viewed:
 		n, p.dataCounts = n+int(p.dataCounts[0]), p.dataCounts[1:]
 	}
 	s.buffers, p.buffers = append(s.buffers, slices.Clip(p.buffers)[:n]...), p.buffers[n:]
-	if nested, ok := batch.Storage(t).(arrow.NestedType); ok {
+	if nested, ok := arrowtype.Storage(t).(arrow.NestedType); ok {
 		for _, field := range nested.Fields() {
 			s.children = append(s.children, p.take(field.Type))
 		}

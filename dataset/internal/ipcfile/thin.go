@@ -9,8 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // sweepBytes is how much of a mapped dictionary is passed between two sheddings.
@@ -50,11 +52,11 @@ func (t *thinning) holdsLarge(data arrow.ArrayData) bool {
 
 // isLarge reports whether an array has a dictionary that is to be thinned: a mapped one, flat and without an order.
 func (t *thinning) isLarge(data arrow.ArrayData) bool {
-	d, ok := batch.Storage(data.DataType()).(*arrow.DictionaryType)
+	d, ok := arrowtype.Storage(data.DataType()).(*arrow.DictionaryType)
 	if !ok || d.Ordered {
 		return false
 	}
-	if layout, _ := batch.LayoutOf(d.ValueType); !slices.Contains(flatShapes, layout.Shape) {
+	if own, _ := layout.Of(d.ValueType); !slices.Contains(flatShapes, own.Shape) {
 		return false
 	}
 	mapped := 0
@@ -66,7 +68,7 @@ func (t *thinning) isLarge(data arrow.ArrayData) bool {
 	return mapped > t.budget.Total/16
 }
 
-var flatShapes = []batch.Shape{batch.Fixed, batch.Variable, batch.Viewed}
+var flatShapes = []layout.Shape{layout.Fixed, layout.Variable, layout.Viewed}
 
 // storedOf lets a cutter read an array that is in memory, at offset 0.
 func storedOf(data arrow.ArrayData) *stored {
@@ -104,7 +106,7 @@ func (t *thinning) next() (arrow.RecordBatch, error) {
 
 // thin gives indices that have been cut a dictionary of only the entries that they use, in their order.
 func (c *cutter) thin(data *array.Data, whole arrow.ArrayData) {
-	indexType := batch.Storage(data.DataType()).(*arrow.DictionaryType).IndexType
+	indexType := arrowtype.Storage(data.DataType()).(*arrow.DictionaryType).IndexType
 	indices := ints{data.Buffers()[1].Bytes(), indexType.(arrow.FixedWidthDataType).Bytes()}
 	indexAt := func(i int) int {
 		if arrow.IsUnsignedInteger(indexType.ID()) && indices.width < 8 {
@@ -138,9 +140,9 @@ func (c *cutter) thin(data *array.Data, whole arrow.ArrayData) {
 // entries copies those of a flat dictionary at some ascending indices.
 func (c *cutter) entries(from arrow.ArrayData, used []int) *array.Data {
 	const slotBytes = 16 // the most that an offset or a view takes
-	layout, _ := batch.LayoutOf(from.DataType())
+	own, _ := layout.Of(from.DataType())
 	valid := make([]byte, bitutil.BytesForBits(int64(len(used))))
-	ends, views := ints{make([]byte, (len(used)+1)*layout.Width), layout.Width}, []arrow.ViewHeader(nil)
+	ends, views := ints{make([]byte, (len(used)+1)*own.Width), own.Width}, []arrow.ViewHeader(nil)
 	var values []byte
 	sweep := sweep{mapper: c.thinning.mapper}
 	defer sweep.mapper.Shed()
@@ -151,21 +153,21 @@ func (c *cutter) entries(from arrow.ArrayData, used []int) *array.Data {
 		i += from.Offset()
 		isValid := from.NullN() == 0 || bitutil.BitIsSet(from.Buffers()[0].Bytes(), i)
 		bitutil.SetBitTo(valid, k, isValid)
-		source, start, end := entryAt(from.Buffers(), layout, i, isValid)
+		source, start, end := entryAt(from.Buffers(), own, i, isValid)
 		c.require(0 <= start && start <= end && end <= int64(len(source)))
 		if c.charge(end - start + slotBytes); c.err != nil {
 			return nil
 		}
 		sweep.touch(int64(i)*slotBytes, start, end)
-		switch entry := source[start:end]; layout.Shape {
-		case batch.Viewed:
+		switch entry := source[start:end]; own.Shape {
+		case layout.Viewed:
 			var view arrow.ViewHeader
 			if view.SetBytes(entry); !view.IsInline() {
 				view.SetIndexOffset(0, int32(len(values)))
 				values = append(values, entry...)
 			}
 			views = append(views, view)
-		case batch.Variable:
+		case layout.Variable:
 			values = append(values, entry...)
 			ends.set(k+1, int64(len(values)))
 		default:
@@ -173,10 +175,10 @@ func (c *cutter) entries(from arrow.ArrayData, used []int) *array.Data {
 		}
 	}
 	copied := []*memory.Buffer{memory.NewBufferBytes(valid), memory.NewBufferBytes(values)}
-	switch layout.Shape {
-	case batch.Variable:
+	switch own.Shape {
+	case layout.Variable:
 		copied = slices.Insert(copied, 1, memory.NewBufferBytes(ends.bytes))
-	case batch.Viewed:
+	case layout.Viewed:
 		c.require(len(values) <= math.MaxInt32)
 		copied = slices.Insert(copied, 1, memory.NewBufferBytes(arrow.GetBytes(views)))
 	}
@@ -184,17 +186,17 @@ func (c *cutter) entries(from arrow.ArrayData, used []int) *array.Data {
 }
 
 // entryAt returns the buffer that has the bytes of a flat array's slot, and their bounds, which it does not check.
-func entryAt(buffers []*memory.Buffer, layout batch.Layout, i int, valid bool) (source []byte, start, end int64) {
-	switch width := int64(layout.Width); {
-	case layout.Shape == batch.Fixed:
+func entryAt(buffers []*memory.Buffer, own layout.Layout, i int, valid bool) (source []byte, start, end int64) {
+	switch width := int64(own.Width); {
+	case own.Shape == layout.Fixed:
 		return contentsOf(buffers[1]), int64(i) * width, int64(i+1) * width
 	case !valid:
 		return nil, 0, 0
-	case layout.Shape == batch.Variable:
-		offsets := ints{buffers[1].Bytes(), layout.Width}
+	case own.Shape == layout.Variable:
+		offsets := ints{buffers[1].Bytes(), own.Width}
 		return contentsOf(buffers[2]), offsets.at(i), offsets.at(i + 1)
 	}
-	view := &batch.View[arrow.ViewHeader](buffers[1].Bytes())[i]
+	view := &mem.View[arrow.ViewHeader](buffers[1].Bytes())[i]
 	if view.IsInline() {
 		return view.InlineBytes(), 0, int64(view.Len())
 	}

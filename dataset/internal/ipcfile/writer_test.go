@@ -37,8 +37,8 @@ func try(call func() error) (err error) {
 
 func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 	full, record := errors.New("the disk is full"), entries(false, 1)
-	layout, _ := NewLayout(record.Schema(), "none")
-	for _, start := range []func(io.Writer) *Writer{layout.NewFile, layout.NewStream} {
+	own, _ := NewLayout(record.Schema(), "none")
+	for _, start := range []func(io.Writer) *Writer{own.NewFile, own.NewStream} {
 		for _, fail := range []func() error{func() error { return full }, func() error { panic(full) }} {
 			for sound := 0; ; sound++ {
 				out := &faultyWriter{sound: sound, fail: fail}
@@ -60,9 +60,9 @@ func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 
 func TestAStreamHasNoEndAfterARecordThatCannotBeWritten(t *testing.T) {
 	known := entries(false, 1)
-	layout, _ := NewLayout(known.Schema(), "none")
+	own, _ := NewLayout(known.Schema(), "none")
 	var out bytes.Buffer
-	w := layout.NewStream(&out)
+	w := own.NewStream(&out)
 	if err := errors.Join(w.Learn(known), w.Write(known)); err != nil {
 		t.Fatal(err)
 	}

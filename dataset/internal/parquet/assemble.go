@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds all that it makes
@@ -216,9 +216,9 @@ func (a *assembler) offsets(t arrow.DataType, dense []uint32, s slots) *memory.B
 	width := t.Layout().Buffers[1].ByteWidth
 	b := a.buffer((s.count + 1) * width)
 	if width == 4 {
-		spreadOffsets(batch.View[uint32](b.Bytes()), dense, s)
+		spreadOffsets(mem.View[uint32](b.Bytes()), dense, s)
 	} else {
-		spreadOffsets(batch.View[uint64](b.Bytes()), dense, s)
+		spreadOffsets(mem.View[uint64](b.Bytes()), dense, s)
 	}
 	return b
 }
@@ -241,7 +241,7 @@ func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s slots) {
 func (a *assembler) views(v *values, s slots) *memory.Buffer {
 	b := a.buffer(s.count * arrow.ViewHeaderSizeBytes)
 	clear(b.Bytes())
-	views, seen := batch.View[arrow.ViewHeader](b.Bytes()), 0
+	views, seen := mem.View[arrow.ViewHeader](b.Bytes()), 0
 	for i := range views {
 		if s.valid(i) {
 			if views[i].SetBytes(v.at(seen)); !views[i].IsInline() {
@@ -268,7 +268,7 @@ func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Dat
 	wide := make([]int64, 1)
 	for _, index := range found {
 		wide[0] = int64(index)
-		indices.add(batch.View[byte](wide)[:width])
+		indices.add(mem.View[byte](wide)[:width])
 	}
 	if c.shared == nil || c.shared.Len() != c.entries.len() {
 		c.dropShared()

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // shredded is some rows of a leaf, as Parquet has them: the levels of every slot, and the values that are not null.
@@ -37,7 +39,7 @@ type column struct {
 }
 
 func newColumn(l *leaf, room *room) *column {
-	t := valuesOf(l.field.Type)
+	t := arrowtype.Values(l.field.Type)
 	c := &column{leaf: l, pages: pages{leaf: l, room: room}}
 	c.values.width = widthOf(t)
 	if conversion := conversionOf(t, l.element); conversion != nil {

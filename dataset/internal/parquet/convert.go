@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A conversion changes values between Parquet's form and Arrow's. Each function fills dst from as many values, and
@@ -76,15 +76,15 @@ func scaled[Arrow, Stored integral](up, down int64) *conversion {
 }
 
 func rescale[To, From integral](dst, src []byte, up, down int64) bool {
-	out, exact := batch.View[To](dst), true
+	out, exact := mem.View[To](dst), true
 	if up == down {
-		for i, v := range batch.View[From](src) {
+		for i, v := range mem.View[From](src) {
 			out[i] = To(v)
 			exact = exact && int64(To(v)) == int64(v)
 		}
 		return exact
 	}
-	for i, v := range batch.View[From](src) {
+	for i, v := range mem.View[From](src) {
 		out[i] = To(int64(v) * up / down)
 		exact = exact && int64(out[i])*down/up == int64(v)
 	}
@@ -94,7 +94,7 @@ func rescale[To, From integral](dst, src []byte, up, down int64) bool {
 func timestamps(count func(int96) int64, stored func(int64) int96) *conversion {
 	return &conversion{
 		read: func(dst []byte, src values) bool {
-			out, exact := batch.View[int64](dst), true
+			out, exact := mem.View[int64](dst), true
 			for i := range out {
 				v := int96Of(src.at(i))
 				out[i] = count(v)
@@ -103,7 +103,7 @@ func timestamps(count func(int96) int64, stored func(int64) int96) *conversion {
 			return exact
 		},
 		write: func(dst, src []byte) bool {
-			for i, v := range batch.View[int64](src) {
+			for i, v := range mem.View[int64](src) {
 				stored(v).put(dst[i*int96Width:])
 			}
 			return true
@@ -119,14 +119,14 @@ func smallDecimals[Stored int32 | int64](width int) *conversion {
 	words := width / 8
 	return &conversion{
 		read: func(dst []byte, src values) bool {
-			out := batch.View[int64](dst)
-			for i, v := range batch.View[Stored](src.data) {
+			out := mem.View[int64](dst)
+			for i, v := range mem.View[Stored](src.data) {
 				signExtend(out[i*words:][:words], int64(v))
 			}
 			return true
 		},
 		write: func(dst, src []byte) bool {
-			in, out := batch.View[int64](src), batch.View[Stored](dst)
+			in, out := mem.View[int64](src), mem.View[Stored](dst)
 			var lost int64
 			for i := range out {
 				value := in[i*words:][:words]
@@ -154,7 +154,7 @@ func bigEndianDecimals(width, size int) *conversion {
 		read: func(dst []byte, src values) bool {
 			exact, i := true, 0
 			if words := width / 8; size > 0 && size <= 8 && words > 0 {
-				for out := batch.View[int64](dst); i*size+8 <= len(src.data); i++ {
+				for out := mem.View[int64](dst); i*size+8 <= len(src.data); i++ {
 					signExtend(out[i*words:][:words], int64(binary.BigEndian.Uint64(src.data[i*size:]))>>(64-8*size))
 				}
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A decoder adds the next values of a page, about so many bytes of them, and none only at the end. A page is never
@@ -86,7 +86,7 @@ func integers[T int32 | int64](d *deltas) decoder {
 	return func(into *values, bytes int) {
 		for ; bytes >= 0 && d.fill(); d.ready = nil {
 			added := into.extend(len(d.ready))
-			out := batch.View[T](added)
+			out := mem.View[T](added)
 			for i, v := range d.ready {
 				out[i] = T(v)
 			}

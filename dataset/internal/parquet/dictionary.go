@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A dictionary numbers distinct values in the order in which they come.
@@ -68,9 +68,9 @@ func (d *dictionary) encode(indices []int32, v *values, n, limit int) (_ []int32
 	out := extend(&indices, n)
 	switch v.width {
 	case 4:
-		ok = encodeWords(d, out, batch.View[uint32](v.data), v, limit)
+		ok = encodeWords(d, out, mem.View[uint32](v.data), v, limit)
 	case 8:
-		ok = encodeWords(d, out, batch.View[uint64](v.data), v, limit)
+		ok = encodeWords(d, out, mem.View[uint64](v.data), v, limit)
 	default:
 		ok = d.encodeBytes(out, v, limit)
 	}
@@ -120,11 +120,11 @@ func keyOf(value []byte) (key uint64, exact bool) {
 	case len(value) >= word:
 		return maphash.Bytes(hashSeed, value) | 1<<63, false
 	case cap(value) >= word:
-		key = batch.View[uint64](value[:word])[0]
+		key = mem.View[uint64](value[:word])[0]
 	default:
 		var padded [word]byte
 		copy(padded[:], value)
-		key = batch.View[uint64](padded[:])[0]
+		key = mem.View[uint64](padded[:])[0]
 	}
 	mark := uint64(1) << (8 * len(value))
 	return key&(mark-1) | mark, true

@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // contains reports whether a field, or any within it, passes a test.
 func contains(field arrow.Field, test func(arrow.Field) bool) bool {
-	nested, ok := valuesOf(field.Type).(arrow.NestedType)
+	nested, ok := arrowtype.Values(field.Type).(arrow.NestedType)
 	return test(field) ||
 		ok && slices.ContainsFunc(nested.Fields(), func(child arrow.Field) bool { return contains(child, test) })
 }
@@ -23,7 +25,7 @@ func HasRawTimestamps(field arrow.Field) bool {
 
 // HasVectors reports whether a field holds fixed-size lists.
 func HasVectors(field arrow.Field) bool {
-	return contains(field, func(f arrow.Field) bool { return valuesOf(f.Type).ID() == arrow.FIXED_SIZE_LIST })
+	return contains(field, func(f arrow.Field) bool { return arrowtype.Values(f.Type).ID() == arrow.FIXED_SIZE_LIST })
 }
 
 // HasNullVectors reports whether an array has a null that is, or may hold, a fixed-size list. pyarrow refuses a file

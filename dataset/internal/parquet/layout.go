@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A Layout is what all the files of one schema and codec share. It is safe for concurrent use.
@@ -137,7 +139,7 @@ func (d *description) add(field arrow.Field) (arrow.Field, error) {
 			extensionKey: extension.ExtensionName(), extensionMetadataKey: extension.Serialize(),
 		})
 	}
-	t := valuesOf(field.Type)
+	t := arrowtype.Values(field.Type)
 	field.Nullable = field.Nullable || t.ID() == arrow.NULL
 	e := schemaElement{Name: field.Name, RepetitionType: thrift.New(format.Required)}
 	if field.Nullable {

@@ -4,8 +4,8 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // room is the memory that the columns of a reader share, and the stash for what does not fit it.
@@ -55,9 +55,9 @@ func (c *column) park(blockSize int) (err error) {
 				return err
 			}
 		}
-		def, rep, data, ends := block.def, block.rep, block.values.data, batch.View[byte](block.values.offsets[1:])
+		def, rep, data, ends := block.def, block.rep, block.values.data, mem.View[byte](block.values.offsets[1:])
 		header := blockHeader{uint32(len(def)), uint32(len(rep)), uint32(len(data)), uint32(len(ends))}
-		for _, part := range [][]byte{batch.View[byte]([]blockHeader{header}), ends, def, rep, data} {
+		for _, part := range [][]byte{mem.View[byte]([]blockHeader{header}), ends, def, rep, data} {
 			blocks = append(blocks, part...)
 		}
 		if len(blocks) >= 4*blockBytes || !more {
@@ -81,7 +81,7 @@ func (p *parked) step(into *shredded, from *stash.Stash) error {
 		return err
 	}
 	headers := make([]blockHeader, 1)
-	if err := read(batch.View[byte](headers)); err != nil {
+	if err := read(mem.View[byte](headers)); err != nil {
 		return err
 	}
 	h := headers[0]
@@ -90,7 +90,7 @@ func (p *parked) step(into *shredded, from *stash.Stash) error {
 		return err
 	}
 	block, v := cursor{data: s.raw}, &into.values
-	for _, end := range batch.View[uint32](block.take(int(h.offsets))) {
+	for _, end := range mem.View[uint32](block.take(int(h.offsets))) {
 		v.offsets = append(v.offsets, uint32(len(v.data))+end)
 	}
 	into.def = append(into.def, block.take(int(h.def))...)

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/encoded"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 var errNull = errors.New("it has nulls, but its field says that it has none")
@@ -126,11 +126,11 @@ func unsignedAt(b []byte, width, i int) int {
 	case 1:
 		return int(b[i])
 	case 2:
-		return int(batch.View[uint16](b)[i])
+		return int(mem.View[uint16](b)[i])
 	case 4:
-		return int(batch.View[uint32](b)[i])
+		return int(mem.View[uint32](b)[i])
 	default:
-		return int(batch.View[uint64](b)[i])
+		return int(mem.View[uint64](b)[i])
 	}
 }
 
@@ -140,11 +140,11 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 	case arrow.BOOL:
 		unpackBits(v.extend(to-from), first, from)
 	case arrow.STRING, arrow.BINARY:
-		addStrings(v, bytesOf(data, 2), batch.View[int32](first)[from:to+1])
+		addStrings(v, bytesOf(data, 2), mem.View[int32](first)[from:to+1])
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
-		addStrings(v, bytesOf(data, 2), batch.View[int64](first)[from:to+1])
+		addStrings(v, bytesOf(data, 2), mem.View[int64](first)[from:to+1])
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-		views := batch.View[arrow.ViewHeader](first)[from:to]
+		views := mem.View[arrow.ViewHeader](first)[from:to]
 		for i := range views {
 			if view := &views[i]; view.IsInline() {
 				v.add(view.InlineBytes())

@@ -5,6 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A file can spell a type in three ways: converted, logical, and in its Arrow schema. Readers differ in which they
@@ -33,7 +35,7 @@ func (e *element) spelling(declared arrow.DataType) string {
 			return onlyParquet
 		}
 	}
-	if stamp, ok := valuesOf(declared).(*arrow.TimestampType); ok && e.Type.V == format.Int96 {
+	if stamp, ok := arrowtype.Values(declared).(*arrow.TimestampType); ok && e.Type.V == format.Int96 {
 		return max(stamp.Unit, arrow.Microsecond).String() + stamp.TimeZone
 	}
 	return ""

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // longestBound keeps long strings out of the footer. A chunk whose least or greatest value is longer has no bounds.
@@ -48,14 +48,14 @@ func orderingOf(e *element) ordering {
 }
 
 func numbers[T cmp.Ordered](v *values) (least, greatest []byte, ok bool) {
-	all := batch.View[T](v.data)
-	return batch.View[byte]([]T{slices.Min(all)}), batch.View[byte]([]T{slices.Max(all)}), true
+	all := mem.View[T](v.data)
+	return mem.View[byte]([]T{slices.Min(all)}), mem.View[byte]([]T{slices.Max(all)}), true
 }
 
 // floats widens a bound of zero to both zeros, as the format asks.
 func floats[T float32 | float64](v *values) (least, greatest []byte, ok bool) {
 	least, greatest, _ = numbers[T](v)
-	low, high := &batch.View[T](least)[0], &batch.View[T](greatest)[0]
+	low, high := &mem.View[T](least)[0], &mem.View[T](greatest)[0]
 	if *low == 0 {
 		least[len(least)-1] = 0x80
 	}
@@ -69,7 +69,7 @@ func floats[T float32 | float64](v *values) (least, greatest []byte, ok bool) {
 func halves(v *values) (least, greatest []byte, ok bool) {
 	const sign, infinity = 0x8000, 0x7C00
 	low, high := infinity, -infinity
-	for _, bits := range batch.View[uint16](v.data) {
+	for _, bits := range mem.View[uint16](v.data) {
 		rank := int(bits &^ sign)
 		if bits&sign != 0 {
 			rank = -rank

@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A Survey says, for the path of each column whose type depends on its values, which types would change any of them.
@@ -21,7 +23,7 @@ type misfits struct {
 
 // NeedsSurvey reports whether [Survey.Add] may change the type of a field.
 func NeedsSurvey(field arrow.Field) bool {
-	return contains(field, func(f arrow.Field) bool { return IsInt96(f) || valuesOf(f.Type).ID() == arrow.MAP })
+	return contains(field, func(f arrow.Field) bool { return IsInt96(f) || arrowtype.Values(f.Type).ID() == arrow.MAP })
 }
 
 // Add reads the INT96 columns of a file and the keys of its maps that may be null, if it has any.

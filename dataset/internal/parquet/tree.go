@@ -268,19 +268,6 @@ func storageOf(t arrow.DataType) arrow.DataType {
 	return t
 }
 
-// valuesOf looks through extensions and encodings to the type of the values.
-func valuesOf(t arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
-	case arrow.ExtensionType:
-		return valuesOf(t.StorageType())
-	case *arrow.DictionaryType:
-		return valuesOf(t.ValueType)
-	case *arrow.RunEndEncodedType:
-		return valuesOf(t.Encoded())
-	}
-	return t
-}
-
 func childrenOf(t arrow.DataType) []arrow.Field {
 	if s, ok := t.(*arrow.StructType); ok {
 		return s.Fields()

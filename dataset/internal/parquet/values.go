@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // values is a sequence with no nulls in it.
@@ -100,7 +100,7 @@ func (v *values) addPicked(dictionary *values, indices []int32) {
 }
 
 func pick[T any](into, dictionary []byte, indices []int32) {
-	out, entries := batch.View[T](into)[:len(indices)], batch.View[T](dictionary)
+	out, entries := mem.View[T](into)[:len(indices)], mem.View[T](dictionary)
 	for i, index := range indices {
 		out[i] = entries[index]
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -39,12 +40,12 @@ func fixed(t arrow.DataType, data []byte) arrow.Array {
 
 // tryWrite makes one row group of each list of records.
 func tryWrite(codec string, groups ...[]arrow.RecordBatch) ([]byte, error) {
-	layout, err := NewLayout(groups[0][0].Schema(), WriteOptions{Codec: codec, Threads: 2})
+	own, err := NewLayout(groups[0][0].Schema(), WriteOptions{Codec: codec, Threads: 2})
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	w := layout.NewWriter(&out)
+	w := own.NewWriter(&out)
 	for _, group := range groups {
 		err = errors.Join(err, w.Write(group...))
 	}
@@ -63,7 +64,7 @@ func write(t *testing.T, records ...arrow.RecordBatch) []byte {
 
 func TestRandomColumnsComeBack(t *testing.T) {
 	lacking := func(f arrow.Field) bool {
-		t := valuesOf(f.Type)
+		t := arrowtype.Values(f.Type)
 		return arrow.IsUnion(t.ID()) || strings.Contains(t.Name(), "interval") || arrow.TypeEqual(t, arrow.StructOf())
 	}
 	for seed, dataType := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
@@ -113,9 +114,9 @@ func TestWhatWouldChangeIsRefused(t *testing.T) {
 		errInexact: {
 			recordOf(parse(arrow.PrimitiveTypes.Date64, `[1]`)),
 			recordOf(parse(arrow.FixedWidthTypes.Timestamp_s, `[9223372036854776]`)),
-			recordOf(fixed(&arrow.Decimal128Type{Precision: 9}, batch.View[byte]([]int64{1 << 31, 0}))),
-			recordOf(fixed(&arrow.Decimal128Type{Precision: 18}, batch.View[byte]([]int64{-1, 0}))),
-			recordOf(fixed(&arrow.Decimal128Type{Precision: 20}, batch.View[byte]([]int64{0, 128}))),
+			recordOf(fixed(&arrow.Decimal128Type{Precision: 9}, mem.View[byte]([]int64{1 << 31, 0}))),
+			recordOf(fixed(&arrow.Decimal128Type{Precision: 18}, mem.View[byte]([]int64{-1, 0}))),
+			recordOf(fixed(&arrow.Decimal128Type{Precision: 20}, mem.View[byte]([]int64{0, 128}))),
 		},
 		errNull:        {recordWith(arrow.Field{}, parse(arrow.PrimitiveTypes.Int8, `[1, null]`))},
 		ErrUnsupported: {recordOf(parse(&arrow.Decimal64Type{Precision: 9, Scale: -3}, `[]`))},
@@ -135,7 +136,7 @@ func TestLongColumnsComeBackInEveryCodec(t *testing.T) {
 		numbers[i] = int64(max(i%7, i-200_000))
 	}
 	for codec := range codecs {
-		record := recordOf(fixed(arrow.PrimitiveTypes.Int64, batch.View[byte](numbers)))
+		record := recordOf(fixed(arrow.PrimitiveTypes.Int64, mem.View[byte](numbers)))
 		if codec != "snappy" {
 			record = record.NewSlice(0, 1000)
 		}
@@ -143,14 +144,14 @@ func TestLongColumnsComeBackInEveryCodec(t *testing.T) {
 		wantValues(t, content, 1<<20, record)
 		meta := footerOf(content).RowGroups[0].Columns[0].MetaData
 		greatest := slices.Max(numbers[:record.NumRows()])
-		if !slices.Contains(meta.Encoding, format.RLEDictionary) || batch.View[int64](meta.Statistics.MaxValue)[0] != greatest {
+		if !slices.Contains(meta.Encoding, format.RLEDictionary) || mem.View[int64](meta.Statistics.MaxValue)[0] != greatest {
 			t.Errorf("%s: %+v", codec, meta)
 		}
 	}
 }
 
 func TestStatisticsFollowTheOrderOfEachType(t *testing.T) {
-	nan := fixed(arrow.PrimitiveTypes.Float64, batch.View[byte]([]float64{1, math.NaN(), 2}))
+	nan := fixed(arrow.PrimitiveTypes.Float64, mem.View[byte]([]float64{1, math.NaN(), 2}))
 	for _, c := range []struct {
 		column arrow.Array
 		want   string // the least and the greatest in hexadecimal, and the nulls
@@ -227,11 +228,11 @@ func TestTheArrowSchemaDeclaresTheUnitOfInt96(t *testing.T) {
 	annotated := arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})
 	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
 		stamp := &arrow.TimestampType{Unit: unit}
-		layout := must(NewLayout(arrow.NewSchema([]arrow.Field{
+		own := must(NewLayout(arrow.NewSchema([]arrow.Field{
 			{Name: "time", Type: stamp, Metadata: annotated},
 			{Name: "needs an Arrow schema", Type: arrow.BinaryTypes.LargeString},
 		}, nil), WriteOptions{Codec: "none", Threads: 1}))
-		if _, declared, _ := splitMetadata(layout.footer.KeyValueMetadata); !arrow.TypeEqual(declared[0].Type, stamp) {
+		if _, declared, _ := splitMetadata(own.footer.KeyValueMetadata); !arrow.TypeEqual(declared[0].Type, stamp) {
 			t.Errorf("got %s, want %s", declared[0].Type, stamp)
 		}
 	}

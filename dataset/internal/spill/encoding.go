@@ -53,7 +53,7 @@ func (e *encoder) batch(b *batch.Batch) {
 func (e *encoder) column(c *batch.Column, whole bool) {
 	e.number(c.Offset)
 	e.number(c.Nulls)
-	for _, slot := range c.Buffers() {
+	for _, slot := range reshape.Buffers(c) {
 		e.buffer(*slot)
 	}
 	e.number(len(c.Data))
@@ -126,7 +126,7 @@ func (d *decoder) text() string {
 func likenessOf(b *batch.Batch) *batch.Batch {
 	like := &batch.Batch{Schema: b.Schema}
 	for _, c := range b.Columns {
-		like.Columns = append(like.Columns, c.Mapped(func(batch.Buffer) batch.Buffer { return nil }))
+		like.Columns = append(like.Columns, reshape.Mapped(c, func(batch.Buffer) batch.Buffer { return nil }))
 	}
 	return like
 }
@@ -148,7 +148,7 @@ func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Ba
 
 func (d *decoder) column(c *batch.Column, whole bool) {
 	c.Offset, c.Nulls = d.number(), d.number()
-	for _, slot := range c.Buffers() {
+	for _, slot := range reshape.Buffers(c) {
 		*slot = d.buffer()
 	}
 	c.Data = nil

@@ -14,6 +14,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A Spill holds pieces of one schema. Each says where its partition's previous one is, so memory does not grow with
@@ -71,7 +72,7 @@ func (s *Spill) Add(to *Chain, piece *batch.Batch) error {
 		e.Weight += s.legend.Weight
 	}
 	e.At = s.size
-	_, _ = s.buffered.Write(batch.View[byte]([]Extent{to.last})) // the last write repeats any error
+	_, _ = s.buffered.Write(mem.View[byte]([]Extent{to.last})) // the last write repeats any error
 	s.encoder.batch(piece)
 	size, err := s.encoder.flush(s.buffered)
 	e.Size = extentSize + size
@@ -89,7 +90,7 @@ func (s *Spill) Groups(c Chain, weight int64) ([][]Extent, error) {
 	previous := make([]Extent, 1)
 	for e := c.last; e != (Extent{}); e = previous[0] {
 		extents = append(extents, e)
-		if _, err := s.file.ReadAt(batch.View[byte](previous), e.At); err != nil {
+		if _, err := s.file.ReadAt(mem.View[byte](previous), e.At); err != nil {
 			return nil, err
 		}
 	}

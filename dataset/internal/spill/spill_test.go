@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
@@ -109,7 +110,7 @@ func TestAnOrderedDictionaryIsStoredOnce(t *testing.T) {
 
 func TestAnOrderedDictionaryIsChecked(t *testing.T) {
 	s, damaged := open(t), ranks()
-	batch.View[int32](damaged.Column(0).Data().Dictionary().Buffers()[1].Bytes())[500] = 1 << 30
+	mem.View[int32](damaged.Column(0).Data().Dictionary().Buffers()[1].Bytes())[500] = 1 << 30
 	if err := add(t, s, new(Chain), damaged); !errors.Is(err, batch.ErrMalformed) {
 		t.Errorf("got %v", err)
 	}

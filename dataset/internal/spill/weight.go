@@ -2,6 +2,8 @@ package spill
 
 import (
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -15,13 +17,13 @@ type cost struct{ weight, dictionaries int64 }
 
 func measure(piece *batch.Batch) (total cost) {
 	walk(piece, func(c *batch.Column) {
-		total.weight += int64(batch.Len(c.Validity) + batch.Len(c.Offsets) + batch.Len(c.Values))
+		total.weight += int64(mem.Len(c.Validity) + mem.Len(c.Offsets) + mem.Len(c.Values))
 		for _, data := range c.Data {
-			total.weight += int64(batch.Len(data))
+			total.weight += int64(mem.Len(data))
 		}
-		if c.Shape == batch.Indexed && !reshape.IsOrdered(c) {
+		if c.Shape == layout.Indexed && !reshape.IsOrdered(c) {
 			entries := &c.Children[0]
-			total.dictionaries += indexed(batch.Len(entries.Values), entries.Len)
+			total.dictionaries += indexed(mem.Len(entries.Values), entries.Len)
 		}
 	})
 	total.weight += total.dictionaries / 2

@@ -5,8 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A member is a field as some file has it.
@@ -96,7 +96,7 @@ func (g *group) hasOneNumbering() bool {
 			}
 			ids[path], names[id] = id, path
 		}
-		switch t := batch.Storage(f.Type).(type) {
+		switch t := arrowtype.Storage(f.Type).(type) {
 		case arrow.ListLikeType:
 			return contradicts(path+"\x00", t.ElemField())
 		case arrow.NestedType:

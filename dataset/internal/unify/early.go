@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // A dating is a way to store a day or an instant on which Spark's calendar bears.
@@ -22,7 +23,7 @@ const (
 )
 
 func datingOf(f arrow.Field) dating {
-	switch t := ValuesOf(f.Type); {
+	switch t := arrowtype.Values(f.Type); {
 	case parquet.IsInt96(f):
 		return int96Instants
 	case is(arrow.DATE32, arrow.DATE64)(t):
@@ -87,7 +88,7 @@ func (e Early) add(column string, f arrow.Field, a arrow.Array) {
 	default:
 		for k, data := range a.Data().Children() {
 			child := array.MakeFromData(data)
-			e.add(column, ValuesOf(f.Type).(arrow.NestedType).Fields()[k], child)
+			e.add(column, arrowtype.Values(f.Type).(arrow.NestedType).Fields()[k], child)
 			child.Release()
 		}
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Keys of a field's metadata.
@@ -40,7 +40,7 @@ func (u *unifier) group(g *group, prefix string) (fields []arrow.Field, err erro
 	return fields, nil
 }
 
-func isNull(m member) bool { return ValuesOf(m.Type).ID() == arrow.NULL }
+func isNull(m member) bool { return arrowtype.Values(m.Type).ID() == arrow.NULL }
 
 // field unifies the members of the column at a path. Those of the null type have no say in its type or its metadata.
 func (u *unifier) field(members []member, path string) (f arrow.Field, err error) {
@@ -77,7 +77,7 @@ func (u *unifier) field(members []member, path string) (f arrow.Field, err error
 // variant's. That of a number or a time says only how it was stored.
 func keepAnnotation(members []member, path string, t arrow.DataType, kept map[string]string) error {
 	annotation := func(m member) string { return valueOf(m.Metadata, annotationKey) }
-	if values := ValuesOf(t); !cast.IsBytes(values) && values.ID() != arrow.STRUCT {
+	if values := arrowtype.Values(t); !cast.IsBytes(values) && values.ID() != arrow.STRUCT {
 		return nil
 	}
 	marked, err := meaning(members, path, t, func(m member) string { return describeAnnotation(annotation(m)) })
@@ -122,7 +122,7 @@ func keepExtension(members []member, path string, t arrow.DataType, kept map[str
 		parameters = max(parameters, spelling)
 	}
 	if some(marked, func(m member) bool { return m.Type.ID() == arrow.EXTENSION }) {
-		return batch.Extension(name, parameters, t), nil
+		return arrowtype.Extension(name, parameters, t), nil
 	}
 	kept[extensionKey], kept[parametersKey] = name, parameters
 	return t, nil
@@ -152,7 +152,7 @@ func meaning(members []member, path string, t arrow.DataType, says func(member) 
 
 // alike reports whether two types differ only in their layout.
 func alike(a, b arrow.DataType) bool {
-	a, b = ValuesOf(a), ValuesOf(b)
+	a, b = arrowtype.Values(a), arrowtype.Values(b)
 	switch a := a.(type) {
 	case arrow.ListLikeType:
 		list, ok := b.(arrow.ListLikeType)

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 const geoKey = "geo"
@@ -31,7 +32,7 @@ func (g *geo) add(f *file) {
 	}
 	g.columns.add(f, encode(entries), func() object {
 		for _, field := range f.fields {
-			if entries[field.Name] == nil && (isNested(field.Type) || cast.IsBytes(ValuesOf(field.Type))) {
+			if entries[field.Name] == nil && (isNested(field.Type) || cast.IsBytes(arrowtype.Values(field.Type))) {
 				entries[field.Name] = json.RawMessage("null")
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 var (
@@ -58,7 +59,7 @@ func isPlainR(text string, fields []arrow.Field) bool {
 
 // contains reports whether a field, or any within it, passes a test. That sees its values' type.
 func contains(f arrow.Field, test func(arrow.Field) bool) bool {
-	f.Type = ValuesOf(f.Type)
+	f.Type = arrowtype.Values(f.Type)
 	nested, ok := f.Type.(arrow.NestedType)
 	return test(f) || ok && some(nested.Fields(), func(f arrow.Field) bool { return contains(f, test) })
 }

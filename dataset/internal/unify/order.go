@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // Orders checks that files agree on the order of their ordered dictionaries, which no schema shows. A file may add
@@ -43,12 +43,12 @@ func NewOrders(schema *arrow.Schema) *Orders {
 
 // isOrdered leaves out an enum of Polars, whose order is in the field's metadata.
 func isOrdered(f arrow.Field) bool {
-	d, ok := batch.Storage(f.Type).(*arrow.DictionaryType)
+	d, ok := arrowtype.Storage(f.Type).(*arrow.DictionaryType)
 	return ok && d.Ordered && valueOf(f.Metadata, polarsEnumKey) == ""
 }
 
 func hasOrder(f arrow.Field) bool {
-	nested, ok := batch.Storage(f.Type).(arrow.NestedType)
+	nested, ok := arrowtype.Storage(f.Type).(arrow.NestedType)
 	return isOrdered(f) || ok && some(nested.Fields(), hasOrder)
 }
 
@@ -71,7 +71,7 @@ func (o *Orders) check(file, column, path string, f arrow.Field, data arrow.Arra
 		}
 		return o.byPath[path].add(file, column, data.Dictionary())
 	}
-	for i, child := range batch.Storage(f.Type).(arrow.NestedType).Fields() {
+	for i, child := range arrowtype.Storage(f.Type).(arrow.NestedType).Fields() {
 		if !hasOrder(child) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // SparkSchemaKey holds the schema that Spark trusts over a file's own. It would hide any column that it lacks.
@@ -131,7 +132,7 @@ func sparkType(field arrow.Field) json.RawMessage {
 	case valueOf(field.Metadata, annotationKey) != "":
 		return nil
 	}
-	switch t := ValuesOf(field.Type).(type) {
+	switch t := arrowtype.Values(field.Type).(type) {
 	case *arrow.StructType:
 		var entries []object
 		for _, f := range t.Fields() {

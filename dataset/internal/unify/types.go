@@ -6,26 +6,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
-
-// ValuesOf looks through extensions and encodings to the type of the values.
-func ValuesOf(t arrow.DataType) arrow.DataType {
-	switch t := batch.Storage(t).(type) {
-	case *arrow.DictionaryType:
-		return ValuesOf(t.ValueType)
-	case *arrow.RunEndEncodedType:
-		return ValuesOf(t.Encoded())
-	default:
-		return t
-	}
-}
 
 // dataType returns the storage for the values of all the members.
 func (u *unifier) dataType(members []member, path string) (arrow.DataType, error) {
-	stored := typesOf(members, batch.Storage)
+	stored := typesOf(members, arrowtype.Storage)
 	oneOrder := all(members, func(m member) bool { // Polars lists an enum's values
 		return valueOf(m.Metadata, polarsEnumKey) == valueOf(members[0].Metadata, polarsEnumKey)
 	})
@@ -50,13 +38,13 @@ func (u *unifier) dataType(members []member, path string) (arrow.DataType, error
 	return values, nil
 }
 
-func isNested(t arrow.DataType) bool { _, ok := ValuesOf(t).(arrow.NestedType); return ok }
+func isNested(t arrow.DataType) bool { _, ok := arrowtype.Values(t).(arrow.NestedType); return ok }
 
 func isOpaque(t arrow.DataType) bool { return arrow.IsUnion(t.ID()) || t.ID() == arrow.RUN_END_ENCODED }
 
 // values returns a type without an encoding.
 func (u *unifier) values(members []member, path string) (arrow.DataType, error) {
-	types := typesOf(members, ValuesOf)
+	types := typesOf(members, arrowtype.Values)
 	first := max(0, slices.IndexFunc(members, func(m member) bool { return kindOf(m) != anyTimestamp }))
 	for i, m := range members {
 		if !compatible(members[first], m) {
@@ -92,7 +80,7 @@ const (
 
 // kindOf returns one type for all those that hold the same kind of thing.
 func kindOf(m member) arrow.Type {
-	t := ValuesOf(m.Type)
+	t := arrowtype.Values(m.Type)
 	switch id := t.ID(); {
 	case arrow.IsInteger(id), arrow.IsFloating(id), arrow.IsDecimal(id) && cast.Possible(t, arrow.PrimitiveTypes.Int64):
 		return arrow.INT64
@@ -115,7 +103,7 @@ func kindOf(m member) arrow.Type {
 }
 
 func compatible(a, b member) bool {
-	x, y := ValuesOf(a.Type), ValuesOf(b.Type)
+	x, y := arrowtype.Values(a.Type), arrowtype.Values(b.Type)
 	switch kind := kindOf(a); {
 	case kindOf(b) == anyTimestamp:
 		return x.ID() == arrow.TIMESTAMP
@@ -128,7 +116,7 @@ func compatible(a, b member) bool {
 
 // structs orders the fields as the struct with the most has them.
 func (u *unifier) structs(members []member, path string) (arrow.DataType, error) {
-	fieldsOf := func(m member) []arrow.Field { return ValuesOf(m.Type).(*arrow.StructType).Fields() }
+	fieldsOf := func(m member) []arrow.Field { return arrowtype.Values(m.Type).(*arrow.StructType).Fields() }
 	byName := func(a, b arrow.Field) int { return cmp.Compare(a.Name, b.Name) }
 	members = slices.SortedFunc(slices.Values(members), func(a, b member) int {
 		x, y := fieldsOf(a), fieldsOf(b)
@@ -149,7 +137,7 @@ func (u *unifier) structs(members []member, path string) (arrow.DataType, error)
 func child[T arrow.DataType](u *unifier, members []member, path string, pick func(T) arrow.Field) (arrow.Field, error) {
 	children := make([]member, len(members))
 	for i, m := range members {
-		children[i] = member{pick(ValuesOf(m.Type).(T)), m.origin}
+		children[i] = member{pick(arrowtype.Values(m.Type).(T)), m.origin}
 	}
 	return u.field(children, path+"."+children[0].Name)
 }
@@ -165,13 +153,13 @@ func (u *unifier) maps(members []member, path string) (arrow.DataType, error) {
 	}
 	key.Nullable = false
 	t := arrow.MapOfFields(key, item)
-	t.KeysSorted = all(typesOf(members, ValuesOf), func(t arrow.DataType) bool { return t.(*arrow.MapType).KeysSorted })
+	t.KeysSorted = all(typesOf(members, arrowtype.Values), func(t arrow.DataType) bool { return t.(*arrow.MapType).KeysSorted })
 	return t, nil
 }
 
 func (u *unifier) lists(members []member, path string) (arrow.DataType, error) {
 	item, err := child(u, members, path, arrow.ListLikeType.ElemField)
-	types := typesOf(members, ValuesOf)
+	types := typesOf(members, arrowtype.Values)
 	switch size := fixedSize(types[0]); {
 	case err != nil:
 		return nil, err

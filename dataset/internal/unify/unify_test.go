@@ -10,8 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -149,10 +149,10 @@ func TestTypes(t *testing.T) {
 		{types{arrow.MapOf(text, p.Int8), arrow.MapOf(large, p.Int64)}, arrow.MapOf(large, p.Int64)},
 		{types{arrow.StructOf(b), arrow.StructOf(b, a), arrow.StructOf(a, b)}, arrow.StructOf(a, b)},
 		{types{arrow.StructOf(arrow.Field{Name: "a", Type: p.Int8}), arrow.StructOf(b)}, arrow.StructOf(a, b)},
-		{types{arrowgen.UUID, batch.Storage(arrowgen.UUID)}, arrowgen.UUID},
-		{types{batch.Extension("arrow.json", "", text), text}, text},
+		{types{arrowgen.UUID, arrowtype.Storage(arrowgen.UUID)}, arrowgen.UUID},
+		{types{arrowtype.Extension("arrow.json", "", text), text}, text},
 		{types{arrowgen.UUID, blob}, nil},
-		{types{batch.Extension("unit", "m", p.Int8), batch.Extension("unit", "km", p.Int8)}, nil},
+		{types{arrowtype.Extension("unit", "m", p.Int8), arrowtype.Extension("unit", "km", p.Int8)}, nil},
 		{types{p.Int64, text}, nil},
 		{types{p.Int8, w.Boolean}, nil},
 		{types{w.Date32, local}, nil},

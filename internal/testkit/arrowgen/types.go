@@ -3,11 +3,11 @@ package arrowgen
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // UUID is Arrow's canonical extension type. Arrow's own Go type for it would link Parquet into every test.
-var UUID = batch.Extension("arrow.uuid", "", &arrow.FixedSizeBinaryType{ByteWidth: 16})
+var UUID = arrowtype.Extension("arrow.uuid", "", &arrow.FixedSizeBinaryType{ByteWidth: 16})
 
 // FlatTypes are the types without children that can be keys: every class, width and unit.
 var FlatTypes = []arrow.DataType{
@@ -49,7 +49,7 @@ var OtherTypes = []arrow.DataType{
 	arrow.SparseUnionOf(fields(int32s, strings), []arrow.UnionTypeCode{5, 1}),
 	arrow.DenseUnionOf(fields(int64s, arrow.ListOf(strings), arrow.Null), []arrow.UnionTypeCode{0, 126, 3}),
 	arrow.ListOf(arrow.DenseUnionOf(fields(int8s, strings), []arrow.UnionTypeCode{1, 0})),
-	batch.Extension("example.tags", "", arrow.ListOf(strings)), batch.Extension("example.colour", "", dictionary(int8s, strings)),
+	arrowtype.Extension("example.tags", "", arrow.ListOf(strings)), arrowtype.Extension("example.colour", "", dictionary(int8s, strings)),
 }
 
 var (

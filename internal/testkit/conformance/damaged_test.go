@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -19,7 +20,7 @@ import (
 func damaged(t testing.TB, g arrowgen.Generator, record arrow.RecordBatch) (header, body []byte) {
 	packed := must(cleave.Default().Pack(t.Context(), must(batch.FromRecord(record))(t)))(t)
 	var buffers [][]byte
-	for _, c := range must(packed.Open())(t).Columns {
+	for _, c := range must(reshape.Open(packed))(t).Columns {
 		c.EachBuffer(func(slot *batch.Buffer) { buffers = append(buffers, batch.Bytes(*slot)) })
 	}
 	for i := 0; i < 3 && len(buffers) > 0; i++ {
@@ -78,7 +79,7 @@ func TestDamagedBodies(t *testing.T) {
 			}
 			g := arrowgen.New(uint64(seed))
 			piece := s.received(damaged(s, g, g.Record(4+g.IntN(12), dataType)))
-			b := must(piece.Open())(s)
+			b := must(reshape.Open(piece))(s)
 
 			joined := s.outcomeOfJoin(s.engine.UnpackAll(ctx, piece, piece))
 			if alone := s.outcomeOfJoin(s.engine.Unpack(ctx, piece)); (alone == nil) != (joined == nil) {

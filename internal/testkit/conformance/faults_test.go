@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -74,7 +75,7 @@ func TestBuffersTooShort(t *testing.T) {
 
 func TestTooManyPartitionsToMove(t *testing.T) {
 	forEach(t, func(s *subject) {
-		if _, err := s.tryPartition(hashInto(batch.MaxPartitions+1), column(s, "int64", "1")); !errors.Is(err, batch.ErrLimit) {
+		if _, err := s.tryPartition(hashInto(layout.MaxPartitions+1), column(s, "int64", "1")); !errors.Is(err, batch.ErrLimit) {
 			s.Errorf("got %v", err)
 		}
 	})

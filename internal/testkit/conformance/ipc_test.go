@@ -11,6 +11,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -69,12 +71,12 @@ func TestAFailedWriteLeavesNoValidStream(t *testing.T) {
 
 func TestWhatIPCCannotHoldIsRefusedBeforeTheFirstByte(t *testing.T) {
 	deep := int8s
-	for range batch.MaxDepth {
+	for range layout.MaxDepth {
 		deep = arrow.StructOf(arrow.Field{Name: "a", Type: deep})
 	}
 	for _, dataType := range []arrow.DataType{
 		deep, &arrow.DictionaryType{IndexType: int8s, ValueType: colours},
-		arrow.RunEndEncodedOf(int64s, batch.Extension("example.colour", "", colours)),
+		arrow.RunEndEncodedOf(int64s, arrowtype.Extension("example.colour", "", colours)),
 	} {
 		var stream bytes.Buffer
 		if err := writeIPC(t, &stream, arrowgen.New(1).Record(3, dataType)); err == nil || stream.Len() > 0 {
@@ -84,7 +86,7 @@ func TestWhatIPCCannotHoldIsRefusedBeforeTheFirstByte(t *testing.T) {
 }
 
 func TestAnExtensionStoredAsADictionaryIsWritten(t *testing.T) {
-	colour := batch.Extension("example.colour", "rgb", colours)
+	colour := arrowtype.Extension("example.colour", "rgb", colours)
 	must(0, arrow.RegisterExtensionType(colour))(t)
 	defer func() { must(0, arrow.UnregisterExtensionType(colour.ExtensionName()))(t) }()
 	field := arrow.Field{Name: "a", Type: colour, Nullable: true}

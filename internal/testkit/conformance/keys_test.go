@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -152,9 +153,9 @@ func (s *subject) routeAsItIs(rule scheme.Scheme, record arrow.RecordBatch) erro
 	}
 	host := must(batch.FromRecord(record))(s)
 	defer host.Release()
-	resident := host.Like(host.Rows)
+	resident := reshape.Like(host, host.Rows)
 	defer resident.Release()
-	resident.Columns[0] = host.Columns[0].Mapped(func(b batch.Buffer) batch.Buffer {
+	resident.Columns[0] = reshape.Mapped(host.Columns[0], func(b batch.Buffer) batch.Buffer {
 		bytes := array.NewData(arrow.PrimitiveTypes.Uint8, b.Len(), []*memory.Buffer{nil, bufferOf(batch.Bytes(b)...)}, nil, 0, 0)
 		uploaded := must(s.engine.Upload(s.Context(), recordOf(bytes)))(s)
 		resident.Device = uploaded.Device

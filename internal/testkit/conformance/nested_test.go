@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -51,7 +52,7 @@ func TestEmptyAndNullLists(t *testing.T) {
 
 func TestNestingLimit(t *testing.T) {
 	nested := int8s
-	for range batch.MaxDepth {
+	for range layout.MaxDepth {
 		nested = arrow.StructOf(arrow.Field{Name: "a", Type: nested, Nullable: true})
 	}
 	g, known := arrowgen.New(1), answers{}

@@ -14,6 +14,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -139,7 +140,7 @@ func TestPackPartsOfAVastDictionary(t *testing.T) {
 }
 
 func laidOut(b *batch.Batch) (header, body []byte) {
-	header, buffers, _ := b.PackedLayout()
+	header, buffers, _ := reshape.Describe(b)
 	for _, buffer := range buffers {
 		body = append(append(body, batch.Bytes(buffer)...), make([]byte, -buffer.Len()&63)...)
 	}

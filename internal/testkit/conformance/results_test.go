@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
 )
 
@@ -47,7 +48,7 @@ func (s *subject) remember(known answers, trial any, result arrow.RecordBatch, o
 
 func (s *subject) digest(result arrow.RecordBatch, offsets []int32) [sha256.Size]byte {
 	h := sha256.New()
-	h.Write(batch.View[byte](offsets))
+	h.Write(mem.View[byte](offsets))
 	fmt.Fprint(h, result.Schema())
 	for _, column := range result.Columns() {
 		s.digestData(h, column.Data())

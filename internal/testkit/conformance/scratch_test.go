@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -129,7 +130,7 @@ func (g *gauge) everyCall(e *cleave.Engine, b *batch.Batch) {
 
 // isRebuilt reports whether packing a column takes more than copying stretches of it.
 func isRebuilt(c batch.Column) bool {
-	rebuilt := []batch.Shape{batch.Viewed, batch.Indexed, batch.Runs, batch.ListView, batch.DenseUnion}
+	rebuilt := []layout.Shape{layout.Viewed, layout.Indexed, layout.Runs, layout.ListView, layout.DenseUnion}
 	return slices.Contains(rebuilt, c.Shape) ||
 		slices.ContainsFunc(c.Children, func(child batch.Child) bool { return isRebuilt(child.Column) })
 }

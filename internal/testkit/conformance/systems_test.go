@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
@@ -100,7 +101,7 @@ func withNulls(t *testing.T, column arrow.Array, rows []int) arrow.Array {
 	buffers := append([]*memory.Buffer{memory.NewBufferBytes(validity)}, data.Buffers()[1:]...)
 	nulled := array.NewData(data.DataType(), data.Len(), buffers, data.Children(), array.UnknownNullCount, data.Offset())
 	defer nulled.Release()
-	if _, coded := batch.Storage(data.DataType()).(*arrow.DictionaryType); coded {
+	if _, coded := arrowtype.Storage(data.DataType()).(*arrow.DictionaryType); coded {
 		nulled.SetDictionary(data.Dictionary())
 	}
 	result := array.MakeFromData(nulled)

@@ -15,6 +15,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 func runsOf(t testing.TB, rows int, ends, values string) arrow.RecordBatch {
@@ -46,7 +48,7 @@ func TestPackingRunsThatDoNotAscend(t *testing.T) {
 func TestRunsThatASearchWouldPassOver(t *testing.T) {
 	forEachMachine(t, func(s *subject) {
 		for ends, row := range map[string]int{`[99, 2, 3, 4, 5]`: 1, `[1, 99, 3, 4, 5]`: 2, `[1, 2, 99, 4, 5]`: 3, `[1, 2, 3, 99, 5]`: 4} {
-			b := must(s.receivedAsIs(runsOf(s.T, 5, ends, `[1, 2, 3, 4, 5]`)).Open())(s)
+			b := must(reshape.Open(s.receivedAsIs(runsOf(s.T, 5, ends, `[1, 2, 3, 4, 5]`))))(s)
 			s.wantFault(errorOf(s.engine.Pack(s.Context(), b)), batch.ErrMalformed, "k0.run_ends", row)
 			s.wantFault(errorOf(s.engine.Concat(s.Context(), b, b)), batch.ErrMalformed, "k0.run_ends", row)
 			b.Release()
@@ -60,7 +62,7 @@ func TestAThinSliceChecksTheRunsThatItUses(t *testing.T) {
 	ends[2001] = ends[2000]
 	record := runsOf(t, runs, string(must(json.Marshal(ends))(t)), string(must(json.Marshal(make([]int, runs)))(t)))
 	forEachMachine(t, func(s *subject) {
-		b := must(s.receivedAsIs(record).Open())(s)
+		b := must(reshape.Open(s.receivedAsIs(record)))(s)
 		defer b.Release()
 		pack := func(from, to int32) (*batch.PackedParts, error) {
 			return s.engine.PackParts(s.Context(), &batch.Parts{Batch: b, Offsets: []int32{from, to}})
@@ -80,7 +82,7 @@ func TestAnEmptyDictionaryCanBeWritten(t *testing.T) {
 			b := &batch.Batch{Schema: arrow.NewSchema([]arrow.Field{field}, nil), Rows: 1, Columns: []batch.Column{c}}
 			var stream bytes.Buffer
 			if err := cleave.Default().WriteIPC(t.Context(), &stream, b); err != nil {
-				t.Errorf("%s with %d bytes of offsets: %v", entries, batch.Len(offsets), err)
+				t.Errorf("%s with %d bytes of offsets: %v", entries, mem.Len(offsets), err)
 			} else if got := must(must(ipc.NewReader(&stream))(t).Read())(t).Column(0); got.Len() != 1 || got.IsValid(0) {
 				t.Errorf("%s: got %s", entries, got)
 			}

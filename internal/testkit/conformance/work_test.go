@@ -14,7 +14,9 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
@@ -28,7 +30,7 @@ func TestJoiningComparesNoDictionaryWithItself(t *testing.T) {
 	whole := must(batch.FromRecord(recordOf(data)))(t)
 	batches := sequence(pieces, func(i int) *batch.Batch {
 		b := whole.Slice(i, i+1)
-		b.Columns[0] = b.Columns[0].Mapped(func(b batch.Buffer) batch.Buffer { return memory.NewBufferBytes(batch.Bytes(b)) })
+		b.Columns[0] = reshape.Mapped(b.Columns[0], func(b batch.Buffer) batch.Buffer { return memory.NewBufferBytes(batch.Bytes(b)) })
 		return b
 	})
 	var joined *batch.Batch
@@ -81,7 +83,7 @@ func TestUnpackAllNamesThePieceAtFault(t *testing.T) {
 				b := must(batch.FromRecord(record))(s)
 				packed := must(cleave.Default().Pack(s.Context(), b))(s)
 				if i == culprit {
-					batch.View[int32](batch.Bytes(packed.Body))[2] = 99
+					mem.View[int32](batch.Bytes(packed.Body))[2] = 99
 				}
 				return s.received(packed.Header, batch.Bytes(packed.Body))
 			})
@@ -109,7 +111,7 @@ func TestPartsThatHaveTooManyItemsTogether(t *testing.T) {
 		defer packed.Release()
 		piece := packed.Packed(2)
 		defer piece.Release()
-		opened := must(piece.Open())(s)
+		opened := must(reshape.Open(piece))(s)
 		defer opened.Release()
 		if items := opened.Columns[0].Children[0].Len; items != size {
 			s.Errorf("the third part has %d items", items)

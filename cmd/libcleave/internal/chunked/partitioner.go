@@ -8,6 +8,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -19,7 +21,7 @@ const (
 )
 
 func leastChunk(partitions int) int {
-	return min(max(leastRows, leastRowsEach*partitions), batch.MaxRows/2)
+	return min(max(leastRows, leastRowsEach*partitions), layout.MaxRows/2)
 }
 
 // A Partitioner applies one scheme to sources of any schema, on any engine. It is safe for concurrent use.
@@ -97,7 +99,7 @@ func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*ids.Column()}}
+		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*reshape.IDColumn(ids)}}
 		return &batch.Parts{Batch: table, Slots: ids.Slots}, nil
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -93,7 +94,7 @@ func (r *Result) uniteSlots() {
 			united[i], _ = slices.BinarySearchFunc(r.slots, slot, scheme.CompareSlots)
 		}
 		if segment.Slots = r.slots; r.IsIDs() {
-			ids := batch.View[uint32](batch.Bytes(segment.Batch.Columns[0].Values))[:segment.Batch.Rows]
+			ids := mem.View[uint32](batch.Bytes(segment.Batch.Columns[0].Values))[:segment.Batch.Rows]
 			for row, id := range ids {
 				ids[row] = uint32(united[id])
 			}
@@ -151,7 +152,7 @@ func (r *Result) InPlace(ctx context.Context, partition int) (*batch.Batch, erro
 	}
 	piece := r.packed.Packed(partition)
 	defer piece.Release()
-	return piece.Open()
+	return reshape.Open(piece)
 }
 
 // join copies only if the rows are in several segments.

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -55,7 +56,7 @@ func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (
 // MarshalBinary returns the size of the key columns' packed header as a varint, that header, and the sampler's own
 // form. The last two have versions and checksums.
 func (s *Sample) MarshalBinary() ([]byte, error) {
-	header, _, _ := s.keys.PackedLayout()
+	header, _, _ := reshape.Describe(s.keys)
 	sampler, err := s.Sampler.MarshalBinary()
 	return slices.Concat(binary.AppendUvarint(nil, uint64(len(header))), header, sampler), err
 }
@@ -67,7 +68,7 @@ func ParseSample(data []byte) (*Sample, error) {
 		return nil, fmt.Errorf("%w: it is damaged or cut short", shuffle.ErrBadSample)
 	}
 	data = slices.Clone(data[n:])
-	keys, err := (&batch.Packed{Header: data[:size]}).Open()
+	keys, err := reshape.Open((&batch.Packed{Header: data[:size]}))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", shuffle.ErrBadSample, err)
 	}

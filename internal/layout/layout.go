@@ -1,10 +1,26 @@
-package batch
+// Package layout says how the columns of each Arrow type lie in memory.
+package layout
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
+
+// Limits on moving rows.
+const (
+	MaxRows       = 1<<31 - 1
+	MaxPartitions = 1 << 24
+	MaxItems      = 1<<32 - 1 // in any child of a batch's columns
+	MaxDepth      = 64        // of types within types
+	MaxOffset     = 1 << 48   // keeps every product of a position and a width far from overflow
+)
+
+// ErrUnsupported marks a type that has no layout.
+var ErrUnsupported = errors.New("unsupported type")
 
 // Shape is the way in which a column's values lie in memory.
 type Shape uint8
@@ -39,14 +55,6 @@ type Layout struct {
 	Width int
 }
 
-// Storage returns the type in which an extension type is stored, and any other type as it is.
-func Storage(dataType arrow.DataType) arrow.DataType {
-	if extension, ok := dataType.(arrow.ExtensionType); ok {
-		return Storage(extension.StorageType())
-	}
-	return dataType
-}
-
 // MaxInline is the length of the longest string that lies within its view.
 const MaxInline = 12
 
@@ -60,9 +68,9 @@ var layouts = map[arrow.Type]Layout{
 	arrow.STRUCT: {Struct, 0}, arrow.SPARSE_UNION: {SparseUnion, 1}, arrow.DENSE_UNION: {DenseUnion, 1},
 }
 
-// LayoutOf returns the layout of an Arrow type. An extension type counts as its storage.
-func LayoutOf(dataType arrow.DataType) (Layout, error) {
-	switch t := Storage(dataType).(type) {
+// Of returns the layout of an Arrow type. An extension type counts as its storage.
+func Of(dataType arrow.DataType) (Layout, error) {
+	switch t := arrowtype.Storage(dataType).(type) {
 	case *arrow.DictionaryType:
 		if arrow.IsInteger(t.IndexType.ID()) {
 			return Layout{Indexed, t.Bytes()}, nil
@@ -87,20 +95,8 @@ func LayoutOf(dataType arrow.DataType) (Layout, error) {
 	return Layout{}, fmt.Errorf("%w %s", ErrUnsupported, dataType)
 }
 
-// childFields returns a field for each child that a column of the type has.
-func childFields(dataType arrow.DataType) []arrow.Field {
-	switch t := Storage(dataType).(type) {
-	case *arrow.DictionaryType:
-		return []arrow.Field{{Name: "dictionary", Type: t.ValueType}}
-	case arrow.NestedType:
-		return t.Fields()
-	default:
-		return nil
-	}
-}
-
-// rowSizes returns the bytes that Offsets and Values have for each row.
-func (l Layout) rowSizes() (offsets, values int) {
+// RowSizes returns the bytes that Offsets and Values have for each row.
+func (l Layout) RowSizes() (offsets, values int) {
 	switch l.Shape {
 	case Fixed, Viewed, Indexed, SparseUnion:
 		return 0, l.Width
@@ -112,5 +108,30 @@ func (l Layout) rowSizes() (offsets, values int) {
 		return 4, l.Width
 	default:
 		return 0, 0
+	}
+}
+
+// ItemsPerRow returns the rows that each child of a Struct, a SparseUnion or a FixedList has for one of its parent.
+func (l Layout) ItemsPerRow() int {
+	if l.Shape == FixedList {
+		return l.Width
+	}
+	return 1
+}
+
+// InArrowOrder returns those of a column's Offsets and Values that an Arrow array has, in the order in which they follow
+// its validity bitmap.
+func InArrowOrder[T any](s Shape, offsets, values T) []T {
+	switch s {
+	case Empty, Runs, FixedList, Struct:
+		return nil
+	case List:
+		return []T{offsets}
+	case Variable, ListView:
+		return []T{offsets, values}
+	case DenseUnion:
+		return []T{values, offsets}
+	default:
+		return []T{values}
 	}
 }

@@ -1,5 +1,4 @@
-// Package typename spells the flat types of keys, as scheme files and manifests store them.
-package typename
+package arrowtype
 
 import (
 	"fmt"
@@ -22,13 +21,13 @@ var plain = []arrow.DataType{
 	arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary,
 }
 
-// Of spells a type. Views are spelt as the type that they stand for, and a struct or any list without its items.
-func Of(t arrow.DataType) string {
+// Name spells a type as scheme files and manifests store it. Views are spelt as the type that they stand for, and a struct or any list without its items.
+func Name(t arrow.DataType) string {
 	switch t := t.(type) {
 	case *arrow.StringViewType:
-		return Of(arrow.BinaryTypes.String)
+		return Name(arrow.BinaryTypes.String)
 	case *arrow.BinaryViewType:
-		return Of(arrow.BinaryTypes.Binary)
+		return Name(arrow.BinaryTypes.Binary)
 	case *arrow.MapType:
 		return t.Name()
 	case arrow.ListLikeType:
@@ -47,7 +46,7 @@ func Of(t arrow.DataType) string {
 	}
 }
 
-// Parse returns the flat type that [Of] spells so, or nil if there is none.
+// Parse returns the flat type that [Name] spells so, or nil if there is none.
 func Parse(text string) arrow.DataType {
 	parts := syntax.FindStringSubmatch(text)
 	if parts == nil {

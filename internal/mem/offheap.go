@@ -1,4 +1,4 @@
-package batch
+package mem
 
 import (
 	"sync"
@@ -7,11 +7,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// mapped has the first byte of each block that a [Pool] has mapped, and each buffer from [WrapHost] that is in use.
+// mapped has the first byte of each block from [MapBlock] or [MapBlocks], and each buffer from [WrapHost] that is in use.
 var mapped sync.Map
 
 // OffHeap reports whether a host buffer is known to lie outside the Go heap, so that C code may keep its address: it is
-// from a [Pool] or from [WrapHost], or is a slice of such a one.
+// from a batch.Pool or from [WrapHost], or is a slice of such a one.
 func OffHeap(b Buffer) bool {
 	whole := b.(*memory.Buffer)
 	for whole.Parent() != nil {

@@ -1,16 +1,17 @@
-package batch
+package wire
 
 // A packed header spells its schema in a form of its own. Arrow's takes several times the room, and its reader trusts
 // the lengths that it finds.
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // A description is a type taken apart.
@@ -84,7 +85,7 @@ var typeCodecs = slices.Concat(
 			return t
 		}},
 		{arrow.EXTENSION, 0, 2, 1, func(d description) arrow.DataType {
-			return Extension(d.texts[0], d.texts[1], d.fields[0].Type)
+			return arrowtype.Extension(d.texts[0], d.texts[1], d.fields[0].Type)
 		}},
 	},
 )
@@ -151,123 +152,52 @@ func flag(set bool) int {
 	return 0
 }
 
-type encoder []byte
-
-func (e *encoder) number(n int) { *e = binary.AppendVarint(*e, int64(n)) }
-
-func (e *encoder) text(s string) {
-	e.number(len(s))
-	*e = append(*e, s...)
-}
-
-func encodeAll[T any](e *encoder, values []T, encode func(T)) {
-	e.number(len(values))
-	for _, value := range values {
-		encode(value)
-	}
-}
-
-func (e *encoder) metadata(m arrow.Metadata) {
+func (e *Encoder) metadata(m arrow.Metadata) {
 	encodeAll(e, m.Keys(), e.text)
 	encodeAll(e, m.Values(), e.text)
 }
 
-func (e *encoder) field(f arrow.Field) {
+func (e *Encoder) field(f arrow.Field) {
 	e.text(f.Name)
-	e.number(flag(f.Nullable))
+	e.Number(flag(f.Nullable))
 	e.metadata(f.Metadata)
-	e.number(slices.IndexFunc(typeCodecs, func(c typeCodec) bool { return c.id == f.Type.ID() }))
+	e.Number(slices.IndexFunc(typeCodecs, func(c typeCodec) bool { return c.id == f.Type.ID() }))
 	d := describe(f.Type)
-	encodeAll(e, d.numbers, e.number)
+	encodeAll(e, d.numbers, e.Number)
 	encodeAll(e, d.texts, e.text)
 	encodeAll(e, d.fields, e.field)
 }
 
-func (e *encoder) schema(s *arrow.Schema) {
+func (e *Encoder) schema(s *arrow.Schema) {
 	encodeAll(e, s.Fields(), e.field)
 	e.metadata(s.Metadata())
 }
 
-// A decoder keeps its first error, after which it reads zeros.
-type decoder struct {
-	rest   []byte
-	depth  int
-	err    error
-	source *headerReader // if set, it refills rest with each number and text
-}
-
-func (d *decoder) fail(format string, args ...any) {
-	if d.err == nil {
-		d.rest, d.err = nil, fmt.Errorf(format, args...)
-	}
-}
-
-func (d *decoder) between(least, most int64) int {
-	if d.source != nil && d.err == nil {
-		d.rest = d.source.number()
-	}
-	n, size := binary.Varint(d.rest)
-	if size <= 0 || n < least || n > most {
-		d.fail("the header is cut short, or has a number out of range")
-		return 0
-	}
-	d.rest = d.rest[size:]
-	return int(n)
-}
-
-func (d *decoder) number() int    { return d.between(0, maxOffset) }
-func (d *decoder) parameter() int { return d.between(math.MinInt32, math.MaxInt32) }
-
-// count reads a number of things that take at least a byte each.
-func (d *decoder) count() int {
-	if d.source != nil {
-		return d.number()
-	}
-	return d.between(0, int64(max(len(d.rest)-1, 0)))
-}
-
-func (d *decoder) text() string {
-	size := d.count()
-	if d.source != nil {
-		d.rest = d.source.next(size)
-	}
-	size = min(size, len(d.rest))
-	text := string(d.rest[:size])
-	d.rest = d.rest[size:]
-	return text
-}
-
-func decodeAll[T any](d *decoder, decode func() T) (values []T) {
-	for n := d.count(); n > 0 && d.err == nil; n-- {
-		values = append(values, decode())
-	}
-	return values
-}
-
-func (d *decoder) metadata() arrow.Metadata {
+// Metadata reads a list of keys and one of values.
+func (d *Decoder) Metadata() arrow.Metadata {
 	keys, values := decodeAll(d, d.text), decodeAll(d, d.text)
 	if len(keys) != len(values) {
-		d.fail("the metadata has %d keys and %d values", len(keys), len(values))
+		d.Fail("the metadata has %d keys and %d values", len(keys), len(values))
 		return arrow.Metadata{}
 	}
 	return arrow.NewMetadata(keys, values)
 }
 
-func (d *decoder) field() arrow.Field {
+func (d *Decoder) field() arrow.Field {
 	// An extension type is a level here, and none in a column.
-	if d.depth++; d.depth > 2*(MaxDepth+1) {
-		d.fail("the types are nested too deep")
+	if d.depth++; d.depth > 2*(layout.MaxDepth+1) {
+		d.Fail("the types are nested too deep")
 	}
 	defer func() { d.depth-- }()
-	f := arrow.Field{Name: d.text(), Nullable: d.number() != 0, Metadata: d.metadata()}
+	f := arrow.Field{Name: d.text(), Nullable: d.Number() != 0, Metadata: d.Metadata()}
 	codec := typeCodecs[d.between(0, int64(len(typeCodecs)-1))]
 	parts := description{decodeAll(d, d.parameter), decodeAll(d, d.text), decodeAll(d, d.field)}
 	f.Type = arrow.Null
-	if d.err != nil {
+	if d.Err != nil {
 		return f
 	}
 	if t, err := codec.decode(parts); err != nil {
-		d.fail("field %q is not a valid %s: %w", f.Name, codec.id, err)
+		d.Fail("field %q is not a valid %s: %w", f.Name, codec.id, err)
 	} else {
 		f.Type = t
 	}
@@ -291,7 +221,8 @@ func (c typeCodec) decode(d description) (t arrow.DataType, err error) {
 	return c.build(d), nil
 }
 
-func (d *decoder) schema() *arrow.Schema {
-	fields, metadata := decodeAll(d, d.field), d.metadata()
+// Schema reads the fields and their metadata.
+func (d *Decoder) Schema() *arrow.Schema {
+	fields, metadata := decodeAll(d, d.field), d.Metadata()
 	return arrow.NewSchema(fields, &metadata)
 }

@@ -1,4 +1,4 @@
-package batch
+package mem
 
 import (
 	"fmt"
@@ -8,24 +8,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mapBlock asks for huge pages if the block can hold one: a scatter writes to more places at once than the TLB can cover
+// MapBlock returns memory outside the Go heap. It asks for huge pages if the block can hold one: a scatter writes to more places at once than the TLB can cover
 // with small ones.
-func mapBlock(size int) []byte {
+func MapBlock(size int) []byte {
 	block := mapPages(size)
-	if size >= hugePage {
+	if size >= HugePage {
 		_ = unix.Madvise(block, unix.MADV_HUGEPAGE) // only advice, which a kernel may lack
 	}
 	mapped.Store(&block[0], nil)
 	return block
 }
 
-// mapBlocks cuts whole huge pages into blocks of a class, each of which can be unmapped by itself.
-func mapBlocks(size, class int) [][]byte {
+// MapBlocks cuts whole huge pages into blocks of a class, each of which can be unmapped by itself.
+func MapBlocks(size, class int) [][]byte {
 	if os.Getpagesize() > SizeClass(1) { // blocks would share pages
-		return [][]byte{mapBlock(class)}
+		return [][]byte{MapBlock(class)}
 	}
-	padded := mapPages(size + hugePage)
-	start := int(-uintptr(unsafe.Pointer(&padded[0])) % hugePage)
+	padded := mapPages(size + HugePage)
+	start := int(-uintptr(unsafe.Pointer(&padded[0])) % HugePage)
 	unmapPages(padded[:start])
 	unmapPages(padded[start+size:])
 	_ = unix.Madvise(padded[start:][:size], unix.MADV_HUGEPAGE)
@@ -47,7 +47,8 @@ func cut(memory []byte, class int) (blocks [][]byte) {
 	return blocks
 }
 
-func unmap(block []byte) {
+// Unmap returns a block to the system.
+func Unmap(block []byte) {
 	mapped.Delete(&block[0])
 	unmapPages(block)
 }
@@ -55,7 +56,7 @@ func unmap(block []byte) {
 func mapPages(size int) []byte {
 	start, err := unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
-		panic(fmt.Errorf("batch: cannot map %d bytes: %w", size, err))
+		panic(fmt.Errorf("cleave: cannot map %d bytes: %w", size, err))
 	}
 	return unsafe.Slice((*byte)(start), size)
 }

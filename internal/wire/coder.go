@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/cleave-go/cleave/internal/layout"
+)
+
+// An Encoder is the bytes of a header so far.
+type Encoder []byte
+
+// Number appends a number.
+func (e *Encoder) Number(n int) { *e = binary.AppendVarint(*e, int64(n)) }
+
+func (e *Encoder) text(s string) {
+	e.Number(len(s))
+	*e = append(*e, s...)
+}
+
+func encodeAll[T any](e *Encoder, values []T, encode func(T)) {
+	e.Number(len(values))
+	for _, value := range values {
+		encode(value)
+	}
+}
+
+// A Decoder keeps its first error, after which it reads zeros.
+type Decoder struct {
+	Rest   []byte
+	Err    error
+	Source Source // if set, it refills Rest with each number and text
+	depth  int
+}
+
+// A Source gives a header's bytes as they arrive.
+type Source interface {
+	Varint() []byte
+	Next(size int) []byte
+}
+
+// Fail records an error, unless it is not the first.
+func (d *Decoder) Fail(format string, args ...any) {
+	if d.Err == nil {
+		d.Rest, d.Err = nil, fmt.Errorf(format, args...)
+	}
+}
+
+func (d *Decoder) between(least, most int64) int {
+	if d.Source != nil && d.Err == nil {
+		d.Rest = d.Source.Varint()
+	}
+	n, size := binary.Varint(d.Rest)
+	if size <= 0 || n < least || n > most {
+		d.Fail("the header is cut short, or has a number out of range")
+		return 0
+	}
+	d.Rest = d.Rest[size:]
+	return int(n)
+}
+
+// Number reads a number that is not negative.
+func (d *Decoder) Number() int { return d.between(0, layout.MaxOffset) }
+
+func (d *Decoder) parameter() int { return d.between(math.MinInt32, math.MaxInt32) }
+
+// Count reads a number of things that take at least a byte each.
+func (d *Decoder) Count() int {
+	if d.Source != nil {
+		return d.Number()
+	}
+	return d.between(0, int64(max(len(d.Rest)-1, 0)))
+}
+
+func (d *Decoder) text() string {
+	size := d.Count()
+	if d.Source != nil {
+		d.Rest = d.Source.Next(size)
+	}
+	size = min(size, len(d.Rest))
+	text := string(d.Rest[:size])
+	d.Rest = d.Rest[size:]
+	return text
+}
+
+func decodeAll[T any](d *Decoder, decode func() T) (values []T) {
+	for n := d.Count(); n > 0 && d.Err == nil; n-- {
+		values = append(values, decode())
+	}
+	return values
+}
