@@ -13,7 +13,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 // Backend says where an engine works.
@@ -50,9 +50,9 @@ type Options struct {
 
 // backend is what the CPU and the GPU both do, each with batches in its own memory.
 type backend interface {
-	Route(context.Context, *scheme.Plan, *batch.Batch) (*batch.IDs, error)
+	Route(context.Context, *routing.Plan, *batch.Batch) (*batch.IDs, error)
 	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
-	Partition(context.Context, *scheme.Plan, *batch.Batch) (*batch.Parts, error)
+	Partition(context.Context, *routing.Plan, *batch.Batch) (*batch.Parts, error)
 }
 
 // An Engine owns what outlives a call: the device, its memory and the boundary tables on it. It is safe for

@@ -12,16 +12,16 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 // skewed is a CPU with which no device can agree: one bit of its results is wrong.
 type skewed struct{ *cpu.Backend }
 
-func (s skewed) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.Parts, error) {
+func (s skewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
 	parts, err := s.Backend.Partition(ctx, plan, b)
 	if err == nil {
 		batch.Bytes(parts.Batch.Columns[1].Values)[100] ^= 1
@@ -88,7 +88,7 @@ type onceSkewed struct {
 	countdown *int
 }
 
-func (s onceSkewed) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.Parts, error) {
+func (s onceSkewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
 	parts, err := s.Backend.Partition(ctx, plan, b)
 	if *s.countdown--; *s.countdown == 0 && err == nil {
 		for _, buffer := range slices.Backward(buffersOf(parts.Batch)) {

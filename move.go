@@ -26,8 +26,15 @@ func (e *Engine) MoveBatch(ctx context.Context, b *batch.Batch, ids *batch.IDs) 
 	if err != nil {
 		return nil, err
 	}
+	move := backend.Move
 	if device, ok := backend.(*gpu.Backend); ok && ids.Device == nil {
-		return moveByHostIDs(ctx, device, b, ids)
+		move = func(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+			return moveByHostIDs(ctx, device, b, ids)
+		}
 	}
-	return backend.Move(ctx, b, ids)
+	parts, err := move(ctx, b, ids)
+	if err == nil {
+		parts.Plan = ids.Plan
+	}
+	return parts, err
 }

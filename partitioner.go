@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -79,33 +80,43 @@ func (p *Partitioner) Partition(ctx context.Context, record arrow.RecordBatch, o
 
 // PartitionBatch is [Partitioner.Partition] for a batch that may be on the device. The parts live where b does.
 func (p *Partitioner) PartitionBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.Parts, error) {
-	return run(ctx, p, backend.Partition, p.plan, b, options)
+	parts, err := run(ctx, p, backend.Partition, routing.Of(p.plan), b, options)
+	if err == nil {
+		parts.Plan = p.plan
+	}
+	return parts, err
 }
 
 // PartitionPacked gives what [Engine.PackParts] would make of [Partitioner.PartitionBatch]. The bodies live where b
 // does. On a GPU, flat columns are moved only once: straight into those.
 func (p *Partitioner) PartitionPacked(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.PackedParts, error) {
-	return run(ctx, p, func(on backend, ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.PackedParts, error) {
-		if packer, ok := on.(packer); ok {
-			return packer.PartitionPacked(ctx, plan, b)
-		}
-		parts, err := on.Partition(ctx, plan, b)
-		if err != nil {
-			return nil, err
-		}
-		defer parts.Release()
-		return p.engine.PackParts(ctx, parts)
-	}, p.plan, b, options)
+	packed, err := run(ctx, p, p.engine.partitionPacked, routing.Of(p.plan), b, options)
+	if err == nil {
+		packed.Plan = p.plan
+	}
+	return packed, err
+}
+
+func (e *Engine) partitionPacked(on backend, ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) { //nolint:revive // the order of a method expression
+	if packer, ok := on.(packer); ok {
+		return packer.PartitionPacked(ctx, plan, b)
+	}
+	parts, err := on.Partition(ctx, plan, b)
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Release()
+	return e.PackParts(ctx, parts)
 }
 
 // A packer is a backend that packs as it partitions.
 type packer interface {
-	PartitionPacked(context.Context, *scheme.Plan, *batch.Batch) (*batch.PackedParts, error)
+	PartitionPacked(context.Context, *routing.Plan, *batch.Batch) (*batch.PackedParts, error)
 }
 
 // Route returns the partition of each row of a record. It reads only the key columns; the others may be of any type.
 func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, options ...CallOption) (*batch.IDs, error) {
-	if err := p.plan.Accepts(record.Schema()); err != nil {
+	if err := routing.Of(p.plan).Accepts(record.Schema()); err != nil {
 		return nil, err
 	}
 	keys, err := batch.FromColumns(record, p.plan.Columns())
@@ -113,19 +124,27 @@ func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, optio
 		return nil, err
 	}
 	defer keys.Release()
-	return run(ctx, p, backend.Route, p.plan.KeysOnly(), keys, options)
+	return p.route(ctx, routing.Of(p.plan).KeysOnly(), keys, options)
 }
 
 // RouteBatch is [Partitioner.Route] for a batch that may be on the device. The ids live where b does.
 func (p *Partitioner) RouteBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
-	return run(ctx, p, backend.Route, p.plan, b, options)
+	return p.route(ctx, routing.Of(p.plan), b, options)
+}
+
+func (p *Partitioner) route(ctx context.Context, plan *routing.Plan, b *batch.Batch, options []CallOption) (*batch.IDs, error) {
+	ids, err := run(ctx, p, backend.Route, plan, b, options)
+	if err == nil {
+		ids.Plan = p.plan
+	}
+	return ids, err
 }
 
 // run takes a step on the backend that b calls for.
 func run[Result any](
 	ctx context.Context, p *Partitioner,
-	step func(backend, context.Context, *scheme.Plan, *batch.Batch) (*Result, error),
-	plan *scheme.Plan, b *batch.Batch, options []CallOption,
+	step func(backend, context.Context, *routing.Plan, *batch.Batch) (*Result, error),
+	plan *routing.Plan, b *batch.Batch, options []CallOption,
 ) (*Result, error) {
 	var c call
 	for _, option := range options {
@@ -151,8 +170,11 @@ func (p *Partitioner) ready(ctx context.Context, onDevice bool) (err error) {
 	if p.closed || p.engine.closed.Load() {
 		return ErrClosed
 	}
-	if onDevice && p.plan.Table != nil && p.releaseTable == nil {
-		p.releaseTable, err = p.engine.openDevice().Hold(ctx, p.plan.Table)
+	if !onDevice || p.releaseTable != nil {
+		return nil
+	}
+	if tables := routing.Of(p.plan).Tables(); len(tables) > 0 {
+		p.releaseTable, err = p.engine.openDevice().Hold(ctx, tables...)
 	}
 	return err
 }

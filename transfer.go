@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -52,7 +53,7 @@ func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.
 	if err != nil {
 		return nil, err
 	}
-	return &batch.Parts{Batch: host, Offsets: parts.Offsets, Slots: parts.Slots}, nil
+	return &batch.Parts{Batch: host, Offsets: parts.Offsets, Plan: parts.Plan, Slots: parts.Slots}, nil
 }
 
 // DownloadPacked returns a packed batch, wherever it lives, on the host. Release it as well as the argument.
@@ -130,7 +131,7 @@ type roundTrip struct {
 	allocator memory.Allocator
 }
 
-func (r roundTrip) Route(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.IDs, error) {
+func (r roundTrip) Route(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.IDs, error) {
 	keys := host.Select(plan.Columns())
 	defer keys.Release()
 	resident, err := r.device.Upload(ctx, keys)
@@ -155,7 +156,7 @@ func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) 
 	})
 }
 
-func (r roundTrip) Partition(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.Parts, error) {
+func (r roundTrip) Partition(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.Parts, error) {
 	if err := reshape.CheckPartitions(plan.Partitions); err != nil && !plan.Sparse() {
 		return nil, err
 	}
@@ -164,7 +165,7 @@ func (r roundTrip) Partition(ctx context.Context, plan *scheme.Plan, host *batch
 	})
 }
 
-func (r roundTrip) PartitionPacked(ctx context.Context, plan *scheme.Plan, host *batch.Batch) (*batch.PackedParts, error) {
+func (r roundTrip) PartitionPacked(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.PackedParts, error) {
 	resident, err := r.device.Upload(ctx, host)
 	if err != nil {
 		return nil, err

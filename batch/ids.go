@@ -3,6 +3,8 @@ package batch
 import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/scheme"
+
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -12,7 +14,9 @@ type IDs struct {
 	Partitions int
 	Buffer     Buffer // one uint32 a row; may be nil when there are none
 	Device     Device // nil on the host
-	// Slots is set when the partitions are time slots: it has the number of each, and is always on the host.
+	// Plan is the one that placed the rows, or nil if the caller chose their ids.
+	Plan *scheme.Plan
+	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
 	Slots []int64
 }
 

@@ -3,6 +3,7 @@ package batch
 import (
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/wire"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // PackedParts is a partitioned batch with every partition packed. It is safe for concurrent use until it is released.
@@ -11,7 +12,9 @@ type PackedParts struct {
 	// partitions share one.
 	Bodies Buffer
 	Device Device // nil on the host
-	// Slots is set when the partitions are time slots: it has the number of each, and is always on the host.
+	// Plan is the one that placed the rows, or nil if the caller chose their ids.
+	Plan *scheme.Plan
+	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
 	Slots []int64
 	// Index is set by the engine, and read by the methods.
 	Index *wire.Index
@@ -22,6 +25,9 @@ func (p *PackedParts) Len() int { return p.Index.Len() }
 
 // Rows returns the number of rows in partition i.
 func (p *PackedParts) Rows(i int) int { return p.Index.Rows(i) }
+
+// Label is [Parts.Label].
+func (p *PackedParts) Label(i int) scheme.Label { return labelOf(p.Plan, p.Slots, i) }
 
 // Packed returns partition i, with a new header and a slice of Bodies. Release it as well as p.
 func (p *PackedParts) Packed(i int) *Packed {

@@ -3,6 +3,8 @@ package batch
 import (
 	"iter"
 
+	"github.com/cleave-go/cleave/scheme"
+
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
@@ -14,7 +16,9 @@ type Parts struct {
 	Batch *Batch
 	// Offsets is always on the host: partition i is rows Offsets[i] up to Offsets[i+1] of Batch.
 	Offsets []int32
-	// Slots is set when the partitions are time slots: it has the number of each, and is always on the host.
+	// Plan is the one that placed the rows, or nil if the caller chose their ids.
+	Plan *scheme.Plan
+	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
 	Slots []int64
 }
 
@@ -23,6 +27,20 @@ func (p *Parts) Len() int { return len(p.Offsets) - 1 }
 
 // Rows returns the number of rows in partition i.
 func (p *Parts) Rows(i int) int { return int(p.Offsets[i+1] - p.Offsets[i]) }
+
+// Label returns that of partition i, by which to send or store it: unlike i, it means the same in every batch.
+func (p *Parts) Label(i int) scheme.Label { return labelOf(p.Plan, p.Slots, i) }
+
+func labelOf(plan *scheme.Plan, slots []int64, i int) scheme.Label {
+	switch {
+	case slots != nil:
+		return scheme.Label(slots[i])
+	case plan != nil:
+		return plan.Label(i, nil)
+	default:
+		return scheme.Label(i)
+	}
+}
 
 // Slice returns partition i, wherever it lives, without copying it. Release it as well as p.
 func (p *Parts) Slice(i int) *Batch { return p.Batch.Slice(int(p.Offsets[i]), int(p.Offsets[i+1])) }

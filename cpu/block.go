@@ -9,12 +9,13 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A keyBlock is a block of one key's values, plain whatever their column's layout. Rows count from its start.
 type keyBlock struct {
-	*scheme.Key
+	*routing.Key
 	rows  int
 	nulls []uint64 // a set bit for each; nil if there are none
 
@@ -79,7 +80,7 @@ func (k *keyColumn) borrow(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 		b.values = resize(&room.stage, blockRows)
 		clear(b.values)
 		spreadBits(mem.View[uint64](b.values), 0, bitmap{k.values, k.first}, from, from+b.rows)
-	case k.Shape == layout.Fixed && k.Type.Class == scheme.FixedBytes:
+	case k.Shape == layout.Fixed && k.Type.Class == scalar.FixedBytes:
 		b.setStrings(room, k.values, func(i int) int { return (from + i) * k.Width })
 	case k.Shape == layout.Fixed:
 		b.values = k.values[from*k.Width:]
@@ -133,7 +134,7 @@ func (b *keyBlock) check() (row int, err error) {
 }
 
 // allWithin is a quick test of the values and of whatever lies under the nulls. It may say no when it cannot tell.
-func (b *keyBlock) allWithin(d *scheme.Domain) bool {
+func (b *keyBlock) allWithin(d *routing.Domain) bool {
 	least, span := d.Min.Lo, d.Max.Lo-d.Min.Lo
 	switch b.Type.Width {
 	case 4:

@@ -17,7 +17,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 // Options configure a backend. The zero value is the default.
@@ -62,7 +62,7 @@ func (b *Backend) Path() Path { return b.path }
 func (b *Backend) Threads() int { return cmp.Or(b.threads, runtime.GOMAXPROCS(0)) }
 
 // Route returns the partition of each row.
-func (b *Backend) Route(ctx context.Context, plan *scheme.Plan, in *batch.Batch) (*batch.IDs, error) {
+func (b *Backend) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.IDs, error) {
 	if err := checkKeyed(plan, in); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*b
 }
 
 // Partition is Route and Move in one, which counts the ids while they are in the cache.
-func (b *Backend) Partition(ctx context.Context, plan *scheme.Plan, in *batch.Batch) (*batch.Parts, error) {
+func (b *Backend) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.Parts, error) {
 	if plan.Sparse() { // the partitions are not known until every row has been routed
 		ids, err := b.Route(ctx, plan, in)
 		if err != nil {
@@ -127,6 +127,6 @@ func check(in *batch.Batch) error {
 	return in.Check()
 }
 
-func checkKeyed(plan *scheme.Plan, in *batch.Batch) error {
+func checkKeyed(plan *routing.Plan, in *batch.Batch) error {
 	return cmp.Or(check(in), plan.Accepts(in.Schema))
 }

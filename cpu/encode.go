@@ -5,23 +5,24 @@ import (
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A hasher runs a hash function over the encodings of a block. The common forms are made a block at a time, and the
-// rest by [scheme.Key.Append].
+// rest by [routing.Key.Append].
 type hasher[State any] struct {
 	kernel.Hash[State]
 	kernels *kernel.Set
 	room    *blockScratch
-	// packed, if it is set, hashes int64s as [scheme.AsPackedInteger].
+	// packed, if it is set, hashes int64s as [routing.AsPackedInteger].
 	packed func(hashes, seeds []State, words []uint64)
 }
 
 // hash sets the hash of each row that is not null. It leaves the seeds as they were.
 func (h *hasher[State]) hash(hashes, seeds []State, b *keyBlock) {
 	switch e := &b.Encoding; {
-	case b.Type.Class == scheme.Null:
+	case b.Type.Class == scalar.Null:
 	case e.Prefix == "" && e.Suffix == "" || h.Streams:
 		from := seeds
 		if e.Prefix != "" {
@@ -57,30 +58,30 @@ func (h *hasher[State]) form(hashes, seeds []State, b *keyBlock) bool {
 		h.Words(hashes, seeds, room[:b.rows], size)
 	}
 	switch form := e.Form; {
-	case form == scheme.AsInteger && e.Flip == 0:
+	case form == routing.AsInteger && e.Flip == 0:
 		h.Words(hashes, seeds, b.scaled(room), e.Size)
-	case form == scheme.AsBigEndian, form == scheme.AsInteger && e.Size == 1:
+	case form == routing.AsBigEndian, form == routing.AsInteger && e.Size == 1:
 		bigEndian(b.scaled(room), e.Size)
-	case form == scheme.AsJavaDouble:
+	case form == routing.AsJavaDouble:
 		bigEndian(b.oneNaN(room), 8)
-	case form == scheme.AsFloat32:
+	case form == routing.AsFloat32:
 		h.Words(hashes, seeds, b.singles(room), 4)
-	case form == scheme.AsFloat64:
+	case form == routing.AsFloat64:
 		h.Words(hashes, seeds, b.doubles(room), 8)
-	case form == scheme.AsPackedInteger && h.packed != nil:
+	case form == routing.AsPackedInteger && h.packed != nil:
 		h.packed(hashes, seeds, b.integers(room))
-	case form == scheme.AsInt128:
+	case form == routing.AsInt128:
 		b.int128s(room)
 		h.fixed(hashes, seeds, mem.View[byte](room), 16)
-	case form == scheme.AsStored && b.Type.Class == scheme.Signed:
+	case form == routing.AsStored && b.Type.Class == scalar.Signed:
 		h.fixed(hashes, seeds, b.values, b.Type.Width)
-	case form == scheme.AsCounted && h.Streams:
+	case form == routing.AsCounted && h.Streams:
 		for i := range b.rows {
 			room[i] = uint64(len(b.bytes(i)))
 		}
 		h.Words(hashes, seeds, room[:b.rows], 8)
 		h.strings(hashes, hashes, b)
-	case form == scheme.AsStored, form == scheme.AsEscaped && !b.mayHoldZero():
+	case form == routing.AsStored, form == routing.AsEscaped && !b.mayHoldZero():
 		h.strings(hashes, seeds, b)
 	default:
 		return false
@@ -111,7 +112,7 @@ func (h *hasher[State]) strings(hashes, seeds []State, b *keyBlock) {
 
 // appended encodes a row at a time. Values of a bounded size are then hashed together.
 func (h *hasher[State]) appended(hashes, seeds []State, b *keyBlock) {
-	unbounded := b.Encoding.Form == scheme.AsEscaped
+	unbounded := b.Encoding.Form == routing.AsEscaped
 	data, offsets := h.room.encoded[:0], h.room.offsets[:b.rows+1]
 	offsets[0] = 0
 	for i := range b.rows {

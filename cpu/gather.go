@@ -4,7 +4,7 @@ import (
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 const (
@@ -34,7 +34,7 @@ func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 			b.nulls[i/64] |= 1 << (i % 64)
 		}
 	}
-	if class := k.Type.Class; class != scheme.Bytes && class != scheme.FixedBytes {
+	if class := k.Type.Class; class != scalar.Bytes && class != scalar.FixedBytes {
 		for i, number := range b.loose {
 			copy(b.values[i*k.Type.Width:], number)
 		}
@@ -112,7 +112,7 @@ func (a *array) copyValues(kernels *kernel.Set, b *keyBlock, places []uint64) bo
 		return copyStrings(b, places, mem.View[int32](a.offsets), a.values)
 	case a.Shape == layout.Variable:
 		return copyStrings(b, places, mem.View[int64](a.offsets), a.values)
-	case a.Shape != layout.Fixed || b.Type.Class == scheme.FixedBytes:
+	case a.Shape != layout.Fixed || b.Type.Class == scalar.FixedBytes:
 		return false
 	}
 	b.offsets = nil

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 // states is the room for the running hashes of a block.
@@ -18,7 +18,7 @@ type states[State any] struct {
 type folder[State any] struct {
 	hasher[State]
 	*states[State]
-	plan *scheme.Plan
+	term *routing.Term
 	keys []keyColumn
 	seed State
 	null func(seed State) State
@@ -26,13 +26,13 @@ type folder[State any] struct {
 	combine func(hashes, before []State, k int)
 }
 
-func newFolder[State any](r *routing, f kernel.Hash[State], room *states[State], seed State) *folder[State] {
-	null := []byte(r.plan.NullBytes)
+func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[State], seed State) *folder[State] {
+	null := []byte(r.term.NullBytes)
 	folder := &folder[State]{
-		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, plan: r.plan, keys: r.keys, seed: seed,
+		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, term: r.term, keys: r.keys, seed: seed,
 		null: func(seed State) State { return f.Of(null, seed) },
 	}
-	if r.plan.Fold == scheme.ChainValues {
+	if r.term.Fold == routing.ChainValues {
 		folder.null = func(seed State) State { return seed }
 	}
 	if first := r.keys[0]; f.Streams && first.Encoding.Prefix != "" { // it is hashed once, not for each row
@@ -62,8 +62,8 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router
 			before = hashes
 		}
 		reduce(ids, before)
-		if f.plan.NullPartition {
-			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.plan.Buckets))
+		if f.term.NullPartition {
+			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.term.Buckets))
 		}
 		return nil
 	}
@@ -80,7 +80,7 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	}
 	f.hash(hashes, seeds, b)
 	switch {
-	case b.nulls == nil, f.plan.NullPartition:
+	case b.nulls == nil, f.term.NullPartition:
 	case k == 0 || f.combine != nil:
 		kernel.Fill(f.kernels, hashes, b.nulls, f.null(f.seed))
 	default:
@@ -92,12 +92,12 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	return nil
 }
 
-func (r *routing) byHash() router {
-	switch plan, kernels := r.plan, r.kernels; {
-	case plan.Function == scheme.FNV1a:
+func (r *termRouter) byHash() router {
+	switch term, kernels := r.term, r.kernels; {
+	case term.Function == routing.FNV1a:
 		f := newFolder(r, kernels.FNV1a(), roomFor(&r.room.wide), kernel.FNVBasis)
-		return f.router(func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(plan.Buckets)) })
-	case plan.Function == scheme.Murmur3 && plan.Fold == scheme.Join && len(r.keys) > 1:
+		return f.router(func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(term.Buckets)) })
+	case term.Function == routing.Murmur3 && term.Fold == routing.Join && len(r.keys) > 1:
 		return r.byJoinedMurmur3()
 	default:
 		return r.narrowFolder().router(r.reduction())
@@ -105,30 +105,30 @@ func (r *routing) byHash() router {
 }
 
 var narrowFunctions = [...]func(*kernel.Set) kernel.Hash[uint32]{
-	scheme.Murmur3:      (*kernel.Set).Murmur3,
-	scheme.SparkMurmur3: (*kernel.Set).Spark,
-	scheme.Murmur2:      (*kernel.Set).Murmur2,
-	scheme.CRC32:        (*kernel.Set).CRC32,
-	scheme.RowIDBits:    (*kernel.Set).RowIDBits,
+	routing.Murmur3:      (*kernel.Set).Murmur3,
+	routing.SparkMurmur3: (*kernel.Set).Spark,
+	routing.Murmur2:      (*kernel.Set).Murmur2,
+	routing.CRC32:        (*kernel.Set).CRC32,
+	routing.RowIDBits:    (*kernel.Set).RowIDBits,
 }
 
 // narrowFolder is for the rules whose running hash has 32 bits.
-func (r *routing) narrowFolder() *folder[uint32] {
-	plan, seed := r.plan, r.plan.Seed
-	if plan.Function == scheme.CRC32 {
+func (r *termRouter) narrowFolder() *folder[uint32] {
+	term, seed := r.term, r.term.Seed
+	if term.Function == routing.CRC32 {
 		seed = ^seed
 	}
-	f := newFolder(r, narrowFunctions[plan.Function](r.kernels), &r.room.narrow, seed)
-	if plan.Function == scheme.Murmur3 {
+	f := newFolder(r, narrowFunctions[term.Function](r.kernels), &r.room.narrow, seed)
+	if term.Function == routing.Murmur3 {
 		f.packed = r.kernels.Murmur3Packed
 	}
-	switch plan.Fold {
-	case scheme.Chain:
-		f.null = func(seed uint32) uint32 { return f.Of(nil, seed^scheme.NullSalt) }
-	case scheme.Combine, scheme.CombineWithSeed:
+	switch term.Fold {
+	case routing.Chain:
+		f.null = func(seed uint32) uint32 { return f.Of(nil, seed^routing.NullSalt) }
+	case routing.Combine, routing.CombineWithSeed:
 		f.null = func(uint32) uint32 { return math.MaxUint32 }
 		f.combine = func(hashes, before []uint32, k int) {
-			if k > 0 || plan.Fold == scheme.CombineWithSeed {
+			if k > 0 || term.Fold == routing.CombineWithSeed {
 				r.kernels.Combine(hashes, before, hashes)
 			}
 		}
@@ -136,8 +136,8 @@ func (r *routing) narrowFolder() *folder[uint32] {
 	return f
 }
 
-func (r *routing) byJoinedMurmur3() router {
-	f := newFolder(r, r.kernels.JoinedMurmur3(), roomFor(&r.room.joined), kernel.NewMurmurStream(r.plan.Seed))
+func (r *termRouter) byJoinedMurmur3() router {
+	f := newFolder(r, r.kernels.JoinedMurmur3(), roomFor(&r.room.joined), kernel.NewMurmurStream(r.term.Seed))
 	f.packed = func(streams, seeds []kernel.MurmurStream, words []uint64) {
 		for i, word := range words {
 			streams[i] = seeds[i].Packed(word)
@@ -152,18 +152,18 @@ func (r *routing) byJoinedMurmur3() router {
 	})
 }
 
-func (r *routing) reduction() func(ids, hashes []uint32) {
-	n := uint32(r.plan.Buckets)
+func (r *termRouter) reduction() func(ids, hashes []uint32) {
+	n := uint32(r.term.Buckets)
 	modulus := kernel.NewModulus(n)
-	switch r.plan.Reduction {
-	case scheme.Scale:
+	switch r.term.Reduction {
+	case routing.Scale:
 		return func(ids, hashes []uint32) { r.kernels.Scale(ids, hashes, n) }
-	case scheme.SignedModulo:
+	case routing.SignedModulo:
 		modulus = modulus.Signed()
-	case scheme.MaskedModulo:
+	case routing.MaskedModulo:
 		modulus.Keep = math.MaxInt32
 	}
-	if r.plan.Function == scheme.CRC32 {
+	if r.term.Function == routing.CRC32 {
 		modulus.Flip = math.MaxUint32 // the CRC's last inversion
 	}
 	return func(ids, hashes []uint32) { r.kernels.Modulo(ids, hashes, modulus) }

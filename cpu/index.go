@@ -11,10 +11,11 @@ import (
 	"weak"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// A rangeIndex is what the CPU adds to a plan's table.
+// A rangeIndex is what the CPU adds to a term's table.
 type rangeIndex struct {
 	shared kernel.Shared // of the first key
 	sieve  *sieve        // nil if it would let too many rows through
@@ -23,18 +24,18 @@ type rangeIndex struct {
 	steps []step    // one for each key
 }
 
-// indexes holds a *rangeIndex for as long as its plan's table lives.
+// indexes holds a *rangeIndex for as long as its term's table lives.
 var indexes sync.Map
 
-func indexOf(plan *scheme.Plan) *rangeIndex {
-	table := weak.Make(plan.Table)
+func indexOf(term *routing.Term) *rangeIndex {
+	table := weak.Make(term.Table)
 	if x, ok := indexes.Load(table); ok {
 		return x.(*rangeIndex)
 	}
-	made := &rangeIndex{shared: kernel.NewShared(plan.Table.Columns[0].Shared), sieve: newSieve(plan)}
+	made := &rangeIndex{shared: kernel.NewShared(term.Table.Columns[0].Shared), sieve: newSieve(term)}
 	x, raced := indexes.LoadOrStore(table, made)
 	if !raced {
-		runtime.AddCleanup(plan.Table, func(table any) { indexes.Delete(table) }, any(table))
+		runtime.AddCleanup(term.Table, func(table any) { indexes.Delete(table) }, any(table))
 	}
 	return x.(*rangeIndex)
 }
@@ -49,8 +50,8 @@ type sieve struct {
 	before []uint64
 }
 
-func newSieve(plan *scheme.Plan) *sieve {
-	key, column := &plan.Keys[0], &plan.Table.Columns[0]
+func newSieve(term *routing.Term) *sieve {
+	key, column := &term.Keys[0], &term.Table.Columns[0]
 	least, prefixes := 0, make([]uint64, 0, len(column.Valid))
 	for i, valid := range column.Valid {
 		if valid {
@@ -59,15 +60,15 @@ func newSieve(plan *scheme.Plan) *sieve {
 			least++
 		}
 	}
-	s := &sieve{least: uint32(least), null: uint32(plan.Table.Rows)}
+	s := &sieve{least: uint32(least), null: uint32(term.Table.Rows)}
 	if key.NullsFirst {
 		s.null = s.least
 	}
-	if equalsMatter(plan, 0) || !prefixesAreExact(key, column) {
+	if equalsMatter(term, 0) || !prefixesAreExact(key, column) {
 		// The boundaries are a sample of the rows, so where many of them tie with each other, many rows will.
 		boundaries := len(prefixes)
-		if s.nullsTie = equalsMatter(plan, 0) && boundaries < plan.Table.Rows; s.nullsTie {
-			boundaries = plan.Table.Rows
+		if s.nullsTie = equalsMatter(term, 0) && boundaries < term.Table.Rows; s.nullsTie {
+			boundaries = term.Table.Rows
 		}
 		if distinct := len(slices.Compact(slices.Clone(prefixes))); 3*distinct < 2*boundaries {
 			return nil
@@ -84,8 +85,8 @@ func newSieve(plan *scheme.Plan) *sieve {
 }
 
 // prefixesAreExact reports whether a value that has a boundary's prefix equals that boundary.
-func prefixesAreExact(key *scheme.Key, column *scheme.TableColumn) bool {
-	if key.Type.Wide() && key.Type.Class == scheme.Signed && column.Shift == 0 {
+func prefixesAreExact(key *routing.Key, column *routing.TableColumn) bool {
+	if key.Type.Wide() && key.Type.Class == scalar.Signed && column.Shift == 0 {
 		for i, prefix := range column.Prefixes {
 			if column.Valid[i] && (prefix == 0 || prefix == math.MaxUint64) { // as a clamped value has
 				return false
@@ -122,13 +123,13 @@ func (s *step) place(r run, rank uint32) uint64 {
 	return uint64(r.start)*uint64(s.null+1) + uint64(r.end-r.start)*uint64(rank)
 }
 
-func (x *rangeIndex) stepsOf(plan *scheme.Plan) []step {
+func (x *rangeIndex) stepsOf(term *routing.Term) []step {
 	x.once.Do(func() {
-		x.steps = make([]step, len(plan.Keys))
-		runs := []run{{0, uint32(plan.Table.Rows)}}
+		x.steps = make([]step, len(term.Keys))
+		runs := []run{{0, uint32(term.Table.Rows)}}
 		for k := range x.steps {
-			key := &plan.Keys[k]
-			r, ranks := newRanking(key, &plan.Table.Columns[k], equalsMatter(plan, k))
+			key := &term.Keys[k]
+			r, ranks := newRanking(key, &term.Table.Columns[k], equalsMatter(term, k))
 			x.steps[k], runs = newStep(key, r, ranks, runs)
 		}
 	})
@@ -136,10 +137,10 @@ func (x *rangeIndex) stepsOf(plan *scheme.Plan) []step {
 }
 
 // equalsMatter reports whether a row that equals a boundary up to key k may belong before it.
-func equalsMatter(plan *scheme.Plan, k int) bool { return k+1 < len(plan.Keys) || plan.UpperInclusive }
+func equalsMatter(term *routing.Term, k int) bool { return k+1 < len(term.Keys) || term.UpperInclusive }
 
 // newStep takes the rank of each boundary, and also returns the runs after the step.
-func newStep(key *scheme.Key, r ranking, ranks []uint32, runs []run) (s step, next []run) {
+func newStep(key *routing.Key, r ranking, ranks []uint32, runs []run) (s step, next []run) {
 	s.ranking = r
 	s.runStarts = make([]uint32, len(ranks)+1)
 	if len(runs) <= max(maxOutcomes/int(s.null+1), 1) {
@@ -184,7 +185,7 @@ func (s *step) changes(boundaries []uint32) []uint32 {
 }
 
 // equalTo narrows a run to the boundaries that have a rank. If none has, it is empty and lies where they would.
-func (s *step) equalTo(rank uint32, r run, ranks []uint32, key *scheme.Key) run {
+func (s *step) equalTo(rank uint32, r run, ranks []uint32, key *routing.Key) run {
 	order := func(rank uint32) int64 {
 		switch {
 		case rank == s.null && key.NullsFirst:
@@ -211,7 +212,7 @@ type ranking struct {
 }
 
 // newRanking also returns the rank of each boundary.
-func newRanking(key *scheme.Key, column *scheme.TableColumn, equalsMatter bool) (ranking, []uint32) {
+func newRanking(key *routing.Key, column *routing.TableColumn, equalsMatter bool) (ranking, []uint32) {
 	if !prefixesAreExact(key, column) {
 		return rankStrings(key, column)
 	}
@@ -235,14 +236,14 @@ func newRanking(key *scheme.Key, column *scheme.TableColumn, equalsMatter bool) 
 	})
 }
 
-func rankStrings(key *scheme.Key, column *scheme.TableColumn) (ranking, []uint32) {
+func rankStrings(key *routing.Key, column *routing.TableColumn) (ranking, []uint32) {
 	values := make([][]byte, len(column.Valid))
 	var distinct [][]byte
 	for i, valid := range column.Valid {
 		if !valid {
 			continue
 		}
-		if values[i] = column.Value(i); key.Type.Class == scheme.Signed {
+		if values[i] = column.Value(i); key.Type.Class == scalar.Signed {
 			values[i] = make([]byte, key.Type.Width)
 			putSortable(values[i], column.Value(i))
 		}
@@ -254,7 +255,7 @@ func rankStrings(key *scheme.Key, column *scheme.TableColumn) (ranking, []uint32
 	return r, r.ofBoundaries(column, func(i int) uint32 { return r.strings.Rank(values[i]) })
 }
 
-func (r *ranking) ofBoundaries(column *scheme.TableColumn, rank func(i int) uint32) []uint32 {
+func (r *ranking) ofBoundaries(column *routing.TableColumn, rank func(i int) uint32) []uint32 {
 	ranks := make([]uint32, len(column.Valid))
 	for i, valid := range column.Valid {
 		if ranks[i] = r.null; valid {

@@ -25,15 +25,15 @@ type job struct {
 	in         *batch.Batch
 	partitions int // 0 if the job only routes
 	workers    []*worker
-	derived    []*batch.IDs // keys that other plans compute
+	derived    []*batch.IDs // keys that other terms compute
 }
 
 // scratch is the memory that one job leaves for the next.
 type scratch struct {
 	ids        []uint32
-	renumbered []uint32 // see dropEmpty
-	entries    []uint32 // see routeDictionary
-	flags      []byte   // see flagStrands
+	renumbered []uint32    // see dropEmpty
+	entries    []*[]uint32 // for each term: see routeDictionary
+	flags      []byte      // see flagStrands
 	allWorkers []*worker
 }
 
@@ -41,14 +41,19 @@ type scratch struct {
 type worker struct {
 	number   int
 	from, to int
-	route    router
+	route    router   // of the plan
+	terms    []router // of its terms
 	err      error
 
 	rows         []uint32 // for each partition: the worker's count of rows, and then where they start
 	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end
 	cursors      []uint64 // room for a kernel.Cursor for each partition
 	scatterer    kernel.Scatterer
-	block        blockScratch
+	rooms        []*blockScratch // for each term
+	digits       []uint32        // of one term and block, if there are several terms
+	labels       []uint64        // of one block, if they are sparse too
+	slots        *slotSet        // of a sparse plan
+	combined     *slotSet        // room for those of several terms
 }
 
 func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *job {
@@ -78,8 +83,11 @@ func (j *job) share(from, to int) {
 // finish leaves the scratch memory for the next job, holding on to no batch.
 func (j *job) finish() {
 	for _, w := range j.workers {
+		clear(w.terms)
 		w.route = nil
-		w.block.key.forget()
+		for _, room := range w.rooms {
+			room.key.forget()
+		}
 	}
 	for _, ids := range j.derived {
 		ids.Release()

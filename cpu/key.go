@@ -10,13 +10,14 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A keyColumn finds the values of one key, or of a field or the element within one. It checks every index, view and
 // offset before it follows it.
 type keyColumn struct {
-	*scheme.Key
+	*routing.Key
 	column   *batch.Column
 	hops     []array // the dictionaries and runs that lie before the values
 	array            // the values
@@ -29,14 +30,14 @@ type array struct {
 	first    int    // the column's offset
 	validity bitmap // with no bytes if there are no nulls
 	offsets  []byte
-	values   []byte      // for Runs, their ends
-	sources  [][]byte    // Viewed: the views themselves, and then the buffers that they number
-	items    int         // the length of the dictionary, or of a list's child
-	indexKey *scheme.Key // Indexed: its indices, as if they were a key
+	values   []byte       // for Runs, their ends
+	sources  [][]byte     // Viewed: the views themselves, and then the buffers that they number
+	items    int          // the length of the dictionary, or of a list's child
+	indexKey *routing.Key // Indexed: its indices, as if they were a key
 }
 
 // newKeyColumn reads a column that has passed its batch's Check with this many rows.
-func newKeyColumn(key *scheme.Key, c *batch.Column, rows int) keyColumn {
+func newKeyColumn(key *routing.Key, c *batch.Column, rows int) keyColumn {
 	k := keyColumn{Key: key, column: c}
 	if rows == 0 {
 		return k // its buffers are unchecked, and nothing can reach them
@@ -79,9 +80,9 @@ func newArray(c *batch.Column) array {
 		}
 	case layout.Indexed:
 		a.values = a.values[skipped:]
-		a.indexKey = &scheme.Key{Type: scheme.Type{Class: scheme.Signed, Width: c.Width}}
+		a.indexKey = &routing.Key{Type: scalar.Type{Class: scalar.Signed, Width: c.Width}}
 		if arrow.IsUnsignedInteger(arrowtype.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID()) {
-			a.indexKey.Type.Class = scheme.Unsigned
+			a.indexKey.Type.Class = scalar.Unsigned
 		}
 	case layout.Runs:
 		a.values = bytesOf(c.Children[0].Values)[c.Children[0].Offset*c.Width:]
@@ -132,7 +133,7 @@ func (k *keyColumn) locate(row int) int {
 		case hop.isNull(row):
 			return nullRow
 		default:
-			if row = integerAt(hop.values, hop.Width, row); hop.indexKey.Type.Class == scheme.Unsigned && hop.Width < 8 {
+			if row = integerAt(hop.values, hop.Width, row); hop.indexKey.Type.Class == scalar.Unsigned && hop.Width < 8 {
 				row &= 1<<(8*hop.Width) - 1
 			}
 		}
@@ -147,7 +148,7 @@ func (a *array) runOf(row int) int {
 	return sort.Search(a.items, func(run int) bool { return integerAt(a.values, a.Width, run) > a.first+row })
 }
 
-// bitBytes holds a bool as [scheme.Key.Append] takes it.
+// bitBytes holds a bool as [routing.Key.Append] takes it.
 var bitBytes = [2]byte{0, 1}
 
 // value returns a row of a key that is not nested as Arrow stores it, or nil for null. It returns false if the row

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // errReference stands for a [batch.Column.ReferenceError] until the row is known.
@@ -35,7 +36,7 @@ func (f *folder[State]) addItem(hash *State, k *keyColumn, row int) error {
 	case row == nullRow || k.isNull(row):
 		*hash = f.null(*hash)
 		return nil
-	case k.Type.Class == scheme.List:
+	case k.Type.Class == scalar.List:
 		return f.addList(hash, k, row)
 	}
 	for i := range k.children {
@@ -51,7 +52,7 @@ func (f *folder[State]) addList(hash *State, k *keyColumn, row int) error {
 	if !ok {
 		return errReference
 	}
-	if f.plan.Fold == scheme.Chain {
+	if f.term.Fold == routing.Chain {
 		f.room.encoded = binary.LittleEndian.AppendUint64(f.room.encoded[:0], uint64(end-start))
 		*hash = f.Of(f.room.encoded, *hash)
 	}
@@ -74,7 +75,7 @@ func (f *folder[State]) addValue(hash *State, k *keyColumn, row int) error {
 	switch {
 	case stored == nil:
 		*hash = f.null(*hash)
-	case k.Encoding.Form == scheme.AsStored:
+	case k.Encoding.Form == routing.AsStored:
 		*hash = f.Of(stored, *hash)
 	default:
 		f.room.encoded = k.Append(f.room.encoded[:0], stored)

@@ -5,12 +5,13 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// prefixes returns words that, xored with bias, are the rows' prefixes as [scheme.Table] defines them. The bias lets
+// prefixes returns words that, xored with bias, are the rows' prefixes as [routing.Table] defines them. The bias lets
 // 64-bit integers be searched where they lie.
-func (r *routing) prefixes(b *keyBlock, table *scheme.TableColumn, shared kernel.Shared) (prefixes []uint64, bias uint64) {
+func (r *termRouter) prefixes(b *keyBlock, table *routing.TableColumn, shared kernel.Shared) (prefixes []uint64, bias uint64) {
 	room := r.room.words[:b.rows]
 	switch class := b.Type.Class; {
 	case b.loose != nil:
@@ -18,7 +19,7 @@ func (r *routing) prefixes(b *keyBlock, table *scheme.TableColumn, shared kernel
 			room[i] = shared.Prefix(value)
 		}
 		return room, 0
-	case class == scheme.Bytes || class == scheme.FixedBytes:
+	case class == scalar.Bytes || class == scalar.FixedBytes:
 		r.kernels.Prefixes(room, r.room.offsets[:], b.offsets, b.values, shared)
 		return room, 0
 	case b.Type.Wide():
@@ -26,12 +27,12 @@ func (r *routing) prefixes(b *keyBlock, table *scheme.TableColumn, shared kernel
 			room[i] = uint64(clampedWord(b.bytes(i), table.Shift))
 		}
 		return room, signBit
-	case class == scheme.Float:
+	case class == scalar.Float:
 		for i, double := range b.doubles(room) {
 			room[i] = double ^ uint64(int64(double)>>63)>>1
 		}
 		return room, signBit
-	case class == scheme.Signed:
+	case class == scalar.Signed:
 		return b.integers(room), signBit
 	default:
 		return b.integers(room), 0

@@ -5,7 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/layout"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // rangeScratch is a worker's room for searching one block.
@@ -27,19 +27,19 @@ var everyRow = func() (rows [blockRows]uint32) {
 // A ranger routes by range. It places a block by the first key's prefix, and takes the rows that tie with a boundary
 // through one step for each key. Where most rows would tie, they all go straight to the steps.
 type ranger struct {
-	*routing
+	*termRouter
 	*rangeIndex
 	scratch *rangeScratch
 	routed  int      // rows
 	byEntry []router // for each key whose dictionary has been ranked, what ranks its rows
 }
 
-func (r *routing) byRange() router {
+func (r *termRouter) byRange() router {
 	if r.room.ranges == nil {
 		// A search prefetches past its words. In a page that was never written, each prefetch would walk the page tables.
 		clear(r.room.words[:])
 	}
-	return (&ranger{routing: r, rangeIndex: indexOf(r.plan), scratch: roomFor(&r.room.ranges)}).route
+	return (&ranger{termRouter: r, rangeIndex: indexOf(r.term), scratch: roomFor(&r.room.ranges)}).route
 }
 
 func (r *ranger) route(ids []uint32, from int) error {
@@ -67,7 +67,7 @@ func (r *ranger) route(ids []uint32, from int) error {
 			tied = r.advance(k, ids, tied, ranks)
 		}
 	}
-	if r.plan.UpperInclusive {
+	if r.term.UpperInclusive {
 		for _, row := range tied {
 			ids[row] = r.steps[len(r.keys)-1].runStarts[ids[row]]
 		}
@@ -78,7 +78,7 @@ func (r *ranger) route(ids []uint32, from int) error {
 // sift places a block by its first key's prefix, and returns the rows that tie.
 func (r *ranger) sift(ids []uint32, b *keyBlock) (tied []uint32) {
 	s := r.sieve
-	prefixes, bias := r.prefixes(b, &r.plan.Table.Columns[0], r.shared)
+	prefixes, bias := r.prefixes(b, &r.term.Table.Columns[0], r.shared)
 	r.kernels.Search(ids, prefixes, bias, s.Index)
 	if s.before != nil {
 		kernel.Fill(r.kernels, ids, b.nulls, s.least) // where they seldom seem to tie, which would only cost time
@@ -128,16 +128,16 @@ func (r *ranger) rank(k int, b *keyBlock, rows []uint32) []uint32 {
 	if len(rows) == 0 {
 		return nil
 	}
-	s, ranks := &r.stepsOf(r.plan)[k], r.scratch.ranks[:len(rows)]
+	s, ranks := &r.stepsOf(r.term)[k], r.scratch.ranks[:len(rows)]
 	switch {
 	case s.prefixes != nil:
-		prefixes, bias := r.prefixes(b, &r.plan.Table.Columns[k], kernel.Shared{})
+		prefixes, bias := r.prefixes(b, &r.term.Table.Columns[k], kernel.Shared{})
 		r.kernels.Search(ranks, pick(r.room.words[:], prefixes, rows), bias, s.prefixes)
 	case b.loose != nil:
 		for i, row := range rows {
 			ranks[i] = s.strings.Rank(b.loose[row])
 		}
-	case b.Type.Class == scheme.Signed:
+	case b.Type.Class == scalar.Signed:
 		offsets, data := r.sortable(b, rows)
 		r.kernels.Rank(ranks, everyRow[:len(rows)], offsets, data, s.strings, &r.scratch.strings)
 	default:
@@ -167,7 +167,7 @@ func (r *ranger) sortable(b *keyBlock, rows []uint32) (offsets []int32, data []b
 
 // advance takes the rows that tie past key k, and returns those that still tie. It overwrites their ranks in that key.
 func (r *ranger) advance(k int, ids, rows, ranks []uint32) []uint32 {
-	steps := r.stepsOf(r.plan)
+	steps := r.stepsOf(r.term)
 	switch s := &steps[k]; {
 	case s.stretches != nil:
 		places, runStarts := r.room.words[:len(rows)], steps[k-1].runStarts
@@ -178,7 +178,7 @@ func (r *ranger) advance(k int, ids, rows, ranks []uint32) []uint32 {
 	case k > 0:
 		addFirstOutcomes(ranks, rows, ids, s.firstOutcomes)
 	}
-	if len(rows) == len(ids) && !equalsMatter(r.plan, k) {
+	if len(rows) == len(ids) && !equalsMatter(r.term, k) {
 		settleAll(ids, ranks, steps[k].outcomes)
 		return nil
 	}
@@ -241,5 +241,5 @@ func (r *ranger) rankDictionary(k, count int) {
 	if r.byEntry == nil {
 		r.byEntry = make([]router, len(r.keys))
 	}
-	r.byEntry[k] = (&routing{kernels: r.kernels, keys: r.keys[k:], room: r.room, entries: entries}).byEntry()
+	r.byEntry[k] = (&termRouter{kernels: r.kernels, keys: r.keys[k:], room: r.room, entries: entries}).byEntry()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -93,14 +94,14 @@ func TestRangesWhoseRowsTieWithBoundaries(t *testing.T) {
 		rule.Boundaries = boundariesOfFirstRows(record, rule.Keys, []int{0, 1, 2, 15, 255, 255, 1500}[r.IntN(7)])
 		record = record.NewSlice(int64(r.IntN(9)), record.NumRows())
 
-		plan, in := ok(rule.Bind(record.Schema())), ok(batch.FromRecord(record))
+		plan, in := routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))
 		var checked []uint32
 		for _, path := range cpu.Paths() {
 			ids := ok(ok(cpu.New(cpu.Options{Threads: 1, Path: path})).Route(t.Context(), plan, in)).Values()
 			if slices.Equal(ids, checked) {
 				continue
 			}
-			if err := reference.CheckIDs(plan, record, ids, 1); err != nil {
+			if err := reference.CheckIDs(ok(rule.Bind(record.Schema())), 0, record, ids, 1); err != nil {
 				t.Fatalf("seed %d, %s, %+v of %s: %v", seed, path, rule.Keys, record.Schema(), err)
 			}
 			checked = ids
@@ -118,7 +119,7 @@ func TestADecimalBeyondItsBoundariesWordIsNoneOfThem(t *testing.T) {
 	for inclusive, want := range map[bool][]uint32{false: {1, 2, 0, 2}, true: {0, 1, 0, 2}} {
 		rule := rangeOfFirstRows(record, []string{"k0"}, 2)
 		rule.UpperInclusive = inclusive
-		ids := ok(ok(cpu.New(cpu.Options{})).Route(t.Context(), ok(rule.Bind(record.Schema())), ok(batch.FromRecord(record))))
+		ids := ok(ok(cpu.New(cpu.Options{})).Route(t.Context(), routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))))
 		if !slices.Equal(ids.Values(), want) {
 			t.Errorf("upper inclusive %t: the ids are %v, not %v", inclusive, ids.Values(), want)
 		}
@@ -128,7 +129,7 @@ func TestADecimalBeyondItsBoundariesWordIsNoneOfThem(t *testing.T) {
 func TestFaultsInADictionaryKeyCountOnlyWhereARowMeetsThem(t *testing.T) {
 	const rows, faulty = 3000, 2222
 	record, names := keyRecord(rows, number, wordsAfter(codedAs, 5, ""))
-	plan, in := ok(rangeOfFirstRows(record, names, 15).Bind(record.Schema())), ok(batch.FromRecord(record))
+	plan, in := routing.Of(ok(rangeOfFirstRows(record, names, 15).Bind(record.Schema()))), ok(batch.FromRecord(record))
 	backend := ok(cpu.New(cpu.Options{Threads: 1}))
 	want := ok(backend.Route(t.Context(), plan, in)).Values()
 

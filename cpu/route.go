@@ -7,10 +7,10 @@ import (
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// blockScratch is a worker's room for one block.
+// blockScratch is a worker's room for one term of one block.
 type blockScratch struct {
 	key     keyScratch
 	words   [2*blockRows + shortBytes/8]uint64
@@ -27,10 +27,10 @@ type blockScratch struct {
 // A router sets the buckets of one block, whose first row is from. If several rows are faulty, it may blame any.
 type router func(ids []uint32, from int) error
 
-// A routing is what one worker makes its router of.
-type routing struct {
+// A termRouter is what one worker makes the router of one term of.
+type termRouter struct {
 	kernels *kernel.Set
-	plan    *scheme.Plan
+	term    *routing.Term
 	keys    []keyColumn
 	rows    int
 	room    *blockScratch
@@ -38,7 +38,7 @@ type routing struct {
 }
 
 // route sets the id of every row. If the job moves rows, the workers count them too.
-func (j *job) route(plan *scheme.Plan, ids []uint32) error {
+func (j *job) route(plan *routing.Plan, ids []uint32) error {
 	if err := j.prepare(plan); err != nil {
 		return err
 	}
@@ -73,31 +73,53 @@ func (w *worker) routeBlock(ids []uint32, from int) error {
 }
 
 // prepare gives each worker its router.
-func (j *job) prepare(plan *scheme.Plan) error {
-	shared := routing{kernels: j.kernels, plan: plan, keys: make([]keyColumn, len(plan.Keys)), rows: j.in.Rows}
-	for i := range plan.Keys {
-		key := &plan.Keys[i]
-		if key.From == nil {
-			if err := j.checkRunEnds(&j.in.Columns[key.Column]); err != nil {
-				return err
-			}
-			shared.keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
-			continue
-		}
-		derived, err := j.Route(j.ctx, key.From, j.in)
+func (j *job) prepare(plan *routing.Plan) error {
+	for k, term := range plan.Terms {
+		shared, err := j.routerOf(term, roomAt(&j.entries, k))
 		if err != nil {
 			return err
 		}
-		j.derived = append(j.derived, derived)
-		shared.keys[i] = newKeyColumn(key, reshape.IDColumn(derived), j.in.Rows)
+		for _, w := range j.workers {
+			r := shared
+			r.room = roomAt(&w.rooms, k)
+			w.terms = append(w.terms[:k], r.router())
+		}
 	}
-	shared.entries = j.routeDictionary(plan)
 	for _, w := range j.workers {
-		r := shared
-		r.room = &w.block
-		w.route = r.withOwners(r.router())
+		w.route = w.compose(plan)
 	}
 	return nil
+}
+
+// roomAt returns element k of a list that grows on first use.
+func roomAt[T any](list *[]*T, k int) *T {
+	for len(*list) <= k {
+		*list = append(*list, new(T))
+	}
+	return (*list)[k]
+}
+
+// routerOf returns what the workers' routers of a term have in common. It may keep ids in entries.
+func (j *job) routerOf(term *routing.Term, entries *[]uint32) (termRouter, error) {
+	r := termRouter{kernels: j.kernels, term: term, keys: make([]keyColumn, len(term.Keys)), rows: j.in.Rows}
+	for i := range term.Keys {
+		key := &term.Keys[i]
+		if key.From == nil {
+			if err := j.checkRunEnds(&j.in.Columns[key.Column]); err != nil {
+				return r, err
+			}
+			r.keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
+			continue
+		}
+		derived, err := j.Route(j.ctx, key.From.Plan(), j.in)
+		if err != nil {
+			return r, err
+		}
+		j.derived = append(j.derived, derived)
+		r.keys[i] = newKeyColumn(key, reshape.IDColumn(derived), j.in.Rows)
+	}
+	r.entries = j.routeDictionary(term, entries)
+	return r, nil
 }
 
 func (j *job) checkRunEnds(c *batch.Column) error {
@@ -111,11 +133,12 @@ func (j *job) checkRunEnds(c *batch.Column) error {
 }
 
 // keyAhead returns the first key's values from a row on, where those are cheap to find.
-func (j *job) keyAhead(plan *scheme.Plan, row int) []byte {
-	if len(plan.Keys) == 0 || j.in.Columns[plan.Keys[0].Column].Shape != layout.Fixed {
+func (j *job) keyAhead(plan *routing.Plan, row int) []byte {
+	keys := plan.Terms[0].Keys
+	if len(keys) == 0 || j.in.Columns[keys[0].Column].Shape != layout.Fixed {
 		return nil
 	}
-	c := &j.in.Columns[plan.Keys[0].Column]
+	c := &j.in.Columns[keys[0].Column]
 	return batch.Bytes(c.Values)[(c.Offset+row)*c.Width:]
 }
 
@@ -129,24 +152,24 @@ func firstFault(route router, ids []uint32, from int, some error) error {
 	return some
 }
 
-func (r *routing) router() router {
+func (r *termRouter) router() router {
 	switch {
 	case r.entries != nil:
 		return r.byEntry()
-	case r.plan.Kind == scheme.ByHash:
-		return r.byHash()
-	case r.plan.Kind == scheme.ByRange:
-		return r.byRange()
-	case r.plan.Kind == scheme.BySlot:
+	case r.term.Kind == routing.ByHash:
+		return r.withOwners(r.byHash())
+	case r.term.Kind == routing.ByRange:
+		return r.withOwners(r.byRange())
+	case r.term.Kind == routing.BySlot:
 		return r.bySlot()
 	default:
-		return r.byPosition
+		return r.withOwners(r.byPosition)
 	}
 }
 
-func (r *routing) byPosition(ids []uint32, from int) error {
-	buckets := r.plan.Buckets
-	id := (int(r.plan.First) + from) % buckets
+func (r *termRouter) byPosition(ids []uint32, from int) error {
+	buckets := r.term.Buckets
+	id := (int(r.term.First) + from) % buckets
 	for i := range ids {
 		ids[i] = uint32(id)
 		if id++; id == buckets {
@@ -157,9 +180,9 @@ func (r *routing) byPosition(ids []uint32, from int) error {
 }
 
 // withOwners makes a router turn its buckets into ids.
-func (r *routing) withOwners(route router) router {
-	owners := r.plan.Owners()
-	if owners == nil || r.entries != nil {
+func (r *termRouter) withOwners(route router) router {
+	owners := r.term.Owners()
+	if owners == nil {
 		return route
 	}
 	return func(ids []uint32, from int) error {
@@ -167,8 +190,8 @@ func (r *routing) withOwners(route router) router {
 			return err
 		}
 		for i, bucket := range ids {
-			if ids[i] = owners[bucket]; ids[i] == scheme.NoOwner {
-				return r.keys[0].blame(from+i, r.plan.Unowned)
+			if ids[i] = owners[bucket]; ids[i] == routing.NoOwner {
+				return r.keys[0].blame(from+i, r.term.Unowned)
 			}
 		}
 		return nil
@@ -177,14 +200,15 @@ func (r *routing) withOwners(route router) router {
 
 // routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if that saves work. An
 // entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
-func (j *job) routeDictionary(plan *scheme.Plan) []uint32 {
-	if len(plan.Keys) != 1 || plan.Keys[0].From != nil || plan.Sparse() {
+func (j *job) routeDictionary(term *routing.Term, room *[]uint32) []uint32 {
+	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot {
 		return nil
 	}
-	c := &j.in.Columns[plan.Keys[0].Column]
+	c := &j.in.Columns[term.Keys[0].Column]
 	if c.Shape != layout.Indexed || c.Children[0].Len >= j.in.Rows/2 {
 		return nil
 	}
+	plan := term.Plan()
 	null, err := plan.Route(nil)
 	if err != nil {
 		return nil
@@ -192,14 +216,15 @@ func (j *job) routeDictionary(plan *scheme.Plan) []uint32 {
 	dictionary := &c.Children[0]
 	entries := j.start(j.ctx, &batch.Batch{Rows: dictionary.Len, Columns: []batch.Column{dictionary.Column}}, 0)
 	defer entries.finish()
-	ids := resize(&j.entries, dictionary.Len+1)
-	if ids[dictionary.Len] = null; entries.route(plan.KeysOnly(), ids) != nil {
+	ids := resize(room, dictionary.Len+1)
+	ids[dictionary.Len] = null
+	if entries.route(plan.KeysOnly(), ids) != nil {
 		return nil
 	}
 	return ids
 }
 
-func (r *routing) byEntry() router {
+func (r *termRouter) byEntry() router {
 	key := &r.keys[0]
 	hop, entries, null := &key.hops[0], r.entries[:len(r.entries)-1], r.entries[len(r.entries)-1]
 	return func(ids []uint32, from int) error {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -88,7 +90,7 @@ func ok[T any](value T, err error) T {
 // router returns a function that routes a record once, on one thread.
 func router(tb testing.TB, path cpu.Path, rule scheme.Scheme, record arrow.RecordBatch) func() {
 	backend := ok(cpu.New(cpu.Options{Threads: 1, Path: path, Allocator: batch.NewPool()}))
-	plan, in := ok(rule.Bind(record.Schema())), ok(batch.FromRecord(record))
+	plan, in := routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))
 	return func() { ok(backend.Route(tb.Context(), plan, in)).Release() }
 }
 
@@ -169,10 +171,10 @@ func rangeOfFirstRows(record arrow.RecordBatch, names []string, n int) (r scheme
 }
 
 func boundariesOfFirstRows(record arrow.RecordBatch, keys []scheme.SortKey, n int) *scheme.Boundaries {
-	order, rows := ok(scheme.NewOrder(keys, record.Schema())), make([]scheme.Row, n)
+	order, rows := ok(sample.OrderOf(keys, record.Schema())), make([]routing.Row, n)
 	for i := range rows {
 		rows[i] = ok(order.Row(record, i))
 	}
 	slices.SortFunc(rows, order.Compare)
-	return order.Boundaries(rows)
+	return (*scheme.Boundaries)(order.Boundaries(rows))
 }

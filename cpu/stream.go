@@ -7,6 +7,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/onepass"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -26,7 +27,7 @@ type Stream struct {
 	backend *Backend
 	mover   *Backend // like that, with the allocator of the move in hand
 	ctx     context.Context
-	plan    *scheme.Plan
+	plan    *routing.Plan
 	pieces  *onepass.Stream
 	slots   slotNumbers // of a sparse plan
 	ids     []uint32
@@ -34,7 +35,7 @@ type Stream struct {
 
 // NewStream returns a stream of batches like the given one, which the plan accepts. It returns nil unless their columns
 // are flat, dictionaries of flat values, or structs of those.
-func (b *Backend) NewStream(ctx context.Context, plan *scheme.Plan, like *batch.Batch, options StreamOptions) *Stream {
+func (b *Backend) NewStream(ctx context.Context, plan *routing.Plan, like *batch.Batch, options StreamOptions) *Stream {
 	if !onepass.Takes(like.Columns...) {
 		return nil
 	}
@@ -44,7 +45,9 @@ func (b *Backend) NewStream(ctx context.Context, plan *scheme.Plan, like *batch.
 	s.pieces = onepass.New(like, onepass.Config{
 		Kernels: b.kernels, Threads: b.Threads(), Allocator: b.allocator, Move: s.move,
 		Budget: options.Budget, Target: options.Target, Hold: options.Hold,
-		Send: func(id int, piece *batch.Batch) error { return options.Send(plan.Label(id, s.slots.slots), piece) },
+		Send: func(id int, piece *batch.Batch) error {
+			return options.Send(scheme.Label(plan.Label(id, s.slots.slots)), piece)
+		},
 	})
 	if plan.Sparse() {
 		s.slots.limit = min(s.pieces.MostDirect(), mostDirectSlots)

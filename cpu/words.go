@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // The functions here return a word for each row of a block of numbers. The result is room, or the column's own memory
@@ -16,7 +16,7 @@ import (
 func (b *keyBlock) integers(room []uint64) []uint64 {
 	room = room[:b.rows]
 	switch t := b.Type; {
-	case t.Class == scheme.Null:
+	case t.Class == scalar.Null:
 		clear(room)
 	case t.Width == 8:
 		return mem.View[uint64](b.values)[:b.rows]
@@ -24,7 +24,7 @@ func (b *keyBlock) integers(room []uint64) []uint64 {
 		for i := range room {
 			room[i] = binary.LittleEndian.Uint64(b.values[i*t.Width:])
 		}
-	case t.Class == scheme.Signed:
+	case t.Class == scalar.Signed:
 		signExtenders[t.Width](room, b.values)
 	default:
 		zeroExtenders[t.Width](room, b.values)
@@ -68,16 +68,16 @@ func (b *keyBlock) scaled(room []uint64) []uint64 {
 	return words
 }
 
-// doubles returns [scheme.AsFloat64].
+// doubles returns [routing.AsFloat64].
 func (b *keyBlock) doubles(room []uint64) []uint64 {
 	floatWideners[b.Type.Width](room[:b.rows], b.values)
 	return room[:b.rows]
 }
 
-// singles returns [scheme.AsFloat32].
+// singles returns [routing.AsFloat32].
 func (b *keyBlock) singles(room []uint64) []uint64 {
 	for i, single := range mem.View[uint32](b.values)[:b.rows] {
-		room[i] = canonical(uint64(single), 1<<31, 0xFF<<23, scheme.CanonicalNaN32)
+		room[i] = canonical(uint64(single), 1<<31, 0xFF<<23, scalar.CanonicalNaN32)
 	}
 	return room[:b.rows]
 }
@@ -86,14 +86,14 @@ func (b *keyBlock) singles(room []uint64) []uint64 {
 func (b *keyBlock) oneNaN(room []uint64) []uint64 {
 	for i, double := range b.integers(room) {
 		if double&^signBit > infinity {
-			double = scheme.CanonicalNaN
+			double = scalar.CanonicalNaN
 		}
 		room[i] = double
 	}
 	return room[:b.rows]
 }
 
-// int128s returns [scheme.AsInt128], in two words a row.
+// int128s returns [routing.AsInt128], in two words a row.
 func (b *keyBlock) int128s(room []uint64) []uint64 {
 	m, width := b.Encoding.Multiplier, b.Type.Width
 	for i := range b.rows {
@@ -110,7 +110,7 @@ func (b *keyBlock) int128s(room []uint64) []uint64 {
 
 func widenFloats[T float32 | float64](dst []uint64, src []byte) {
 	for i, v := range mem.View[T](src)[:len(dst)] {
-		dst[i] = canonical(math.Float64bits(float64(v)), signBit, infinity, scheme.CanonicalNaN)
+		dst[i] = canonical(math.Float64bits(float64(v)), signBit, infinity, scalar.CanonicalNaN)
 	}
 }
 
@@ -123,7 +123,7 @@ func widenHalves(dst []uint64, src []byte) {
 		} else {
 			magnitude = math.Float64bits(math.Float64frombits(magnitude) * 0x1p1008)
 		}
-		dst[i] = canonical(uint64(v>>15)<<63|magnitude, signBit, infinity, scheme.CanonicalNaN)
+		dst[i] = canonical(uint64(v>>15)<<63|magnitude, signBit, infinity, scalar.CanonicalNaN)
 	}
 }
 

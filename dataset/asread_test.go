@@ -12,6 +12,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -103,7 +104,7 @@ func TestCuDFGoesByTheBytesOfADecimal(t *testing.T) {
 		check(t, w.Close())
 		check(t, out.Close())
 		dir := wantPlaces(t, open(t, Options{}, out.Name()), s, placesOf(t, s, of(read), values))
-		if got := must(open(t, Options{}, dir).Bind(t.Context(), s, "")).Keys[0].Type.String(); got != read {
+		if got := routing.Of(must(open(t, Options{}, dir).Bind(t.Context(), s, ""))).Terms[0].Keys[0].Type.String(); got != read {
 			t.Errorf("cuDF reads the split as %s, want %s", got, read)
 		}
 	}

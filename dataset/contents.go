@@ -68,7 +68,7 @@ func outputFolderValues(dir string) ([]folderValue, error) {
 // decimalBytes returns those in which a key must be stored for cuDF to hash it as it was placed, or 0 if any will do.
 func (b *binding) decimalBytes(column string) int {
 	at := slices.IndexFunc(b.keys, func(key KeyType) bool { return key.Name == column })
-	if at < 0 || !isCuDF(b.plan.Like) {
+	if at < 0 || !isCuDF(hashOf(b.scheme).Like) {
 		return 0
 	}
 	if decimal, ok := arrowtype.Parse(b.keys[at].Type).(arrow.DecimalType); ok {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/internal/textfile"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -63,13 +64,13 @@ func readText(path string) ([]byte, error) {
 		return nil, withoutPath(err)
 	}
 	defer f.Close()
-	data, err := textfile.Read(f, scheme.MaxFileSize)
+	data, err := textfile.Read(f, strictjson.MaxSize)
 	if errors.Is(err, textfile.ErrTooLong) {
 		kind := scheme.ErrLimit
 		if filepath.Base(path) == ManifestName {
 			kind = ErrManifest
 		}
-		return nil, fmt.Errorf("%w: it may have at most %d MiB", kind, scheme.MaxFileSize>>20)
+		return nil, fmt.Errorf("%w: it may have at most %d MiB", kind, strictjson.MaxSize>>20)
 	}
 	return data, withoutPath(err)
 }

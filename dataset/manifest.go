@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -63,7 +65,8 @@ func numberOf(label scheme.Label) *int64 {
 
 // hasSparkBuckets reports whether a plan's partitions are Spark's buckets, and not the workers that own them.
 func hasSparkBuckets(plan *scheme.Plan) bool {
-	return plan.Kind == scheme.ByHash && plan.Like == scheme.Spark && plan.Owners() == nil
+	terms := routing.Of(plan).Terms
+	return len(terms) == 1 && terms[0].Like == string(scheme.Spark) && terms[0].Owners() == nil
 }
 
 // partName returns the name of a partition's file. Spark finds a bucket's number after the last underscore.
@@ -111,8 +114,8 @@ func parseManifest(data []byte) (*Manifest, error) {
 	m := new(Manifest)
 	err := json.Unmarshal(data, m)
 	switch {
-	case len(data) > scheme.MaxFileSize:
-		return nil, fmt.Errorf("%w: it may have at most %d MiB", ErrManifest, scheme.MaxFileSize>>20)
+	case len(data) > strictjson.MaxSize:
+		return nil, fmt.Errorf("%w: it may have at most %d MiB", ErrManifest, strictjson.MaxSize>>20)
 	case m.Version > ManifestVersion:
 		return nil, fmt.Errorf("%w: its version is %d, but this release reads version %d",
 			ErrManifest, m.Version, ManifestVersion)

@@ -40,7 +40,7 @@ func wantSplit(t *testing.T, path string, s scheme.Scheme, options SplitOptions)
 	for record, err := range in.Records(t.Context()) {
 		check(t, err)
 		for i, row := range rowsOf(record) {
-			label := must(plan.StartingAt(first).Locate(reference.Key(record, plan.Columns(), i)...))
+			label := must(reference.Label(plan, first, record, i))
 			want[label], first = append(want[label], row), first+1
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/spill"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -103,7 +104,7 @@ func (s *splitter) run(ctx context.Context, read func(context.Context) table, p 
 	for i, part := range s.parts {
 		parts[i] = *part
 	}
-	slices.SortFunc(parts, func(a, b Part) int { return scheme.CompareSlots(a.Label(), b.Label()) })
+	slices.SortFunc(parts, func(a, b Part) int { return routing.CompareLabels(a.Label(), b.Label()) })
 	return parts, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -95,7 +96,7 @@ func TestTheCallersAllocator(t *testing.T) {
 
 	// The boundaries outlive the call, so they are not the allocator's.
 	l.skew = 0
-	defer must(f.gpu.Hold(ctx, must(rangeOf(host, 5, false, "c0").Bind(host.Schema)).Table))()
+	defer must(f.gpu.Hold(ctx, routing.Of(must(rangeOf(host, 5, false, "c0").Bind(host.Schema))).Tables()...))()
 	if len(l.lent) > 0 {
 		t.Errorf("%d allocations were not freed", len(l.lent))
 	}

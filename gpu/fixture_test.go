@@ -19,6 +19,7 @@ import (
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
@@ -144,8 +145,8 @@ func (f fixture) mixed(rows int) *batch.Batch {
 	)
 }
 
-func hashOf(b *batch.Batch, partitions int, keys ...string) *scheme.Plan {
-	return must(scheme.Hash{Keys: keys, Partitions: partitions}.Bind(b.Schema))
+func hashOf(b *batch.Batch, partitions int, keys ...string) *routing.Plan {
+	return routing.Of(must(scheme.Hash{Keys: keys, Partitions: partitions}.Bind(b.Schema)))
 }
 
 // upload returns a batch that is released when the test ends.
@@ -222,7 +223,7 @@ func (f fixture) expectParts(got, want *batch.Parts) {
 }
 
 // expectPartition partitions a batch on the device, and its twin on the host.
-func (f fixture) expectPartition(plan *scheme.Plan, resident, host *batch.Batch) {
+func (f fixture) expectPartition(plan *routing.Plan, resident, host *batch.Batch) {
 	f.Helper()
 	got, err := f.gpu.Partition(f.ctx, plan, resident)
 	f.check(err)
@@ -245,7 +246,7 @@ func (f fixture) expectMove(resident, host *batch.Batch, partitions int, idOf fu
 }
 
 // roundTrip takes a host batch through the device, and reports an error if it comes back other than from the CPU.
-func (f fixture) roundTrip(ctx context.Context, plan *scheme.Plan, host *batch.Batch, to memory.Allocator) error {
+func (f fixture) roundTrip(ctx context.Context, plan *routing.Plan, host *batch.Batch, to memory.Allocator) error {
 	resident, err := f.gpu.Upload(ctx, host)
 	if err != nil {
 		return err

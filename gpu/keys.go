@@ -8,33 +8,34 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
-// A keyList is a plan's keys as the kernels take them, with what it takes to explain their faults.
+// A keyList is a term's keys as the kernels take them, with what it takes to explain their faults.
 type keyList struct {
 	*call
-	plan    *scheme.Plan
+	term    *routing.Term
 	all     []kernels.Key
 	sources []keySource // of each
 	depth   int         // the greatest
 }
 
 type keySource struct {
-	key    *scheme.Key
+	key    *routing.Key
 	column *batch.Column // of the batch, however deep the key lies in it
 }
 
-// listKeys is for a batch that has rows. It routes them first if a key is another plan's ids.
-func (c *call) listKeys(plan *scheme.Plan, b *batch.Batch) *keyList {
-	l := &keyList{call: c, plan: plan}
-	for k := range plan.Keys {
-		key := &plan.Keys[k]
+// listKeys is for a batch that has rows. It routes them first if a key is another term's ids.
+func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
+	l := &keyList{call: c, term: term}
+	for k := range term.Keys {
+		key := &term.Keys[k]
 		column := &b.Columns[key.Column]
 		if key.From != nil {
 			ids := c.take(c.source, b.Rows*idSize, &c.borrowed)
-			c.routeAlone(c.planRouter(key.From, b), b.Rows, ids.address)
+			c.fail(c.routeAlone(c.termRouter(key.From, b), b.Rows, ids.address))
 			column = reshape.IDColumn(&batch.IDs{Buffer: ids})
 		}
 		reshape.ValidateRunEnds(machine{c}, column)
@@ -65,7 +66,7 @@ func (l *keyList) add(source keySource, column *batch.Column, rows, parent, dept
 		Domain: kernels.Domain{
 			Min: kernels.Int128(d.Min), Max: kernels.Int128(d.Max), Bounded: d.Bounded(), NotNull: d.Null != nil,
 		},
-		CanFail: hops != nil || key.Type.Class == scheme.Bytes || d.Bounded() || d.Null != nil,
+		CanFail: hops != nil || key.Type.Class == scalar.Bytes || d.Bounded() || d.Null != nil,
 		Parent:  uint32(parent), Depth: uint32(depth), Descending: key.Descending, NullsFirst: key.NullsFirst,
 	}
 	l.describeValues(&out, key, column, rows)
@@ -84,10 +85,10 @@ func (l *keyList) add(source keySource, column *batch.Column, rows, parent, dept
 }
 
 var (
-	flatClasses = map[scheme.Class]kernels.Class{
-		scheme.Null: kernels.ClassNull, scheme.Bit: kernels.ClassBit,
-		scheme.Signed: kernels.ClassSigned, scheme.Unsigned: kernels.ClassUnsigned, scheme.Float: kernels.ClassFloat,
-		scheme.FixedBytes: kernels.ClassFixedBytes, scheme.Bytes: kernels.ClassBytes,
+	flatClasses = map[scalar.Class]kernels.Class{
+		scalar.Null: kernels.ClassNull, scalar.Bit: kernels.ClassBit,
+		scalar.Signed: kernels.ClassSigned, scalar.Unsigned: kernels.ClassUnsigned, scalar.Float: kernels.ClassFloat,
+		scalar.FixedBytes: kernels.ClassFixedBytes, scalar.Bytes: kernels.ClassBytes,
 	}
 	otherClasses = map[layout.Shape]kernels.Class{
 		layout.Viewed: kernels.ClassViewed, layout.Struct: kernels.ClassStruct,
@@ -95,7 +96,7 @@ var (
 	}
 )
 
-func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batch.Column, rows int) {
+func (l *keyList) describeValues(out *kernels.Key, key *routing.Key, column *batch.Column, rows int) {
 	if column.Shape.Flat() {
 		if column.Shape == layout.Fixed && !key.Type.Wide() {
 			l.requireAligned(column.Name, column.Values, column.Width)
@@ -104,7 +105,7 @@ func (l *keyList) describeValues(out *kernels.Key, key *scheme.Key, column *batc
 		return
 	}
 	out.Storage, out.Array = otherClasses[column.Shape], l.numbersOf(column)
-	if key.Type.Class == scheme.List {
+	if key.Type.Class == scalar.List {
 		out.Items = uint32(column.Children[0].Len)
 	}
 	if column.Shape == layout.Viewed {
@@ -177,7 +178,7 @@ func uploaded[T any](c *call, values []T) kernels.In[T] {
 func (l *keyList) blame(fault uint64) error {
 	row, cause := int(fault>>kernels.FaultRowShift), kernels.Cause(fault&(1<<kernels.FaultKeyShift-1))
 	if cause == kernels.CauseUnowned {
-		return &batch.ColumnError{Column: l.plan.Keys[0].Name, Row: row, Err: l.plan.Unowned}
+		return &batch.ColumnError{Column: l.term.Keys[0].Name, Row: row, Err: l.term.Unowned}
 	}
 	source := l.sources[fault>>kernels.FaultKeyShift&kernels.MaxKeys]
 	if cause == kernels.CauseReference {

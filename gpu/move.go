@@ -6,12 +6,12 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 // Partition is [Backend.Route] and [Backend.Move] in one, which is faster.
-func (g *Backend) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.Parts, error) {
+func (g *Backend) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
 	if err := g.checkPartitionable(plan, b); err != nil {
 		return nil, err
 	}
@@ -21,7 +21,7 @@ func (g *Backend) Partition(ctx context.Context, plan *scheme.Plan, b *batch.Bat
 	})
 }
 
-func (g *Backend) checkPartitionable(plan *scheme.Plan, b *batch.Batch) error {
+func (g *Backend) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
 	if err := g.checkRoutable(plan, b); err != nil || plan.Sparse() {
 		return err
 	}
@@ -29,7 +29,7 @@ func (g *Backend) checkPartitionable(plan *scheme.Plan, b *batch.Batch) error {
 }
 
 // routerFor returns what gives the rows of any batch their partitions, and the slots if the plan is sparse.
-func (c *call) routerFor(plan *scheme.Plan, b *batch.Batch) (r router, slots []int64) {
+func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []int64) {
 	switch {
 	case plan.Sparse(): // the partitions are not known until every row has been routed
 		ids := c.scratch(b.Rows * idSize)

@@ -8,9 +8,9 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/wire"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 // mostSparePlaces bounds the partitions times the columns of a batch that has fewer rows than partitions, and is yet
@@ -19,7 +19,7 @@ const mostSparePlaces = 1 << 20
 
 // PartitionPacked is [Backend.Partition] with each partition packed, on the device. Flat columns go straight into their
 // bodies. A batch with others is moved first.
-func (g *Backend) PartitionPacked(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.PackedParts, error) {
+func (g *Backend) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
 	if err := g.checkPartitionable(plan, b); err != nil {
 		return nil, err
 	}

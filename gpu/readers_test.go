@@ -12,6 +12,8 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -37,16 +39,16 @@ func rangeOf(b *batch.Batch, boundaries int, descending bool, columns ...string)
 	for _, column := range columns {
 		keys = append(keys, scheme.SortKey{Column: column, Descending: descending})
 	}
-	order, record := must(scheme.NewOrder(keys, b.Schema)), must(b.Record())
-	rows := make([]scheme.Row, boundaries)
+	order, record := must(sample.OrderOf(keys, b.Schema)), must(b.Record())
+	rows := make([]routing.Row, boundaries)
 	for i := range rows {
 		rows[i] = must(order.Row(record, i%b.Rows))
 	}
 	slices.SortFunc(rows, order.Compare)
-	return scheme.Range{Keys: keys, Boundaries: order.Boundaries(rows)}
+	return scheme.Range{Keys: keys, Boundaries: (*scheme.Boundaries)(order.Boundaries(rows))}
 }
 
-func (f fixture) expectRoute(plan *scheme.Plan, resident, host *batch.Batch) {
+func (f fixture) expectRoute(plan *routing.Plan, resident, host *batch.Batch) {
 	f.Helper()
 	ids, err := f.gpu.Route(f.ctx, plan, resident)
 	f.check(err)
@@ -68,12 +70,12 @@ func TestEachRouteKernel(t *testing.T) {
 		const tree = 1 << kernels.TreeLevels
 		for i, boundaries := range pick([]int{0, 3 * tree}, 1, 255, 9*tree) {
 			f.run(fmt.Sprint("range ", name, " ", boundaries), func(f fixture) {
-				f.expectRoute(must(rangeOf(host, boundaries, i%2 == 1, keys...).Bind(host.Schema)), resident, host)
+				f.expectRoute(routing.Of(must(rangeOf(host, boundaries, i%2 == 1, keys...).Bind(host.Schema))), resident, host)
 			})
 		}
 	}
 	f.run("position", func(f fixture) {
-		plan := must(scheme.RoundRobin{Partitions: 1500}.Bind(host.Schema)).StartingAt(1499)
+		plan := routing.Of(must(scheme.RoundRobin{Partitions: 1500}.Bind(host.Schema))).StartingAt(1499)
 		f.expectRoute(plan, resident, host)
 		f.expectPartition(plan, resident, host)
 	})
@@ -87,7 +89,7 @@ func TestBoundariesAroundTheSizeOfTheTree(t *testing.T) {
 	resident := f.upload(host)
 	for _, boundaries := range []int{tree - 1, tree, tree + 1, 2*tree - 1, 2 * tree} {
 		f.run(boundaries, func(f fixture) {
-			f.expectRoute(must(rangeOf(host, boundaries, false, "c0").Bind(host.Schema)), resident, host)
+			f.expectRoute(routing.Of(must(rangeOf(host, boundaries, false, "c0").Bind(host.Schema))), resident, host)
 		})
 	}
 }
@@ -134,8 +136,8 @@ func TestOneKeyUnderEachMurmur(t *testing.T) {
 			if errors.Is(err, scheme.ErrType) {
 				continue
 			}
-			if f.check(err); !plan.Keys[0].Domain.Bounded() { // the data ignores such bounds
-				f.expectRoute(plan, resident, host)
+			if f.check(err); !routing.Of(plan).Terms[0].Keys[0].Domain.Bounded() { // the data ignores such bounds
+				f.expectRoute(routing.Of(plan), resident, host)
 			}
 		}
 	})
@@ -146,7 +148,7 @@ func TestOneKeyInEachOrder(t *testing.T) {
 		for i, boundaries := range pick([]int{5, 40, 300, 3000}, 1, 100, 2, 5000) {
 			rule := rangeOf(host, boundaries, i&1 != 0, key)
 			rule.UpperInclusive = i&2 != 0
-			f.expectRoute(must(rule.Bind(host.Schema)), resident, host)
+			f.expectRoute(routing.Of(must(rule.Bind(host.Schema))), resident, host)
 		}
 	})
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 func TestSteadyStateAllocatesNothingAndWaitsOnce(t *testing.T) {
 	f := openPooled(t)
 	host := f.mixed(tile + 1)
 	resident := f.upload(host)
-	byRange := must(rangeOf(host, 50, false, "c1").Bind(host.Schema))
-	defer must(f.gpu.Hold(f.ctx, byRange.Table))()
+	byRange := routing.Of(must(rangeOf(host, 50, false, "c1").Bind(host.Schema)))
+	defer must(f.gpu.Hold(f.ctx, byRange.Tables()...))()
 
-	for _, plan := range []*scheme.Plan{hashOf(host, 256, "c0"), hashOf(host, 70_000, "c1"), byRange} {
+	for _, plan := range []*routing.Plan{hashOf(host, 256, "c0"), hashOf(host, 70_000, "c1"), byRange} {
 		must(f.gpu.Partition(f.ctx, plan, resident)).Release()
 		before := simctl.ReadCounters()
 		must(f.gpu.Partition(f.ctx, plan, resident)).Release()
@@ -41,7 +41,9 @@ func TestEqualBoundariesAreUploadedOnce(t *testing.T) {
 	f := openPooled(t)
 	host := f.mixed(100)
 	resident := f.upload(host)
-	newPlan := func() *scheme.Plan { return must(rangeOf(host, boundaries, false, "c0").Bind(host.Schema)) }
+	newPlan := func() *routing.Plan {
+		return routing.Of(must(rangeOf(host, boundaries, false, "c0").Bind(host.Schema)))
+	}
 	expectTables := func(want int64, step func()) {
 		t.Helper()
 		before := simctl.ReadCounters().UploadBytes
@@ -53,8 +55,8 @@ func TestEqualBoundariesAreUploadedOnce(t *testing.T) {
 	route := func() { f.expectRoute(newPlan(), resident, host) }
 
 	var first, second func()
-	expectTables(1, func() { first = must(f.gpu.Hold(f.ctx, newPlan().Table)) })
-	expectTables(0, func() { second = must(f.gpu.Hold(f.ctx, newPlan().Table)) })
+	expectTables(1, func() { first = must(f.gpu.Hold(f.ctx, newPlan().Tables()...)) })
+	expectTables(0, func() { second = must(f.gpu.Hold(f.ctx, newPlan().Tables()...)) })
 	first()
 	first()
 	expectTables(0, route)
@@ -88,7 +90,7 @@ func TestOutOfMemoryLeavesTheBackendUsable(t *testing.T) {
 func TestEveryDriverCallFailingInTurn(t *testing.T) {
 	f := openPooled(t)
 	host := batchOf(f.strings(arrow.BinaryTypes.Binary, 40, f.upTo(9)))
-	plan := must(rangeOf(host, 3, false, "c0").Bind(host.Schema))
+	plan := routing.Of(must(rangeOf(host, 3, false, "c0").Bind(host.Schema)))
 	results := memory.NewCheckedAllocator(heap)
 	defer results.AssertSize(t, 0)
 
@@ -167,7 +169,7 @@ func TestConcurrentCallsAndClose(t *testing.T) {
 	shared := f.mixed(50)
 	for i := range 12 { // more than there are streams
 		host := f.mixed(50 + i)
-		plan := must(rangeOf(shared, 20, false, "c1").Bind(host.Schema))
+		plan := routing.Of(must(rangeOf(shared, 20, false, "c1").Bind(host.Schema)))
 		first.Add(1)
 		all.Go(func() {
 			err := f.roundTrip(f.ctx, plan, host, heap)
@@ -188,8 +190,8 @@ func TestConcurrentCallsAndClose(t *testing.T) {
 func TestResultsOutliveClose(t *testing.T) {
 	f := open(t)
 	host := f.mixed(100)
-	plan := must(rangeOf(host, 5, false, "c0").Bind(host.Schema))
-	resident, release := f.upload(host), must(f.gpu.Hold(f.ctx, plan.Table))
+	plan := routing.Of(must(rangeOf(host, 5, false, "c0").Bind(host.Schema)))
+	resident, release := f.upload(host), must(f.gpu.Hold(f.ctx, plan.Tables()...))
 	parts := must(f.gpu.Partition(f.ctx, plan, resident))
 	f.check(f.gpu.Close())
 	f.expect(errorOf(f.gpu.Partition(f.ctx, plan, resident)), gpu.ErrClosed)

@@ -9,12 +9,13 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 // Route returns the partition of each row of a device batch, on the device.
-func (g *Backend) Route(ctx context.Context, plan *scheme.Plan, b *batch.Batch) (*batch.IDs, error) {
+func (g *Backend) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
 	if err := g.checkRoutable(plan, b); err != nil {
 		return nil, err
 	}
@@ -26,13 +27,13 @@ func (g *Backend) Route(ctx context.Context, plan *scheme.Plan, b *batch.Batch) 
 			ids.Slots = c.routeSlots(plan, b, buffer.address)
 			ids.Partitions = len(ids.Slots)
 		case b.Rows > 0:
-			c.routeAlone(c.planRouter(plan, b), b.Rows, buffer.address)
+			c.fail(c.routeAlone(c.planRouter(plan, b), b.Rows, buffer.address))
 		}
 		return ids
 	})
 }
 
-func (g *Backend) checkRoutable(plan *scheme.Plan, b *batch.Batch) error {
+func (g *Backend) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
 	if err := g.checkResident(b); err != nil {
 		return err
 	}
@@ -55,14 +56,15 @@ func (c *call) route(r router, m *manifest, pass kernels.Pass, ids cuda.DevicePt
 	launch(c, r.kernel, tileGrid(pass), &r.args)
 }
 
-// routeAlone stores the ids of some rows, and waits to hear of any fault.
-func (c *call) routeAlone(r router, rows int, ids cuda.DevicePtr) {
+// routeAlone stores the ids of some rows, and waits. It returns the fault of the first row that has one.
+func (c *call) routeAlone(r router, rows int, ids cuda.DevicePtr) error {
 	m := &manifest{keys: r.keys}
 	c.send(m, 0)
 	c.route(r, m, tilesOf(rows), ids)
 	if c.receive(m) && m.fault != kernels.NoFault {
-		c.fail(r.blame(m.fault))
+		return r.blame(m.fault)
 	}
+	return nil
 }
 
 // givenRouter takes the ids from device memory. The caller says whom to blame.
@@ -74,21 +76,35 @@ func (c *call) givenRouter(ids cuda.DevicePtr, partitions int) router {
 	}
 }
 
-// planRouter is for a batch that has rows.
-func (c *call) planRouter(plan *scheme.Plan, b *batch.Batch) router {
-	keys := c.listKeys(plan, b)
-	r := router{
-		kernel: c.program.routes[kernelFor(plan, keys.all)], keys: keys.all, partitions: plan.Partitions, blame: keys.blame,
-		args: kernels.RouteArgs{KeyCount: uint32(len(keys.all)), Buckets: uint32(plan.Buckets), First: plan.First},
+// planRouter is for a plan that is not sparse, and a batch that has rows.
+func (c *call) planRouter(plan *routing.Plan, b *batch.Batch) router {
+	if len(plan.Terms) == 1 {
+		return c.termRouter(plan.Terms[0], b)
 	}
-	if plan.Kind == scheme.ByHash {
-		r.args.Rule = ruleOf(plan)
+	combined := addressOf(c.combine(plan, b, idSize), 0)
+	if plan.Mapping == nil {
+		return c.givenRouter(combined, plan.Partitions)
+	}
+	r := c.givenRouter(combined, len(plan.Owners()))
+	r.args.Owners, r.partitions = c.hold(plan.Mapping, &c.borrowed).owners, plan.Partitions
+	return r
+}
+
+// termRouter is for a batch that has rows.
+func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
+	keys := c.listKeys(term, b)
+	r := router{
+		kernel: c.program.routes[kernelFor(term, keys.all)], keys: keys.all, partitions: term.Partitions, blame: keys.blame,
+		args: kernels.RouteArgs{KeyCount: uint32(len(keys.all)), Buckets: uint32(term.Buckets), First: term.First},
+	}
+	if term.Kind == routing.ByHash {
+		r.args.Rule = ruleOf(term)
 	}
 	if threads := int(tilesOf(b.Rows).Tiles) * kernels.TileThreads; keys.depth > 0 {
 		r.args.Frames = kernels.Out[kernels.Frame](c.scratch(keys.depth * threads * int(unsafe.Sizeof(kernels.Frame{}))))
 	}
-	if plan.Table != nil {
-		if table := c.hold(plan.Table, &c.borrowed); c.ok() {
+	if term.Table != nil {
+		if table := c.hold(term.Table, &c.borrowed); c.ok() {
 			r.args.Owners = table.owners
 			for k, boundaries := range table.columns {
 				r.keys[k].Boundaries = boundaries
@@ -98,24 +114,24 @@ func (c *call) planRouter(plan *scheme.Plan, b *batch.Batch) router {
 	if len(r.keys) > 0 {
 		r.args.FirstKey = r.keys[0]
 	}
-	if plan.Kind == scheme.ByRange {
-		r.args.Search = searchOf(plan, &r.args.FirstKey)
+	if term.Kind == routing.ByRange {
+		r.args.Search = searchOf(term, &r.args.FirstKey)
 	}
 	return r
 }
 
-func ruleOf(plan *scheme.Plan) kernels.Rule {
+func ruleOf(term *routing.Term) kernels.Rule {
 	return kernels.Rule{
-		Function: kernels.Function(plan.Function), Fold: kernels.Fold(plan.Fold), Reduction: kernels.Reduction(plan.Reduction),
-		Seed: plan.Seed, Reciprocal: math.MaxUint64 / uint64(plan.Buckets),
-		NullBytes: affixOf(plan.NullBytes), NullBucket: plan.NullBucket(), NullPartition: plan.NullPartition,
+		Function: kernels.Function(term.Function), Fold: kernels.Fold(term.Fold), Reduction: kernels.Reduction(term.Reduction),
+		Seed: term.Seed, Reciprocal: math.MaxUint64 / uint64(term.Buckets),
+		NullBytes: affixOf(term.NullBytes), NullBucket: term.NullBucket(), NullPartition: term.NullPartition,
 	}
 }
 
-func searchOf(plan *scheme.Plan, first *kernels.Key) kernels.Search {
+func searchOf(term *routing.Term, first *kernels.Key) kernels.Search {
 	const prefixSize = 8
-	all, nulls := uint32(plan.Buckets-1), first.Boundaries.Nulls
-	s := kernels.Search{Count: all - nulls, Nulls: kernels.Ties{Begin: all - nulls, End: all}, UpperInclusive: plan.UpperInclusive}
+	all, nulls := uint32(term.Buckets-1), first.Boundaries.Nulls
+	s := kernels.Search{Count: all - nulls, Nulls: kernels.Ties{Begin: all - nulls, End: all}, UpperInclusive: term.UpperInclusive}
 	if first.NullsFirst {
 		s.First, s.Nulls = nulls, kernels.Ties{End: nulls}
 	}
@@ -138,17 +154,17 @@ func routeKernels() []string {
 	return names
 }
 
-// kernelFor names the quickest kernel that can run a plan.
-func kernelFor(plan *scheme.Plan, keys []kernels.Key) string {
+// kernelFor names the quickest kernel that can run a term.
+func kernelFor(term *routing.Term, keys []kernels.Key) string {
 	switch {
-	case plan.Kind == scheme.ByPosition:
+	case term.Kind == routing.ByPosition:
 		return "route_position"
-	case plan.Kind == scheme.BySlot:
+	case term.Kind == routing.BySlot:
 		return "route_slot"
-	case plan.Kind == scheme.ByRange:
+	case term.Kind == routing.ByRange:
 		return "route_range" + readerOf(keys)
-	case plan.Like == "" && !slices.ContainsFunc(plan.Keys, func(k scheme.Key) bool { return k.Type.Nested() }),
-		plan.Function <= scheme.Murmur2 && isCommon(&plan.Keys[0]) && readerOf(keys) != "_any":
+	case term.Like == "" && !slices.ContainsFunc(term.Keys, func(k routing.Key) bool { return k.Type.Nested() }),
+		term.Function <= routing.Murmur2 && isCommon(&term.Keys[0]) && readerOf(keys) != "_any":
 		return "route_hash" + readerOf(keys)
 	default:
 		return "route_rule_any"
@@ -156,16 +172,16 @@ func kernelFor(plan *scheme.Plan, keys []kernels.Key) string {
 }
 
 // isCommon reports whether a key's encoding is a word of 4 or 8 bytes, or a string's own bytes.
-func isCommon(key *scheme.Key) bool {
+func isCommon(key *routing.Key) bool {
 	switch e := &key.Encoding; {
 	case e.Prefix != "" || e.Suffix != "":
 		return false
-	case e.Form == scheme.AsInteger || e.Form == scheme.AsBigEndian:
+	case e.Form == routing.AsInteger || e.Form == routing.AsBigEndian:
 		return e.Size == 4 || e.Size == 8
-	case e.Form == scheme.AsStored:
-		return key.Type.Class == scheme.Bytes
+	case e.Form == routing.AsStored:
+		return key.Type.Class == scalar.Bytes
 	default:
-		return e.Form == scheme.AsFloat32 || e.Form == scheme.AsFloat64 || e.Form == scheme.AsJavaDouble
+		return e.Form == routing.AsFloat32 || e.Form == routing.AsFloat64 || e.Form == routing.AsJavaDouble
 	}
 }
 

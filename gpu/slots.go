@@ -7,9 +7,10 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 const (
@@ -20,53 +21,69 @@ const (
 )
 
 // routeSlots stores the ids of a sparse plan, and returns the slots that they index.
-func (c *call) routeSlots(plan *scheme.Plan, b *batch.Batch, ids cuda.DevicePtr) []int64 {
-	slots := []int64{}
+func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids cuda.DevicePtr) []int64 {
+	const labelSize = 8
 	if b.Rows == 0 {
-		return slots
+		return []int64{}
 	}
+	term := plan.Terms[0]
+	if len(plan.Terms) > 1 {
+		labels := batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: labelSize}, Values: c.combine(plan, b, labelSize)}
+		term, b = routing.Numbering, &batch.Batch{Rows: b.Rows, Columns: []batch.Column{labels}}
+	}
+	slots, fault := c.numberSlots(term, b, ids)
+	c.fail(fault)
+	return slots
+}
+
+// numberSlots is routeSlots for one term, and a batch that has rows. It returns the fault of the first row that has one.
+func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids cuda.DevicePtr) (slots []int64, fault error) {
 	places := c.scratch(b.Rows * idSize)
-	entries := c.findSlots(plan, b, places)
+	entries, fault := c.findSlots(term, b, places)
+	if fault != nil {
+		return nil, fault
+	}
 	for _, entry := range entries {
 		if entry != 0 {
 			slots = append(slots, int64(entry^kernels.NoSlot))
 		}
 	}
-	slices.SortFunc(slots, scheme.CompareSlots)
+	slices.SortFunc(slots, routing.CompareLabels)
 
 	ranks := make([]uint32, len(entries))
 	for place, entry := range entries {
 		if entry != 0 {
-			rank, _ := slices.BinarySearchFunc(slots, int64(entry^kernels.NoSlot), scheme.CompareSlots)
+			rank, _ := slices.BinarySearchFunc(slots, int64(entry^kernels.NoSlot), routing.CompareLabels)
 			ranks[place] = uint32(rank)
 		}
 	}
 	r := c.givenRouter(places, len(ranks))
 	r.args.Owners = uploaded(c, ranks)
-	c.routeAlone(r, b.Rows, ids) // every place has a rank, so there is nobody to blame
-	return slots
+	return slots, c.routeAlone(r, b.Rows, ids) // every place has a rank, so no row has a fault
 }
 
 // findSlots returns a table of the batch's slots, and stores each row's place in it.
-func (c *call) findSlots(plan *scheme.Plan, b *batch.Batch, places cuda.DevicePtr) []uint64 {
+func (c *call) findSlots(term *routing.Term, b *batch.Batch, places cuda.DevicePtr) (_ []uint64, fault error) {
 	const entrySize = 8
-	r := c.planRouter(plan, b)
+	r := c.termRouter(term, b)
 	ample := min(bits.Len(uint(b.Rows))+1, 31) // room for a slot a row
 	for size := min(firstSlotBits, ample); c.ok(); size = min(size+4, ample) {
 		entries := make([]uint64, 1<<size+1)
 		table := c.scratch(len(entries) * entrySize)
 		r.args.Slots = kernels.Slots{
-			Entries: kernels.Out[uint64](table), Mask: 1<<size - 1, MostProbes: crowdedProbes, Months: uint32(plan.Months),
+			Entries: kernels.Out[uint64](table), Mask: 1<<size - 1, MostProbes: crowdedProbes, Months: uint32(term.Months),
 		}
 		if size == ample {
 			r.args.Slots.MostProbes = math.MaxUint32
 		}
 		c.zero(table, len(entries)*entrySize)
-		c.routeAlone(r, b.Rows, places)
+		if fault := c.routeAlone(r, b.Rows, places); fault != nil {
+			return nil, fault
+		}
 		c.download(mem.View[byte](entries), table)
 		if c.wait() && entries[1<<size] == 0 {
-			return entries[:1<<size]
+			return entries[:1<<size], nil
 		}
 	}
-	return nil
+	return nil, nil
 }

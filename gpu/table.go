@@ -6,14 +6,20 @@ import (
 	"sync"
 
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/kernels"
-	"github.com/cleave-go/cleave/scheme"
 )
 
-// Hold keeps a boundary table on the device until release is called. Tables with one digest share one copy. A call
+// Hold keeps boundary tables on the device until release is called. Tables with one digest share one copy. A call
 // whose table nobody holds uploads it for its own duration. Release may be called more than once, and after Close.
-func (g *Backend) Hold(ctx context.Context, table *scheme.Table) (release func(), err error) {
-	return run(ctx, g, func(c *call) func() { return sync.OnceFunc(c.hold(table, &c.results).Release) })
+func (g *Backend) Hold(ctx context.Context, tables ...*routing.Table) (release func(), err error) {
+	return run(ctx, g, func(c *call) func() {
+		for _, table := range tables {
+			c.hold(table, &c.results)
+		}
+		held := c.results
+		return sync.OnceFunc(func() { releaseAll(held) })
+	})
 }
 
 // tables are the boundary tables that somebody holds.
@@ -35,7 +41,7 @@ type residentTable struct {
 
 // hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
 // the copy is complete, and so ready for any stream.
-func (c *call) hold(table *scheme.Table, owner *[]releaser) *residentTable {
+func (c *call) hold(table *routing.Table, owner *[]releaser) *residentTable {
 	t := c.tables.join(table.Digest)
 	*owner = append(*owner, t)
 	t.uploading.Lock()
@@ -61,7 +67,7 @@ func (ts *tables) join(digest [sha256.Size]byte) *residentTable {
 	return t
 }
 
-func (t *residentTable) upload(c *call, table *scheme.Table) {
+func (t *residentTable) upload(c *call, table *routing.Table) {
 	type sections struct{ valid, prefixes, offsets, data, shared int }
 	var block parcel
 	at := make([]sections, len(table.Columns))

@@ -226,7 +226,7 @@ func (g *Backend) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, er
 	return run(ctx, g, func(c *call) *batch.IDs {
 		c.stages = bulkStages
 		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Slots: ids.Slots}
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Plan: ids.Plan, Slots: ids.Slots}
 	})
 }
 
@@ -238,7 +238,7 @@ func (g *Backend) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator mem
 	return run(ctx, g, func(c *call) *batch.IDs {
 		d := newDownloader(c, allocator, 0)
 		buffer := d.bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Slots: ids.Slots}
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Plan: ids.Plan, Slots: ids.Slots}
 	})
 }
 

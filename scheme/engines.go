@@ -1,6 +1,11 @@
 package scheme
 
-import "math/big"
+import (
+	"math/big"
+
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
+)
 
 // The encodings of the default hash and of the engines. Stored data depends on them: they never change.
 
@@ -14,114 +19,114 @@ const (
 )
 
 // encodeDefault gives equal values of one family the same bytes.
-func encodeDefault(_ *Hash, k *Key) bool {
-	switch t := k.Type; t.family {
-	case boolFamily, integerFamily, timeFamily, timestampFamily, durationFamily:
-		k.Encoding = sized(AsInteger, 8).scaled(t.unit.exponent)
-	case dateFamily:
-		if k.Encoding = sized(AsInteger, 8); t.unit != day {
-			k.Encoding.Divisor = millisecondsPerDay
+func encodeDefault(_ *Hash, k *routing.Key) bool {
+	switch t := k.Type; t.Family {
+	case scalar.BoolFamily, scalar.IntegerFamily, scalar.TimeFamily, scalar.TimestampFamily, scalar.DurationFamily:
+		k.Encoding = routing.Sized(routing.AsInteger, 8).Scaled(t.Unit.Exponent)
+	case scalar.DateFamily:
+		if k.Encoding = routing.Sized(routing.AsInteger, 8); t.Unit != scalar.Day {
+			k.Encoding.Divisor = scalar.MillisecondsPerDay
 		}
-	case decimalFamily:
-		k.Encoding = as(AsInt128).scaled(max(hashScale-t.scale(), 0))
-		return t.scale() <= hashScale
-	case floatFamily:
-		k.Encoding = as(AsFloat64)
+	case scalar.DecimalFamily:
+		k.Encoding = routing.As(routing.AsInt128).Scaled(max(hashScale-t.Scale(), 0))
+		return t.Scale() <= hashScale
+	case scalar.FloatFamily:
+		k.Encoding = routing.As(routing.AsFloat64)
 	}
 	return true
 }
 
-func encodeCuDF(h *Hash, k *Key) bool {
+func encodeCuDF(h *Hash, k *routing.Key) bool {
 	t := k.Type
 	switch {
-	case t.coded && h.Like == CuDFLegacy: // it hashed the indices
+	case t.Coded && h.Like == CuDFLegacy: // it hashed the indices
 		return false
-	case t.family == floatFamily:
-		return k.encodeFloat()
-	case t.family == binaryFamily, t.family == timeFamily, t.isDate64(), t.Width > 16:
+	case t.Family == scalar.FloatFamily:
+		return encodeFloat(k)
+	case t.Family == scalar.BinaryFamily, t.Family == scalar.TimeFamily, t.IsDate64(), t.Width > 16:
 		return false
 	case !t.Wide():
-		k.Encoding = sized(AsInteger, t.Width)
+		k.Encoding = routing.Sized(routing.AsInteger, t.Width)
 	}
 	return true
 }
 
 // encodeFloat keeps a float's width.
-func (k *Key) encodeFloat() bool {
-	if k.Encoding = as(AsFloat64); k.Type.Width == 4 {
-		k.Encoding = as(AsFloat32)
+func encodeFloat(k *routing.Key) bool {
+	if k.Encoding = routing.As(routing.AsFloat64); k.Type.Width == 4 {
+		k.Encoding = routing.As(routing.AsFloat32)
 	}
 	return k.Type.Width > 2
 }
 
-func encodeSpark(h *Hash, k *Key) bool {
-	switch t := k.Type; t.family {
-	case boolFamily, integerFamily, dateFamily:
-		if k.Encoding = as(AsShortest); t.signedWidth() <= 8 { // uint64 is read as decimal(20,0)
-			k.Encoding = sized(AsInteger, max(t.signedWidth(), 4))
+func encodeSpark(h *Hash, k *routing.Key) bool {
+	switch t := k.Type; t.Family {
+	case scalar.BoolFamily, scalar.IntegerFamily, scalar.DateFamily:
+		if k.Encoding = routing.As(routing.AsShortest); t.SignedWidth() <= 8 { // uint64 is read as decimal(20,0)
+			k.Encoding = routing.Sized(routing.AsInteger, max(t.SignedWidth(), 4))
 		}
-		return !t.isDate64()
-	case floatFamily:
-		return k.encodeFloat()
-	case decimalFamily:
+		return !t.IsDate64()
+	case scalar.FloatFamily:
+		return encodeFloat(k)
+	case scalar.DecimalFamily:
 		precision, declared := h.Precisions[k.Name]
 		if !declared {
-			precision = t.precision
+			precision = t.Precision
 		}
 		if precision > 18 {
-			k.encodeUnscaled(AsShortest)
+			encodeUnscaled(k, routing.AsShortest)
 		} else {
-			k.encodeInt64(sized(AsInteger, 8))
+			k.EncodeInt64(routing.Sized(routing.AsInteger, 8))
 		}
 		if declared {
-			k.limitMagnitude(powerOfTen(precision), "it has more digits than its declared precision")
+			k.LimitMagnitude(scalar.PowerOfTen(precision), "it has more digits than its declared precision")
 		}
 		return precision <= maxDigits
-	case timeFamily:
-		k.encodeInt64(sized(AsInteger, 8).scaled(t.unit.exponent))
-		return t.unit.exponent >= microseconds
-	case timestampFamily, durationFamily:
-		k.encodeInt64(sized(AsInteger, 8).scaled(t.unit.exponent - microseconds))
-		return t.unit.exponent >= microseconds
+	case scalar.TimeFamily:
+		k.EncodeInt64(routing.Sized(routing.AsInteger, 8).Scaled(t.Unit.Exponent))
+		return t.Unit.Exponent >= microseconds
+	case scalar.TimestampFamily, scalar.DurationFamily:
+		k.EncodeInt64(routing.Sized(routing.AsInteger, 8).Scaled(t.Unit.Exponent - microseconds))
+		return t.Unit.Exponent >= microseconds
 	default:
-		return !t.uuid
+		return !t.UUID
 	}
 }
 
 // encodeUnscaled gives a decimal key a form that holds 128 bits.
-func (k *Key) encodeUnscaled(form Form) {
-	k.Encoding = as(form)
-	bound := new(big.Int).Rsh(modulus(16), 1)
-	k.limit(new(big.Int).Neg(bound), new(big.Int).Sub(bound, big.NewInt(1)), "it does not fit 128 bits")
+func encodeUnscaled(k *routing.Key, form routing.Form) {
+	k.Encoding = routing.As(form)
+	bound := new(big.Int).Rsh(scalar.Modulus(16), 1)
+	k.Limit(new(big.Int).Neg(bound), new(big.Int).Sub(bound, big.NewInt(1)), "it does not fit 128 bits")
 }
 
-func encodeIceberg(_ *Hash, k *Key) bool {
-	switch t := k.Type; t.family {
-	case integerFamily, dateFamily:
-		k.Encoding = sized(AsInteger, 8)
-		return t.signedWidth() <= 8 && !t.isDate64()
-	case timeFamily, timestampFamily:
-		k.encodeInt64(sized(AsInteger, 8).scaled(t.unit.exponent - microseconds))
-		return t.family == timestampFamily || t.unit.exponent == microseconds
-	case decimalFamily:
-		k.encodeUnscaled(AsShortest)
-		return t.precision <= maxDigits
+func encodeIceberg(_ *Hash, k *routing.Key) bool {
+	switch t := k.Type; t.Family {
+	case scalar.IntegerFamily, scalar.DateFamily:
+		k.Encoding = routing.Sized(routing.AsInteger, 8)
+		return t.SignedWidth() <= 8 && !t.IsDate64()
+	case scalar.TimeFamily, scalar.TimestampFamily:
+		k.EncodeInt64(routing.Sized(routing.AsInteger, 8).Scaled(t.Unit.Exponent - microseconds))
+		return t.Family == scalar.TimestampFamily || t.Unit.Exponent == microseconds
+	case scalar.DecimalFamily:
+		encodeUnscaled(k, routing.AsShortest)
+		return t.Precision <= maxDigits
 	default:
-		return t.isBytes()
+		return t.IsBytes()
 	}
 }
 
-func encodeKafka(_ *Hash, k *Key) bool {
+func encodeKafka(_ *Hash, k *routing.Key) bool {
 	switch t := k.Type; {
-	case t.uuid:
-		k.Encoding = as(AsUUIDText)
-	case t.family == floatFamily && t.Width == 8:
-		k.Encoding = as(AsJavaDouble)
-	case t.family == boolFamily, t.family == floatFamily && t.Width == 4,
-		t.family == integerFamily && t.Class == Signed && t.Width > 1:
-		k.Encoding = sized(AsBigEndian, t.Width)
+	case t.UUID:
+		k.Encoding = routing.As(routing.AsUUIDText)
+	case t.Family == scalar.FloatFamily && t.Width == 8:
+		k.Encoding = routing.As(routing.AsJavaDouble)
+	case t.Family == scalar.BoolFamily, t.Family == scalar.FloatFamily && t.Width == 4,
+		t.Family == scalar.IntegerFamily && t.Class == scalar.Signed && t.Width > 1:
+		k.Encoding = routing.Sized(routing.AsBigEndian, t.Width)
 	default:
-		return t.isBytes()
+		return t.IsBytes()
 	}
 	return true
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
@@ -77,7 +78,7 @@ func TestCoPartitioning(t *testing.T) {
 			for _, a := range group {
 				for _, b := range other {
 					if a.CoPartitionedWith(b) != (i == j) {
-						t.Errorf("groups %d and %d, over %s and %s: want %v", i, j, a.Keys[0].DataType, b.Keys[0].DataType, i == j)
+						t.Errorf("groups %d and %d, over %s and %s: want %v", i, j, routing.Of(a).Terms[0].Keys[0].DataType, routing.Of(b).Terms[0].Keys[0].DataType, i == j)
 					}
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -32,7 +33,7 @@ func TestSystemsGolden(t *testing.T) {
 				key := reference.Key(record, plan.Columns(), 0)
 				if label, err := plan.Locate(key...); err != nil || label != v.Label() {
 					t.Errorf("%s %v %q: got %v, %v; want %v", name, v.Types, v.Values, label, err, v.Label())
-				} else if v.Hash != nil && must(plan.Hash(key...)) != *v.Hash {
+				} else if v.Hash != nil && must(routing.Of(plan).Terms[0].Hash(key...)) != *v.Hash {
 					t.Errorf("%s %v %q: the hash is not %d", name, v.Types, v.Values, *v.Hash)
 				}
 			}

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // Hash places a row by the hash of its key columns.
@@ -32,8 +35,16 @@ type Hash struct {
 	Picodata PicodataOptions
 }
 
-// Validate implements [Scheme].
-func (h Hash) Validate() error {
+// Bind implements [Scheme].
+func (h Hash) Bind(schema *arrow.Schema) (*Plan, error) { return bind(h, schema) }
+
+// MarshalJSON implements [Scheme].
+func (h Hash) MarshalJSON() ([]byte, error) { return marshal(h) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a Hash.
+func (h *Hash) UnmarshalJSON(data []byte) error { return unmarshal(data, h) }
+
+func (h Hash) validate() error {
 	if err := checkKeyCount(len(h.Keys)); err != nil {
 		return err
 	}
@@ -80,70 +91,69 @@ func (h *Hash) checkOptions() error {
 type columnOption struct {
 	name        string
 	values      map[string]int
-	family      family
+	family      scalar.Family
 	least, most int
 }
 
 func (h *Hash) columnOptions() []columnOption {
 	const minutesPerDay = 24 * 60
 	return []columnOption{
-		{"a precision", h.Precisions, decimalFamily, 1, maxDigits},
-		{"a UTC offset", h.Picodata.OffsetMinutes, timestampFamily, -minutesPerDay, minutesPerDay},
+		{"a precision", h.Precisions, scalar.DecimalFamily, 1, maxDigits},
+		{"a UTC offset", h.Picodata.OffsetMinutes, scalar.TimestampFamily, -minutesPerDay, minutesPerDay},
 	}
 }
 
-// Bind implements [Scheme].
-func (h Hash) Bind(schema *arrow.Schema) (*Plan, error) {
-	if err := h.Validate(); err != nil {
-		return nil, err
-	}
+func (h Hash) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	s := h.Like.entry()
-	plan := &Plan{Kind: ByHash, Partitions: h.Partitions, Buckets: h.Partitions, Rule: s.rule, Like: h.Like}
+	term := &routing.Term{
+		Kind: routing.ByHash, Partitions: h.Partitions, Buckets: h.Partitions, Rule: s.rule,
+		Like: string(h.Like), FirstLabel: s.firstLabel,
+	}
 	for _, name := range h.Keys {
 		key, err := h.bindKey(name, schema)
 		if err != nil {
 			return nil, err
 		}
-		plan.Keys = append(plan.Keys, key)
+		term.Keys = append(term.Keys, key)
 	}
 	switch {
 	case s.seeded:
-		plan.Seed = h.Seed
+		term.Seed = h.Seed
 	case s.rule.NullPartition:
-		plan.Partitions++
+		term.Partitions++
 	case h.Serial:
-		key := &plan.Keys[0]
-		if key.Type.name != "int64" {
+		key := &term.Keys[0]
+		if key.Type.String() != "int64" {
 			return nil, fmt.Errorf("%w: key column %q is %s, but a serial is an int64", ErrType, key.Name, key.DataType)
 		}
-		plan.Rule = serialRule(h.Partitions)
+		term.Rule = serialRule(h.Partitions)
 		key.Domain.Null = fmt.Errorf("%w: a null serial has no one vnode", ErrValue)
 	}
-	return plan, nil
+	return term.Plan(), nil
 }
 
-func (h *Hash) bindKey(name string, schema *arrow.Schema) (Key, error) {
-	key, err := bindKey(name, schema)
+func (h *Hash) bindKey(name string, schema *arrow.Schema) (routing.Key, error) {
+	key, err := routing.BindKey(name, schema)
 	if err != nil {
-		return Key{}, err
+		return routing.Key{}, err
 	}
 	if s := h.Like.entry(); !h.encode(s, &key) {
-		return Key{}, fmt.Errorf("%w: key column %q is %s, which %s cannot place; it takes %s",
-			ErrType, name, key.typeName(), h.Like.title(), s.takes)
+		return routing.Key{}, fmt.Errorf("%w: key column %q is %s, which %s cannot place; it takes %s",
+			ErrType, name, key.TypeName(), h.Like.title(), s.takes)
 	}
 	for _, option := range h.columnOptions() {
-		if _, given := option.values[name]; given && !key.holds(option.family) {
-			return Key{}, fmt.Errorf("%w: %s is given for key column %q, which is %s", ErrType, option.name, name, key.DataType)
+		if _, given := option.values[name]; given && !key.Holds(option.family) {
+			return routing.Key{}, fmt.Errorf("%w: %s is given for key column %q, which is %s", ErrType, option.name, name, key.DataType)
 		}
 	}
 	return key, nil
 }
 
 // encode gives a key, and all within it, an encoding. It reports whether they all have a place.
-func (h *Hash) encode(s *system, k *Key) bool {
-	k.Encoding = as(AsStored)
+func (h *Hash) encode(s *system, k *routing.Key) bool {
+	k.Encoding = routing.As(routing.AsStored)
 	if !k.Type.Nested() {
-		return k.Type.Class == Null || s.encode(h, k)
+		return k.Type.Class == scalar.Null || s.encode(h, k)
 	}
 	for i := range k.Children {
 		if !h.encode(s, &k.Children[i]) {
@@ -153,82 +163,21 @@ func (h *Hash) encode(s *system, k *Key) bool {
 	return s.nests
 }
 
-// Hash returns the hash from which [Plan.Route] takes the partition of the same values. Only MongrelDB's has more
-// than 32 bits. It means nothing for a null that goes to a partition of its own.
-func (p *Plan) Hash(values ...any) (uint64, error) {
-	if p.Kind != ByHash {
-		return 0, fmt.Errorf("%w: only a hash scheme has a hash", ErrInvalid)
-	}
-	f, err := p.fold(values)
-	if err != nil {
-		return 0, err
-	}
-	return f.result(), nil
+type hashDocument struct {
+	header
+	Keys       []string        `json:"keys"`
+	Partitions int             `json:"partitions"`
+	Seed       uint32          `json:"seed"`
+	Like       System          `json:"like,omitempty"`
+	Precisions map[string]int  `json:"precisions,omitempty"`
+	Serial     bool            `json:"serial,omitempty"`
+	Picodata   PicodataOptions `json:"picodata,omitzero"`
 }
 
-func (p *Plan) bucketByHash(values []any) (uint32, error) {
-	f, err := p.fold(values)
-	if err != nil {
-		return 0, err
-	}
-	return p.bucketOf(f), nil
+func (h Hash) document() (document, error) {
+	return &hashDocument{header{version, "hash"}, h.Keys, h.Partitions, h.Seed, h.Like, h.Precisions, h.Serial, h.Picodata}, nil
 }
 
-func (p *Plan) bucketOf(f *folder) uint32 {
-	if f.isNull && p.NullPartition {
-		return uint32(p.Buckets)
-	}
-	return p.Reduction.of(f.result(), uint64(p.Buckets))
-}
-
-func (p *Plan) fold(values []any) (*folder, error) {
-	if err := checkValueCount(p.Keys, values); err != nil {
-		return nil, err
-	}
-	f := p.start()
-	for i, value := range values {
-		if err := f.addValue(&p.Keys[i], value); err != nil {
-			return nil, p.Keys[i].blame(err)
-		}
-	}
-	return f, nil
-}
-
-func (f *folder) addValue(k *Key, value any) error {
-	if k.Type.Nested() && value != nil {
-		return f.addItems(k, value)
-	}
-	c, err := k.fromValue(value)
-	switch {
-	case err != nil:
-	case c == nil:
-		f.addNull()
-	default:
-		f.add(k.Append(nil, c))
-	}
-	return err
-}
-
-// addItems adds the fields of a struct or the elements of a list.
-func (f *folder) addItems(k *Key, value any) error {
-	items, ok := value.([]any)
-	if !ok || k.Type.Class == Struct && len(items) != len(k.Children) {
-		return fmt.Errorf("%w: %s cannot hold %v (%[3]T); give its items as a []any", ErrType, k.DataType, value)
-	}
-	if k.Type.Class == List {
-		f.addLength(len(items))
-	}
-	for i, item := range items {
-		if err := f.addValue(&k.Children[i%len(k.Children)], item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// NullBucket returns the bucket of a row whose one key is null, if that has a place.
-func (p *Plan) NullBucket() uint32 {
-	f := p.start()
-	f.addNull()
-	return p.bucketOf(f)
+func (d *hashDocument) scheme() (Scheme, error) {
+	return Hash{d.Keys, d.Partitions, d.Seed, d.Like, d.Precisions, d.Serial, d.Picodata}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -42,7 +43,7 @@ func TestDefaultHashOfSingleKeys(t *testing.T) {
 		{keys{arrow.ListOf(int32s)}, []any{[]any{1, 2}}, 2290110165},
 	} {
 		plan := must(scheme.Hash{Keys: []string{"a", "b"}[:len(c.types)], Partitions: 256}.Bind(schemaOf(c.types...)))
-		if hash, id := must(plan.Hash(c.values...)), must(plan.Route(c.values...)); hash != c.hash || uint64(id) != c.hash>>24 {
+		if hash, id := must(routing.Of(plan).Terms[0].Hash(c.values...)), must(plan.Route(c.values...)); hash != c.hash || uint64(id) != c.hash>>24 {
 			t.Errorf("%v: the hash is %d and the partition %d", c, hash, id)
 		}
 	}
@@ -54,7 +55,7 @@ func TestCuDFWithASeed(t *testing.T) {
 		scheme.CuDFLegacy: 42 ^ (4279022973+0x9E3779B9+42<<6+42>>2)%(1<<32),
 	} {
 		plan := must(with(like(system, 1), func(h *scheme.Hash) { h.Seed = 42 }).Bind(schemaOf(int64s)))
-		if got := must(plan.Hash(10)); got != want {
+		if got := must(routing.Of(plan).Terms[0].Hash(10)); got != want {
 			t.Errorf("%s: the hash is %d", system, got)
 		}
 	}
@@ -136,11 +137,11 @@ func TestAUUIDIsKnownByItsFieldToo(t *testing.T) {
 		{Name: "a", Type: storage, Metadata: arrow.NewMetadata([]string{"ARROW:extension:name"}, []string{"arrow.uuid"})},
 	}, nil)
 	bind := func(schema *arrow.Schema) *scheme.Plan { return must(like(scheme.Kafka, 4).Bind(schema)) }
-	if must(bind(named).Hash(id)) != must(bind(schemaOf(texts)).Hash("abababab-abab-abab-abab-abababababab")) {
+	if must(routing.Of(bind(named)).Terms[0].Hash(id)) != must(routing.Of(bind(schemaOf(texts))).Terms[0].Hash("abababab-abab-abab-abab-abababababab")) {
 		t.Error("it is not hashed as its text")
 	}
-	wantError(t, "bytes, then a uuid", bind(schemaOf(storage)).Accepts(named), scheme.ErrType, "uuid")
-	wantError(t, "a uuid, then bytes", bind(named).Accepts(schemaOf(storage)), scheme.ErrType, "uuid")
+	wantError(t, "bytes, then a uuid", routing.Of(bind(schemaOf(storage))).Accepts(named), scheme.ErrType, "uuid")
+	wantError(t, "a uuid, then bytes", routing.Of(bind(named)).Accepts(schemaOf(storage)), scheme.ErrType, "uuid")
 }
 
 func TestTheEdgesOfWhatHasAPlace(t *testing.T) {

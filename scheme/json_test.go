@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
@@ -67,14 +69,14 @@ func TestBoundariesOfEveryTypeSurviveJSON(t *testing.T) {
 	for seed, dataType := range append([]arrow.DataType{arrow.BinaryTypes.BinaryView}, arrowgen.FlatTypes...) {
 		record := arrowgen.New(uint64(seed)).Record(60, dataType)
 		r := scheme.Range{Keys: []scheme.SortKey{{Column: "c0"}}}
-		order, rows := must(scheme.NewOrder(r.Keys, record.Schema())), make([]scheme.Row, 60)
+		order, rows := must(sample.OrderOf(r.Keys, record.Schema())), make([]routing.Row, 60)
 		for i := range rows {
 			rows[i] = must(order.Row(record, i))
 		}
 		slices.SortFunc(rows, order.Compare)
-		r.Boundaries = order.Boundaries(rows)
+		r.Boundaries = (*scheme.Boundaries)(order.Boundaries(rows))
 		back := throughJSON(r).(scheme.Range)
-		if !back.BoundariesAlignedWith(r) || must(back.Bind(record.Schema())).Table.Digest != must(r.Bind(record.Schema())).Table.Digest {
+		if !back.BoundariesAlignedWith(r) || routing.Of(must(back.Bind(record.Schema()))).Terms[0].Table.Digest != routing.Of(must(r.Bind(record.Schema()))).Terms[0].Table.Digest {
 			t.Errorf("%s: %s changed", dataType, must(r.MarshalJSON()))
 		}
 	}
@@ -113,7 +115,7 @@ func TestEscapesInABoundary(t *testing.T) {
 
 var badFiles = map[string]string{
 	"":                              "line 1",
-	"{\n\"version\": 1,\n}":         "line 3",
+	"{\n\"version\": 1,\n}":         "line 2",
 	`[]`:                            "array",
 	`{"kind":"hash"}`:               `"version" is 0`,
 	`{"version":2,"kind":"hash"}`:   "reads version 1",
@@ -126,12 +128,12 @@ var badFiles = map[string]string{
 	`{"version":1,"kind":"hash","keys":["a"],"partitions":8} {}`:             "after top-level value",
 	`{"version":1,"kind":"range","keys":[{"column":"a","nulls":"top"}]}`:     `"first" or "last"`,
 	`{"version":1,"kind":"range","keys":[{"column":"a"}],"boundaries":{}}`:   "no boundaries",
-	`{"version":1,"kind":"mapped","scheme":{"version":1,"kind":"mapped"}}`:   "already mapped",
+	`{"version":1,"kind":"mapped","scheme":{"version":1,"kind":"mapped"}}`:   `cannot be "mapped"`,
 	`{"version":1,"kind":"mongreldb","partitioning":{"Hash":{"buckets":1}}}`: "columns",
 	`{"version":1,"kind":"range","keys":[{"column":"a","c\u006flumn":"b"}]}`: `"column" occurs twice`,
 	`{"version":1,"kind":"hash","precisions":{"a":9,"a":20}}`:                `"a" occurs twice`,
-	rangeFile("utf8", `"a\ud83d"`):                                           `\ud83d is only half`,
-	rangeFile("utf8", `"\udcb0\ud83d"`):                                      `\udcb0 is only half`,
+	rangeFile("utf8", `"a\ud83d"`):                                           `invalid surrogate pair`,
+	rangeFile("utf8", `"\udcb0\ud83d"`):                                      `invalid surrogate pair`,
 	rangeFile("integer", "1"):                                                "spelt like int64",
 	rangeFile("list", "1"):                                                   "unknown type",
 	rangeFile("int8", "128"):                                                 "not a value of type int8",

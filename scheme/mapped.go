@@ -1,14 +1,14 @@
 package scheme
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme/placement"
 )
 
@@ -20,8 +20,16 @@ type Mapped struct {
 	Mapping placement.Mapping
 }
 
-// Validate implements [Scheme].
-func (m Mapped) Validate() error {
+// Bind implements [Scheme].
+func (m Mapped) Bind(schema *arrow.Schema) (*Plan, error) { return bind(m, schema) }
+
+// MarshalJSON implements [Scheme].
+func (m Mapped) MarshalJSON() ([]byte, error) { return marshal(m) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a Mapped.
+func (m *Mapped) UnmarshalJSON(data []byte) error { return unmarshal(data, m) }
+
+func (m Mapped) validate() error {
 	switch workers := m.Mapping.Workers(); {
 	case m.Scheme == nil || len(workers) == 0:
 		return fmt.Errorf("%w: a mapped scheme needs a scheme and a mapping", ErrInvalid)
@@ -30,62 +38,51 @@ func (m Mapped) Validate() error {
 	}
 	switch m.Scheme.(type) {
 	case Mapped, *Mapped:
-		return errMappedTwice
+		return fmt.Errorf("%w: the scheme is already mapped; give it one mapping", ErrInvalid)
 	default:
-		return m.Scheme.Validate()
+		return Validate(m.Scheme)
 	}
 }
 
-var errMappedTwice = fmt.Errorf("%w: the scheme is already mapped; give it one mapping", ErrInvalid)
-
-// Bind implements [Scheme].
-func (m Mapped) Bind(schema *arrow.Schema) (*Plan, error) {
-	if err := m.Validate(); err != nil {
+func (m Mapped) plan(schema *arrow.Schema) (*routing.Plan, error) {
+	bound, err := m.Scheme.Bind(schema)
+	if err != nil {
 		return nil, err
 	}
-	plan, err := m.Scheme.Bind(schema)
+	plan := routing.Of(bound)
 	switch {
-	case err != nil:
-		return nil, err
 	case plan.Sparse():
 		return nil, fmt.Errorf("%w: time slots have no fixed number, and so cannot be mapped", ErrInvalid)
 	case plan.Partitions != m.Mapping.Partitions():
-		hint := map[bool]string{true: ", one of them for nulls"}[plan.NullPartition]
+		hint := ""
+		if plan.Label(plan.Partitions-1, nil) == routing.NullLabel {
+			hint = ", one of them for nulls"
+		}
 		return nil, fmt.Errorf("%w: the mapping has %d partitions, but the scheme has %d%s",
 			ErrInvalid, m.Mapping.Partitions(), plan.Partitions, hint)
 	}
-	var labels []Label
+	var labels []int64
 	for _, worker := range m.Mapping.Workers() {
-		labels = append(labels, Label(worker))
+		labels = append(labels, int64(worker))
 	}
-	return plan.withOwners(m.Mapping.Outputs(), labels), nil
+	return plan.WithOwners(m.Mapping.Outputs(), labels), nil
 }
 
-// Owners returns the id of each bucket, or nil if each is its own.
-func (p *Plan) Owners() []uint32 {
-	if p.Table == nil {
-		return nil
-	}
-	return p.Table.Owners
+type mappedDocument struct {
+	header
+	Scheme  json.RawMessage   `json:"scheme"`
+	Mapping placement.Mapping `json:"mapping"`
 }
 
-// withOwners returns the plan that gives p's id i the id owners[i]. There is a label for each new id.
-func (p *Plan) withOwners(owners []uint32, labels []Label) *Plan {
-	mapped, table := *p, new(Table)
-	if p.Table != nil {
-		*table = *p.Table
+func (m Mapped) document() (document, error) {
+	inner, err := m.Scheme.MarshalJSON()
+	return &mappedDocument{header{version, "mapped"}, inner, m.Mapping}, err
+}
+
+func (d *mappedDocument) scheme() (Scheme, error) {
+	s, err := parseWithin(d.Scheme, "mapped")
+	if err != nil {
+		return nil, fmt.Errorf(`in "scheme": %w`, err)
 	}
-	if table.Owners = slices.Clone(table.Owners); table.Owners == nil {
-		table.Owners = owners
-	} else {
-		for bucket, id := range table.Owners {
-			if id != NoOwner {
-				table.Owners[bucket] = owners[id]
-			}
-		}
-	}
-	content, _ := binary.Append(slices.Clone(table.Digest[:]), binary.LittleEndian, table.Owners) // words never fail
-	table.Digest = sha256.Sum256(content)
-	mapped.Partitions, mapped.Table, mapped.labels = len(labels), table, labels
-	return &mapped
+	return Mapped{s, d.Mapping}, nil
 }

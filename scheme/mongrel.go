@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
@@ -34,8 +36,16 @@ type Mongrel struct {
 	Table   uint64
 }
 
-// Validate implements [Scheme].
-func (m Mongrel) Validate() error {
+// Bind implements [Scheme].
+func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) { return bind(m, schema) }
+
+// MarshalJSON implements [Scheme].
+func (m Mongrel) MarshalJSON() ([]byte, error) { return marshal(m) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a Mongrel.
+func (m *Mongrel) UnmarshalJSON(data []byte) error { return unmarshal(data, m) }
+
+func (m Mongrel) validate() error {
 	if err := m.checkPartitioning(); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
@@ -79,11 +89,7 @@ func (m *Mongrel) checkPartitioning() error {
 	return nil
 }
 
-// Bind implements [Scheme].
-func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) {
-	if err := m.Validate(); err != nil {
-		return nil, err
-	}
+func (m Mongrel) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	slots, err := m.bindHash(schema)
 	if errors.Is(err, ErrColumn) {
 		err = fmt.Errorf("%w: %w", mongreldb.ErrMissingPartitionColumn, err)
@@ -95,9 +101,9 @@ func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) {
 	routed := slots.Keys // the parts of a routed key
 	switch p := m.Partitioning.(type) {
 	case mongreldb.Hash:
-		routed = []Key{slotKey(slots)}
+		routed = []routing.Key{slotKey(slots)}
 	case mongreldb.Tenant:
-		routed = []Key{slots.Keys[0], slotKey(slots)}
+		routed = []routing.Key{slots.Keys[0], slotKey(slots)}
 	case mongreldb.Range:
 		slots = encodedRange(routed, p.Splits)
 	case mongreldb.TimeRange:
@@ -106,13 +112,13 @@ func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) {
 		}
 	}
 	if m.Tablets == nil {
-		return slots, nil
+		return slots.Plan(), nil
 	}
-	return m.toTablets(routed), nil
+	return m.toTablets(routed).Plan(), nil
 }
 
-// bindHash returns the plan that hashes the key, whatever the partitioning.
-func (m *Mongrel) bindHash(schema *arrow.Schema) (*Plan, error) {
+// bindHash returns the term that hashes the key, whatever the partitioning.
+func (m *Mongrel) bindHash(schema *arrow.Schema) (*routing.Term, error) {
 	h := Hash{Like: MongrelDB, Partitions: 1}
 	switch p := m.Partitioning.(type) {
 	case mongreldb.Hash:
@@ -124,46 +130,49 @@ func (m *Mongrel) bindHash(schema *arrow.Schema) (*Plan, error) {
 		h.Keys = append(h.Keys, m.Columns[id])
 	}
 	h.Keys = append(h.Keys, m.Spread...)
-	return h.Bind(schema)
-}
-
-// slotKey returns the key whose values are the slots of a hash plan, encoded as in a routed key.
-func slotKey(slots *Plan) Key {
-	return Key{
-		Name: slots.Keys[0].Name, DataType: arrow.PrimitiveTypes.Uint32, Type: types[arrow.UINT32],
-		Encoding: sized(AsBigEndian, 8), From: slots,
+	plan, err := h.Bind(schema)
+	if err != nil {
+		return nil, err
 	}
+	return routing.Of(plan).Terms[0], nil
 }
 
-// encodedRange returns the plan that counts the cuts that are not above a row's encoded keys.
-func encodedRange(keys []Key, cuts []mongreldb.Key) *Plan {
+// slotKey returns the key whose values are the slots of a hash term, encoded as in a routed key.
+func slotKey(slots *routing.Term) routing.Key {
+	key := routing.KeyOf(slots.Keys[0].Name, arrow.PrimitiveTypes.Uint32, routing.Sized(routing.AsBigEndian, 8))
+	key.From = slots
+	return key
+}
+
+// encodedRange returns the term that counts the cuts that are not above a row's encoded keys.
+func encodedRange(keys []routing.Key, cuts []mongreldb.Key) *routing.Term {
 	keys = slices.Clone(keys)
 	for i := range keys {
 		keys[i].NullsFirst = true
 	}
-	plan := rangePlan(keys, boundariesOf(keys, cuts))
-	plan.Like, plan.Partitions = MongrelDB, len(cuts)+1
-	return plan
+	term := routing.RangeTerm(keys, boundariesOf(keys, cuts))
+	term.Like, term.Partitions = string(MongrelDB), len(cuts)+1
+	return term
 }
 
-// timeRange returns the plan for the slots, and takes null out of the key's domain.
-func timeRange(key *Key, interval mongreldb.Interval) (*Plan, error) {
-	if key.Type.family != timestampFamily {
+// timeRange returns the term for the slots, and takes null out of the key's domain.
+func timeRange(key *routing.Key, interval mongreldb.Interval) (*routing.Term, error) {
+	if key.Type.Family != scalar.TimestampFamily {
 		return nil, fmt.Errorf("%w: %w: key column %q is %s, not a timestamp",
 			ErrType, mongreldb.ErrPartitionColumnType, key.Name, key.DataType)
 	}
 	key.Domain.Null = fmt.Errorf("%w: %w: it is null, not a timestamp", ErrValue, mongreldb.ErrPartitionColumnType)
 
 	slot := *key
-	slot.Encoding = sized(AsInteger, 8)
+	slot.Encoding = routing.Sized(routing.AsInteger, 8)
 	slot.Encoding.Multiplier, slot.Encoding.Divisor = key.Encoding.Multiplier, int64(interval)
-	slot.limit(new(big.Int), big.NewInt(math.MaxInt64/int64(slot.Encoding.Multiplier.Lo)), overflowsUnit)
+	slot.Limit(new(big.Int), big.NewInt(math.MaxInt64/int64(slot.Encoding.Multiplier.Lo)), routing.OverflowsUnit)
 	slot.Domain.Below = fmt.Errorf("%w: %w", ErrValue, mongreldb.ErrNegativeSlot)
-	return &Plan{Kind: BySlot, Keys: []Key{slot}, Like: MongrelDB}, nil
+	return &routing.Term{Kind: routing.BySlot, Keys: []routing.Key{slot}, Like: string(MongrelDB), Micros: int64(interval)}, nil
 }
 
 // toTablets cuts the routed keys wherever a tablet starts or ends, and gives each piece to the first that holds it.
-func (m *Mongrel) toTablets(routed []Key) *Plan {
+func (m *Mongrel) toTablets(routed []routing.Key) *routing.Term {
 	var cuts []mongreldb.Key
 	for _, tablet := range m.Tablets {
 		for _, end := range halfOpen(tablet.Bounds) {
@@ -176,9 +185,9 @@ func (m *Mongrel) toTablets(routed []Key) *Plan {
 	slices.SortFunc(cuts, compare)
 	cuts = slices.CompactFunc(cuts, func(a, b mongreldb.Key) bool { return bytes.Equal(a, b) })
 
-	owners, labels := slices.Repeat([]uint32{NoOwner}, len(cuts)+1), make([]Label, len(m.Tablets))
+	owners, labels := slices.Repeat([]uint32{routing.NoOwner}, len(cuts)+1), make([]int64, len(m.Tablets))
 	for i, tablet := range slices.Backward(m.Tablets) {
-		labels[i] = Label(tablet.ID)
+		labels[i] = int64(tablet.ID)
 		pieces := [2]int{0, len(owners)}
 		for side, end := range halfOpen(tablet.Bounds) {
 			if at, _ := slices.BinarySearchFunc(cuts, end, compare); end != nil {
@@ -189,9 +198,9 @@ func (m *Mongrel) toTablets(routed []Key) *Plan {
 			owners[piece] = uint32(i)
 		}
 	}
-	plan := encodedRange(routed, cuts).withOwners(owners, labels)
-	plan.Unowned = ErrNoTablet
-	return plan
+	term := encodedRange(routed, cuts).WithOwners(owners, labels)
+	term.Unowned = ErrNoTablet
+	return term
 }
 
 // halfOpen returns the first key of some bounds and the first after them, or nil for an end that they lack.

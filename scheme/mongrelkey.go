@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
@@ -18,21 +20,21 @@ const (
 	mongrelEnd       = "\x00\x00"
 )
 
-func encodeMongrel(_ *Hash, k *Key) bool {
-	ordered := sized(AsBigEndian, 8)
+func encodeMongrel(_ *Hash, k *routing.Key) bool {
+	ordered := routing.Sized(routing.AsBigEndian, 8)
 	ordered.Flip = 1 << 63
-	switch t := k.Type; t.family {
-	case boolFamily:
-		k.Encoding = sized(AsBigEndian, 1).between(mongrelBool, "")
-	case integerFamily:
-		k.encodeInt64(ordered.between(mongrelInt, ""))
-	case timestampFamily:
-		k.encodeInt64(ordered.between(mongrelTimestamp, "").scaled(t.unit.exponent - microseconds))
-		return t.unit.exponent >= microseconds
-	case textFamily:
-		k.Encoding = as(AsEscaped).between(mongrelText, mongrelEnd)
-	case binaryFamily:
-		k.Encoding = as(AsEscaped).between(mongrelBytes, mongrelEnd)
+	switch t := k.Type; t.Family {
+	case scalar.BoolFamily:
+		k.Encoding = routing.Sized(routing.AsBigEndian, 1).Between(mongrelBool, "")
+	case scalar.IntegerFamily:
+		k.EncodeInt64(ordered.Between(mongrelInt, ""))
+	case scalar.TimestampFamily:
+		k.EncodeInt64(ordered.Between(mongrelTimestamp, "").Scaled(t.Unit.Exponent - microseconds))
+		return t.Unit.Exponent >= microseconds
+	case scalar.TextFamily:
+		k.Encoding = routing.As(routing.AsEscaped).Between(mongrelText, mongrelEnd)
+	case scalar.BinaryFamily:
+		k.Encoding = routing.As(routing.AsEscaped).Between(mongrelBytes, mongrelEnd)
 	default:
 		return false
 	}
@@ -42,7 +44,7 @@ func encodeMongrel(_ *Hash, k *Key) bool {
 // boundariesOf turns ascending byte strings into rows, such that a row of keys is not below rows[i] exactly when its
 // encoding is not below cuts[i]. So a range over encoded keys is searched like any other, and no row is ever encoded.
 // The cuts that lie above every key are left out.
-func boundariesOf(keys []Key, cuts []mongreldb.Key) (rows []Row) {
+func boundariesOf(keys []routing.Key, cuts []mongreldb.Key) (rows []routing.Row) {
 	for _, cut := range cuts {
 		row, found := ceilingRow(keys, cut)
 		if !found {
@@ -54,11 +56,11 @@ func boundariesOf(keys []Key, cuts []mongreldb.Key) (rows []Row) {
 }
 
 // ceilingRow returns the least row whose encoding is not below cut. Null is the least value of each key.
-func ceilingRow(keys []Key, cut []byte) (Row, bool) {
+func ceilingRow(keys []routing.Key, cut []byte) (routing.Row, bool) {
 	if len(cut) == 0 || len(keys) == 0 {
-		return make(Row, len(keys)), len(cut) == 0
+		return make(routing.Row, len(keys)), len(cut) == 0
 	}
-	c, found := keys[0].ceiling(cut)
+	c, found := ceiling(&keys[0], cut)
 	if !found {
 		return nil, false
 	}
@@ -67,36 +69,36 @@ func ceilingRow(keys []Key, cut []byte) (Row, bool) {
 		encoded = keys[0].Append(nil, c)
 	}
 	if !bytes.HasPrefix(cut, encoded) {
-		return append(Row{c}, make(Row, len(keys)-1)...), true
+		return append(routing.Row{c}, make(routing.Row, len(keys)-1)...), true
 	}
 	if rest, found := ceilingRow(keys[1:], cut[len(encoded):]); found {
-		return append(Row{c}, rest...), true
+		return append(routing.Row{c}, rest...), true
 	}
 	next, _ := increment(encoded) // no encoding is all FF
-	c, found = keys[0].ceiling(next)
-	return append(Row{c}, make(Row, len(keys)-1)...), found
+	c, found = ceiling(&keys[0], next)
+	return append(routing.Row{c}, make(routing.Row, len(keys)-1)...), found
 }
 
 // ceiling returns the least value whose encoding starts cut or is not below it.
-func (k *Key) ceiling(cut []byte) (cell, bool) {
+func ceiling(k *routing.Key, cut []byte) (scalar.Cell, bool) {
 	switch {
 	case k.From == nil && cut[0] <= mongrelNull[0]:
 		return nil, true
-	case k.Type.Class == Null:
+	case k.Type.Class == scalar.Null:
 		return nil, false
-	case k.Type.isBytes():
-		return k.ceilingString(cut)
+	case k.Type.IsBytes():
+		return ceilingString(k, cut)
 	default:
-		return k.ceilingInteger(cut)
+		return ceilingInteger(k, cut)
 	}
 }
 
-func (k *Key) ceilingInteger(cut []byte) (cell, bool) {
+func ceilingInteger(k *routing.Key, cut []byte) (scalar.Cell, bool) {
 	reaches := func(v int64) bool {
-		encoded := k.Append(nil, wordCell(uint64(v), k.Type.Width))
+		encoded := k.Append(nil, scalar.WordCell(uint64(v), k.Type.Width))
 		return bytes.Compare(encoded, cut[:min(len(cut), len(encoded))]) >= 0
 	}
-	least, most := k.Type.extremes()
+	least, most := k.Type.Extremes()
 	low, high := least.Int64(), most.Int64()
 	if k.Domain.Bounded() {
 		low, high = int64(k.Domain.Min.Lo), int64(k.Domain.Max.Lo)
@@ -108,11 +110,11 @@ func (k *Key) ceilingInteger(cut []byte) (cell, bool) {
 			low = middle + 1
 		}
 	}
-	return wordCell(uint64(low), k.Type.Width), reaches(low)
+	return scalar.WordCell(uint64(low), k.Type.Width), reaches(low)
 }
 
-func (k *Key) ceilingString(cut []byte) (cell, bool) {
-	tag, c := k.Encoding.Prefix[0], cell{}
+func ceilingString(k *routing.Key, cut []byte) (scalar.Cell, bool) {
+	tag, c := k.Encoding.Prefix[0], scalar.Cell{}
 	for i := 1; cut[0] == tag && i < len(cut); i++ {
 		if cut[i] != 0 {
 			c = append(c, cut[i])
@@ -128,17 +130,17 @@ func (k *Key) ceilingString(cut []byte) (cell, bool) {
 	switch width := k.Type.Width; {
 	case cut[0] > tag:
 		return nil, false
-	case k.Type.Class == Bytes:
+	case k.Type.Class == scalar.Bytes:
 		return c, true
 	case len(c) > width:
 		return increment(c[:width])
 	default:
-		return append(c, make(cell, width-len(c))...), true
+		return append(c, make(scalar.Cell, width-len(c))...), true
 	}
 }
 
 // increment adds one to a big-endian number, and returns false if that overflows.
-func increment(number []byte) (cell, bool) {
+func increment(number []byte) (scalar.Cell, bool) {
 	number = slices.Clone(number)
 	for i := len(number) - 1; i >= 0; i-- {
 		if number[i]++; number[i] != 0 {

@@ -1,78 +1,43 @@
 package scheme
 
 import (
-	"fmt"
-	"slices"
+	"strconv"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// Kind is the way in which a plan finds a row's bucket.
-type Kind uint8
-
-// The kinds of plan.
-const (
-	ByHash     Kind = iota + 1 // encode the keys, hash them, reduce the hash
-	ByRange                    // count the boundaries that do not come after the keys
-	ByPosition                 // deal the rows out in turn
-	BySlot                     // take the key's word as the number of a time slot; see [Plan.Sparse]
-)
-
-// A Plan is a scheme bound to a schema. Only Bind makes one. The backends trust it, so it must not be changed.
-//
-// A row is given a bucket, which is its id unless the plan's table has owners.
+// A Plan is a scheme bound to a schema. Only Bind makes one. It is safe for concurrent use.
 type Plan struct {
-	Kind       Kind
-	Partitions int // every id is below it; it counts a partition for nulls
-	Buckets    int // how many the kind tells apart, without a partition for nulls
-	Keys       []Key
-	Like       System // whose placement it matches
-	Table      *Table // the boundaries and the owners, if it has either
-
-	Rule                  // ByHash
-	UpperInclusive bool   // ByRange: count only the boundaries that come before the keys
-	First          uint32 // ByPosition: the bucket of row 0
-	Months         int    // BySlot: if not 0, the word is a day, and a slot is this many months
-
-	// Unowned is the error for a row whose bucket has [NoOwner]. It is blamed on the first key.
-	Unowned error
-
-	boundaries []Row   // ByRange: in the keys' own types
-	labels     []Label // of the ids, if the plan has owners
+	// Partitions is how many there are, with any that is kept for nulls. It is 0 if the plan is sparse.
+	Partitions int
+	handle
 }
 
-// inputs returns the key columns for which [Plan.Route] takes values.
-func (p *Plan) inputs() []Key {
-	if n := len(p.Keys); n > 0 && p.Keys[n-1].From != nil {
-		return p.Keys[n-1].From.Keys // which start with the others
+type handle = routing.Handle
+
+// A Label names a partition as its system does. Unlike an id of a sparse plan, it means the same in every batch.
+// Under several terms it holds a value for each, which [Plan.Values] gives.
+type Label int64
+
+// NullLabel is the partition that Iceberg and Kafka keep for nulls.
+const NullLabel Label = routing.NullLabel
+
+// String returns the number, or "null".
+func (l Label) String() string {
+	if l == NullLabel {
+		return "null"
 	}
-	return p.Keys
+	return strconv.FormatInt(int64(l), 10)
 }
 
-// Columns returns the schema index of each key column.
-func (p *Plan) Columns() []int {
-	columns := make([]int, len(p.inputs()))
-	for i, key := range p.inputs() {
-		columns[i] = key.Column
-	}
-	return columns
-}
+// Columns returns the schema index of each key column, term by term.
+func (p *Plan) Columns() []int { return routing.Of(p).Columns() }
 
-// KeysOnly returns the plan for batches that hold just the columns that [Plan.Columns] lists.
-func (p *Plan) KeysOnly() *Plan {
-	narrowed := *p
-	narrowed.Keys = slices.Clone(p.Keys)
-	for i := range narrowed.Keys {
-		if key := &narrowed.Keys[i]; key.From != nil {
-			key.From = key.From.KeysOnly()
-		} else {
-			key.Column = i
-		}
-	}
-	return &narrowed
-}
+// Sparse reports whether the plan places rows by time, and so has no fixed number of partitions. Each routed or moved
+// batch then has only those that it has rows for, in the order of their labels, with null last.
+func (p *Plan) Sparse() bool { return routing.Of(p).Sparse() }
 
-// Route returns the id of one key's partition, given one value for each key column:
+// Route returns the id of one key's partition, given one value for each of [Plan.Columns]:
 //
 //	any column                  nil, for null
 //	bool                        bool
@@ -86,43 +51,44 @@ func (p *Plan) KeysOnly() *Plan {
 //	struct, list                a []any of its fields or elements
 //	dictionary, run-end         as for its values
 //
-// A value that the column cannot hold exactly is an error. A round-robin plan has no keys: it returns the partition
-// of row 0, and [Plan.StartingAt] reaches the others. A sparse plan has ids only within a batch: use [Plan.Locate].
-func (p *Plan) Route(values ...any) (uint32, error) {
-	id, err := p.bucket(values)
-	if err != nil || p.Owners() == nil {
-		return id, err
-	}
-	if id = p.Owners()[id]; id == NoOwner {
-		return 0, p.Keys[0].blame(p.Unowned)
-	}
-	return id, nil
+// A value that the column cannot hold exactly is an error. Round-robin has no keys, and gives the partition of row 0.
+// A sparse plan has ids only within a batch: use [Plan.Locate].
+func (p *Plan) Route(values ...any) (uint32, error) { return routing.Of(p).Route(values...) }
+
+// Locate returns the label of one key's partition, for any plan. The values are those of [Plan.Route].
+func (p *Plan) Locate(values ...any) (Label, error) {
+	label, err := routing.Of(p).Locate(values...)
+	return Label(label), err
 }
 
-func (p *Plan) bucket(values []any) (uint32, error) {
-	switch p.Kind {
-	case ByHash:
-		return p.bucketByHash(values)
-	case ByRange:
-		return p.bucketByRange(values)
-	case ByPosition:
-		return p.First, checkValueCount(nil, values)
-	default:
-		return 0, fmt.Errorf("%w: a time slot has an id only within a batch; Locate gives its number", ErrInvalid)
+// Label returns the label of an id: the id itself, but from 1 for Picodata, null for a partition of nulls, a worker's
+// or a tablet's own number, or a time slot. Slots is the batch's table, and is read only if the plan is sparse.
+func (p *Plan) Label(id int, slots []int64) Label { return Label(routing.Of(p).Label(id, slots)) }
+
+// Values returns, for each term of a [Composed] scheme, the label that it alone would give the partition's rows. For any
+// other scheme, the label itself is the only value.
+func (p *Plan) Values(label Label) []Label {
+	var values []Label
+	for _, value := range routing.Of(p).Values(int64(label)) {
+		values = append(values, Label(value))
 	}
+	return values
 }
 
-// Accepts reports an error unless schema has the plan's keys where it had them when it was bound. The other columns
-// play no part in placing a row, and may differ.
-func (p *Plan) Accepts(schema *arrow.Schema) error {
-	keys := p.inputs()
-	if err := checkKeys(keys, schema); err != nil || p.Like == "" {
-		return err
-	}
-	for i := range keys { // some systems place a uuid otherwise than its bytes
-		if key := &keys[i]; key.Type.uuid != key.Type.isUUIDIn(schema.Field(key.Column)) {
-			return key.blame(fmt.Errorf("%w: it is a uuid either here or where the scheme was bound, but not in both", ErrType))
-		}
-	}
-	return nil
+// Fingerprint sums up where the plan puts each key. Two plans with one fingerprint give equal keys the same partition.
+// It is the same on every machine and can be stored. The names and positions of the columns play no part in it.
+//
+// It is empty for round-robin, which places no key: an empty fingerprint proves nothing, even beside another.
+func (p *Plan) Fingerprint() string { return routing.Of(p).Fingerprint() }
+
+// CoPartitionedWith reports whether equal keys are certain to get the same partition under p and other, so that a
+// join of the two needs no shuffle. It may say no of plans that do agree, but never yes of plans that do not.
+func (p *Plan) CoPartitionedWith(other *Plan) bool {
+	fingerprint := p.Fingerprint()
+	return other != nil && fingerprint != "" && fingerprint == other.Fingerprint()
 }
+
+// Meets reports whether equal keys get the same label under p and other, which must be one scheme bound to two
+// schemas. It says yes more often than [Plan.CoPartitionedWith], which sees only fingerprints: Iceberg gives an int32
+// the bucket of the same int64, and a range compares values of any type.
+func (p *Plan) Meets(other *Plan) bool { return routing.Of(p).Meets(routing.Of(other)) }

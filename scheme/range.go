@@ -3,9 +3,10 @@ package scheme
 import (
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 // Range places a row by comparing its key columns with sorted boundary rows: partition i holds the keys from
@@ -23,21 +24,29 @@ type Range struct {
 	Strict bool
 }
 
-// Validate implements [Scheme].
-func (r Range) Validate() error {
+// Bind implements [Scheme].
+func (r Range) Bind(schema *arrow.Schema) (*Plan, error) { return bind(r, schema) }
+
+// MarshalJSON implements [Scheme].
+func (r Range) MarshalJSON() ([]byte, error) { return marshal(r) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a Range.
+func (r *Range) UnmarshalJSON(data []byte) error { return unmarshal(data, r) }
+
+func (r Range) validate() error {
 	if err := checkSortKeys(r.Keys); err != nil {
 		return err
 	}
 	if r.Boundaries == nil {
 		return fmt.Errorf("%w: no boundaries; for one partition, give a table with no rows", ErrInvalid)
 	}
-	types, rows := r.Boundaries.types, r.Boundaries.rows
+	types, rows := r.Boundaries.table().Contents()
 	if len(types) != len(r.Keys) {
 		return fmt.Errorf("%w: %d key columns, but %d boundary columns", ErrInvalid, len(r.Keys), len(types))
 	}
-	order := Order{make([]Key, len(r.Keys))}
+	order := routing.Order{Keys: make([]routing.Key, len(r.Keys))}
 	for k, key := range r.Keys {
-		order.keys[k] = Key{Type: types[k], Descending: key.Descending, NullsFirst: key.nullsFirst()}
+		order.Keys[k] = routing.Key{Type: types[k], Descending: key.Descending, NullsFirst: key.nullsFirst()}
 	}
 	for i := 1; i < len(rows); i++ {
 		if order.Compare(rows[i-1], rows[i]) > 0 {
@@ -47,34 +56,28 @@ func (r Range) Validate() error {
 	return nil
 }
 
-// Bind implements [Scheme].
-func (r Range) Bind(schema *arrow.Schema) (*Plan, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
+func (r Range) plan(schema *arrow.Schema) (*routing.Plan, error) {
+	keys := make([]routing.Key, len(r.Keys))
+	for i, key := range r.Keys {
+		var err error
+		if keys[i], err = key.bind(schema); err != nil {
+			return nil, err
+		}
 	}
-	order, err := NewOrder(r.Keys, schema)
+	rows, err := r.Boundaries.table().In(keys)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := r.Boundaries.convertTo(order.keys)
-	if err != nil {
-		return nil, err
-	}
-	plan := rangePlan(order.keys, rows)
-	plan.UpperInclusive = r.UpperInclusive
-	return plan, nil
-}
-
-func rangePlan(keys []Key, boundaries []Row) *Plan {
-	n := len(boundaries) + 1
-	return &Plan{Kind: ByRange, Partitions: n, Buckets: n, Keys: keys, Table: newTable(keys, boundaries), boundaries: boundaries}
+	term := routing.RangeTerm(keys, rows)
+	term.UpperInclusive = r.UpperInclusive
+	return term.Plan(), nil
 }
 
 // WithKeys returns a scheme over other keys, such as the same columns renamed, that shares r's boundaries. It is
 // validated afresh, so a direction or null order in which the boundaries are not sorted is an error.
 func (r Range) WithKeys(keys ...SortKey) (Range, error) {
 	r.Keys = slices.Clone(keys)
-	if err := r.Validate(); err != nil {
+	if err := r.validate(); err != nil {
 		return Range{}, err
 	}
 	return r, nil
@@ -92,24 +95,47 @@ func (r Range) BoundariesAlignedWith(other Range) bool {
 	case r.Boundaries == other.Boundaries:
 		return true
 	default:
-		return r.Boundaries != nil && other.Boundaries != nil && r.Boundaries.equal(other.Boundaries)
+		return r.Boundaries != nil && other.Boundaries != nil && r.Boundaries.table().Equal(other.Boundaries.table())
 	}
 }
 
-func (p *Plan) bucketByRange(values []any) (uint32, error) {
-	if last := len(p.Keys) - 1; p.Keys[last].From != nil {
-		id, err := p.Keys[last].From.Route(values...)
-		if err != nil {
-			return 0, err
+type rangeDocument struct {
+	header
+	Keys           []sortKeyDocument   `json:"keys"`
+	Strict         bool                `json:"strict"`
+	UpperInclusive bool                `json:"upper_inclusive,omitempty"`
+	Boundaries     *boundariesDocument `json:"boundaries"`
+}
+
+type sortKeyDocument struct {
+	Column     string `json:"column"`
+	Descending bool   `json:"descending"`
+	Nulls      string `json:"nulls,omitempty"`
+}
+
+var nullOrderNames = []string{NullsSmallest: "", NullsFirst: "first", NullsLast: "last"}
+
+func (r Range) document() (document, error) {
+	d := &rangeDocument{header{version, "range"}, nil, r.Strict, r.UpperInclusive, r.Boundaries.document()}
+	for _, key := range r.Keys {
+		d.Keys = append(d.Keys, sortKeyDocument{key.Column, key.Descending, nullOrderNames[key.Nulls]})
+	}
+	return d, nil
+}
+
+func (d *rangeDocument) scheme() (Scheme, error) {
+	r := Range{Strict: d.Strict, UpperInclusive: d.UpperInclusive}
+	for _, key := range d.Keys {
+		nulls := slices.Index(nullOrderNames, key.Nulls)
+		if nulls < 0 {
+			return nil, fmt.Errorf(`%w: "nulls" is %q; it must be "first" or "last"`, ErrInvalid, key.Nulls)
 		}
-		values = append(values[:last:last], id)
+		r.Keys = append(r.Keys, SortKey{Column: key.Column, Descending: key.Descending, Nulls: NullOrder(nulls)})
 	}
-	row, err := rowOfValues(p.Keys, values)
-	if err != nil {
-		return 0, err
+	if d.Boundaries == nil || d.Boundaries.Rows == nil {
+		return r, nil // which is not valid
 	}
-	return uint32(sort.Search(len(p.boundaries), func(i int) bool {
-		order := Order{p.Keys}.Compare(p.boundaries[i], row)
-		return order > 0 || order == 0 && p.UpperInclusive
-	})), nil
+	var err error
+	r.Boundaries, err = buildBoundaries(d.Boundaries.Types, parseType, d.Boundaries.Rows, parseCell)
+	return r, err
 }

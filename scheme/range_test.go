@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -134,10 +135,10 @@ func TestWithKeysSharesTheTableAndValidatesAgain(t *testing.T) {
 		t.Errorf("got %+v of %+v", renamed, r)
 	}
 	schema := schemaOf(int64s, int32s)
-	if must(r.Bind(schema)).Table.Digest != must(renamed.Bind(schema)).Table.Digest {
+	if routing.Of(must(r.Bind(schema))).Terms[0].Table.Digest != routing.Of(must(renamed.Bind(schema))).Terms[0].Table.Digest {
 		t.Error("a device would keep two tables")
 	}
-	if must(r.Bind(schema)).Table.Digest == must(over(int64s, 1, 3).Bind(schema)).Table.Digest {
+	if routing.Of(must(r.Bind(schema))).Terms[0].Table.Digest == routing.Of(must(over(int64s, 1, 3).Bind(schema))).Terms[0].Table.Digest {
 		t.Error("a device would take one table for another")
 	}
 	_, err := r.WithKeys(scheme.SortKey{Column: "a", Descending: true})

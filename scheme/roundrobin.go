@@ -1,30 +1,40 @@
 package scheme
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/routing"
+)
 
 // RoundRobin deals rows out in turn: row i of a batch goes to partition (first + i) mod Partitions. It keeps no
-// counter, so a retried batch is placed as before; first is 0 unless [Plan.StartingAt] says otherwise.
+// counter, so a retried batch is placed as before; first is 0 unless cleave.StartingAt says otherwise.
 type RoundRobin struct {
 	Partitions int
 }
 
-// Validate implements [Scheme].
-func (r RoundRobin) Validate() error { return checkPartitions(r.Partitions) }
-
 // Bind implements [Scheme].
-func (r RoundRobin) Bind(*arrow.Schema) (*Plan, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	return &Plan{Kind: ByPosition, Partitions: r.Partitions, Buckets: r.Partitions}, nil
+func (r RoundRobin) Bind(schema *arrow.Schema) (*Plan, error) { return bind(r, schema) }
+
+// MarshalJSON implements [Scheme].
+func (r RoundRobin) MarshalJSON() ([]byte, error) { return marshal(r) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a RoundRobin.
+func (r *RoundRobin) UnmarshalJSON(data []byte) error { return unmarshal(data, r) }
+
+func (r RoundRobin) validate() error { return checkPartitions(r.Partitions) }
+
+func (r RoundRobin) plan(*arrow.Schema) (*routing.Plan, error) {
+	term := routing.Term{Kind: routing.ByPosition, Partitions: r.Partitions, Buckets: r.Partitions}
+	return term.Plan(), nil
 }
 
-// StartingAt returns the plan for a batch whose row 0 is row first of its stream. Only round-robin depends on that.
-func (p *Plan) StartingAt(first uint64) *Plan {
-	if p.Kind != ByPosition {
-		return p
-	}
-	shifted := *p
-	shifted.First = uint32(first % uint64(p.Buckets))
-	return &shifted
+type roundRobinDocument struct {
+	header
+	Partitions int `json:"partitions"`
 }
+
+func (r RoundRobin) document() (document, error) {
+	return &roundRobinDocument{header{version, "round-robin"}, r.Partitions}, nil
+}
+
+func (d *roundRobinDocument) scheme() (Scheme, error) { return RoundRobin{d.Partitions}, nil }

@@ -1,58 +1,81 @@
-// Package scheme says what goes where.
+// Package scheme says which partition each row belongs to.
 //
-// A [Scheme] is a declaration: [Hash], [Range], [RoundRobin], [Time], [Mongrel] or [Mapped]. Binding it to a schema
-// validates it and gives a [Plan], the plain data that the backends execute. [Plan.Route] places one key in
-// row-at-a-time Go; it is the definition of each rule, against which the vector and CUDA code is tested.
+// A [Scheme] is a declaration. [Hash], [Range], [RoundRobin], [Time] and [Mongrel] are terms, each of which turns keys
+// into a number. [Composed] combines terms, and [Mapped] gives a scheme's partitions to workers. Binding a scheme to a
+// schema gives a [Plan], which the backends execute and which also places single keys.
 package scheme
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
-)
 
-// Limits on a scheme. Passing one is an error that matches [ErrLimit].
-const (
-	MaxPartitions = 1<<32 - 1
-	MaxKeys       = 256
-	MaxDepth      = 64 // of the types within a key
-	MaxFileSize   = 256 << 20
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // The errors of this package match one of these with [errors.Is].
 var (
 	// ErrInvalid marks a scheme that is wrong whatever the data.
-	ErrInvalid = errors.New("invalid scheme")
+	ErrInvalid = routing.ErrInvalid
 	// ErrUnsorted marks boundaries that are not in key order. It also matches [ErrInvalid].
 	ErrUnsorted = fmt.Errorf("%w: the boundaries are not sorted", ErrInvalid)
-	// ErrLimit marks a scheme that passes one of the limits.
-	ErrLimit = errors.New("limit exceeded")
+	// ErrLimit marks more than 2^32-1 partitions, 256 keys or 64 levels of nesting, or a file above 256 MiB.
+	ErrLimit = routing.ErrLimit
 	// ErrColumn marks a key column that the schema lacks, or has twice.
-	ErrColumn = errors.New("cannot find the key column")
+	ErrColumn = routing.ErrColumn
 	// ErrType marks a type that cannot be a key, or a boundary or value that its key's type cannot hold exactly.
-	ErrType = errors.New("incompatible type")
+	ErrType = scalar.ErrType
 	// ErrValue marks a key that its system has no place for, such as a time before MongrelDB's first slot.
-	ErrValue = errors.New("cannot place the key")
+	ErrValue = routing.ErrValue
 )
 
 // A Scheme is a rule that gives each row a partition. Schemes are immutable values, safe to share.
 type Scheme interface {
-	// Validate reports what is wrong with the scheme whatever the schema.
-	Validate() error
 	// Bind validates the scheme and resolves its keys in schema.
 	Bind(schema *arrow.Schema) (*Plan, error)
 	// MarshalJSON writes the versioned form that [Parse] reads.
-	json.Marshaler
+	MarshalJSON() ([]byte, error)
+}
+
+// A declaration is one of this package's schemes. Its plan and document may be asked for only if it is valid.
+type declaration interface {
+	Scheme
+	validate() error
+	plan(*arrow.Schema) (*routing.Plan, error)
+	document() (document, error)
+}
+
+// Validate reports what is wrong with a scheme whatever the schema.
+func Validate(s Scheme) error {
+	switch s := s.(type) {
+	case nil:
+		return fmt.Errorf("%w: it is nil", ErrInvalid)
+	case declaration:
+		return s.validate()
+	default: // another package's, which wraps one of ours
+		_, err := s.MarshalJSON()
+		return err
+	}
+}
+
+func bind(d declaration, schema *arrow.Schema) (*Plan, error) {
+	if err := d.validate(); err != nil {
+		return nil, err
+	}
+	plan, err := d.plan(schema)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Partitions: plan.Partitions, handle: plan.Handle()}, nil
 }
 
 func checkPartitions(n int) error {
 	switch {
 	case n < 1:
 		return fmt.Errorf("%w: %d partitions; there must be at least one", ErrInvalid, n)
-	case int64(n) > MaxPartitions:
-		return fmt.Errorf("%w: %d partitions; the most is %d", ErrLimit, n, int64(MaxPartitions))
+	case int64(n) > routing.MaxPartitions:
+		return fmt.Errorf("%w: %d partitions; the most is %d", ErrLimit, n, int64(routing.MaxPartitions))
 	}
 	return nil
 }
@@ -61,8 +84,8 @@ func checkKeyCount(n int) error {
 	switch {
 	case n == 0:
 		return fmt.Errorf("%w: no key columns", ErrInvalid)
-	case n > MaxKeys:
-		return fmt.Errorf("%w: %d key columns; the most is %d", ErrLimit, n, MaxKeys)
+	case n > routing.MaxKeys:
+		return fmt.Errorf("%w: %d key columns; the most is %d", ErrLimit, n, routing.MaxKeys)
 	}
 	return nil
 }

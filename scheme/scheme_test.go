@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 	"github.com/cleave-go/cleave/scheme/placement"
@@ -84,7 +85,7 @@ func TestInvalidSchemes(t *testing.T) {
 	}{
 		{hash{Partitions: 4}, scheme.ErrInvalid, "no key columns"},
 		{like("", 0), scheme.ErrInvalid, "at least one"},
-		{like("", scheme.MaxPartitions+1), scheme.ErrLimit, "4294967295"},
+		{like("", routing.MaxPartitions+1), scheme.ErrLimit, "4294967295"},
 		{hash{Keys: slices.Repeat([]string{"a"}, 257), Partitions: 1}, scheme.ErrLimit, "256"},
 		{like("Spark", 4), scheme.ErrInvalid, "cudf cudf-legacy spark iceberg kafka picodata risingwave mongreldb"},
 		{like(scheme.Spark, 1<<31), scheme.ErrLimit, "2147483647"},
@@ -120,7 +121,7 @@ func TestInvalidSchemes(t *testing.T) {
 		{onto(new(onto(like("", 1), 5)), 5), scheme.ErrInvalid, "already mapped"},
 		{onto(like("", 1), 1<<63), scheme.ErrLimit, "2^63"},
 	} {
-		wantError(t, c.scheme, c.scheme.Validate(), c.kind, c.words)
+		wantError(t, c.scheme, scheme.Validate(c.scheme), c.kind, c.words)
 		_, err := c.scheme.Bind(schemaOf(int64s, int64s))
 		wantError(t, c.scheme, err, c.kind, c.words)
 		_, err = c.scheme.MarshalJSON()
@@ -131,7 +132,7 @@ func TestInvalidSchemes(t *testing.T) {
 func TestSchemesThatDoNotSuitASchema(t *testing.T) {
 	twice := arrow.NewSchema([]arrow.Field{{Name: "a", Type: int64s}, {Name: "a", Type: texts}}, nil)
 	deep := int64s
-	for range scheme.MaxDepth + 1 {
+	for range routing.MaxDepth + 1 {
 		deep = arrow.ListOf(deep)
 	}
 	for _, c := range []struct {
@@ -159,15 +160,15 @@ func TestSchemesThatDoNotSuitASchema(t *testing.T) {
 
 func TestAPlanKeepsToItsKeys(t *testing.T) {
 	plan := must(scheme.Hash{Keys: []string{"c", "a"}, Partitions: 9}.Bind(schemaOf(int64s, texts, float64s)))
-	if got := plan.Columns(); !slices.Equal(got, []int{2, 0}) || !slices.Equal(plan.KeysOnly().Columns(), []int{0, 1}) {
+	if got := plan.Columns(); !slices.Equal(got, []int{2, 0}) || !slices.Equal(routing.Of(plan).KeysOnly().Columns(), []int{0, 1}) {
 		t.Errorf("the columns are %v", got)
 	}
-	if err := plan.Accepts(schemaOf(int64s, binaries, float64s, int8s)); err != nil {
+	if err := routing.Of(plan).Accepts(schemaOf(int64s, binaries, float64s, int8s)); err != nil {
 		t.Errorf("other payload: %v", err)
 	}
-	wantError(t, "narrower", plan.Accepts(schemaOf(int32s, texts, float64s)), scheme.ErrType, "was int64")
-	wantError(t, "shorter", plan.Accepts(schemaOf(int64s)), scheme.ErrColumn, `"c" at index 2`)
-	wantError(t, "none", plan.Accepts(nil), scheme.ErrColumn, "nil")
+	wantError(t, "narrower", routing.Of(plan).Accepts(schemaOf(int32s, texts, float64s)), scheme.ErrType, "was int64")
+	wantError(t, "shorter", routing.Of(plan).Accepts(schemaOf(int64s)), scheme.ErrColumn, `"c" at index 2`)
+	wantError(t, "none", routing.Of(plan).Accepts(nil), scheme.ErrColumn, "nil")
 }
 
 func TestNilIsNoBoundaryTable(t *testing.T) {
@@ -180,7 +181,7 @@ func TestNilIsNoBoundaryTable(t *testing.T) {
 func TestRoundRobin(t *testing.T) {
 	plan := must(scheme.RoundRobin{Partitions: 3}.Bind(schemaOf()))
 	for first, want := range map[uint64]uint32{0: 0, 4: 1, math.MaxUint64: 0} {
-		if got := must(plan.StartingAt(first).Route()); got != want {
+		if got := must(routing.Of(plan).StartingAt(first).Route()); got != want {
 			t.Errorf("row %d is in partition %d", first, got)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -50,7 +51,7 @@ func TestTypesThatASystemReadsAsAnother(t *testing.T) {
 		{cudf, key{fixed.Duration_ms, -time.Second}, key{int64s, -1000}},
 	} {
 		for _, system := range c.systems {
-			hash := func(k key) uint64 { return must(on(like(system, 1), k.dataType)[0].Hash(k.value)) }
+			hash := func(k key) uint64 { return must(routing.Of(on(like(system, 1), k.dataType)[0]).Terms[0].Hash(k.value)) }
 			if hash(c.other) != hash(c.read) {
 				t.Errorf("%q does not hash %v as %v", system, c.other, c.read)
 			}

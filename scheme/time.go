@@ -3,9 +3,12 @@ package scheme
 import (
 	"fmt"
 	"math"
-	"math/big"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A Period is one of Iceberg's time transforms.
@@ -19,6 +22,18 @@ const (
 	Hour  Period = "hour"
 )
 
+// periods says how each is counted: a key becomes a number of days or hours, and the calendar may turn days into months.
+var periods = map[Period]struct {
+	wordsPerDay int64
+	months      int
+	length      time.Duration // roughly
+}{
+	Year:  {1, 12, 365 * 24 * time.Hour},
+	Month: {1, 1, 30 * 24 * time.Hour},
+	Day:   {1, 0, 24 * time.Hour},
+	Hour:  {24, 0, time.Hour},
+}
+
 // Time places a row as Iceberg's time transforms do: in the slot that counts whole periods from 1970 to a date or a
 // timestamp, rounding down. The stored value is used as it is, whatever its zone. Nulls have a slot of their own.
 //
@@ -28,55 +43,51 @@ type Time struct {
 	Period Period
 }
 
-// Validate implements [Scheme].
-func (t Time) Validate() error {
-	switch t.Period {
-	case Year, Month, Day, Hour:
-		return nil
-	default:
+// Bind implements [Scheme].
+func (t Time) Bind(schema *arrow.Schema) (*Plan, error) { return bind(t, schema) }
+
+// MarshalJSON implements [Scheme].
+func (t Time) MarshalJSON() ([]byte, error) { return marshal(t) }
+
+// UnmarshalJSON is [Parse] for JSON that must hold a Time.
+func (t *Time) UnmarshalJSON(data []byte) error { return unmarshal(data, t) }
+
+func (t Time) validate() error {
+	if _, known := periods[t.Period]; !known {
 		return fmt.Errorf(`%w: the period is %q; it must be "year", "month", "day" or "hour"`, ErrInvalid, t.Period)
 	}
+	return nil
 }
 
-// Bind implements [Scheme].
-func (t Time) Bind(schema *arrow.Schema) (*Plan, error) {
-	if err := t.Validate(); err != nil {
-		return nil, err
-	}
-	key, err := bindKey(t.Key, schema)
+func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
+	key, err := routing.BindKey(t.Key, schema)
 	if err != nil {
 		return nil, err
 	}
-	if f := key.Type.family; f != timestampFamily && (f != dateFamily || t.Period == Hour) {
+	if f := key.Type.Family; f != scalar.TimestampFamily && (f != scalar.DateFamily || t.Period == Hour) {
 		return nil, fmt.Errorf("%w: key column %q is %s, which has no %s; a timestamp has, and a date but for the hour",
-			ErrType, key.Name, key.typeName(), t.Period)
+			ErrType, key.Name, key.TypeName(), t.Period)
 	}
 
-	width := new(big.Rat).Quo(day.exact(), key.Type.unit.exact()).Num()
-	if t.Period == Hour {
-		width.Quo(width, big.NewInt(24))
+	period := periods[t.Period]
+	key.Encoding = routing.Sized(routing.AsInteger, 8)
+	key.Encoding.Divisor = key.Type.PerDay() / period.wordsPerDay
+	key.LimitWords(math.MinInt32, math.MaxInt32, "it is too far from 1970 for Iceberg's 32-bit count")
+	term := routing.Term{
+		Kind: routing.BySlot, Keys: []routing.Key{key}, Like: string(Iceberg),
+		Months: period.months, Micros: period.length.Microseconds(),
 	}
-	key.Encoding = sized(AsInteger, 8)
-	key.Encoding.Divisor = width.Int64()
-	key.limitSlots(math.MinInt32, math.MaxInt32, width, "it is too far from 1970 for Iceberg's 32-bit count")
-	months := map[Period]int{Month: 1, Year: 12}[t.Period]
-	return &Plan{Kind: BySlot, Keys: []Key{key}, Like: Iceberg, Months: months}, nil
+	return term.Plan(), nil
 }
 
-func (p *Plan) slot(values []any) (Label, error) {
-	row, err := rowOfValues(p.Keys, values)
-	if err != nil || row[0] == nil {
-		return NullLabel, err
-	}
-	return Label(p.Slot(int64(p.Keys[0].word(row[0])))), nil
+type timeDocument struct {
+	header
+	Key    string `json:"key"`
+	Period Period `json:"period"`
 }
 
-// Slot returns the slot of a sparse plan's key, given its word (see [Form]).
-func (p *Plan) Slot(word int64) int64 {
-	if p.Months == 0 {
-		return word
-	}
-	year, month, _ := dateOf(word).Date()
-	slot, _ := floorDivide(int64(year-1970)*12+int64(month-1), int64(p.Months))
-	return slot
+func (t Time) document() (document, error) {
+	return &timeDocument{header{version, "time"}, t.Key, t.Period}, nil
 }
+
+func (d *timeDocument) scheme() (Scheme, error) { return Time{d.Key, d.Period}, nil }

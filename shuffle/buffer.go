@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -102,7 +103,7 @@ func (b *buffer) emptied(partitions []*draft) iter.Seq[draft] {
 	return b.pieces(partitions, (*draft).holdsRows)
 }
 
-func byLabel(a, b *draft) int { return scheme.CompareSlots(a.label, b.label) }
+func byLabel(a, b *draft) int { return routing.CompareLabels(a.label, b.label) }
 
 func (b *buffer) flush() error { return b.sendAll(b.emptied(slices.Collect(maps.Values(b.waiting)))) }
 

@@ -71,7 +71,7 @@ func newJudge(engine *cleave.Engine, plan *scheme.Plan, records []arrow.RecordBa
 	var first uint64
 	for _, record := range records {
 		for row := range int(record.NumRows()) {
-			label := must(plan.StartingAt(first + uint64(row)).Locate(reference.Key(record, plan.Columns(), row)...))
+			label := must(reference.Label(plan, first+uint64(row), record, row))
 			j.owed[label] = append(j.owed[label], valuesOf(record, row))
 			j.rows[label]++
 		}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -49,7 +50,7 @@ type Layout struct {
 }
 
 func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
-	if plan.Kind == scheme.ByPosition {
+	if routing.Of(plan).ByPosition() {
 		return Spec{}
 	}
 	spec := Spec{Kind: Keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}

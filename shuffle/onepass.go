@@ -6,6 +6,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -28,7 +29,7 @@ func newOnePass(s *Stage, out *outlet, b *batch.Batch) *onePass {
 		return nil
 	}
 	p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / shares}
-	p.stream = cpuLike(engine, engine.Options().Allocator).NewStream(out.ctx, s.Plan(), b, cpu.StreamOptions{
+	p.stream = cpuLike(engine, engine.Options().Allocator).NewStream(out.ctx, routing.Of(s.Plan()), b, cpu.StreamOptions{
 		Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
 	})
 	if p.stream == nil {

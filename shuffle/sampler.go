@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -48,8 +50,8 @@ type SamplerOptions struct {
 // use: give each worker its own, and merge them.
 type Sampler struct {
 	options SamplerOptions
-	order   scheme.Order
-	sample  *scheme.Rows
+	order   routing.Order
+	sample  *sample.Rows
 
 	rows   int64   // seen so far
 	rate   float64 // the chance with which each of them is in the sample
@@ -59,11 +61,11 @@ type Sampler struct {
 
 // NewSampler returns an empty sampler for records that have the keys where schema has them.
 func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) {
-	order, err := scheme.NewOrder(options.Keys, schema)
+	order, err := sample.OrderOf(options.Keys, schema)
 	if err != nil {
 		return nil, err
 	}
-	if err := (scheme.RoundRobin{Partitions: options.Partitions}).Validate(); err != nil {
+	if err := scheme.Validate(scheme.RoundRobin{Partitions: options.Partitions}); err != nil {
 		return nil, err
 	}
 	options.Keys = slices.Clone(options.Keys)
@@ -75,11 +77,11 @@ func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) 
 		return nil, fmt.Errorf("%w: a sample of %d bytes is too small for %d partitions, which need %d",
 			scheme.ErrLimit, options.MaxBytes, options.Partitions, least)
 	}
-	sample, err := order.NewRows(nil)
+	rows, err := sample.NewRows(order, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Sampler{options: options, order: order, sample: sample, rate: 1, random: rand.NewPCG(options.Seed, 0)}, nil
+	return &Sampler{options: options, order: order, sample: rows, rate: 1, random: rand.NewPCG(options.Seed, 0)}, nil
 }
 
 // Rows returns the number of rows that the sampler, and those merged into it, have been shown.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -28,18 +30,18 @@ func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
 	counts, row := s.sample.Distinct()
 	n, total := s.options.Partitions, s.sample.Len()
 
-	boundaries := make([]scheme.Row, n-1)
+	boundaries := make([]routing.Row, n-1)
 	starts := cuts(counts, n)
 	for i, key := range starts {
 		switch {
 		case i > 0 && key == starts[i-1]:
 			boundaries[i] = boundaries[i-1]
 		case key < 0:
-			boundaries[i] = make(scheme.Row, len(s.options.Keys))
+			boundaries[i] = make(routing.Row, len(s.options.Keys))
 		case key == 0:
-			boundaries[i] = s.order.Between(nil, row(key))
+			boundaries[i] = sample.Between(s.order, nil, row(key))
 		default:
-			boundaries[i] = s.order.Between(row(key-1), row(key))
+			boundaries[i] = sample.Between(s.order, row(key-1), row(key))
 		}
 	}
 
@@ -47,11 +49,11 @@ func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
 	for key, count := range counts {
 		if fair := (total + n - 1) / n; int(count) > fair {
 			share := float64(count) / float64(total)
-			heavy = append(heavy, HeavyKey{s.order.Format(row(key)), int64(math.Round(share * float64(s.rows))), share})
+			heavy = append(heavy, HeavyKey{sample.Format(s.order, row(key)), int64(math.Round(share * float64(s.rows))), share})
 		}
 	}
 	slices.SortStableFunc(heavy, func(a, b HeavyKey) int { return cmp.Compare(b.Share, a.Share) })
-	return scheme.Range{Keys: slices.Clone(s.options.Keys), Boundaries: s.order.Boundaries(boundaries)}, heavy
+	return scheme.Range{Keys: slices.Clone(s.options.Keys), Boundaries: (*scheme.Boundaries)(s.order.Boundaries(boundaries))}, heavy
 }
 
 // cuts returns the key with which each of n partitions but the first starts, or -1 if there are no keys.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -46,9 +47,8 @@ type sampleKey struct {
 
 func (s *Sampler) shape() sampleShape {
 	shape := sampleShape{Partitions: s.options.Partitions}
-	for k, name := range s.order.Types() {
-		key := s.options.Keys[k]
-		shape.Keys = append(shape.Keys, sampleKey{key.Column, name, key.Descending, key.Nulls})
+	for k, key := range s.options.Keys {
+		shape.Keys = append(shape.Keys, sampleKey{key.Column, s.order.Keys[k].Type.String(), key.Descending, key.Nulls})
 	}
 	return shape
 }
@@ -105,7 +105,7 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 		return nil, fmt.Errorf("%w: the sample is of %v, but the schema gives %v", scheme.ErrType, h.sampleShape, s.shape())
 	}
 	s.rows, s.rate, s.skip = h.Rows, h.Rate, h.Skip
-	if s.sample, err = s.order.NewRows(rows); err == nil {
+	if s.sample, err = sample.NewRows(s.order, rows); err == nil {
 		err = s.random.UnmarshalBinary(h.Random)
 	}
 	if err != nil {

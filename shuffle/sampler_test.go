@@ -255,7 +255,7 @@ func FuzzParseSampler(f *testing.F) {
 		if s, err := shuffle.ParseSampler(sealed(body), record.Schema()); err == nil {
 			check(t, s.Add(record))
 			r, _ := s.Range()
-			check(t, r.Validate())
+			check(t, scheme.Validate(r))
 		}
 	})
 }

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"slices"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -34,7 +35,7 @@ type Stats struct {
 
 func (o *outlet) stats(partitions int) Stats {
 	stats := Stats{PeakHeld: o.peak, Partitions: slices.Clone(o.sent)}
-	slices.SortFunc(stats.Partitions, func(a, b PartitionStats) int { return scheme.CompareSlots(a.Label, b.Label) })
+	slices.SortFunc(stats.Partitions, func(a, b PartitionStats) int { return routing.CompareLabels(a.Label, b.Label) })
 	var largest int64
 	for _, p := range stats.Partitions {
 		stats.Rows, stats.Bytes, stats.Pieces = stats.Rows+p.Rows, stats.Bytes+p.Bytes, stats.Pieces+p.Pieces

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -102,7 +103,11 @@ func (c *splitCommand) Run(ctx context.Context) error {
 
 // noteConversions names each key that is placed by another type than its column has.
 func noteConversions(plan *scheme.Plan, stored *arrow.Schema) {
-	for _, key := range plan.Keys {
+	var keys []routing.Key
+	for _, term := range routing.Of(plan).Terms {
+		keys = append(keys, term.Keys...)
+	}
+	for _, key := range keys {
 		if found, _ := stored.FieldsByName(key.Name); key.From == nil && !arrow.TypeEqual(found[0].Type, key.DataType) {
 			fmt.Fprintln(os.Stderr, cli.Printable(fmt.Sprintf("note: key %q is stored as %s, and placed as %s",
 				key.Name, found[0].Type, key.DataType)))

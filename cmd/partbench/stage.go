@@ -132,10 +132,10 @@ type pieceCheck struct {
 type origin struct{ record, row int32 }
 
 func newPieceCheck(plan *scheme.Plan, records []arrow.RecordBatch) (*pieceCheck, error) {
-	c, keys := &pieceCheck{records: records, owed: map[scheme.Label][]origin{}}, plan.Columns()
+	c := &pieceCheck{records: records, owed: map[scheme.Label][]origin{}}
 	for i, record := range records {
 		for row := range int(record.NumRows()) {
-			label, err := plan.StartingAt(uint64(c.missing)).Locate(reference.Key(record, keys, row)...)
+			label, err := reference.Label(plan, uint64(c.missing), record, row)
 			if err != nil {
 				return nil, fmt.Errorf("row %d: %w", c.missing, err)
 			}

@@ -158,7 +158,7 @@ func (t *trial) verify(ctx context.Context, first *batch.Batch) error {
 		return err
 	}
 	defer ids.Release()
-	err = reference.CheckIDs(t.partitioner.Plan(), t.records[0], ids.Values(), first.Rows/checkedKeys|1)
+	err = reference.CheckIDs(t.partitioner.Plan(), 0, t.records[0], ids.Values(), first.Rows/checkedKeys|1)
 	if err != nil || t.work.routeOnly {
 		return err
 	}

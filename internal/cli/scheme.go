@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -46,7 +48,7 @@ func (f *SchemeFlags) Resolve(ctx context.Context, in *dataset.Input) (scheme.Sc
 	if err != nil {
 		return nil, err
 	}
-	return s, s.Validate()
+	return s, scheme.Validate(s)
 }
 
 func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.Scheme, error) {
@@ -129,7 +131,7 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	options := shuffle.SamplerOptions{
 		Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes,
 	}
-	if _, err := scheme.NewOrder(options.Keys, in.Schema()); err != nil { // its message lists all the columns
+	if _, err := sample.OrderOf(options.Keys, in.Schema()); err != nil { // its message lists all the columns
 		return nil, err
 	}
 	sampler, err := f.fill(ctx, in, options)
@@ -183,11 +185,11 @@ func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error
 		fields[i].Name = fmt.Sprint(i + 1)
 		keys = append(keys, scheme.SortKey{Column: fields[i].Name})
 	}
-	order, err := scheme.NewOrder(keys, arrow.NewSchema(fields, nil))
+	order, err := sample.OrderOf(keys, arrow.NewSchema(fields, nil))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	var rows []scheme.Row
+	var rows []routing.Row
 	for record, err := range in.Records(ctx) {
 		if err != nil {
 			return nil, err
@@ -200,7 +202,7 @@ func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error
 			rows = append(rows, row)
 		}
 	}
-	return order.Boundaries(rows), nil
+	return (*scheme.Boundaries)(order.Boundaries(rows)), nil
 }
 
 func systemNames() string {

@@ -9,21 +9,28 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// ID returns the partition of one row, by single-key routing.
-func ID(plan *scheme.Plan, record arrow.RecordBatch, row int) (uint32, error) {
-	return plan.StartingAt(uint64(plan.First) + uint64(row)).Route(Key(record, plan.Columns(), row)...)
+// ID returns the partition of one row of a record, which stands at a position in its stream, by single-key routing.
+func ID(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) (uint32, error) {
+	return routing.Of(plan).StartingAt(position).Route(Key(record, plan.Columns(), row)...)
 }
 
-// CheckIDs compares every stride-th id with single-key routing.
-func CheckIDs(plan *scheme.Plan, record arrow.RecordBatch, ids []uint32, stride int) error {
+// Label is [ID] for the partition's label.
+func Label(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) (scheme.Label, error) {
+	label, err := routing.Of(plan).StartingAt(position).Locate(Key(record, plan.Columns(), row)...)
+	return scheme.Label(label), err
+}
+
+// CheckIDs compares every stride-th id with single-key routing, for a record that starts at row first of its stream.
+func CheckIDs(plan *scheme.Plan, first uint64, record arrow.RecordBatch, ids []uint32, stride int) error {
 	if len(ids) != int(record.NumRows()) {
 		return fmt.Errorf("%d ids for %d rows", len(ids), record.NumRows())
 	}
 	for row := 0; row < len(ids); row += stride {
-		want, err := ID(plan, record, row)
+		want, err := ID(plan, first+uint64(row), record, row)
 		if err != nil {
 			return fmt.Errorf("row %d: %w", row, err)
 		}

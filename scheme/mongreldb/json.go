@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/cleave-go/cleave/scheme/internal/strictjson"
+	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 // Parse reads MongrelDB's JSON form of a partitioning. Like MongrelDB, it does not validate the result.

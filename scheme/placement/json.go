@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/cleave-go/cleave/scheme/internal/strictjson"
+	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 const mappingVersion = 1

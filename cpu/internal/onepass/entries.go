@@ -106,19 +106,19 @@ func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int
 		}
 	}
 	if c.Len = n; c.Nulls > 0 && c.Shape != layout.Empty {
-		setBits(allocate(&c.Column.Validity, (n+7)/8), n, func(i int) bool { return at(i) != nil })
+		setBits(allocate(&c.Validity, (n+7)/8), n, func(i int) bool { return at(i) != nil })
 	}
 	switch c.Shape {
 	case layout.Bits:
-		setBits(allocate(&c.Column.Values, (n+7)/8), n, func(i int) bool { return bytes.Equal(at(i), boolEntries[1]) })
+		setBits(allocate(&c.Values, (n+7)/8), n, func(i int) bool { return bytes.Equal(at(i), boolEntries[1]) })
 	case layout.Fixed:
-		values := allocate(&c.Column.Values, n*c.Width)
+		values := allocate(&c.Values, n*c.Width)
 		clear(values)
 		for i := range n {
 			copy(values[i*c.Width:], at(i))
 		}
 	case layout.Variable:
-		offsets, values, end := allocate(&c.Column.Offsets, (n+1)*c.Width), allocate(&c.Column.Values, size), 0
+		offsets, values, end := allocate(&c.Offsets, (n+1)*c.Width), allocate(&c.Values, size), 0
 		for i := range n {
 			setInteger(offsets, c.Width, i, end)
 			end += copy(values[end:], at(i))

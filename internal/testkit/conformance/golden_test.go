@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -26,7 +27,7 @@ func TestDefaultHashGolden(t *testing.T) {
 		plan := must(rules[g].Bind(records[g].Schema()))(t)
 		for row, v := range group {
 			key := reference.Key(records[g], plan.Columns(), row)
-			if hash, id := must(plan.Hash(key...))(t), must(plan.Route(key...))(t); hash != v.Hash || int64(id) != v.Partition {
+			if hash, id := must(routing.Of(plan).Terms[0].Hash(key...))(t), must(plan.Route(key...))(t); hash != v.Hash || int64(id) != v.Partition {
 				t.Errorf("%+v: a single key has the hash %d and the partition %d", v, hash, id)
 			}
 		}

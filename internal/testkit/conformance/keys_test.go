@@ -13,6 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -88,7 +89,7 @@ func TestLongAndDeepKeys(t *testing.T) {
 		outcomes = append(outcomes, singleKeyOutcome(t, scheme.Hash{Keys: []string{"k0", "k1"}, Partitions: 999, Like: system}, record))
 	}
 
-	deep, depth := int64s, scheme.MaxDepth-1
+	deep, depth := int64s, routing.MaxDepth-1
 	for range depth {
 		deep = arrow.ListOf(deep)
 	}

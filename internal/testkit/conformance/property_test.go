@@ -9,6 +9,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/guard"
 	"github.com/cleave-go/cleave/scheme"
@@ -38,12 +40,12 @@ func randomRange(t *testing.T, g arrowgen.Generator, record arrow.RecordBatch, k
 	sortKeys := sequence(keys, func(k int) scheme.SortKey {
 		return scheme.SortKey{Column: record.ColumnName(k), Descending: g.IntN(2) == 0, Nulls: scheme.NullOrder(g.IntN(3))}
 	})
-	order := must(scheme.NewOrder(sortKeys, record.Schema()))(t)
-	rows := sequence(min(randomPartitions(g)-1, 2*int(record.NumRows())), func(int) scheme.Row {
+	order := must(sample.OrderOf(sortKeys, record.Schema()))(t)
+	rows := sequence(min(randomPartitions(g)-1, 2*int(record.NumRows())), func(int) routing.Row {
 		return must(order.Row(record, g.IntN(int(record.NumRows()))))(t)
 	})
 	slices.SortFunc(rows, order.Compare)
-	return scheme.Range{Keys: sortKeys, Boundaries: order.Boundaries(rows)}
+	return scheme.Range{Keys: sortKeys, Boundaries: (*scheme.Boundaries)(order.Boundaries(rows))}
 }
 
 func randomPartitions(g arrowgen.Generator) int {
@@ -61,8 +63,8 @@ func newTrial(t *testing.T, g arrowgen.Generator, rows int, keys, payload []arro
 	record := g.Record(rows, slices.Concat(keys, payload)...)
 	t.Cleanup(record.Release)
 	tr := trial{record: record, rule: makeScheme(t, g, record, len(keys)), first: g.Uint64()}
-	plan := must(tr.rule.Bind(record.Schema()))(t).StartingAt(tr.first)
-	tr.ids = sequence(rows, func(row int) uint32 { return must(reference.ID(plan, record, row))(t) })
+	plan := must(tr.rule.Bind(record.Schema()))(t)
+	tr.ids = sequence(rows, func(row int) uint32 { return must(reference.ID(plan, tr.first+uint64(row), record, row))(t) })
 	return tr
 }
 
@@ -73,8 +75,8 @@ func runTrials(t *testing.T, trials []trial) {
 		for i, tr := range trials {
 			name := fmt.Sprintf("%d (%T of %d rows)", i, tr.rule, len(tr.ids))
 			if ids := s.route(tr.rule, tr.record, cleave.StartingAt(tr.first)); !slices.Equal(ids, tr.ids) {
-				plan := must(tr.rule.Bind(tr.record.Schema()))(s).StartingAt(tr.first)
-				s.Fatalf("trial %s, %s: %v", name, tr.record.Schema(), reference.CheckIDs(plan, tr.record, ids, 1))
+				plan := must(tr.rule.Bind(tr.record.Schema()))(s)
+				s.Fatalf("trial %s, %s: %v", name, tr.record.Schema(), reference.CheckIDs(plan, tr.first, tr.record, ids, 1))
 			}
 			s.verify(known, name, tr.record, tr.ids, must(s.tryPartition(tr.rule, tr.record, cleave.StartingAt(tr.first)))(s))
 		}
@@ -124,12 +126,12 @@ func TestRoutingPastTheLimitOfMoving(t *testing.T) {
 	record := arrowgen.New(1).Record(200, arrow.PrimitiveTypes.Int64)
 	forEach(t, func(s *subject) {
 		for _, rule := range []scheme.Scheme{
-			scheme.Hash{Keys: []string{"c0"}, Partitions: scheme.MaxPartitions},
-			scheme.RoundRobin{Partitions: scheme.MaxPartitions},
+			scheme.Hash{Keys: []string{"c0"}, Partitions: routing.MaxPartitions},
+			scheme.RoundRobin{Partitions: routing.MaxPartitions},
 		} {
-			const first = scheme.MaxPartitions - 50
-			plan := must(rule.Bind(record.Schema()))(s).StartingAt(first)
-			s.check(reference.CheckIDs(plan, record, s.route(rule, record, cleave.StartingAt(first)), 1))
+			const first = routing.MaxPartitions - 50
+			plan := must(rule.Bind(record.Schema()))(s)
+			s.check(reference.CheckIDs(plan, first, record, s.route(rule, record, cleave.StartingAt(first)), 1))
 		}
 	})
 }

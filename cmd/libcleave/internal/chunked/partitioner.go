@@ -10,6 +10,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -53,7 +54,7 @@ func (p *Partitioner) bind(s Source) (*cleave.Partitioner, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, bound := range p.bound[s.Engine] {
-		if plan := bound.Plan(); plan.Accepts(schema) == nil && namesOnce(schema, plan.Columns()) {
+		if plan := bound.Plan(); routing.Of(plan).Accepts(schema) == nil && namesOnce(schema, plan.Columns()) {
 			return bound, nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -81,7 +82,7 @@ func (r *Result) uniteSlots() {
 	for _, segment := range r.segments {
 		r.slots = append(r.slots, segment.Slots...)
 	}
-	slices.SortFunc(r.slots, scheme.CompareSlots)
+	slices.SortFunc(r.slots, routing.CompareLabels)
 	r.slots = slices.Compact(r.slots)
 	r.Partitions = len(r.slots)
 
@@ -91,7 +92,7 @@ func (r *Result) uniteSlots() {
 		}
 		united := make([]int, len(segment.Slots))
 		for i, slot := range segment.Slots {
-			united[i], _ = slices.BinarySearchFunc(r.slots, slot, scheme.CompareSlots)
+			united[i], _ = slices.BinarySearchFunc(r.slots, slot, routing.CompareLabels)
 		}
 		if segment.Slots = r.slots; r.IsIDs() {
 			ids := mem.View[uint32](batch.Bytes(segment.Batch.Columns[0].Values))[:segment.Batch.Rows]

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/shuffle"
 )
 
@@ -23,7 +23,7 @@ type Sample struct {
 // TakeSample samples a source. Of one on a device, it downloads the key columns.
 func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (*Sample, error) {
 	schema := s.namedSchema()
-	if _, err := scheme.NewOrder(options.Keys, schema); err != nil {
+	if _, err := sample.OrderOf(options.Keys, schema); err != nil {
 		return nil, err
 	}
 	var columns []int

@@ -1,4 +1,4 @@
-package scheme
+package routing
 
 import (
 	"encoding/binary"
@@ -7,6 +7,8 @@ import (
 	"math/bits"
 
 	"github.com/spaolacci/murmur3"
+
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A Rule turns encoded keys into a bucket: a fold runs a function over them, and a reduction shrinks the result.
@@ -23,32 +25,32 @@ type Rule struct {
 // A Function hashes bytes with a seed.
 type Function uint8
 
-// The functions.
+// The functions. Fingerprints hold their values, which never change.
 const (
-	Murmur3      Function = iota // MurmurHash3, x86, 32 bits
-	SparkMurmur3                 // the same, but each byte of the tail is sign-extended to a block of its own
-	Murmur2                      // MurmurHash2, 32 bits
-	CRC32                        // IEEE
-	FNV1a                        // 64 bits; it has no seed
-	RowIDBits                    // the Seed bits of an int64 that end at bit 22
+	Murmur3      Function = 0 // MurmurHash3, x86, 32 bits
+	SparkMurmur3 Function = 1 // the same, but each byte of the tail is sign-extended to a block of its own
+	Murmur2      Function = 2 // MurmurHash2, 32 bits
+	CRC32        Function = 3 // IEEE
+	FNV1a        Function = 4 // 64 bits; it has no seed
+	RowIDBits    Function = 5 // the Seed bits of an int64 that end at bit 22
 )
 
 // A Fold makes one hash of several values: the keys, and the fields and elements within them.
 type Fold uint8
 
-// The folds.
+// The folds. Fingerprints hold their values, which never change.
 const (
 	// Chain seeds each value's hash with the last. A null is no bytes, with [NullSalt] xored into its seed. A list
 	// starts with its length, as 8 bytes.
-	Chain Fold = iota
+	Chain Fold = 0
 	// ChainValues is Chain over the values alone: nulls and lengths add nothing.
-	ChainValues
+	ChainValues Fold = 1
 	// Combine hashes each value with the same seed, a null giving all ones, and mixes the results with [Combined].
-	Combine
+	Combine Fold = 2
 	// CombineWithSeed is Combine, starting from the seed instead of from the first hash.
-	CombineWithSeed
+	CombineWithSeed Fold = 3
 	// Join hashes the bytes of all the values as one string.
-	Join
+	Join Fold = 4
 )
 
 // NullSalt is xored into the running hash of a [Chain] for a null.
@@ -60,12 +62,12 @@ func Combined(a, b uint32) uint32 { return a ^ (b + 0x9E3779B9 + a<<6 + a>>2) }
 // A Reduction turns a hash into one of n buckets.
 type Reduction uint8
 
-// The reductions.
+// The reductions. Fingerprints hold their values, which never change.
 const (
-	Scale        Reduction = iota // (hash * n) >> 32
-	Modulo                        // of the unsigned hash
-	SignedModulo                  // of the hash as an int32, made non-negative
-	MaskedModulo                  // of its low 31 bits
+	Scale        Reduction = 0 // (hash * n) >> 32
+	Modulo       Reduction = 1 // of the unsigned hash
+	SignedModulo Reduction = 2 // of the hash as an int32, made non-negative
+	MaskedModulo Reduction = 3 // of its low 31 bits
 )
 
 func (r Reduction) of(hash, n uint64) uint32 {
@@ -73,7 +75,7 @@ func (r Reduction) of(hash, n uint64) uint32 {
 	case Scale:
 		return uint32(hash * n >> 32)
 	case SignedModulo:
-		_, remainder := floorDivide(int64(int32(hash)), int64(n))
+		_, remainder := scalar.FloorDivide(int64(int32(hash)), int64(n))
 		return uint32(remainder)
 	case MaskedModulo:
 		return uint32(hash & 0x7FFFFFFF % n)
@@ -149,7 +151,7 @@ func (f Function) of(data []byte, seed uint32) uint64 {
 		_, _ = digest.Write(data) // a hash.Hash never fails
 		return digest.Sum64()
 	case RowIDBits:
-		return zeroExtend(data) >> (22 - seed) & (1<<seed - 1)
+		return scalar.ZeroExtend(data) >> (22 - seed) & (1<<seed - 1)
 	default:
 		digest := murmur3.New32WithSeed(seed) // Sum32WithSeed's pointer arithmetic crashes under the race detector
 		_, _ = digest.Write(data)
@@ -181,7 +183,7 @@ func murmur2(data []byte, seed uint32) uint32 {
 		h = h*m ^ (k^k>>24)*m
 	}
 	if len(data) > 0 {
-		h = (h ^ uint32(zeroExtend(data))) * m
+		h = (h ^ uint32(scalar.ZeroExtend(data))) * m
 	}
 	h = (h ^ h>>13) * m
 	return h ^ h>>15

@@ -1,4 +1,4 @@
-package scheme
+package routing
 
 import (
 	"fmt"
@@ -7,29 +7,32 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// A Key is one key column of a plan, or a field or the element within one.
+// A Key is one key column of a term, or a field or the element within one.
 type Key struct {
 	Name     string // of the column
 	Column   int    // its index in the schema
 	DataType arrow.DataType
-	Type     Type  // of the values, behind any dictionary or run-end encoding
-	Children []Key // a struct's fields, or a list's element
+	Type     scalar.Type // of the values, behind any dictionary or run-end encoding
+	Children []Key       // a struct's fields, or a list's element
 	Domain   Domain
 
 	Encoding Encoding // ByHash and BySlot
 
 	Descending bool // ByRange
 	NullsFirst bool // ByRange: the final position, whatever the direction
-	// From is set for a last range key that is no column: its values are the uint32 ids that this plan gives the rows.
-	From *Plan
+	// From is set for a last range key that is no column: its values are the uint32 ids that this term gives the rows.
+	From *Term
 }
 
 var errNoSchema = fmt.Errorf("%w: the schema is nil", ErrColumn)
 
-// bindKey finds the column with the given name and classifies its type.
-func bindKey(name string, schema *arrow.Schema) (Key, error) {
+// BindKey finds the column with the given name and classifies its type.
+func BindKey(name string, schema *arrow.Schema) (Key, error) {
 	if schema == nil {
 		return Key{}, errNoSchema
 	}
@@ -42,9 +45,15 @@ func bindKey(name string, schema *arrow.Schema) (Key, error) {
 	}
 	key := Key{Name: name, Column: found[0]}
 	if err := key.classify(schema.Field(found[0]), 0); err != nil {
-		return Key{}, key.blame(err)
+		return Key{}, key.Blame(err)
 	}
 	return key, nil
+}
+
+// KeyOf returns the key for a column of integers that the plan itself computes.
+func KeyOf(name string, integers arrow.DataType, e Encoding) Key {
+	t, _ := scalar.TypeOf(integers) // every integer can be a key
+	return Key{Name: name, DataType: integers, Type: t, Encoding: e}
 }
 
 func (k *Key) classify(field arrow.Field, depth int) (err error) {
@@ -52,12 +61,12 @@ func (k *Key) classify(field arrow.Field, depth int) (err error) {
 		return fmt.Errorf("%w: its type is nested more than %d deep", ErrLimit, MaxDepth)
 	}
 	k.DataType = field.Type
-	if k.Type, err = typeOf(field.Type); err != nil {
+	if k.Type, err = scalar.TypeOf(field.Type); err != nil {
 		return err
 	}
-	k.Type.uuid = k.Type.isUUIDIn(field)
+	k.Type.UUID = isUUIDIn(field, k.Type)
 	if k.Type.Nested() {
-		fields := valueTypeOf(field.Type).(arrow.NestedType).Fields()
+		fields := arrowtype.Values(field.Type).(arrow.NestedType).Fields()
 		k.Children = slices.Repeat([]Key{{Name: k.Name, Column: k.Column}}, len(fields))
 		for i := 0; i < len(fields) && err == nil; i++ {
 			err = k.Children[i].classify(fields[i], depth+1)
@@ -68,28 +77,30 @@ func (k *Key) classify(field arrow.Field, depth int) (err error) {
 
 // isUUIDIn reports whether a field whose values are stored as t holds uuids. In a program that has not registered the
 // extension, only the field's metadata has its name.
-func (t Type) isUUIDIn(field arrow.Field) bool {
-	if t.Class != FixedBytes || t.Width != 16 {
+func isUUIDIn(field arrow.Field, t scalar.Type) bool {
+	if t.Class != scalar.FixedBytes || t.Width != 16 {
 		return false
 	}
 	name, _ := field.Metadata.GetValue("ARROW:extension:name")
-	declared, _ := typeOf(field.Type)
-	return declared.uuid || name == uuidExtension
+	declared, _ := scalar.TypeOf(field.Type)
+	return declared.UUID || name == scalar.UUIDExtension
 }
 
-func (k *Key) typeName() string {
-	if k.Type.uuid {
+// TypeName spells the key's type for a message.
+func (k *Key) TypeName() string {
+	if k.Type.UUID {
 		return "uuid"
 	}
 	return k.DataType.String()
 }
 
-// holds reports whether the key, or anything within it, is of a family.
-func (k *Key) holds(f family) bool {
-	return k.Type.family == f || slices.ContainsFunc(k.Children, func(child Key) bool { return child.holds(f) })
+// Holds reports whether the key, or anything within it, is of a family.
+func (k *Key) Holds(f scalar.Family) bool {
+	return k.Type.Family == f || slices.ContainsFunc(k.Children, func(child Key) bool { return child.Holds(f) })
 }
 
-func (k *Key) blame(err error) error { return fmt.Errorf("key column %q: %w", k.Name, err) }
+// Blame adds the key's name to an error.
+func (k *Key) Blame(err error) error { return fmt.Errorf("key column %q: %w", k.Name, err) }
 
 func checkKeys(keys []Key, schema *arrow.Schema) error {
 	if schema == nil && len(keys) > 0 {
@@ -104,7 +115,7 @@ func checkKeys(keys []Key, schema *arrow.Schema) error {
 		field := schema.Field(key.Column)
 		if !arrow.TypeEqual(field.Type, key.DataType) {
 			return fmt.Errorf("%w: key column %q is %s, but was %s when the scheme was bound",
-				ErrType, key.Name, field.Type, key.DataType)
+				scalar.ErrType, key.Name, field.Type, key.DataType)
 		}
 	}
 	return nil
@@ -116,4 +127,25 @@ func columnNames(schema *arrow.Schema) string {
 		names[i] = strconv.Quote(schema.Field(i).Name)
 	}
 	return "[" + strings.Join(names, ", ") + "]"
+}
+
+// rowOfValues converts the Go values that [Plan.Route] lists, for keys that are not nested.
+func rowOfValues(keys []Key, values []any) (Row, error) {
+	row := make(Row, len(keys))
+	for i, v := range values {
+		var err error
+		if row[i], err = keys[i].FromValue(v); err != nil {
+			return nil, keys[i].Blame(err)
+		}
+	}
+	return row, nil
+}
+
+// FromValue converts a value, which must lie in the key's domain.
+func (k *Key) FromValue(value any) (scalar.Cell, error) {
+	c, err := k.Type.FromValue(value)
+	if err != nil {
+		return nil, err
+	}
+	return c, k.Check(c)
 }

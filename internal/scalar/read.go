@@ -1,4 +1,4 @@
-package scheme
+package scalar
 
 import (
 	"encoding/binary"
@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 var errOutside = fmt.Errorf("%w: the value lies outside its buffer", arrow.ErrInvalid)
@@ -19,7 +21,7 @@ type reader struct {
 }
 
 // span returns bytes of one of the array's buffers, or nil after an error.
-func (r *reader) span(buffer, from, to int) cell {
+func (r *reader) span(buffer, from, to int) Cell {
 	all := []byte{}
 	if buffers := r.Buffers(); buffer > -1 && buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
 		all = buffers[buffer].Bytes()
@@ -31,17 +33,17 @@ func (r *reader) span(buffer, from, to int) cell {
 	return all[from:to]
 }
 
-func (r *reader) fixed(buffer, i, width int) cell { return r.span(buffer, i*width, (i+1)*width) }
+func (r *reader) fixed(buffer, i, width int) Cell { return r.span(buffer, i*width, (i+1)*width) }
 
-func (r *reader) number(buffer, i, width int) int { return int(signExtend(r.fixed(buffer, i, width))) }
+func (r *reader) number(buffer, i, width int) int { return int(SignExtend(r.fixed(buffer, i, width))) }
 
 func (r *reader) bit(buffer, i int) bool {
 	b := r.fixed(buffer, i>>3, 1)
 	return b != nil && bitutil.BitIsSet(b, i&7)
 }
 
-// read copies value i out of an array whose values have this type.
-func (t Type) read(data arrow.ArrayData, i int) (cell, error) {
+// Read copies value i out of an array whose values have this type.
+func (t Type) Read(data arrow.ArrayData, i int) (Cell, error) {
 	if d, ok := data.(*array.Data); ok && d == nil || data == nil || i < 0 || i >= data.Len() {
 		return nil, errOutside
 	}
@@ -49,33 +51,33 @@ func (t Type) read(data arrow.ArrayData, i int) (cell, error) {
 	if buffers := data.Buffers(); len(buffers) > 0 && buffers[0] != nil && buffers[0].Len() > 0 && !r.bit(0, at) {
 		return nil, r.err
 	}
-	switch storage := storageOf(data.DataType()).(type) {
+	switch storage := arrowtype.Storage(data.DataType()).(type) {
 	case *arrow.NullType:
 		return nil, nil
 	case *arrow.DictionaryType:
 		indices := types[storage.IndexType.ID()]
-		index := int(indices.word(r.fixed(1, at, indices.Width)))
+		index := int(indices.Word(r.fixed(1, at, indices.Width)))
 		if r.err != nil {
 			return nil, r.err
 		}
-		return t.read(data.Dictionary(), index)
+		return t.Read(data.Dictionary(), index)
 	case *arrow.RunEndEncodedType:
 		ends, width := &reader{ArrayData: data.Children()[0]}, types[storage.RunEnds().ID()].Width
 		run := sort.Search(ends.Len(), func(run int) bool { return ends.number(1, ends.Offset()+run, width) > at })
 		if ends.err != nil {
 			return nil, ends.err
 		}
-		return t.read(data.Children()[1], run)
+		return t.Read(data.Children()[1], run)
 	default:
 		c := r.cell(storage, t, at)
 		if r.err != nil {
 			return nil, r.err
 		}
-		return append(cell{}, c...), nil
+		return append(Cell{}, c...), nil
 	}
 }
 
-func (r *reader) cell(storage arrow.DataType, t Type, at int) cell {
+func (r *reader) cell(storage arrow.DataType, t Type, at int) Cell {
 	switch _, isView := storage.(arrow.BinaryViewDataType); {
 	case isView:
 		return r.view(at)
@@ -88,7 +90,7 @@ func (r *reader) cell(storage arrow.DataType, t Type, at int) cell {
 	}
 }
 
-func (r *reader) view(at int) cell {
+func (r *reader) view(at int) Cell {
 	const size, inline = arrow.ViewHeaderSizeBytes, 12
 	view := r.fixed(1, at, size)
 	if view == nil {

@@ -1,9 +1,12 @@
-package scheme
+package sample
 
 import (
 	"math"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // leastKept is the bytes of a string that are kept beyond those that tell it from its neighbours in a sample. They
@@ -12,8 +15,8 @@ const leastKept = 64
 
 // shortened returns a value that shares about n bytes with c, or more, and does not come after it in the key's order.
 // It is UTF-8 if c is, and may share c's memory. Only strings that are longer than that change.
-func (k *Key) shortened(c cell, n int) cell {
-	if k.Type.Class != Bytes {
+func shortened(k *routing.Key, c scalar.Cell, n int) scalar.Cell {
+	if k.Type.Class != scalar.Bytes {
 		return c
 	}
 	for end := n + utf8.UTFMax; n < min(len(c), end) && !utf8.RuneStart(c[n]); {
@@ -36,23 +39,23 @@ func (k *Key) shortened(c cell, n int) cell {
 }
 
 // tellApart raises the bytes to keep of each of a row's keys, so that it keeps its place beside a neighbour.
-func (o Order) tellApart(lengths []int, row, neighbour Row) {
+func tellApart(o routing.Order, lengths []int, row, neighbour routing.Row) {
 	for k := range neighbour {
 		if neighbour[k] != nil {
-			lengths[k] = max(lengths[k], len(sharedBytes([]cell{row[k], neighbour[k]}))+leastKept)
+			lengths[k] = max(lengths[k], len(routing.SharedBytes([]scalar.Cell{row[k], neighbour[k]}))+leastKept)
 		}
-		if o.keys[k].compare(row[k], neighbour[k]) != 0 {
+		if o.Keys[k].Compare(row[k], neighbour[k]) != 0 {
 			return
 		}
 	}
 }
 
 // Between returns a short boundary that comes after one row and not after the next. With no row before, give nil.
-func (o Order) Between(before, next Row) Row {
-	boundary, lengths := make(Row, len(next)), slices.Repeat([]int{leastKept}, len(next))
-	o.tellApart(lengths, next, before)
+func Between(o routing.Order, before, next routing.Row) routing.Row {
+	boundary, lengths := make(routing.Row, len(next)), slices.Repeat([]int{leastKept}, len(next))
+	tellApart(o, lengths, next, before)
 	for k, c := range next {
-		boundary[k] = slices.Clone(o.keys[k].shortened(c, lengths[k]))
+		boundary[k] = slices.Clone(shortened(&o.Keys[k], c, lengths[k]))
 	}
 	return boundary
 }
@@ -61,13 +64,13 @@ func (o Order) Between(before, next Row) Row {
 // where long rows have under a quarter of the bytes.
 func (r *Rows) Shorten() {
 	const longRow = 1 << 10
-	if !slices.ContainsFunc(r.order.keys, func(k Key) bool { return k.Type.Class == Bytes }) {
+	if !slices.ContainsFunc(r.order.Keys, func(k routing.Key) bool { return k.Type.Class == scalar.Bytes }) {
 		return
 	}
 	kept, bytes := map[int][]int{}, 0 // by where a long row starts, the bytes to keep of each key
 	for start, row := range r.stored() {
 		if len(row) >= longRow {
-			kept[start], bytes = slices.Repeat([]int{leastKept}, len(r.order.keys)), bytes+len(row)
+			kept[start], bytes = slices.Repeat([]int{leastKept}, len(r.order.Keys)), bytes+len(row)
 		}
 	}
 	if bytes <= len(r.data)/4 {
@@ -77,7 +80,7 @@ func (r *Rows) Shorten() {
 	for i, e := range entries {
 		for _, beside := range []int{i - 1, i + 1} {
 			if lengths := kept[int(e.start)]; lengths != nil && beside >= 0 && beside < len(entries) {
-				r.order.tellApart(lengths, r.rowAt(int(e.start)), r.rowAt(int(entries[beside].start)))
+				tellApart(r.order, lengths, r.rowAt(int(e.start)), r.rowAt(int(entries[beside].start)))
 			}
 		}
 	}

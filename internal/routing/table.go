@@ -1,4 +1,4 @@
-package scheme
+package routing
 
 import (
 	"crypto/sha256"
@@ -6,9 +6,11 @@ import (
 	"math"
 	"math/big"
 	"slices"
+
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// A Table holds a plan's boundaries and owners in the form in which the backends search them.
+// A Table holds a term's boundaries and owners in the form in which the backends search them.
 //
 // Each value has a 64-bit prefix that keeps its order: where two prefixes differ, they say how the values compare,
 // ascending. Where they are equal the values are too, unless the type is wide ([Type.Wide]).
@@ -19,7 +21,7 @@ import (
 //	FixedBytes, Bytes   the 8 bytes after Shared, big-endian and padded with zeros. A value that does not start
 //	                    with Shared gets the least prefix if it sorts before Shared, and otherwise the greatest
 //
-// A table says nothing of names, directions or null positions, nor of the width of a type that is not wide. Plans
+// A table says nothing of names, directions or null positions, nor of the width of a type that is not wide. Terms
 // that differ only in those have equal tables, and a device keeps one copy for them all.
 type Table struct {
 	Rows    int
@@ -46,14 +48,11 @@ type TableColumn struct {
 // Value returns a boundary of a wide type.
 func (c *TableColumn) Value(i int) []byte { return c.Data[c.Offsets[i]:c.Offsets[i+1]] }
 
-// Wide reports whether different values of t can have one prefix in a [Table].
-func (t Type) Wide() bool { return t.isBytes() || t.Width > 8 }
-
 func newTable(keys []Key, rows []Row) *Table {
 	table := &Table{Rows: len(rows), Columns: make([]TableColumn, len(keys))}
 	digest := sha256.New()
 	for k := range keys {
-		values := make([]cell, len(rows))
+		values := make([]scalar.Cell, len(rows))
 		for i, row := range rows {
 			values[i] = row[k]
 		}
@@ -69,7 +68,7 @@ func newTable(keys []Key, rows []Row) *Table {
 	return table
 }
 
-func newTableColumn(t Type, values []cell) TableColumn {
+func newTableColumn(t scalar.Type, values []scalar.Cell) TableColumn {
 	c := TableColumn{Valid: make([]bool, len(values)), Prefixes: make([]uint64, len(values))}
 	if t.Wide() {
 		c.Offsets = make([]int64, 1, len(values)+1)
@@ -77,42 +76,43 @@ func newTableColumn(t Type, values []cell) TableColumn {
 			c.Offsets = append(c.Offsets, c.Offsets[i]+int64(len(v)))
 		}
 		c.Data = slices.Concat(values...)
-		if t.isBytes() {
-			c.Shared = sharedBytes(values)
+		if t.IsBytes() {
+			c.Shared = SharedBytes(values)
 		} else {
 			c.Shift = leastShift(t, values)
 		}
 	}
 	for i, v := range values {
 		if v != nil {
-			c.Valid[i], c.Prefixes[i] = true, c.prefix(t, v)
+			c.Valid[i], c.Prefixes[i] = true, c.Prefix(t, v)
 		}
 	}
 	return c
 }
 
-// prefix is that of a boundary, which by construction starts with Shared and needs no clamping.
-func (c *TableColumn) prefix(t Type, v cell) uint64 {
+// Prefix is that of a boundary, which by construction starts with Shared and needs no clamping.
+func (c *TableColumn) Prefix(t scalar.Type, v scalar.Cell) uint64 {
 	const signBit = 1 << 63
 	switch t.Class {
-	case Signed:
-		return uint64(signExtend(v[c.Shift:min(c.Shift+8, len(v))])) ^ signBit
-	case Float:
-		bits := canonicalBits(t.float(v))
+	case scalar.Signed:
+		return uint64(scalar.SignExtend(v[c.Shift:min(c.Shift+8, len(v))])) ^ signBit
+	case scalar.Float:
+		bits := scalar.CanonicalBits(t.Float(v))
 		if bits&signBit != 0 {
 			return bits ^ math.MaxUint64
 		}
 		return bits ^ signBit
-	case FixedBytes, Bytes:
+	case scalar.FixedBytes, scalar.Bytes:
 		var word [8]byte
 		copy(word[:], v[len(c.Shared):])
 		return binary.BigEndian.Uint64(word[:])
 	default:
-		return zeroExtend(v)
+		return scalar.ZeroExtend(v)
 	}
 }
 
-func sharedBytes(values []cell) []byte {
+// SharedBytes returns what all the values that are not null start with.
+func SharedBytes(values []scalar.Cell) []byte {
 	var shared []byte
 	for _, v := range values {
 		switch {
@@ -130,12 +130,40 @@ func sharedBytes(values []cell) []byte {
 	return shared
 }
 
-func leastShift(t Type, values []cell) int {
+func leastShift(t scalar.Type, values []scalar.Cell) int {
 	shift := 0
 	for _, v := range values {
-		for v != nil && !new(big.Int).Rsh(t.integer(v), uint(8*shift)).IsInt64() {
+		for v != nil && !new(big.Int).Rsh(t.Integer(v), uint(8*shift)).IsInt64() {
 			shift++
 		}
 	}
 	return shift
+}
+
+func (t *Table) owners() []uint32 {
+	if t == nil {
+		return nil
+	}
+	return t.Owners
+}
+
+// withOwners returns a copy of a table, which may be nil, in which id i has become owners[i].
+func (t *Table) withOwners(owners []uint32) *Table {
+	mapped := new(Table)
+	if t != nil {
+		*mapped = *t
+	}
+	if mapped.Owners == nil {
+		mapped.Owners = owners
+	} else {
+		mapped.Owners = slices.Clone(t.Owners)
+		for bucket, id := range t.Owners {
+			if id != NoOwner {
+				mapped.Owners[bucket] = owners[id]
+			}
+		}
+	}
+	content, _ := binary.Append(slices.Clone(mapped.Digest[:]), binary.LittleEndian, mapped.Owners) // words never fail
+	mapped.Digest = sha256.Sum256(content)
+	return mapped
 }

@@ -1,32 +1,34 @@
-package scheme
+package routing
 
 import (
 	"math/big"
 	"slices"
+
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// Meets reports whether equal keys get the same label under p and other, which must be one scheme bound to two
-// schemas. It says yes more often than [Plan.CoPartitionedWith], which sees only fingerprints: Iceberg gives an int32
-// the bucket of the same int64, and a range compares values of any type.
-func (p *Plan) Meets(other *Plan) bool {
-	comparesValues := p.Kind == BySlot || p.Kind == ByRange && p.Like == ""
-	return comparesValues || p.Fingerprint() == other.Fingerprint() ||
-		slices.EqualFunc(p.inputs(), other.inputs(), encodedAlike)
+// Meets reports whether equal keys get the same label under p and other, which are one scheme bound to two schemas.
+func (p *Plan) Meets(other *Plan) bool { return slices.EqualFunc(p.Terms, other.Terms, (*Term).meets) }
+
+func (t *Term) meets(other *Term) bool {
+	comparesValues := t.Kind == BySlot || t.Kind == ByRange && t.Like == ""
+	return comparesValues || t.Plan().Fingerprint() == other.Plan().Fingerprint() ||
+		slices.EqualFunc(t.inputs(), other.inputs(), encodedAlike)
 }
 
 // encodedAlike reports whether equal values of two keys are certain to be hashed as the same bytes.
 func encodedAlike(a, b Key) bool {
 	switch s, t := a.Type, b.Type; {
-	case s.Class == Null || t.Class == Null:
+	case s.Class == scalar.Null || t.Class == scalar.Null:
 		return true
 	case s.Nested() || t.Nested():
 		return s.Class == t.Class && slices.EqualFunc(a.Children, b.Children, encodedAlike)
-	case s.isBytes() && t.isBytes():
+	case s.IsBytes() && t.IsBytes():
 		return a.Encoding == b.Encoding
-	case s.family != t.family:
+	case s.Family != t.Family:
 		return false
-	case s.family == floatFamily || a.Encoding.Form == AsStored:
-		return a.Encoding == b.Encoding && s.unit == t.unit && (s.Width == t.Width || a.Encoding.Form == AsFloat64)
+	case s.Family == scalar.FloatFamily || a.Encoding.Form == AsStored:
+		return a.Encoding == b.Encoding && s.Unit == t.Unit && (s.Width == t.Width || a.Encoding.Form == AsFloat64)
 	default:
 		unscaled := b.Encoding
 		unscaled.Multiplier, unscaled.Divisor = a.Encoding.Multiplier, a.Encoding.Divisor
@@ -43,5 +45,5 @@ func (k *Key) encodedUnit() *big.Rat {
 		return new(big.Rat)
 	}
 	unit := new(big.Rat).SetFrac(big.NewInt(k.Encoding.Divisor), multiplier)
-	return unit.Mul(unit, k.Type.unit.exact())
+	return unit.Mul(unit, k.Type.Unit.Exact())
 }

@@ -1,4 +1,5 @@
-package scheme
+// Package sample holds the rows from which a sampler chooses boundaries.
+package sample
 
 import (
 	"cmp"
@@ -8,12 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // Rows is a list of an [Order]'s rows in one run of bytes, which takes a fraction of the memory of a []Row. It holds
 // less than 4 GiB.
 type Rows struct {
-	order Order
+	order routing.Order
 	count int
 	data  []byte // for each cell a uvarint, 0 for null and otherwise its length plus 1, then its bytes
 }
@@ -22,29 +26,25 @@ type Rows struct {
 type sortEntry struct{ high, low, start uint32 }
 
 // NewRows returns a list of the rows in data, which is empty or came from [Rows.Bytes]. It checks and copies them.
-func (o Order) NewRows(data []byte) (*Rows, error) {
+func NewRows(o routing.Order, data []byte) (*Rows, error) {
 	r := &Rows{order: o, data: slices.Clone(data)}
 	for ; len(data) > 0; r.count++ {
-		for k := range o.keys {
-			t := o.keys[k].Type
+		for k := range o.Keys {
+			t := o.Keys[k].Type
 			tag, n := binary.Uvarint(data)
 			if n <= 0 || tag > uint64(len(data)-n)+1 {
-				return nil, fmt.Errorf("%w: row %d is cut short", ErrInvalid, r.count)
+				return nil, fmt.Errorf("%w: row %d is cut short", routing.ErrInvalid, r.count)
 			}
-			var c cell
-			if c, data = nextCell(data); c != nil && !t.canStore(c) {
-				return nil, fmt.Errorf("%w: row %d holds no value of type %s", ErrInvalid, r.count, t)
+			var c scalar.Cell
+			if c, data = nextCell(data); c != nil && !t.CanStore(c) {
+				return nil, fmt.Errorf("%w: row %d holds no value of type %s", routing.ErrInvalid, r.count, t)
 			}
 		}
 	}
 	return r, nil
 }
 
-func (t Type) canStore(c cell) bool {
-	return t.Class == Bytes || t.Class != Null && len(c) == t.Width && (t.Class != Bit || c[0] <= 1)
-}
-
-func nextCell(data []byte) (c cell, rest []byte) {
+func nextCell(data []byte) (c scalar.Cell, rest []byte) {
 	tag, n := binary.Uvarint(data)
 	if tag == 0 {
 		return nil, data[n:]
@@ -69,23 +69,23 @@ func roomFor(bytes int) int { return bytes + bytes/3 }
 func (r *Rows) Bytes() []byte { return r.data }
 
 // Append adds a row, of whose strings it keeps about longest bytes each.
-func (r *Rows) Append(row Row, longest int) { r.append(row, func(int) int { return longest }) }
+func (r *Rows) Append(row routing.Row, longest int) { r.append(row, func(int) int { return longest }) }
 
-func (r *Rows) append(row Row, longest func(key int) int) {
+func (r *Rows) append(row routing.Row, longest func(key int) int) {
 	for k, c := range row {
 		if c == nil {
 			r.data = append(r.data, 0)
 			continue
 		}
-		c = r.order.keys[k].shortened(c, longest(k))
+		c = shortened(&r.order.Keys[k], c, longest(k))
 		r.data = append(binary.AppendUvarint(r.data, uint64(len(c))+1), c...)
 	}
 	r.count++
 }
 
 // rowAt returns the row at a position, which shares the list's memory.
-func (r *Rows) rowAt(start int) Row {
-	row, rest := make(Row, len(r.order.keys)), r.data[start:]
+func (r *Rows) rowAt(start int) routing.Row {
+	row, rest := make(routing.Row, len(r.order.Keys)), r.data[start:]
 	for k := range row {
 		row[k], rest = nextCell(rest)
 	}
@@ -98,7 +98,7 @@ func (r *Rows) stored() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		for start := 0; start < len(data); {
 			rest := data[start:]
-			for range r.order.keys {
+			for range r.order.Keys {
 				_, rest = nextCell(rest)
 			}
 			end := len(data) - len(rest)
@@ -129,7 +129,7 @@ func (r *Rows) Filter(keep func() bool) {
 
 // Distinct sorts the rows. It returns how often each distinct row occurs, in order, and a function that gives the
 // one with an index. That shares the list's memory, and lasts for as long as the list is unchanged.
-func (r *Rows) Distinct() (counts []int32, row func(i int) Row) {
+func (r *Rows) Distinct() (counts []int32, row func(i int) routing.Row) {
 	if cap(r.data) > roomFor(len(r.data)) {
 		r.data = slices.Clone(r.data)
 	}
@@ -141,7 +141,7 @@ func (r *Rows) Distinct() (counts []int32, row func(i int) Row) {
 		}
 		counts[len(counts)-1]++
 	}
-	return counts, func(i int) Row { return r.rowAt(int(distinct[i].start)) }
+	return counts, func(i int) routing.Row { return r.rowAt(int(distinct[i].start)) }
 }
 
 func (r *Rows) compareEntries(a, b sortEntry) int {
@@ -153,12 +153,12 @@ func (r *Rows) compareEntries(a, b sortEntry) int {
 
 // sorted returns an entry for each row, in order.
 func (r *Rows) sorted() []sortEntry {
-	key := &r.order.keys[0]
-	column := TableColumn{Shift: max(0, key.Type.Width-8)}
-	if key.Type.isBytes() {
+	key := &r.order.Keys[0]
+	column := routing.TableColumn{Shift: max(0, key.Type.Width-8)}
+	if key.Type.IsBytes() {
 		for _, row := range r.stored() {
 			first, _ := nextCell(row)
-			column.Shared = sharedBytes([]cell{column.Shared, first})
+			column.Shared = routing.SharedBytes([]scalar.Cell{column.Shared, first})
 		}
 	}
 	entries := make([]sortEntry, 0, r.count)
@@ -166,7 +166,7 @@ func (r *Rows) sorted() []sortEntry {
 		var prefix uint64
 		flip := !key.NullsFirst
 		if first, _ := nextCell(row); first != nil {
-			prefix, flip = column.prefix(key.Type, first), key.Descending
+			prefix, flip = column.Prefix(key.Type, first), key.Descending
 		}
 		if flip {
 			prefix = ^prefix
@@ -179,33 +179,24 @@ func (r *Rows) sorted() []sortEntry {
 
 // compare is [Order.Compare] for the rows with which a and b start.
 func (r *Rows) compare(a, b []byte) (order int) {
-	for k := 0; order == 0 && k < len(r.order.keys); k++ {
-		var x, y cell
+	for k := 0; order == 0 && k < len(r.order.Keys); k++ {
+		var x, y scalar.Cell
 		x, a = nextCell(a)
 		y, b = nextCell(b)
-		order = r.order.keys[k].compare(x, y)
+		order = r.order.Keys[k].Compare(x, y)
 	}
 	return order
 }
 
-// Types returns the names of the keys' types. Orders with equal types and sort keys can read each other's rows.
-func (o Order) Types() []string {
-	names := make([]string, len(o.keys))
-	for k := range o.keys {
-		names[k] = o.keys[k].Type.String()
-	}
-	return names
-}
-
 // Format spells a row for a message, such as `city="Oslo", zip=null`, with its values as scheme files have them.
 // A long string is cut, and ends in "...".
-func (o Order) Format(row Row) string {
+func Format(o routing.Order, row routing.Row) string {
 	fields := make([]string, len(row))
 	for k, c := range row {
-		key, value := &o.keys[k], "null"
+		key, value := &o.Keys[k], "null"
 		if c != nil {
-			shown := (&Key{Type: key.Type}).shortened(c, leastKept)
-			if value = key.Type.format(shown); key.Type.family == textFamily {
+			shown := shortened(&routing.Key{Type: key.Type}, c, leastKept)
+			if value = key.Type.Format(shown); key.Type.Family == scalar.TextFamily {
 				value = strconv.Quote(value)
 			}
 			if len(shown) < len(c) {

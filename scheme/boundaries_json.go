@@ -1,0 +1,93 @@
+package scheme
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
+	"github.com/cleave-go/cleave/internal/strictjson"
+)
+
+// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53.
+type boundariesDocument struct {
+	Types []string         `json:"types"`
+	Rows  [][]cellDocument `json:"rows"`
+}
+
+// A cellDocument is one value of a boundary: nil, a string, or any other JSON as it was written.
+type cellDocument struct{ value any }
+
+func (c cellDocument) MarshalJSON() ([]byte, error) { return json.Marshal(c.value) }
+
+func (c *cellDocument) UnmarshalJSON(data []byte) error {
+	if kind := jsontext.Value(data).Kind(); kind == '"' || kind == 'n' {
+		return strictjson.Unmarshal(data, &c.value)
+	}
+	c.value = json.Number(data) // a float64 would round it
+	return nil
+}
+
+func parseType(name string) (scalar.Type, error) {
+	if dataType := arrowtype.Parse(name); dataType != nil {
+		return scalar.TypeOf(dataType)
+	}
+	return scalar.Type{}, fmt.Errorf("%w: unknown type %q; types are spelt like int64, utf8, decimal128(18,2) or timestamp[us,UTC]",
+		ErrInvalid, name)
+}
+
+func (b *Boundaries) document() *boundariesDocument {
+	types, rows := b.table().Contents()
+	d := &boundariesDocument{Rows: make([][]cellDocument, len(rows))}
+	for k, t := range types {
+		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
+		if t.Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
+			t, _ = scalar.TypeOf(arrow.BinaryTypes.Binary)
+		}
+		d.Types = append(d.Types, t.String())
+		for i, row := range rows {
+			d.Rows[i] = append(d.Rows[i], cellDocument{spellCell(t, row[k])})
+		}
+	}
+	return d
+}
+
+func spellCell(t scalar.Type, c scalar.Cell) any {
+	switch {
+	case c == nil:
+		return nil
+	case t.Family == scalar.BoolFamily:
+		return c[0] != 0
+	default:
+		return t.Format(c)
+	}
+}
+
+// parseCell takes a number or a bool with or without quotes. A string must have them.
+func parseCell(t scalar.Type, cell cellDocument) (scalar.Cell, error) {
+	value := cell.value
+	if value == nil {
+		return nil, nil
+	}
+	_, quoted := value.(string)
+	text := fmt.Sprint(value)
+	c, ok := t.Parse(text)
+	if !ok || t.IsBytes() && !quoted {
+		return nil, fmt.Errorf("%w: %.80q is not a value of type %s%s", ErrInvalid, text, t, spellingHints[t.Family])
+	}
+	return c, nil
+}
+
+var spellingHints = map[scalar.Family]string{
+	scalar.DateFamily:      "; give days (date32) or milliseconds (date64) since 1970",
+	scalar.TimeFamily:      "; give a count of its unit since midnight",
+	scalar.TimestampFamily: "; give a count of its unit since 1970",
+	scalar.TextFamily:      "; put it in quotes",
+	scalar.BinaryFamily:    "; give its bytes in hexadecimal, in quotes",
+}

@@ -1,0 +1,91 @@
+package scheme_test
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/scheme"
+)
+
+var (
+	bucket16     = scheme.Hash{Keys: []string{"b"}, Partitions: 16, Like: scheme.Iceberg}
+	dayAndBucket = scheme.Composed{scheme.Time{Key: "a", Period: scheme.Day}, bucket16}
+	micros       = arrow.FixedWidthTypes.Timestamp_us
+)
+
+// Iceberg's specification hashes 34 to 2017239379, which is bucket 3 of 16, and 2017-11-16 is day 17486.
+func TestComposedLabelsAreTheDocumentedArithmetic(t *testing.T) {
+	plan, day := must(dayAndBucket.Bind(schemaOf(micros, int64s))), time.Date(2017, 11, 16, 22, 31, 8, 0, time.UTC)
+	for _, c := range []struct {
+		key    []any
+		label  scheme.Label
+		values []scheme.Label
+	}{
+		{[]any{day, 34}, (1<<32+17486)*17 + 3, []scheme.Label{17486, 3}},
+		{[]any{time.Unix(-1, 0), nil}, (1<<32-1)*17 + 16, []scheme.Label{-1, scheme.NullLabel}},
+		{[]any{nil, 34}, (1<<33-1)*17 + 3, []scheme.Label{scheme.NullLabel, 3}},
+	} {
+		if label := must(plan.Locate(c.key...)); label != c.label || !slices.Equal(plan.Values(label), c.values) {
+			t.Errorf("%v has the label %d, of %v", c.key, label, plan.Values(label))
+		}
+	}
+	fixed := must(scheme.Composed{bucket16, scheme.RoundRobin{Partitions: 10}}.Bind(schemaOf(micros, int64s)))
+	if id := must(fixed.Route(34)); id != 30 || fixed.Partitions != 170 || fixed.Fingerprint() != "" {
+		t.Errorf("got partition %d of %d, and the fingerprint %q", id, fixed.Partitions, fixed.Fingerprint())
+	}
+}
+
+func TestComposedTimesShareTheLabelAndFailClosed(t *testing.T) {
+	by := func(p scheme.Period) scheme.Time { return scheme.Time{Key: "a", Period: p} }
+	plan := must(scheme.Composed{by(scheme.Month), by(scheme.Day), by(scheme.Hour), bucket16}.Bind(schemaOf(micros, int64s)))
+	at := time.Date(2250, 1, 1, 0, 0, 0, 0, time.UTC)
+	want := []scheme.Label{280 * 12, scheme.Label(at.Unix() / 86400), scheme.Label(at.Unix() / 3600), 3}
+	if got := plan.Values(must(plan.Locate(at, at, at, 34))); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	_, err := plan.Locate(at, at, at.AddDate(9000, 0, 0), 34)
+	wantError(t, "a far hour", err, scheme.ErrValue, "too far from 1970")
+	_, err = slices.Repeat(scheme.Composed{by(scheme.Hour)}, 3).Bind(schemaOf(micros))
+	wantError(t, "three hours", err, scheme.ErrLimit, "63 bits")
+}
+
+func TestComposedFingerprints(t *testing.T) {
+	schema := schemaOf(micros, int64s)
+	of := func(s scheme.Scheme) string { return must(s.Bind(schema)).Fingerprint() }
+	if of(scheme.Composed{bucket16}) != of(bucket16) {
+		t.Error("one term differs from itself")
+	}
+	all := []string{of(bucket16), of(dayAndBucket), of(scheme.Composed{bucket16, dayAndBucket[0]}), of(scheme.Composed{bucket16, bucket16})}
+	if slices.Sort(all); len(slices.Compact(all)) != 4 {
+		t.Errorf("some of %q are equal", all)
+	}
+	if !must(dayAndBucket.Bind(schema)).Meets(must(dayAndBucket.Bind(schemaOf(arrow.FixedWidthTypes.Timestamp_ms, int32s)))) {
+		t.Error("terms that meet one by one do not meet together")
+	}
+}
+
+func TestComposedFiles(t *testing.T) {
+	const text = `{"version":1,"kind":"composed","terms":[{"version":1,"kind":"time","key":"a","period":"day"},` +
+		`{"version":1,"kind":"hash","keys":["b"],"partitions":16,"seed":0,"like":"iceberg"}]}`
+	if got := string(must(json.Marshal(dayAndBucket))); got != text || !reflect.DeepEqual(must(scheme.Parse([]byte(text))), dayAndBucket) {
+		t.Errorf("got %s", got)
+	}
+	for bad, words := range map[string]string{
+		`{"version":1,"kind":"composed","terms":[]}`:             "no terms",
+		`{"version":1,"kind":"composed","terms":[` + text + `]}`: `term 0: invalid scheme: "kind" cannot be "composed"`,
+		strings.Replace(text, `"day"`, `"week"`, 1):              "term 0",
+		strings.Replace(text, `16`, `16,"PARTITIONS":8`, 1):      `unknown field "PARTITIONS"`,
+	} {
+		_, err := scheme.Parse([]byte(bad))
+		wantError(t, bad, err, scheme.ErrInvalid, words)
+	}
+	wide := scheme.RoundRobin{Partitions: 1 << 16}
+	_, err := scheme.Composed{wide, wide}.Bind(schemaOf())
+	wantError(t, "2^32 partitions", err, scheme.ErrLimit, "4294967295")
+}

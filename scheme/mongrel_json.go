@@ -1,0 +1,59 @@
+package scheme
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/cleave-go/cleave/scheme/mongreldb"
+)
+
+type mongrelDocument struct {
+	header
+	Partitioning json.RawMessage               `json:"partitioning"` // in MongrelDB's own form
+	Columns      map[mongreldb.ColumnID]string `json:"columns"`
+	Spread       []string                      `json:"spread,omitempty"`
+	Table        uint64                        `json:"table,omitempty"`
+	Tablets      []tabletDocument              `json:"tablets,omitempty"`
+}
+
+type tabletDocument struct {
+	ID     uint64            `json:"id"`
+	Table  uint64            `json:"table,omitempty"`
+	State  string            `json:"state,omitempty"`
+	Bounds *mongreldb.Bounds `json:"bounds"`
+}
+
+var stateNames = []string{
+	mongreldb.Active: "Active", mongreldb.Splitting: "Splitting", mongreldb.Merging: "Merging",
+	mongreldb.Creating: "Creating", mongreldb.Retiring: "Retiring", mongreldb.Retired: "Retired",
+}
+
+func (m Mongrel) document() (document, error) {
+	partitioning, err := m.Partitioning.MarshalJSON()
+	d := &mongrelDocument{header{version, "mongreldb"}, partitioning, m.Columns, m.Spread, m.Table, nil}
+	for _, t := range m.Tablets {
+		d.Tablets = append(d.Tablets, tabletDocument{t.ID, t.Table, stateNames[t.State], &t.Bounds})
+	}
+	return d, err
+}
+
+func (d *mongrelDocument) scheme() (Scheme, error) {
+	partitioning, err := mongreldb.Parse(d.Partitioning)
+	if err != nil {
+		return nil, fmt.Errorf(`%w: "partitioning": %w`, ErrInvalid, err)
+	}
+	m := Mongrel{Partitioning: partitioning, Columns: d.Columns, Spread: d.Spread, Table: d.Table}
+	if d.Tablets != nil {
+		m.Tablets = mongreldb.Tablets{}
+	}
+	for _, t := range d.Tablets {
+		state := slices.Index(stateNames, cmp.Or(t.State, stateNames[mongreldb.Active]))
+		if state < 0 || t.Bounds == nil {
+			return nil, fmt.Errorf(`%w: tablet %d needs "bounds", and a "state" among %q`, ErrInvalid, t.ID, stateNames)
+		}
+		m.Tablets = append(m.Tablets, mongreldb.Tablet{ID: t.ID, Table: t.Table, State: mongreldb.State(state), Bounds: *t.Bounds})
+	}
+	return m, nil
+}
