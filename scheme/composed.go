@@ -9,8 +9,8 @@ import (
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// Composed places rows by several terms at once, such as a day and a hash bucket: two rows share a partition if they
-// share one under every term. A term is a [Hash], a [Range], a [RoundRobin], a [Time] or a [Mongrel].
+// Composed places rows by several terms at once, such as a day and a hash bucket: two rows are in one partition if
+// they are under every term. A term is a [Hash], a [Range], a [RoundRobin], a [Time] or a [Mongrel].
 //
 // Partitions are ordered by the first term, then by the second, and so on. [Plan.Values] takes a label apart into each
 // term's own. If any term's plan is sparse, so is this one.
@@ -66,6 +66,8 @@ func (c Composed) plan(schema *arrow.Schema) (*routing.Plan, error) {
 }
 
 func inTerm(k int, err error) error { return fmt.Errorf("term %d: %w", k, err) }
+
+func init() { documents["composed"] = func() document { return new(composedDocument) } }
 
 type composedDocument struct {
 	header

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
 var (
@@ -41,7 +42,7 @@ func TestComposedLabelsAreTheDocumentedArithmetic(t *testing.T) {
 	}
 }
 
-func TestComposedTimesShareTheLabelAndFailClosed(t *testing.T) {
+func TestComposedTimesDivideTheLabelAndFailClosed(t *testing.T) {
 	by := func(p scheme.Period) scheme.Time { return scheme.Time{Key: "a", Period: p} }
 	plan := must(scheme.Composed{by(scheme.Month), by(scheme.Day), by(scheme.Hour), bucket16}.Bind(schemaOf(micros, int64s)))
 	at := time.Date(2250, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -52,7 +53,15 @@ func TestComposedTimesShareTheLabelAndFailClosed(t *testing.T) {
 	_, err := plan.Locate(at, at, at.AddDate(9000, 0, 0), 34)
 	wantError(t, "a far hour", err, scheme.ErrValue, "too far from 1970")
 	_, err = slices.Repeat(scheme.Composed{by(scheme.Hour)}, 3).Bind(schemaOf(micros))
-	wantError(t, "three hours", err, scheme.ErrLimit, "63 bits")
+	wantError(t, "three hours", err, scheme.ErrLimit, "62 bits")
+}
+
+func TestComposedSlotsOfAMillisecondReachToday(t *testing.T) {
+	byMillisecond := scheme.Mongrel{Partitioning: mongreldb.TimeRange{Interval: 1000}, Columns: map[mongreldb.ColumnID]string{0: "a"}}
+	plan := must(scheme.Composed{byMillisecond, bucket16}.Bind(schemaOf(micros, int64s)))
+	if got := plan.Values(must(plan.Locate(time.Unix(4e9, 0), 34))); !slices.Equal(got, []scheme.Label{4e12, 3}) {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestComposedFingerprints(t *testing.T) {

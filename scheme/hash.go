@@ -163,6 +163,8 @@ func (h *Hash) encode(s *system, k *routing.Key) bool {
 	return s.nests
 }
 
+func init() { documents["hash"] = func() document { return new(hashDocument) } }
+
 type hashDocument struct {
 	header
 	Keys       []string        `json:"keys"`

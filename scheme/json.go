@@ -28,16 +28,8 @@ type header struct {
 	Kind    string `json:"kind"`
 }
 
-// documents makes an empty one of each kind.
-var documents = map[string]func() document{
-	"hash":        func() document { return new(hashDocument) },
-	"range":       func() document { return new(rangeDocument) },
-	"round-robin": func() document { return new(roundRobinDocument) },
-	"time":        func() document { return new(timeDocument) },
-	"mongreldb":   func() document { return new(mongrelDocument) },
-	"composed":    func() document { return new(composedDocument) },
-	"mapped":      func() document { return new(mappedDocument) },
-}
+// documents makes an empty one of each kind. Every scheme's file adds its own.
+var documents = map[string]func() document{}
 
 var errTooLong = fmt.Errorf("%w: a scheme file may have at most %d MiB", ErrLimit, strictjson.MaxSize>>20)
 

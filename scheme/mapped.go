@@ -68,6 +68,8 @@ func (m Mapped) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	return plan.WithOwners(m.Mapping.Outputs(), labels), nil
 }
 
+func init() { documents["mapped"] = func() document { return new(mappedDocument) } }
+
 type mappedDocument struct {
 	header
 	Scheme  json.RawMessage   `json:"scheme"`

@@ -9,6 +9,8 @@ import (
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
+func init() { documents["mongreldb"] = func() document { return new(mongrelDocument) } }
+
 type mongrelDocument struct {
 	header
 	Partitioning json.RawMessage               `json:"partitioning"` // in MongrelDB's own form

@@ -33,7 +33,8 @@ func encodePicodata(h *Hash, k *routing.Key) bool {
 	case scalar.IntegerFamily:
 		k.EncodeInt64(routing.As(routing.AsPackedInteger))
 	case scalar.FloatFamily:
-		if k.Encoding = routing.As(routing.AsPackedNumber); h.Picodata.LegacyDoubles {
+		k.Encoding = routing.As(routing.AsPackedNumber)
+		if h.Picodata.LegacyDoubles {
 			k.Encoding = routing.As(routing.AsPackedDouble)
 		}
 		return t.Width > 2

@@ -99,6 +99,8 @@ func (r Range) BoundariesAlignedWith(other Range) bool {
 	}
 }
 
+func init() { documents["range"] = func() document { return new(rangeDocument) } }
+
 type rangeDocument struct {
 	header
 	Keys           []sortKeyDocument   `json:"keys"`

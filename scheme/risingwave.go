@@ -21,7 +21,8 @@ func encodeRisingWave(_ *Hash, k *routing.Key) bool {
 	case scalar.BoolFamily:
 		k.Encoding = routing.Sized(routing.AsInteger, 1)
 	case scalar.IntegerFamily:
-		if k.Encoding = routing.As(routing.AsNormalDecimal); t.SignedWidth() <= 8 {
+		k.Encoding = routing.As(routing.AsNormalDecimal)
+		if t.SignedWidth() <= 8 {
 			k.Encoding = routing.Sized(routing.AsInteger, max(t.SignedWidth(), 2))
 		}
 	case scalar.FloatFamily:

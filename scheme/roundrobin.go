@@ -28,6 +28,8 @@ func (r RoundRobin) plan(*arrow.Schema) (*routing.Plan, error) {
 	return term.Plan(), nil
 }
 
+func init() { documents["round-robin"] = func() document { return new(roundRobinDocument) } }
+
 type roundRobinDocument struct {
 	header
 	Partitions int `json:"partitions"`

@@ -64,8 +64,9 @@ func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f := key.Type.Family; f != scalar.TimestampFamily && (f != scalar.DateFamily || t.Period == Hour) {
-		return nil, fmt.Errorf("%w: key column %q is %s, which has no %s; a timestamp has, and a date but for the hour",
+	hasPeriod := key.Type.Family == scalar.TimestampFamily || key.Type.Family == scalar.DateFamily && t.Period != Hour
+	if !hasPeriod {
+		return nil, fmt.Errorf("%w: key column %q is %s, which has no %s; use a timestamp, or for a day, month or year a date",
 			ErrType, key.Name, key.TypeName(), t.Period)
 	}
 
@@ -79,6 +80,8 @@ func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	}
 	return term.Plan(), nil
 }
+
+func init() { documents["time"] = func() document { return new(timeDocument) } }
 
 type timeDocument struct {
 	header

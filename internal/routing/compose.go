@@ -12,14 +12,13 @@ import (
 
 const (
 	// labelBits is the room for a combined number, which is never negative.
-	labelBits = 63
-	// mostSlotBits is enough for every 32-bit slot, and null.
-	mostSlotBits = 33
-	// The time that a slot's digit must be able to tell, in bits of microseconds: at least 285 years on each side of 1970.
-	leastTimeBits, mostTimeBits = 55, 64 + mostSlotBits
+	labelBits = 62
+	// A slot's digit covers a stretch of time around 1970, of 2^leastTimeBits to 2^mostTimeBits microseconds. The least
+	// is 285 years each way or more, and the most holds every 32-bit count of days.
+	leastTimeBits, mostTimeBits = 55, 70
 )
 
-// Compose returns the plan in which rows share a partition if they share one under every term.
+// Compose returns the plan in which two rows are in one partition if they are under every term.
 //
 // The terms' numbers are the digits of one combined number, with the first term's the highest. A term with a fixed count
 // has its id as its digit, and if all terms have one, the combined number is the plan's id. Otherwise the plan is sparse,
@@ -36,7 +35,8 @@ func Compose(terms []*Term) (*Plan, error) {
 			continue
 		}
 		p.Radixes[k] = int64(t.Partitions)
-		if fixed *= uint64(t.Partitions); fixed > MaxPartitions {
+		fixed *= uint64(t.Partitions)
+		if fixed > MaxPartitions {
 			return nil, fmt.Errorf("%w: the terms make more than %d partitions", ErrLimit, int64(MaxPartitions))
 		}
 	}
@@ -44,16 +44,16 @@ func Compose(terms []*Term) (*Plan, error) {
 		p.Partitions = int(fixed)
 		return p, nil
 	}
-	return p, p.shareBits(labelBits - bits.Len64(fixed-1))
+	return p, p.divideBits(labelBits - bits.Len64(fixed-1))
 }
 
-// shareBits gives the BySlot terms digits that cover about the same stretch of time, and as long a one as room allows.
-func (p *Plan) shareBits(room int) error {
+// divideBits gives the BySlot terms digits that cover about the same stretch of time, and as long a one as room allows.
+func (p *Plan) divideBits(room int) error {
 	width := func(t *Term, timeBits int) int {
 		if t.Kind != BySlot {
 			return 0
 		}
-		return min(max(timeBits-bits.Len64(uint64(t.Micros)), 2), mostSlotBits)
+		return max(timeBits-bits.Len64(uint64(t.Micros)), 2)
 	}
 	for timeBits := mostTimeBits; timeBits >= leastTimeBits; timeBits-- {
 		total := 0
@@ -82,7 +82,7 @@ func (t *Term) within(first, last int64) *Term {
 	}
 	narrowed := *t
 	narrowed.Keys = slices.Clone(t.Keys)
-	narrowed.Keys[0].LimitWords(first, last, "it is too far from 1970 for the label that it shares with other terms")
+	narrowed.Keys[0].LimitWords(first, last, "it is too far from 1970 for a label that holds other terms too")
 	return &narrowed
 }
 

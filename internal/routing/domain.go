@@ -28,8 +28,10 @@ func (k *Key) Check(stored []byte) error {
 	if !d.Bounded() {
 		return nil
 	}
-	switch v, fits := k.Type.Int128(stored); {
-	case !fits && stored[len(stored)-1] >= 0x80, fits && v.Less(d.Min):
+	v, fits := k.Type.Int128(stored)
+	isNegative := stored[len(stored)-1] >= 0x80
+	switch {
+	case !fits && isNegative, fits && v.Less(d.Min):
 		return d.Below
 	case !fits, d.Max.Less(v):
 		return d.Above

@@ -185,7 +185,8 @@ func appendShortest(dst []byte, v scalar.Int128) []byte {
 
 func appendEscaped(dst, data []byte) []byte {
 	for _, b := range data {
-		if dst = append(dst, b); b == 0 {
+		dst = append(dst, b)
+		if b == 0 {
 			dst = append(dst, 0xFF)
 		}
 	}

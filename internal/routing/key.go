@@ -25,7 +25,7 @@ type Key struct {
 
 	Descending bool // ByRange
 	NullsFirst bool // ByRange: the final position, whatever the direction
-	// From is set for a last range key that is no column: its values are the uint32 ids that this term gives the rows.
+	// From, on the last key of a range only, says that the key is no column. Its values are the ids that From gives the rows.
 	From *Term
 }
 

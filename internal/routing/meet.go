@@ -38,10 +38,9 @@ func encodedAlike(a, b Key) bool {
 
 // encodedUnit returns what a 1 is worth once the key's encoding has scaled it.
 func (k *Key) encodedUnit() *big.Rat {
-	m := k.Encoding.Multiplier
-	multiplier := new(big.Int).Lsh(new(big.Int).SetUint64(m.Hi), 64)
-	multiplier.Add(multiplier, new(big.Int).SetUint64(m.Lo))
-	if multiplier.Sign() == 0 { // it has wrapped around, and every value is hashed as 0
+	multiplier := k.Encoding.Multiplier.Big()
+	multiplier.Mod(multiplier, scalar.Modulus(16)) // as an unsigned number
+	if multiplier.Sign() == 0 {                    // it has wrapped around, and every value is hashed as 0
 		return new(big.Rat)
 	}
 	unit := new(big.Rat).SetFrac(big.NewInt(k.Encoding.Divisor), multiplier)

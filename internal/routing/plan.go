@@ -61,7 +61,7 @@ func Of(public interface{ open() *Plan }) *Plan { return public.open() }
 func (p *Plan) Sparse() bool { return p.Partitions == 0 }
 
 // CompareLabels is the order of labels, and so of a batch's slots: ascending, with [NullLabel] last.
-func CompareLabels[T ~int64](a, b T) int { return cmp.Compare(a-1, b-1) } // the least wraps round to the top
+func CompareLabels[T ~int64](a, b T) int { return cmp.Compare(a-1, b-1) } // NullLabel-1 overflows to the greatest
 
 // ByPosition reports whether a row's partition depends on where the row stands.
 func (p *Plan) ByPosition() bool {

@@ -125,7 +125,8 @@ func (f *folder) addLength(n int) {
 }
 
 func (f *folder) combine(hash uint32) {
-	if f.values++; f.values > 1 || f.Fold == CombineWithSeed {
+	f.values++
+	if f.values > 1 || f.Fold == CombineWithSeed {
 		hash = Combined(uint32(f.hash), hash)
 	}
 	f.hash = uint64(hash)

@@ -7,7 +7,7 @@ import (
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// The encodings of the default hash and of the engines. Stored data depends on them: they never change.
+// How the default hash, cuDF, Spark, Iceberg and Kafka encode keys. Stored data depends on these: they never change.
 
 const (
 	// hashScale is the scale to which the default hash brings every decimal.
@@ -24,7 +24,8 @@ func encodeDefault(_ *Hash, k *routing.Key) bool {
 	case scalar.BoolFamily, scalar.IntegerFamily, scalar.TimeFamily, scalar.TimestampFamily, scalar.DurationFamily:
 		k.Encoding = routing.Sized(routing.AsInteger, 8).Scaled(t.Unit.Exponent)
 	case scalar.DateFamily:
-		if k.Encoding = routing.Sized(routing.AsInteger, 8); t.Unit != scalar.Day {
+		k.Encoding = routing.Sized(routing.AsInteger, 8)
+		if t.IsDate64() {
 			k.Encoding.Divisor = scalar.MillisecondsPerDay
 		}
 	case scalar.DecimalFamily:
@@ -53,7 +54,8 @@ func encodeCuDF(h *Hash, k *routing.Key) bool {
 
 // encodeFloat keeps a float's width.
 func encodeFloat(k *routing.Key) bool {
-	if k.Encoding = routing.As(routing.AsFloat64); k.Type.Width == 4 {
+	k.Encoding = routing.As(routing.AsFloat64)
+	if k.Type.Width == 4 {
 		k.Encoding = routing.As(routing.AsFloat32)
 	}
 	return k.Type.Width > 2
@@ -62,7 +64,8 @@ func encodeFloat(k *routing.Key) bool {
 func encodeSpark(h *Hash, k *routing.Key) bool {
 	switch t := k.Type; t.Family {
 	case scalar.BoolFamily, scalar.IntegerFamily, scalar.DateFamily:
-		if k.Encoding = routing.As(routing.AsShortest); t.SignedWidth() <= 8 { // uint64 is read as decimal(20,0)
+		k.Encoding = routing.As(routing.AsShortest)
+		if t.SignedWidth() <= 8 { // uint64 is read as decimal(20,0)
 			k.Encoding = routing.Sized(routing.AsInteger, max(t.SignedWidth(), 4))
 		}
 		return !t.IsDate64()
