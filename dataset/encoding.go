@@ -53,7 +53,7 @@ func newEncoding(ctx context.Context, in *Input, c contents, format Format, comp
 		options := parquet.WriteOptions{
 			Codec: e.compression, Threads: threads, NullVectors: vectors, DecimalBytes: c.decimalBytes,
 		}
-		own, err := parquet.NewLayout(schema, options)
+		own, err := parquet.NewTemplate(schema, options)
 		e.newWriter = func(out io.Writer) tableWriter { return own.NewWriter(out) }
 		return e, err
 	case Arrow:
@@ -66,14 +66,14 @@ func newEncoding(ctx context.Context, in *Input, c contents, format Format, comp
 	}
 }
 
-func newIPCLayout(schema *arrow.Schema, compression string) (*ipcfile.Layout, error) {
+func newIPCLayout(schema *arrow.Schema, compression string) (*ipcfile.Template, error) {
 	for _, field := range schema.Fields() {
 		if parquet.HasRawTimestamps(field) {
 			return nil, fmt.Errorf("column %q has INT96 timestamps with nanoseconds and others beyond their range, "+
 				"which no Arrow timestamp can hold together; split it into Parquet", field.Name)
 		}
 	}
-	return ipcfile.NewLayout(schema, compression)
+	return ipcfile.NewTemplate(schema, compression)
 }
 
 // nullVectors reads an input that has fixed-size lists to find [parquet.WriteOptions.NullVectors]. Parquet files that

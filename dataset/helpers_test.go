@@ -61,11 +61,11 @@ func save(t *testing.T, path string, c container, records ...arrow.RecordBatch) 
 	var w tableWriter
 	switch schema := records[0].Schema(); c {
 	case parquetFile:
-		w = must(parquet.NewLayout(schema, parquet.WriteOptions{Codec: "none", Threads: 1})).NewWriter(out)
+		w = must(parquet.NewTemplate(schema, parquet.WriteOptions{Codec: "none", Threads: 1})).NewWriter(out)
 	case ipcFile:
-		w = must(ipcfile.NewLayout(schema, "none")).NewFile(out)
+		w = must(ipcfile.NewTemplate(schema, "none")).NewFile(out)
 	case ipcStream:
-		w = must(ipcfile.NewLayout(schema, "none")).NewStream(out)
+		w = must(ipcfile.NewTemplate(schema, "none")).NewStream(out)
 	}
 	for _, record := range records {
 		if l, ok := w.(learner); ok {

@@ -38,13 +38,10 @@ func (m Memory) Options(dir string) Options {
 func (m Memory) writing() int64  { return int64(m / 8) }
 func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
 
-// columnBytes is about what a split takes for each column beside its rows, in schemas, footers, readers and records.
-const columnBytes = 4 << 10
-
 // stage gives up half its share, if need be, for the columns of a wide table.
 func (m Memory) stage(schema *arrow.Schema) int {
 	share := int(max((m-MinMemory)/8*5, m/8))
-	return max(share-columnBytes*countArrays(schema.Fields()), share/2)
+	return max(share-stash.ColumnBytes*countArrays(schema.Fields()), share/2)
 }
 
 // fanOut is the most partitions that get pieces of a useful size from one pass. Each array in a piece has a cost of its

@@ -113,21 +113,13 @@ func (in *Input) read(
 				for i, column := range columns {
 					arrays[i] = record.Column(column)
 				}
-				return visit(arrays, int(record.NumRows()), r.Share())
+				return visit(arrays, int(record.NumRows()), r.Progress())
 			})
 		})
 	}
 	return f.withParquet(func(p *parquet.File) error {
-		schema, err := p.Schema(in.survey)
-		if err != nil {
-			return err
-		}
-		columns, err := choose(schema.Fields())
-		if err != nil {
-			return err
-		}
 		r, err := p.NewReader(parquet.ReadOptions{
-			Fields: columns, Survey: in.survey,
+			Choose: choose, Survey: in.survey,
 			BatchBytes: in.options.BatchBytes, Threads: in.options.Threads, Allocator: in.options.Allocator,
 		})
 		if err != nil {

@@ -30,18 +30,18 @@ const PartitionColumn = "partition"
 // column. The file appears when it is complete, in the place of any other but an input. A nil engine is the default.
 func Route(ctx context.Context, in *Input, s scheme.Scheme, path string, engine *cleave.Engine) error {
 	return replaceFile(path, in, func(out io.Writer) error {
-		return route(ctx, in, s, engine, out, (*ipcfile.Layout).NewFile)
+		return route(ctx, in, s, engine, out, (*ipcfile.Template).NewFile)
 	})
 }
 
 // RouteStream is [Route] to an Arrow IPC stream. After an error the stream has no end marker.
 func RouteStream(ctx context.Context, in *Input, s scheme.Scheme, out io.Writer, engine *cleave.Engine) error {
-	return route(ctx, in, s, engine, out, (*ipcfile.Layout).NewStream)
+	return route(ctx, in, s, engine, out, (*ipcfile.Template).NewStream)
 }
 
 func route(
 	ctx context.Context, in *Input, s scheme.Scheme, engine *cleave.Engine,
-	out io.Writer, start func(*ipcfile.Layout, io.Writer) *ipcfile.Writer,
+	out io.Writer, start func(*ipcfile.Template, io.Writer) *ipcfile.Writer,
 ) error {
 	bound, err := in.bind(ctx, s, Arrow)
 	if err != nil {

@@ -112,7 +112,8 @@ func TestASplitLargerThanItsMemoryHasFullRowGroups(t *testing.T) {
 
 	file := must(os.Open(filepath.Join(dir, m.Files[0].Name)))
 	defer file.Close()
-	r := must(must(parquet.Open(io.NewSectionReader(file, 0, m.Files[0].Bytes))).NewReader(parquet.ReadOptions{BatchBytes: 1 << 30}))
+	none := func([]arrow.Field) ([]int, error) { return nil, nil }
+	r := must(must(parquet.Open(io.NewSectionReader(file, 0, m.Files[0].Bytes))).NewReader(parquet.ReadOptions{Choose: none, BatchBytes: 1 << 30}))
 	if rows := must(r.Next()).NumRows(); rows < 5000 || rows == m.Files[0].Rows {
 		t.Errorf("the first row group has %d rows of %d", rows, m.Files[0].Rows)
 	}

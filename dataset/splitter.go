@@ -82,9 +82,9 @@ func (s *splitter) run(ctx context.Context, read func(context.Context) table, p 
 	s.jobs.Go(func() error {
 		rows := read(ctx)
 		rows.records = s.counted(rows.records)
-		arrays := int64(1 + countArrays(rows.schema.Fields()))
-		s.overhead = arrayBytes * arrays
-		if err := stash.BudgetOf(s.allocator).Check("the description of its columns", columnBytes*arrays, 5); err != nil {
+		arrays := 1 + countArrays(rows.schema.Fields())
+		s.overhead = arrayBytes * int64(arrays)
+		if err := stash.BudgetOf(s.allocator).CheckColumns(arrays, 5); err != nil {
 			return err
 		}
 		if fanOut := s.options.Memory.fanOut(rows.schema); p.Plan().Partitions > fanOut {

@@ -19,10 +19,10 @@ import (
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
-func write(start func(*Layout, io.Writer) *Writer, records ...arrow.RecordBatch) ([]byte, error) {
-	layout, err := NewLayout(records[0].Schema(), "none")
+func write(start func(*Template, io.Writer) *Writer, records ...arrow.RecordBatch) ([]byte, error) {
+	template, err := NewTemplate(records[0].Schema(), "none")
 	var out bytes.Buffer
-	w := start(layout, &out)
+	w := start(template, &out)
 	for _, record := range records {
 		err = errors.Join(err, w.Learn(record))
 	}
@@ -65,7 +65,7 @@ func TestDictionariesOfEveryTypeAreUnified(t *testing.T) {
 		dataType := arrow.ListOf(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: valueType})
 		g := arrowgen.New(uint64(seed))
 		want := []arrow.RecordBatch{g.Record(5, dataType), g.Record(0, dataType), g.Record(9, dataType), g.Record(5, dataType)}
-		content, err := write((*Layout).NewFile, want...)
+		content, err := write((*Template).NewFile, want...)
 		if err != nil {
 			t.Errorf("%s: %v", valueType, err)
 			continue
@@ -97,14 +97,14 @@ func TestDictionariesThatCannotBeOneAreRefused(t *testing.T) {
 		"129 entries overflow its int8":       many,
 		"ordered dictionaries disagree on th": {entries(true, 1, 3), entries(true, 1, 2, 3)},
 	} {
-		if _, err := write((*Layout).NewFile, records...); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := write((*Template).NewFile, records...); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestOnlyAWholeStreamIsRead(t *testing.T) {
-	whole, err := write((*Layout).NewStream, entries(false, 1), entries(false, 2))
+	whole, err := write((*Template).NewStream, entries(false, 1), entries(false, 2))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,21 +40,21 @@ func tight(t *testing.T, allocator memory.Allocator, record int) *stash.Budget {
 
 // containers are the ways in which IPC is written and opened.
 var containers = map[string]struct {
-	start func(*Layout, io.Writer) *Writer
+	start func(*Template, io.Writer) *Writer
 	open  func(*io.SectionReader, memory.Allocator) (*Reader, error)
 }{
-	"file": {(*Layout).NewFile, OpenFile},
-	"stream": {(*Layout).NewStream, func(content *io.SectionReader, a memory.Allocator) (*Reader, error) {
+	"file": {(*Template).NewFile, OpenFile},
+	"stream": {(*Template).NewStream, func(content *io.SectionReader, a memory.Allocator) (*Reader, error) {
 		return OpenStream(content, content.Size(), a)
 	}},
-	"pipe": {(*Layout).NewStream, func(content *io.SectionReader, a memory.Allocator) (*Reader, error) {
+	"pipe": {(*Template).NewStream, func(content *io.SectionReader, a memory.Allocator) (*Reader, error) {
 		return OpenStream(io.MultiReader(content), 0, a)
 	}},
 }
 
-func encode(start func(*Layout, io.Writer) *Writer, codec string, records ...arrow.RecordBatch) []byte {
+func encode(start func(*Template, io.Writer) *Writer, codec string, records ...arrow.RecordBatch) []byte {
 	var out bytes.Buffer
-	w := start(must(NewLayout(records[0].Schema(), codec)), &out)
+	w := start(must(NewTemplate(records[0].Schema(), codec)), &out)
 	for _, record := range records {
 		must(0, w.Learn(record))
 	}
@@ -125,7 +125,7 @@ func TestCutRecordsStaySmallWhenRowsGrow(t *testing.T) {
 	budget := tight(t, memory.DefaultAllocator, 4000)
 	budget.Reader = 100_000 // which the compressed body fits
 	rows := 0
-	r, err := OpenFile(sectionOf(encode((*Layout).NewFile, "zstd", stringsOf(lengths...))), budget)
+	r, err := OpenFile(sectionOf(encode((*Template).NewFile, "zstd", stringsOf(lengths...))), budget)
 	err = lend(r, err, func(record arrow.RecordBatch) {
 		if rows += int(record.NumRows()); record.Column(0).Data().SizeInBytes() > 9000 {
 			t.Errorf("a record of %d rows has %d bytes", record.NumRows(), record.Column(0).Data().SizeInBytes())
@@ -160,7 +160,7 @@ func TestDamageToALargeBatchIsAnErrorAndNoCrash(t *testing.T) {
 
 func TestALargeBatchThatCannotBeInflatedIsNotTheEnd(t *testing.T) {
 	for codec, magic := range map[string]string{"lz4": "\x04\x22\x4D\x18", "zstd": "\x28\xB5\x2F\xFD"} {
-		sound := encode((*Layout).NewStream, codec, stringsOf(300, 300))
+		sound := encode((*Template).NewStream, codec, stringsOf(300, 300))
 		for at := range 16 {
 			damaged, rows := bytes.Clone(sound), int64(0)
 			damaged[bytes.LastIndex(sound, []byte(magic))+at] ^= 0x40

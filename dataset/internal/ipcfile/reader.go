@@ -121,8 +121,8 @@ func (r *Reader) next() (arrow.RecordBatch, error) {
 	return record, nil
 }
 
-// Share returns how much has been read, from 0 to 1, unless the size is not known.
-func (r *Reader) Share() float64 {
+// Progress returns how much has been read, from 0 to 1, unless the size is not known.
+func (r *Reader) Progress() float64 {
 	from, to := r.source.span()
 	if r.large == nil {
 		return to

@@ -39,7 +39,7 @@ func picking(rows int, entries arrow.Array, ordered bool) arrow.RecordBatch {
 // streamOf writes a record as it is.
 func streamOf(record arrow.RecordBatch) []byte {
 	var out bytes.Buffer
-	w := must(must(NewLayout(record.Schema(), "none")).NewStream(&out).start())
+	w := must(must(NewTemplate(record.Schema(), "none")).NewStream(&out).start())
 	must(0, errors.Join(w.Write(record), w.Close()))
 	return out.Bytes()
 }

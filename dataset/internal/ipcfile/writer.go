@@ -14,19 +14,19 @@ import (
 
 var codecs = map[string][]ipc.Option{"none": nil, "lz4": {ipc.WithLZ4()}, "zstd": {ipc.WithZstd()}}
 
-// A Layout is what all the files of one schema and codec share.
-type Layout struct {
+// A Template is what all the files of one schema and codec share.
+type Template struct {
 	schema  *arrow.Schema
 	options []ipc.Option
 }
 
-// NewLayout refuses a codec that the format lacks.
-func NewLayout(schema *arrow.Schema, codec string) (*Layout, error) {
+// NewTemplate refuses a codec that the format lacks.
+func NewTemplate(schema *arrow.Schema, codec string) (*Template, error) {
 	options, ok := codecs[codec]
 	if !ok {
 		return nil, fmt.Errorf("the compression of Arrow IPC is lz4, zstd or none, not %q", codec)
 	}
-	return &Layout{schema, append([]ipc.Option{ipc.WithSchema(schema)}, options...)}, nil
+	return &Template{schema, append([]ipc.Option{ipc.WithSchema(schema)}, options...)}, nil
 }
 
 // HasDictionaries reports whether a schema has any, so that a writer must learn every record before the first is written.
@@ -48,17 +48,17 @@ type recordWriter interface {
 }
 
 // NewFile starts a file.
-func (l *Layout) NewFile(out io.Writer) *Writer {
-	return l.newWriter(func() (recordWriter, error) { return ipc.NewFileWriter(out, l.options...) })
+func (t *Template) NewFile(out io.Writer) *Writer {
+	return t.newWriter(func() (recordWriter, error) { return ipc.NewFileWriter(out, t.options...) })
 }
 
 // NewStream starts a stream.
-func (l *Layout) NewStream(out io.Writer) *Writer {
-	return l.newWriter(func() (recordWriter, error) { return ipc.NewWriter(out, l.options...), nil })
+func (t *Template) NewStream(out io.Writer) *Writer {
+	return t.newWriter(func() (recordWriter, error) { return ipc.NewWriter(out, t.options...), nil })
 }
 
-func (l *Layout) newWriter(start func() (recordWriter, error)) *Writer {
-	return &Writer{schema: l.schema, unifiers: newUnifiers(l.schema.Fields()), start: start}
+func (t *Template) newWriter(start func() (recordWriter, error)) *Writer {
+	return &Writer{schema: t.schema, unifiers: newUnifiers(t.schema.Fields()), start: start}
 }
 
 var errInterrupted = errors.New("an earlier write was interrupted by a panic")
@@ -87,7 +87,7 @@ func (w *Writer) Learn(record arrow.RecordBatch) error {
 	})
 }
 
-// Write adds records of the layout's schema.
+// Write adds records of the template's schema.
 func (w *Writer) Write(records ...arrow.RecordBatch) error {
 	return w.do(func() (err error) {
 		if w.out == nil {

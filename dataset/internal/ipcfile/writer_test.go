@@ -37,7 +37,7 @@ func try(call func() error) (err error) {
 
 func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 	full, record := errors.New("the disk is full"), entries(false, 1)
-	own, _ := NewLayout(record.Schema(), "none")
+	own, _ := NewTemplate(record.Schema(), "none")
 	for _, start := range []func(io.Writer) *Writer{own.NewFile, own.NewStream} {
 		for _, fail := range []func() error{func() error { return full }, func() error { panic(full) }} {
 			for sound := 0; ; sound++ {
@@ -60,7 +60,7 @@ func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 
 func TestAStreamHasNoEndAfterARecordThatCannotBeWritten(t *testing.T) {
 	known := entries(false, 1)
-	own, _ := NewLayout(known.Schema(), "none")
+	own, _ := NewTemplate(known.Schema(), "none")
 	var out bytes.Buffer
 	w := own.NewStream(&out)
 	if err := errors.Join(w.Learn(known), w.Write(known)); err != nil {
@@ -82,7 +82,7 @@ func TestADamagedDictionaryIsAnError(t *testing.T) {
 	dataType := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: words.DataType()}
 	column := array.NewDictionaryArray(dataType, entries(false, 1).Column(0).(*array.Dictionary).Indices(), words)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "word", Type: dataType}}, nil)
-	if _, err := write((*Layout).NewFile, array.NewRecordBatch(schema, []arrow.Array{column}, 1)); !errors.Is(err, ErrCorrupt) {
+	if _, err := write((*Template).NewFile, array.NewRecordBatch(schema, []arrow.Array{column}, 1)); !errors.Is(err, ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -38,13 +38,11 @@ func columnsOf(content io.ReaderAt, size int, allocator memory.Allocator) (colum
 	if err != nil {
 		return nil, 0, err
 	}
-	options := ReadOptions{Survey: Survey{}, BatchBytes: 20_000, Threads: 2, Allocator: allocator}
+	options := ReadOptions{Choose: all, Survey: Survey{}, BatchBytes: 20_000, Threads: 2, Allocator: allocator}
 	if err := options.Survey.Add(context.Background(), f); err != nil {
 		return nil, 0, err
 	}
-	for i := range must(f.Schema(options.Survey)).NumFields() {
-		options.Fields, columns = append(options.Fields, i), append(columns, nil)
-	}
+	columns = make([][]byte, must(f.Schema(options.Survey)).NumFields())
 	r := must(f.NewReader(options))
 	defer r.Close()
 	for {

@@ -42,7 +42,8 @@ func TestTooManyColumnsForTheMemoryAreRefused(t *testing.T) {
 	f := must(open(write(t, recordOf(parse(arrow.PrimitiveTypes.Int64, `[7]`)))))
 	budget := &stash.Budget{Allocator: memory.DefaultAllocator, Total: 128 << 20}
 	for columns, want := range map[int]error{8000: nil, 12_000: stash.ErrMemory} {
-		_, err := f.NewReader(ReadOptions{Fields: make([]int, columns), BatchBytes: 1 << 20, Allocator: budget})
+		choose := func([]arrow.Field) ([]int, error) { return make([]int, columns), nil }
+		_, err := f.NewReader(ReadOptions{Choose: choose, BatchBytes: 1 << 20, Allocator: budget})
 		if !errors.Is(err, want) {
 			t.Errorf("%d columns: got %v", columns, err)
 		}

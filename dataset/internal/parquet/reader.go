@@ -17,7 +17,8 @@ import (
 
 // ReadOptions configure a [Reader]. All but Survey are needed.
 type ReadOptions struct {
-	Fields     []int // the top-level fields to read
+	// Choose returns the indices of the top-level fields to read.
+	Choose     func([]arrow.Field) ([]int, error)
 	Survey     Survey
 	BatchBytes int // about what a record takes
 	Threads    int
@@ -42,17 +43,18 @@ type Reader struct {
 	rowBytes int          // the sum of the columns'
 }
 
-// leafBytes is about what it takes to describe a column and to read it, beside its pages.
-const leafBytes = 4 << 10
-
 // NewReader starts at the first row. Close the reader.
 func (f *File) NewReader(options ReadOptions) (*Reader, error) {
 	t, err := f.tree(options.Survey)
 	if err != nil {
 		return nil, err
 	}
+	chosen, err := options.Choose(t.schema.Fields())
+	if err != nil {
+		return nil, err
+	}
 	r := &Reader{file: f, options: options, groups: f.footer.RowGroups, byLeaf: map[*leaf]*column{}}
-	for _, i := range options.Fields {
+	for _, i := range chosen {
 		if i >= len(t.roots) {
 			return nil, corrupt("it has lost columns since it was opened")
 		}
@@ -61,7 +63,7 @@ func (f *File) NewReader(options ReadOptions) (*Reader, error) {
 	}
 	r.schema = arrow.NewSchema(fieldsOf(r.roots), nil)
 	budget := stash.BudgetOf(options.Allocator)
-	if err := budget.Check("the description of its columns", leafBytes*int64(len(r.columns)), 3); err != nil {
+	if err := budget.CheckColumns(len(r.columns), 3); err != nil {
 		return nil, err
 	}
 	r.divide(budget)

@@ -30,6 +30,13 @@ func open(content []byte) (*File, error) {
 	return Open(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 }
 
+func all(fields []arrow.Field) (indices []int, _ error) {
+	for i := range fields {
+		indices = append(indices, i)
+	}
+	return indices, nil
+}
+
 // scan lends each record of a file to visit, and checks that all memory comes back.
 func scan(t testing.TB, content []byte, batchBytes int, visit func(arrow.RecordBatch)) error {
 	t.Helper()
@@ -39,12 +46,9 @@ func scan(t testing.TB, content []byte, batchBytes int, visit func(arrow.RecordB
 	if err != nil {
 		return err
 	}
-	options := ReadOptions{Survey: Survey{}, BatchBytes: batchBytes, Threads: 2, Allocator: allocator}
+	options := ReadOptions{Choose: all, Survey: Survey{}, BatchBytes: batchBytes, Threads: 2, Allocator: allocator}
 	if err := options.Survey.Add(t.Context(), f); err != nil {
 		return err
-	}
-	for i := range must(f.Schema(options.Survey)).NumFields() {
-		options.Fields = append(options.Fields, i)
 	}
 	r := must(f.NewReader(options))
 	defer r.Close()

@@ -18,7 +18,7 @@ type Writer struct {
 	// Stash, if it is set, holds that instead.
 	Stash *stash.Stash
 
-	layout        *Layout
+	template      *Template
 	out           io.Writer
 	written, rows int64
 	groups        []*io.SectionReader // as the footer has them
@@ -26,9 +26,9 @@ type Writer struct {
 }
 
 // NewWriter starts a file.
-func (l *Layout) NewWriter(out io.Writer) *Writer { return &Writer{layout: l, out: out} }
+func (t *Template) NewWriter(out io.Writer) *Writer { return &Writer{template: t, out: out} }
 
-// Write adds the records as one row group, or more if their dictionaries need that. They must have the layout's
+// Write adds the records as one row group, or more if their dictionaries need that. They must have the template's
 // schema, and be valid Arrow. After a failure or a panic nothing more is written, so the file gets no footer.
 func (w *Writer) Write(records ...arrow.RecordBatch) error {
 	if w.err == nil {
@@ -39,7 +39,7 @@ func (w *Writer) Write(records ...arrow.RecordBatch) error {
 }
 
 func (w *Writer) writeGroup(records []arrow.RecordBatch) error {
-	l := w.layout
+	t := w.template
 	group := format.RowGroup{Ordinal: int16(min(len(w.groups), math.MaxInt16))}
 	for _, record := range records {
 		group.NumRows += record.NumRows()
@@ -47,12 +47,12 @@ func (w *Writer) writeGroup(records []arrow.RecordBatch) error {
 	if group.NumRows == 0 {
 		return nil
 	}
-	chunks := make([]chunk, len(l.columns))
-	err := parallel(len(chunks), cap(l.encoders), func(i int) (err error) {
-		e := <-l.encoders
-		defer func() { l.encoders <- e }()
-		if chunks[i], err = e.encode(&l.columns[i], l.codec, records, int(group.NumRows)); err != nil {
-			return columnError(l.columns[i].leaf, err)
+	chunks := make([]chunk, len(t.columns))
+	err := parallel(len(chunks), cap(t.encoders), func(i int) (err error) {
+		e := <-t.encoders
+		defer func() { t.encoders <- e }()
+		if chunks[i], err = e.encode(&t.columns[i], t.codec, records, int(group.NumRows)); err != nil {
+			return columnError(t.columns[i].leaf, err)
 		}
 		return nil
 	})
@@ -116,7 +116,7 @@ func (w *Writer) Close() error {
 		encoded := marshal(footer)
 		return encoded[:len(encoded)-emptyListAndEnd]
 	}
-	rest := w.layout.footer
+	rest := w.template.footer
 	head := start(&fileMetaData{Version: rest.Version, Schema: rest.Schema, NumRows: w.rows})
 	if n := len(w.groups); n < longList>>4 {
 		head = append(head, byte(n<<4|structs))

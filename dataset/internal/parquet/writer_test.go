@@ -40,7 +40,7 @@ func fixed(t arrow.DataType, data []byte) arrow.Array {
 
 // tryWrite makes one row group of each list of records.
 func tryWrite(codec string, groups ...[]arrow.RecordBatch) ([]byte, error) {
-	own, err := NewLayout(groups[0][0].Schema(), WriteOptions{Codec: codec, Threads: 2})
+	own, err := NewTemplate(groups[0][0].Schema(), WriteOptions{Codec: codec, Threads: 2})
 	if err != nil {
 		return nil, err
 	}
@@ -228,7 +228,7 @@ func TestTheArrowSchemaDeclaresTheUnitOfInt96(t *testing.T) {
 	annotated := arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})
 	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
 		stamp := &arrow.TimestampType{Unit: unit}
-		own := must(NewLayout(arrow.NewSchema([]arrow.Field{
+		own := must(NewTemplate(arrow.NewSchema([]arrow.Field{
 			{Name: "time", Type: stamp, Metadata: annotated},
 			{Name: "needs an Arrow schema", Type: arrow.BinaryTypes.LargeString},
 		}, nil), WriteOptions{Codec: "none", Threads: 1}))

@@ -44,6 +44,14 @@ func (b Budget) Check(what string, bytes int64, copies int) error {
 	return b.check(what, bytes, b.Total/copies)
 }
 
+// ColumnBytes is about what it takes to describe a column, in a schema, a footer, a reader or a record.
+const ColumnBytes = 4 << 10
+
+// CheckColumns is [Budget.Check] for the description of so many columns.
+func (b Budget) CheckColumns(columns, copies int) error {
+	return b.Check("the description of its columns", ColumnBytes*int64(columns), copies)
+}
+
 // CheckDictionary is [Budget.Check] for an ordered dictionary, whose copies also have hash tables.
 func (b Budget) CheckDictionary(what string, size, entries, copies int) error {
 	const entryBytes, processBytes = 14, 20 << 20

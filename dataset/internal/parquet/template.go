@@ -15,8 +15,8 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
-// A Layout is what all the files of one schema and codec share. It is safe for concurrent use.
-type Layout struct {
+// A Template is what all the files of one schema and codec share. It is safe for concurrent use.
+type Template struct {
 	footer   fileMetaData // without row groups
 	codec    format.CompressionCodec
 	columns  []target
@@ -37,7 +37,7 @@ type hop struct {
 	index int
 }
 
-// WriteOptions configure a [Layout].
+// WriteOptions configure a [Template].
 type WriteOptions struct {
 	Codec   string
 	Threads int // for all the writers together
@@ -47,16 +47,16 @@ type WriteOptions struct {
 	DecimalBytes map[int]int
 }
 
-// NewLayout refuses a schema that Parquet cannot hold.
-func NewLayout(schema *arrow.Schema, options WriteOptions) (*Layout, error) {
+// NewTemplate refuses a schema that Parquet cannot hold.
+func NewTemplate(schema *arrow.Schema, options WriteOptions) (*Template, error) {
 	chosen, ok := codecs[options.Codec]
 	if !ok {
 		return nil, fmt.Errorf("the compression of Parquet is one of %s, not %q",
 			strings.Join(slices.Sorted(maps.Keys(codecs)), ", "), options.Codec)
 	}
-	l := &Layout{codec: chosen.id, encoders: make(chan *encoder, options.Threads)}
+	t := &Template{codec: chosen.id, encoders: make(chan *encoder, options.Threads)}
 	for range options.Threads {
-		l.encoders <- &encoder{newCompressor: chosen.new}
+		t.encoders <- &encoder{newCompressor: chosen.new}
 	}
 	root := schemaElement{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}
 	d := description{elements: []schemaElement{root}, misfits: map[int]misfits{}}
@@ -68,42 +68,42 @@ func NewLayout(schema *arrow.Schema, options WriteOptions) (*Layout, error) {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
 	}
-	l.footer = fileMetaData{Version: 1, Schema: d.elements, CreatedBy: createdBy}
+	t.footer = fileMetaData{Version: 1, Schema: d.elements, CreatedBy: createdBy}
 	metadata := schema.Metadata()
 	for i, key := range metadata.Keys() {
 		if key != schemaKey {
-			l.addMetadata(key, metadata.Values()[i])
+			t.addMetadata(key, metadata.Values()[i])
 		}
 	}
-	t, err := d.tree(&l.footer)
+	read, err := d.tree(&t.footer)
 	if err != nil {
 		return nil, err
 	}
 	// A file that had no Arrow schema gets none, so that every reader sees in it the types that it saw before. Nor does
 	// one in which it would say nothing new.
-	metadata = t.schema.Metadata()
-	if origin := encodeSchema(arrow.NewSchema(stored, &metadata)); origin != encodeSchema(t.schema) {
-		l.addMetadata(schemaKey, origin)
+	metadata = read.schema.Metadata()
+	if origin := encodeSchema(arrow.NewSchema(stored, &metadata)); origin != encodeSchema(read.schema) {
+		t.addMetadata(schemaKey, origin)
 	}
-	l.addTargets(t.roots, nil, d.leaves)
-	return l, nil
+	t.addTargets(read.roots, nil, d.leaves)
+	return t, nil
 }
 
-func (l *Layout) addMetadata(key, value string) {
-	l.footer.KeyValueMetadata = append(l.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: value})
+func (t *Template) addMetadata(key, value string) {
+	t.footer.KeyValueMetadata = append(t.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: value})
 }
 
-func (l *Layout) addTargets(nodes []*node, above []hop, types []arrow.DataType) {
+func (t *Template) addTargets(nodes []*node, above []hop, types []arrow.DataType) {
 	for i, n := range nodes {
 		path := append(slices.Clip(above), hop{n, i})
 		if n.children != nil {
-			l.addTargets(n.children, path, types)
+			t.addTargets(n.children, path, types)
 			continue
 		}
 		leaf := n.leaves[0]
 		conversion := conversionOf(types[leaf.index], leaf.element)
-		l.columns = append(l.columns, target{leaf, path, conversion, orderingOf(leaf.element)})
-		l.footer.ColumnOrders = append(l.footer.ColumnOrders, format.ColumnOrder{Value: new(format.TypeDefinedOrder)})
+		t.columns = append(t.columns, target{leaf, path, conversion, orderingOf(leaf.element)})
+		t.footer.ColumnOrders = append(t.footer.ColumnOrders, format.ColumnOrder{Value: new(format.TypeDefinedOrder)})
 	}
 }
 
