@@ -10,7 +10,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
-	"github.com/cleave-go/cleave/cmd/libcleave/internal/pandas"
+	"github.com/cleave-go/cleave/internal/pandas"
 )
 
 // withLabels calls use with a source whose rows keep their pandas labels wherever they go: a RangeIndex becomes a
@@ -21,7 +21,7 @@ func withLabels[T any](source chunked.Source, use func(chunked.Source) (T, error
 		return use(source)
 	}
 	if index.OnlyPositions() {
-		source.Schema = index.Dropped()
+		source.Schema = pandas.WithoutIndex(source.Schema)
 		return use(source)
 	}
 
@@ -42,9 +42,9 @@ func withLabels[T any](source chunked.Source, use func(chunked.Source) (T, error
 		}
 	}
 	if rows != index.Len() {
-		source.Schema = index.Dropped()
+		source.Schema = pandas.WithoutIndex(source.Schema)
 	} else {
-		source.Schema = index.AsColumn()
+		source.Schema = index.AsColumn(source.Schema)
 		if err := addLabels(source, counted, index); err != nil {
 			return none, err
 		}

@@ -3,41 +3,19 @@ package unify
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cleave-go/cleave/internal/pandas"
 )
 
-// An object is one of JSON, whose members are not yet parsed. Metadata that is not what it should be reads as empty.
+// An object is one of JSON, whose members are not yet parsed.
 type object map[string]json.RawMessage
 
-// Python writes numbers that JSON lacks. They pass through here as strings that start with this.
-const notANumber = `\u0000number `
-
-var (
-	stringOrNotANumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
-	quotedNotANumber   = regexp.MustCompile(`"` + regexp.QuoteMeta(notANumber) + `([-\w]+)"`)
-)
-
-// parseObject returns nil unless text is an object.
-func parseObject(text string) (o object) {
-	if text == "" || json.Unmarshal([]byte(text), &o) == nil {
-		return o
-	}
-	return parse[object]([]byte(stringOrNotANumber.ReplaceAllStringFunc(text, func(token string) string {
-		if token[0] == '"' {
-			return token
-		}
-		return `"` + notANumber + token + `"`
-	})))
-}
-
-// parse returns the zero value unless text is a T.
-func parse[T any](text json.RawMessage) (v T) {
-	if json.Unmarshal(text, &v) != nil {
-		return *new(T)
-	}
-	return v
-}
+// Much of the metadata comes from Python, so all of it is read as pandas' is.
+func parseObject(text string) object      { return pandas.ParseObject(text) }
+func parse[T any](text json.RawMessage) T { return pandas.Parse[T](text) }
 
 func encode(v any) json.RawMessage {
 	var text bytes.Buffer
@@ -47,24 +25,17 @@ func encode(v any) json.RawMessage {
 	return bytes.TrimSpace(text.Bytes())
 }
 
-func (o object) String() string {
-	text := string(encode(o))
-	if strings.Contains(text, notANumber) {
-		return quotedNotANumber.ReplaceAllString(text, "$1")
-	}
-	return text
-}
+func (o object) String() string { return pandas.RestoreNumbers(string(encode(o))) }
 
 func (o object) text(key string) string { return parse[string](o[key]) }
 
 // canonical returns one spelling for all those of some JSON, and any other text as it is.
 func canonical(text string) string {
-	var v any
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); !json.Valid([]byte(text)) || decoder.Decode(&v) != nil {
+	value := jsontext.Value(text)
+	if value.Format(jsontext.ReorderRawObjects(true)) != nil {
 		return text
 	}
-	return string(encode(v))
+	return string(value)
 }
 
 // agreed returns the members that o and other have alike, or other if o is nil.
@@ -72,9 +43,7 @@ func (o object) agreed(other object) object {
 	both := object{}
 	for key, value := range other {
 		if o == nil || bytes.Equal(o[key], value) || canonical(string(o[key])) == canonical(string(value)) {
-			if both[key] = value; bytes.Compare(o[key], value) > 0 {
-				both[key] = o[key]
-			}
+			both[key] = json.RawMessage(max(string(o[key]), string(value))) // whatever the order of the files
 		}
 	}
 	return both

@@ -47,7 +47,7 @@ type Table struct {
 	first   []arrow.Field
 
 	agreed   []pair // the metadata that every file has
-	pandas   pandas
+	pandas   frames
 	spark    spark
 	hive     hive
 	geo      geo

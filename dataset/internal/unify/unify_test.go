@@ -369,7 +369,7 @@ func TestCalendars(t *testing.T) {
 }
 
 func TestMetadataThatIsNotWhatItSeems(t *testing.T) {
-	for _, key := range []string{pandasKey, geoKey, SparkSchemaKey, huggingFaceKey} {
+	for _, key := range []string{"pandas", geoKey, SparkSchemaKey, huggingFaceKey} {
 		for _, value := range []string{
 			"", "text", "[]", "null", "{}",
 			`{"columns": [1, {}], "index_columns": [null], "fields": [{"name": "k"}], "info": 1}`,
