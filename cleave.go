@@ -13,17 +13,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 // Errors of this package, for [errors.Is]. Those about schemes and batches are in their own packages.
 var (
 	// ErrClosed marks a call on an engine or a partitioner that has been closed.
-	ErrClosed = errors.New("cleave: closed")
-	// ErrNoGPU marks a GPU that cannot be opened. The error also wraps the cause.
+	ErrClosed = backend.ErrClosed
+	// ErrNoGPU marks a GPU that cannot be opened, or that fails its check against the CPU. It comes with the cause.
 	ErrNoGPU = errors.New("cleave: no usable GPU")
-	// ErrDeviceCheck marks a GPU that treated known rows differently from the CPU when it was opened.
-	ErrDeviceCheck = errors.New("the device failed its check")
 )
 
 // Default returns the engine that has the default [Options]. The whole process shares it, so closing it does nothing.
@@ -34,7 +33,7 @@ var defaultEngine = sync.OnceValue(func() *Engine {
 	if err != nil {
 		panic(err) // the defaults ask for nothing that a machine can lack
 	}
-	e.shared = true
+	e.isDefault = true
 	return e
 })
 

@@ -7,8 +7,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/devicecheck"
 )
 
 // OnStream returns a context under which every call that works on the GPU, of an engine, a partitioner or a stage,
@@ -19,7 +22,7 @@ func OnStream(ctx context.Context, stream cuda.Stream, allocator gpu.Allocator) 
 
 // GPU returns the engine's device, which it opens and checks if it has not yet. After an error it may be called again.
 // That is the Device of a batch whose buffers the caller has allocated and passed to [gpu.Wrap]. The engine closes it.
-func (e *Engine) GPU() (*gpu.Backend, error) {
+func (e *Engine) GPU() (batch.Device, error) {
 	e.opening.Lock()
 	defer e.opening.Unlock()
 	switch {
@@ -36,7 +39,7 @@ func (e *Engine) GPU() (*gpu.Backend, error) {
 
 // An attempt is the outcome of trying to open the device.
 type attempt struct {
-	gpu *gpu.Backend
+	gpu backend.Device
 	err error
 
 	failures int // so far
@@ -51,9 +54,10 @@ func (a *attempt) due() bool {
 
 // tryDevice makes an attempt. The caller holds e.opening.
 func (e *Engine) tryDevice() *attempt {
-	a := new(attempt)
-	if a.gpu, a.err = e.openChecked(); a.err != nil {
-		a.err, a.failures, a.ended = fmt.Errorf("%w: %w", ErrNoGPU, a.err), 1, time.Now()
+	device, err := e.openChecked()
+	a := &attempt{gpu: device}
+	if err != nil {
+		a = &attempt{err: fmt.Errorf("%w: %w", ErrNoGPU, err), failures: 1, ended: time.Now()}
 		if last := e.opened.Load(); last != nil {
 			a.failures += last.failures
 		}
@@ -62,11 +66,23 @@ func (e *Engine) tryDevice() *attempt {
 	return a
 }
 
+func (e *Engine) openChecked() (backend.Device, error) {
+	device, err := gpu.Open(e.options.Device, e.options.Context)
+	if err != nil {
+		return nil, err
+	}
+	if err := devicecheck.Run(context.Background(), device, e.cpu); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", device.Name(), err), device.Close())
+	}
+	return device, nil
+}
+
 // deviceForUpload is [Engine.GPU] for a caller that can do without. It returns nil if there is none to be had.
-func (e *Engine) deviceForUpload(ctx context.Context) *gpu.Backend {
+func (e *Engine) deviceForUpload(ctx context.Context) backend.Device {
 	e.opening.Lock()
 	defer e.opening.Unlock()
-	if last := e.opened.Load(); e.closed.Load() || e.options.Backend == CPU || last != nil && !last.due() {
+	last := e.opened.Load()
+	if e.closed.Load() || e.options.Backend == CPU || last != nil && !last.due() {
 		return e.openDevice()
 	}
 	a := e.tryDevice()
@@ -85,11 +101,20 @@ func (e *Engine) lacksGPU(err error) bool {
 }
 
 // openDevice returns the GPU if it is open already.
-func (e *Engine) openDevice() *gpu.Backend {
+func (e *Engine) openDevice() backend.Device {
 	if a := e.opened.Load(); a != nil {
 		return a.gpu
 	}
 	return nil
+}
+
+// owner returns the engine's GPU, for data that claims to be on it.
+func (e *Engine) owner(claimed batch.Device) (backend.Device, error) {
+	device := e.openDevice()
+	if device == nil && !e.closed.Load() {
+		return nil, fmt.Errorf("%w: it is on %s, which another engine opened", batch.ErrDevice, claimed.Name())
+	}
+	return device, e.err()
 }
 
 // Trim gives the GPU memory that the engine keeps for reuse back to the driver now, for other libraries to have. It does

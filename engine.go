@@ -2,9 +2,7 @@ package cleave
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -13,7 +11,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/backend"
 )
 
 // Backend says where an engine works.
@@ -48,20 +46,16 @@ type Options struct {
 	Allocator memory.Allocator
 }
 
-// backend is what the CPU and the GPU both do, each with batches in its own memory.
-type backend interface {
-	Route(context.Context, *routing.Plan, *batch.Batch) (*batch.IDs, error)
-	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
-	Partition(context.Context, *routing.Plan, *batch.Batch) (*batch.Parts, error)
-}
+type handle = backend.Handle
 
 // An Engine owns what outlives a call: the device, its memory and the boundary tables on it. It is safe for
 // concurrent use.
 type Engine struct {
-	options Options
-	cpu     backend
-	shared  bool
-	closed  atomic.Bool
+	handle
+	options   Options
+	cpu       backend.Host
+	isDefault bool
+	closed    atomic.Bool
 
 	opening sync.Mutex              // held for an attempt to open the device
 	opened  atomic.Pointer[attempt] // the latest
@@ -69,20 +63,18 @@ type Engine struct {
 
 // Open returns an engine. For the GPU backend it opens the device, and checks it against the CPU.
 func Open(options Options) (*Engine, error) {
-	host, err := cpu.New(cpu.Options{Threads: options.Threads, Path: options.Path, Allocator: options.Allocator})
+	host, err := cpu.Open(options.Threads, options.Path, options.Allocator)
 	if err != nil {
 		return nil, err
 	}
-	options.Path = host.Path()
 	return open(options, host)
 }
 
-func open(options Options, host backend) (*Engine, error) {
+func open(options Options, host backend.Host) (*Engine, error) {
 	options.Backend = cmp.Or(options.Backend, Auto)
-	if options.Allocator == nil {
-		options.Allocator = memory.NewGoAllocator()
-	}
+	options.Path = cmp.Or(options.Path, cpu.Paths()[0])
 	e := &Engine{options: options, cpu: host}
+	e.handle = backend.NewHandle(host, e.err)
 	switch options.Backend {
 	case Auto, CPU:
 		return e, nil
@@ -99,7 +91,7 @@ func open(options Options, host backend) (*Engine, error) {
 // Close frees the device once the calls on it have returned. Results on the host stay valid; those on the device can
 // only be released.
 func (e *Engine) Close() error {
-	if e.shared || e.closed.Swap(true) {
+	if e.isDefault || e.closed.Swap(true) {
 		return nil
 	}
 	e.opening.Lock()
@@ -110,11 +102,12 @@ func (e *Engine) Close() error {
 	return nil
 }
 
-// Options returns those with which the engine was opened, with its backend, path and allocator filled in.
-func (e *Engine) Options() Options { return e.options }
-
-// Threads returns the most threads that one call uses on the CPU.
-func (e *Engine) Threads() int { return cmp.Or(e.options.Threads, runtime.GOMAXPROCS(0)) }
+func (e *Engine) err() error {
+	if e.closed.Load() {
+		return ErrClosed
+	}
+	return nil
+}
 
 // A Choice is where an engine would work on a batch, and why.
 type Choice struct {
@@ -128,30 +121,29 @@ func (c Choice) String() string { return fmt.Sprintf("%s (%s): %s", c.Backend, c
 // Choose says where the engine would work on b. Nil stands for any data on the host.
 func (e *Engine) Choose(b *batch.Batch) Choice {
 	onCPU := func(reason string) Choice { return Choice{CPU, string(e.options.Path), reason} }
-	switch o := e.opened.Load(); {
+	last := e.opened.Load()
+	switch {
 	case e.options.Backend == CPU:
 		return onCPU("it was asked for")
 	case e.options.Backend == GPU:
-		return Choice{GPU, o.gpu.Name(), "it was asked for"}
+		return Choice{GPU, last.gpu.Name(), "it was asked for"}
 	case b != nil && b.Device != nil:
 		return Choice{GPU, b.Device.Name(), "the data is on it"}
-	case o != nil && o.err != nil:
-		return onCPU(o.err.Error())
+	case last != nil && last.err != nil:
+		return onCPU(last.err.Error())
 	default:
 		return onCPU("the data is on the host")
 	}
 }
 
 // backendFor acts on what Choose says. Results of the backend that it returns live where b does.
-func (e *Engine) backendFor(b *batch.Batch) (backend, error) {
+func (e *Engine) backendFor(b *batch.Batch) (backend.Backend, error) {
 	switch {
 	case b.Device != nil:
 		return e.owner(b.Device)
-	case e.closed.Load():
-		return nil, ErrClosed
 	case e.options.Backend == GPU:
-		return roundTrip{e.openDevice(), e.options.Allocator}, nil
+		return backend.RoundTrip(e.openDevice(), e.cpu.Allocator()), e.err()
 	default:
-		return e.cpu, nil
+		return e.cpu, e.err()
 	}
 }

@@ -12,6 +12,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/devicecheck"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -19,10 +22,10 @@ import (
 )
 
 // skewed is a CPU with which no device can agree: one bit of its results is wrong.
-type skewed struct{ *cpu.Backend }
+type skewed struct{ backend.Host }
 
 func (s skewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
-	parts, err := s.Backend.Partition(ctx, plan, b)
+	parts, err := s.Host.Partition(ctx, plan, b)
 	if err == nil {
 		batch.Bytes(parts.Batch.Columns[1].Values)[100] ^= 1
 	}
@@ -32,11 +35,11 @@ func (s skewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batc
 func TestADeviceThatFailsItsCheck(t *testing.T) {
 	simctl.OpenDevice(t)
 	simctl.CheckLeaks(t)
-	host, err := cpu.New(cpu.Options{})
+	host, err := cpu.Open(0, "", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := open(Options{Backend: GPU}, skewed{host}); !errors.Is(err, ErrDeviceCheck) || !errors.Is(err, ErrNoGPU) {
+	if _, err := open(Options{Backend: GPU}, skewed{host}); !errors.Is(err, devicecheck.ErrFailed) || !errors.Is(err, ErrNoGPU) {
 		t.Errorf("the gpu backend opened with %v", err)
 	}
 
@@ -48,7 +51,7 @@ func TestADeviceThatFailsItsCheck(t *testing.T) {
 	if err != nil || b.Device != nil {
 		t.Fatalf("auto uploaded to %v, with %v", b, err)
 	}
-	if choice := auto.Choose(b); choice.Backend != CPU || !strings.Contains(choice.Reason, ErrDeviceCheck.Error()) {
+	if choice := auto.Choose(b); choice.Backend != CPU || !strings.Contains(choice.Reason, devicecheck.ErrFailed.Error()) {
 		t.Errorf("auto chose %s", choice)
 	}
 }
@@ -84,27 +87,45 @@ func TestTheCheckRunsEveryKernel(t *testing.T) {
 
 // onceSkewed is a CPU that gets one bit of one result wrong, in the last of its buffers.
 type onceSkewed struct {
-	*cpu.Backend
+	backend.Host
 	countdown *int
 }
 
 func (s onceSkewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
-	parts, err := s.Backend.Partition(ctx, plan, b)
-	if *s.countdown--; *s.countdown == 0 && err == nil {
-		for _, buffer := range slices.Backward(buffersOf(parts.Batch)) {
-			if len(buffer) > 0 {
-				buffer[min(5, len(buffer)-1)] ^= 1
-				break
-			}
+	parts, err := s.Host.Partition(ctx, plan, b)
+	if err == nil {
+		var buffers [][]byte
+		for i := range parts.Batch.Columns {
+			parts.Batch.Columns[i].EachBuffer(func(b *batch.Buffer) { buffers = append(buffers, batch.Bytes(*b)) })
 		}
+		s.skew(buffers...)
 	}
 	return parts, err
+}
+
+// Reshape joins the packed partitions of a trial again.
+func (s onceSkewed) Reshape(ctx context.Context, in []*batch.Batch, work func(reshape.Machine) backend.Releaser) error {
+	return s.Host.Reshape(ctx, in, func(m reshape.Machine) backend.Releaser {
+		joined := work(m).(*batch.Batch)
+		s.skew(batch.Bytes(joined.Columns[len(joined.Columns)-1].Values))
+		return joined
+	})
+}
+
+func (s onceSkewed) skew(buffers ...[]byte) {
+	*s.countdown--
+	for _, buffer := range slices.Backward(buffers) {
+		if *s.countdown == 0 && len(buffer) > 0 {
+			buffer[min(5, len(buffer)-1)] ^= 1
+			return
+		}
+	}
 }
 
 func TestTheCheckComparesEveryTrial(t *testing.T) {
 	simctl.OpenDevice(t)
 	simctl.CheckLeaks(t)
-	host, err := cpu.New(cpu.Options{})
+	host, err := cpu.Open(0, "", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +135,7 @@ func TestTheCheckComparesEveryTrial(t *testing.T) {
 		if err == nil {
 			defer engine.Close()
 		}
-		if skewed := countdown <= 0; skewed != errors.Is(err, ErrDeviceCheck) || !skewed && (err != nil || n == 1) {
+		if skewed := countdown <= 0; skewed != errors.Is(err, devicecheck.ErrFailed) || !skewed && (err != nil || n == 1) {
 			t.Fatalf("result %d was wrong: %t; got error %v", n, skewed, err)
 		} else if !skewed {
 			return

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 )
 
 // Move partitions a record by ids from [Partitioner.Route] or [batch.NewIDs]. An id out of range is an error.
@@ -22,19 +22,12 @@ func (e *Engine) Move(ctx context.Context, record arrow.RecordBatch, ids *batch.
 // MoveBatch is [Engine.Move] for a batch that may be on the device. The parts live where b does. The ids may be there
 // too, or on the host.
 func (e *Engine) MoveBatch(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	backend, err := e.backendFor(b)
+	on, err := e.backendFor(b)
 	if err != nil {
 		return nil, err
 	}
-	move := backend.Move
-	if device, ok := backend.(*gpu.Backend); ok && ids.Device == nil {
-		move = func(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-			return moveByHostIDs(ctx, device, b, ids)
-		}
+	if device, ok := on.(backend.Device); ok && ids.Device == nil {
+		return backend.MoveByHostIDs(ctx, device, b, ids)
 	}
-	parts, err := move(ctx, b, ids)
-	if err == nil {
-		parts.Plan = ids.Plan
-	}
-	return parts, err
+	return on.Move(ctx, b, ids)
 }

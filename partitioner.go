@@ -1,6 +1,7 @@
 package cleave
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -15,12 +17,13 @@ import (
 // A Partitioner applies one scheme to batches that have its key columns where its schema had them. It is safe for
 // concurrent use. A call gives a whole result, which the caller releases, or an error and nothing else.
 type Partitioner struct {
+	handle
 	engine *Engine
 	plan   *scheme.Plan
 
-	mu           sync.Mutex
-	closed       bool
-	releaseTable func() // set while the partitioner keeps its boundaries on the device
+	mu            sync.Mutex
+	closed        bool
+	releaseTables func() // set while the partitioner keeps its boundaries on the device
 }
 
 // New binds a scheme to a schema. While the partitioner is open its boundaries stay on the device, where all the
@@ -34,6 +37,7 @@ func (e *Engine) New(s scheme.Scheme, schema *arrow.Schema) (*Partitioner, error
 		return nil, err
 	}
 	p := &Partitioner{engine: e, plan: plan}
+	p.handle = backend.NewHandle(e.cpu, func() error { return p.ready(context.Background(), false) })
 	if err := p.ready(context.Background(), e.options.Backend == GPU); err != nil {
 		return nil, err
 	}
@@ -47,15 +51,12 @@ func (p *Partitioner) Plan() *scheme.Plan { return p.plan }
 func (p *Partitioner) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.releaseTable != nil {
-		p.releaseTable()
+	if p.releaseTables != nil {
+		p.releaseTables()
 	}
-	p.closed, p.releaseTable = true, nil
+	p.closed = true
 	return nil
 }
-
-// Err returns [ErrClosed] once the partitioner or its engine has been closed, and nil until then.
-func (p *Partitioner) Err() error { return p.ready(context.Background(), false) }
 
 // A CallOption changes one call of a partitioner.
 type CallOption func(*call)
@@ -80,38 +81,13 @@ func (p *Partitioner) Partition(ctx context.Context, record arrow.RecordBatch, o
 
 // PartitionBatch is [Partitioner.Partition] for a batch that may be on the device. The parts live where b does.
 func (p *Partitioner) PartitionBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.Parts, error) {
-	parts, err := run(ctx, p, backend.Partition, routing.Of(p.plan), b, options)
-	if err == nil {
-		parts.Plan = p.plan
-	}
-	return parts, err
+	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.Partition)
 }
 
 // PartitionPacked gives what [Engine.PackParts] would make of [Partitioner.PartitionBatch]. The bodies live where b
 // does. On a GPU, flat columns are moved only once: straight into those.
 func (p *Partitioner) PartitionPacked(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.PackedParts, error) {
-	packed, err := run(ctx, p, p.engine.partitionPacked, routing.Of(p.plan), b, options)
-	if err == nil {
-		packed.Plan = p.plan
-	}
-	return packed, err
-}
-
-func (e *Engine) partitionPacked(on backend, ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) { //nolint:revive // the order of a method expression
-	if packer, ok := on.(packer); ok {
-		return packer.PartitionPacked(ctx, plan, b)
-	}
-	parts, err := on.Partition(ctx, plan, b)
-	if err != nil {
-		return nil, err
-	}
-	defer parts.Release()
-	return e.PackParts(ctx, parts)
-}
-
-// A packer is a backend that packs as it partitions.
-type packer interface {
-	PartitionPacked(context.Context, *routing.Plan, *batch.Batch) (*batch.PackedParts, error)
+	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.PartitionPacked)
 }
 
 // Route returns the partition of each row of a record. It reads only the key columns; the others may be of any type.
@@ -124,43 +100,43 @@ func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, optio
 		return nil, err
 	}
 	defer keys.Release()
-	return p.route(ctx, routing.Of(p.plan).KeysOnly(), keys, options)
+	return apply(ctx, p, routing.Of(p.plan).KeysOnly(), keys, options, backend.Backend.Route)
 }
 
 // RouteBatch is [Partitioner.Route] for a batch that may be on the device. The ids live where b does.
 func (p *Partitioner) RouteBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
-	return p.route(ctx, routing.Of(p.plan), b, options)
+	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.Route)
 }
 
-func (p *Partitioner) route(ctx context.Context, plan *routing.Plan, b *batch.Batch, options []CallOption) (*batch.IDs, error) {
-	ids, err := run(ctx, p, backend.Route, plan, b, options)
-	if err == nil {
-		ids.Plan = p.plan
-	}
-	return ids, err
-}
-
-// run takes a step on the backend that b calls for.
-func run[Result any](
-	ctx context.Context, p *Partitioner,
-	step func(backend, context.Context, *routing.Plan, *batch.Batch) (*Result, error),
-	plan *routing.Plan, b *batch.Batch, options []CallOption,
+// apply calls a method of the backend that b calls for, and gives the result the plan by which it knows its labels.
+func apply[Result batch.Parts | batch.PackedParts | batch.IDs](
+	ctx context.Context, p *Partitioner, plan *routing.Plan, b *batch.Batch, options []CallOption,
+	method func(backend.Backend, context.Context, *routing.Plan, *batch.Batch) (*Result, error),
 ) (*Result, error) {
 	var c call
 	for _, option := range options {
 		option(&c)
 	}
-	chosen, err := p.engine.backendFor(b)
-	if err == nil {
-		err = plan.Accepts(b.Schema)
-	}
-	if err == nil {
-		err = p.ready(ctx, b.Device != nil)
-	}
+	on, err := p.engine.backendFor(b)
 	if err != nil {
 		return nil, err
 	}
-	return step(chosen, ctx, plan.StartingAt(c.first), b)
+	if err := cmp.Or(plan.Accepts(b.Schema), p.ready(ctx, b.Device != nil)); err != nil {
+		return nil, err
+	}
+	result, err := method(on, ctx, plan.StartingAt(c.first), b)
+	if err != nil {
+		return nil, err
+	}
+	switch result := any(result).(type) {
+	case *batch.Parts:
+		result.Plan = p.plan
+	case *batch.PackedParts:
+		result.Plan = p.plan
+	case *batch.IDs:
+		result.Plan = p.plan
+	}
+	return result, nil
 }
 
 // ready fails if p is closed. For work on the device, it sees that the boundaries are resident.
@@ -170,11 +146,11 @@ func (p *Partitioner) ready(ctx context.Context, onDevice bool) (err error) {
 	if p.closed || p.engine.closed.Load() {
 		return ErrClosed
 	}
-	if !onDevice || p.releaseTable != nil {
+	if !onDevice || p.releaseTables != nil {
 		return nil
 	}
 	if tables := routing.Of(p.plan).Tables(); len(tables) > 0 {
-		p.releaseTable, err = p.engine.openDevice().Hold(ctx, tables...)
+		p.releaseTables, err = p.engine.openDevice().Hold(ctx, tables...)
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/ipcstream"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
@@ -17,7 +17,7 @@ import (
 // use. Dictionaries that differ are merged; an ordered one stays whole. If no one batch can hold the rows, the error
 // matches [batch.ErrOverflow].
 //
-// Like the other methods of this file it works where the data is, whatever the backend, and its result lives there.
+// Like the methods that pack and unpack, it works where the data is, whatever the backend, and its result lives there.
 func (e *Engine) Concat(ctx context.Context, batches ...*batch.Batch) (*batch.Batch, error) {
 	if err := reshape.CheckConcat(batches); err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (e *Engine) Pack(ctx context.Context, b *batch.Batch) (*batch.Packed, error
 	return packed.Packed(0), nil
 }
 
-// PackParts is [Engine.Pack] of every run of rows between the offsets of parts, which may be any that do not fall.
+// PackParts is [Engine.Pack] of every span of rows between the offsets of parts, which may be any that do not fall.
 func (e *Engine) PackParts(ctx context.Context, parts *batch.Parts) (*batch.PackedParts, error) {
 	if err := reshape.CheckParts(parts); err != nil {
 		return nil, err
@@ -127,29 +127,16 @@ func (e *Engine) WriteIPC(ctx context.Context, w io.Writer, b *batch.Batch) erro
 }
 
 // inPlace runs work on the machine that has the batches.
-func inPlace[Result interface{ Release() }](
+func inPlace[Result backend.Releaser](
 	ctx context.Context, e *Engine, batches []*batch.Batch, work func(reshape.Machine) Result,
-) (none Result, err error) {
+) (none Result, _ error) {
+	var on backend.Resident = e.cpu
+	err := e.err()
 	if place := batches[0].Device; place != nil {
-		device, err := e.owner(place)
-		if err != nil {
-			return none, err
-		}
-		return gpu.Reshape(ctx, device, batches, work)
+		on, err = e.owner(place)
 	}
-	if e.closed.Load() {
-		return none, ErrClosed
+	if err != nil {
+		return none, err
 	}
-	for _, b := range batches {
-		if b.Device != nil {
-			return none, fmt.Errorf("%w: one batch is on the host, and another on %s", batch.ErrDevice, b.Device.Name())
-		}
-		if err := b.Check(); err != nil {
-			return none, err
-		}
-	}
-	m := reshape.NewHost(ctx, e.options.Allocator, e.Threads())
-	defer m.Release()
-	result := work(m)
-	return result, m.Err()
+	return backend.Reshape(ctx, on, batches, work)
 }

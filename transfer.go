@@ -5,14 +5,10 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -22,8 +18,8 @@ import (
 // So does an Auto engine whose GPU fails to open, but that logs a warning to [log/slog], and later uploads try again.
 // To get the error instead, call [Engine.GPU] first.
 func (e *Engine) Upload(ctx context.Context, record arrow.RecordBatch) (*batch.Batch, error) {
-	if e.closed.Load() {
-		return nil, ErrClosed
+	if err := e.err(); err != nil {
+		return nil, err
 	}
 	host, err := batch.FromRecord(record)
 	if err != nil {
@@ -88,7 +84,7 @@ func (e *Engine) DownloadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, e
 	if err != nil {
 		return nil, err
 	}
-	return device.DownloadIDs(ctx, ids, e.options.Allocator)
+	return device.DownloadIDs(ctx, ids, e.cpu.Allocator())
 }
 
 // Boundaries makes a boundary table of a batch, which may be on the device. The host gets a copy, once, for
@@ -110,100 +106,5 @@ func (e *Engine) toHost(ctx context.Context, b *batch.Batch) (*batch.Batch, erro
 	if err != nil {
 		return nil, err
 	}
-	return device.Download(ctx, b, e.options.Allocator)
-}
-
-// owner returns the engine's GPU, for data that claims to be on it.
-func (e *Engine) owner(claimed batch.Device) (*gpu.Backend, error) {
-	switch device := e.openDevice(); {
-	case e.closed.Load():
-		return nil, ErrClosed
-	case device == nil:
-		return nil, fmt.Errorf("%w: it is on %s, which another engine opened", batch.ErrDevice, claimed.Name())
-	default:
-		return device, nil
-	}
-}
-
-// roundTrip is the GPU as a backend for host batches: it uploads each, and downloads the result.
-type roundTrip struct {
-	device    *gpu.Backend
-	allocator memory.Allocator
-}
-
-func (r roundTrip) Route(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.IDs, error) {
-	keys := host.Select(plan.Columns())
-	defer keys.Release()
-	resident, err := r.device.Upload(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	defer resident.Release()
-	ids, err := r.device.Route(ctx, plan.KeysOnly(), resident)
-	if err != nil {
-		return nil, err
-	}
-	defer ids.Release()
-	return r.device.DownloadIDs(ctx, ids, r.allocator)
-}
-
-func (r roundTrip) Move(ctx context.Context, host *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	if err := reshape.CheckIDs(ids, host); err != nil {
-		return nil, err
-	}
-	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
-		return moveByHostIDs(ctx, r.device, resident, ids)
-	})
-}
-
-func (r roundTrip) Partition(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.Parts, error) {
-	if err := reshape.CheckPartitions(plan.Partitions); err != nil && !plan.Sparse() {
-		return nil, err
-	}
-	return r.through(ctx, host, func(resident *batch.Batch) (*batch.Parts, error) {
-		return r.device.Partition(ctx, plan, resident)
-	})
-}
-
-func (r roundTrip) PartitionPacked(ctx context.Context, plan *routing.Plan, host *batch.Batch) (*batch.PackedParts, error) {
-	resident, err := r.device.Upload(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	packed, err := r.device.PartitionPacked(ctx, plan, resident)
-	resident.Release()
-	if err != nil {
-		return nil, err
-	}
-	defer packed.Release()
-	return r.device.DownloadPacked(ctx, packed, r.allocator)
-}
-
-func (r roundTrip) through(
-	ctx context.Context, host *batch.Batch, move func(*batch.Batch) (*batch.Parts, error),
-) (*batch.Parts, error) {
-	resident, err := r.device.Upload(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	parts, err := move(resident)
-	resident.Release()
-	if err != nil {
-		return nil, err
-	}
-	defer parts.Release()
-	moved, err := r.device.Download(ctx, parts.Batch, r.allocator)
-	if err != nil {
-		return nil, err
-	}
-	return &batch.Parts{Batch: moved, Offsets: parts.Offsets, Slots: parts.Slots}, nil
-}
-
-func moveByHostIDs(ctx context.Context, device *gpu.Backend, resident *batch.Batch, host *batch.IDs) (*batch.Parts, error) {
-	ids, err := device.UploadIDs(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	defer ids.Release()
-	return device.Move(ctx, resident, ids)
+	return device.Download(ctx, b, e.cpu.Allocator())
 }

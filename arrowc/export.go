@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -38,10 +38,9 @@ func Export(b *batch.Batch, out *Array) error {
 }
 
 // ExportDevice is [Export] for a batch that may be on the GPU. Its event is then recorded on the stream of ctx. The
-// array may outlive the engine. The consumer may release it while work of its own is still queued on the buffers: see
-// [gpu.Backend.Lend].
+// array may outlive the engine. The consumer may release it while work of its own is still queued on the buffers.
 func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
-	device, known := b.Device.(*gpu.Backend)
+	device, known := b.Device.(backend.Device)
 	if b.Device != nil && !known {
 		return fmt.Errorf("%w: %s is not a GPU", batch.ErrDevice, b.Device.Name())
 	}
@@ -62,13 +61,13 @@ func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
 		return err
 	}
 	if device != nil {
-		event, err := device.Signal(ctx)
+		event, destroy, err := device.Signal(ctx)
 		if err != nil {
 			return err
 		}
-		ex.cleanups = append(ex.cleanups, event.Release)
+		ex.cleanups = append(ex.cleanups, destroy)
 		exported.DeviceType, exported.DeviceID = CUDA, int64(device.Ordinal())
-		exported.SyncEvent = copyToC(ex.owner, uintptr(event.Handle))
+		exported.SyncEvent = copyToC(ex.owner, event)
 	}
 	ex.sealArray(&exported.Array)
 	overwrite(out, exported)
@@ -76,18 +75,17 @@ func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
 }
 
 // onMachine gives work the vector operations of a device, or for nil of the host.
-func onMachine(ctx context.Context, device *gpu.Backend, work func(reshape.Machine)) error {
+func onMachine(ctx context.Context, device backend.Device, work func(reshape.Machine)) error {
 	if device == nil {
 		host := reshape.NewHost(ctx, memory.DefaultAllocator, 1)
 		defer host.Release()
 		work(host)
 		return host.Err()
 	}
-	_, err := gpu.Reshape(ctx, device, nil, func(m reshape.Machine) *batch.Batch {
+	return device.Reshape(ctx, nil, func(m reshape.Machine) backend.Releaser {
 		work(m)
-		return new(batch.Batch)
+		return nil
 	})
-	return err
 }
 
 func countNulls(m reshape.Machine, c *batch.Column, rows int) int {

@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -50,8 +51,8 @@ func ImportDevice(
 type importer struct {
 	root   *Array
 	owner  *owner
-	device *gpu.Backend // nil on the host
-	event  cuda.Event
+	device backend.Device // nil on the host
+	event  uintptr        // a CUevent, or 0
 
 	strings []unsized
 }
@@ -77,15 +78,17 @@ func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *Devi
 		return fmt.Errorf("%w: Arrow device type %d is neither the CPU nor CUDA", batch.ErrDevice, from.DeviceType)
 	}
 	if from.SyncEvent != nil {
-		im.event = cuda.Event(*from.SyncEvent)
+		im.event = *from.SyncEvent
 	}
 	if from.DeviceType == CUDAHost && im.event == 0 {
 		return nil
 	}
-	device, err := engine.GPU()
-	switch {
-	case err != nil:
+	opened, err := engine.GPU()
+	if err != nil {
 		return err
+	}
+	device := opened.(backend.Device)
+	switch {
 	case from.DeviceType == CUDAHost:
 		return device.Await(ctx, im.event)
 	case from.DeviceID != int64(device.Ordinal()):
@@ -119,10 +122,7 @@ func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Bat
 		return nil, err
 	}
 
-	b := &batch.Batch{Schema: schema, Rows: length}
-	if im.device != nil {
-		b.Device = im.device
-	}
+	b := &batch.Batch{Schema: schema, Rows: length, Device: im.device}
 	for k := range rows.Children {
 		column := &rows.Children[k].Column
 		if rows.Children[k].Len < rows.Offset+length {
@@ -264,9 +264,9 @@ func (im *importer) viewData(c *batch.Column, addresses []uintptr) error {
 
 // sizeStrings reads the last offset of every string column, after the array's event.
 func (im *importer) sizeStrings(ctx context.Context) error {
-	reads := make([]gpu.Read, len(im.strings))
+	reads := make([]backend.Read, len(im.strings))
 	for i, s := range im.strings {
-		reads[i] = gpu.Read{To: make([]byte, 8)[:s.column.Width], From: cuda.DevicePtr(s.lastOffset)}
+		reads[i] = backend.Read{To: make([]byte, 8)[:s.column.Width], From: s.lastOffset}
 		if im.device == nil {
 			copy(reads[i].To, hostBytes(s.lastOffset, s.column.Width))
 		}

@@ -1,8 +1,10 @@
 // Package cpu is the backend for batches in host memory.
 //
-// It cuts a batch into one run of rows for each thread. The threads route and count their rows, a scan turns the
-// counts into each thread's share of each partition, and the threads then scatter their rows, a column or two at a time. The
-// result does not depend on the number of threads or on the instruction set.
+// An engine opens it: see cleave.Options.
+//
+// It cuts a batch into one span of rows for each thread. The threads route and count their rows, a scan turns the
+// counts into each thread's place in each partition, and the threads then scatter their rows, a column or two at a
+// time. The result does not depend on the number of threads or on the instruction set.
 package cpu
 
 import (
@@ -16,53 +18,45 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// Options configure a backend. The zero value is the default.
-type Options struct {
-	// Threads is the most that one call uses. The default is GOMAXPROCS.
-	Threads int
-	// Path forces an instruction set. The default is the first of [Paths].
-	Path Path
-	// Allocator provides results. The default is the garbage-collected heap.
-	Allocator memory.Allocator
-}
-
-// A Backend routes and moves host batches. It is safe for concurrent use, and needs no closing.
-type Backend struct {
+// A host is the [backend.Host].
+type host struct {
 	threads   int
-	path      Path
 	kernels   *kernel.Set
 	allocator memory.Allocator
-	scratch   sync.Pool
+	scratch   *sync.Pool
 }
 
-// New returns a backend, or an error if this processor cannot run the path that options ask for.
-func New(options Options) (*Backend, error) {
-	if options.Threads < 0 {
-		return nil, fmt.Errorf("cpu: %d threads; give a positive number, or 0 for all cores", options.Threads)
+// Open returns the backend, for cleave's own use. A call uses at most the given threads, or for 0 GOMAXPROCS, and takes
+// its results from allocator, or for nil from the garbage-collected heap. An empty path is the first of [Paths].
+func Open(threads int, path Path, allocator memory.Allocator) (backend.Host, error) {
+	if threads < 0 {
+		return nil, fmt.Errorf("cpu: %d threads; give a positive number, or 0 for all cores", threads)
 	}
-	b := &Backend{threads: options.Threads, path: cmp.Or(options.Path, Paths()[0]), allocator: options.Allocator}
-	if b.kernels = b.path.kernels(); b.kernels == nil {
-		return nil, fmt.Errorf("cpu: the path %q cannot run here; these can: %v", b.path, Paths())
+	kernels := cmp.Or(path, Paths()[0]).kernels()
+	if kernels == nil {
+		return nil, fmt.Errorf("cpu: the path %q cannot run here; these can: %v", path, Paths())
 	}
-	if b.allocator == nil {
-		b.allocator = memory.NewGoAllocator()
+	if allocator == nil {
+		allocator = memory.NewGoAllocator()
 	}
-	b.scratch.New = func() any { return new(scratch) }
-	return b, nil
+	return &host{threads, kernels, allocator, newScratchPool()}, nil
 }
 
-// Path returns the instruction set in use.
-func (b *Backend) Path() Path { return b.path }
+func newScratchPool() *sync.Pool { return &sync.Pool{New: func() any { return new(scratch) }} }
 
-// Threads returns the most threads that one call uses.
-func (b *Backend) Threads() int { return cmp.Or(b.threads, runtime.GOMAXPROCS(0)) }
+func (b *host) Threads() int                { return cmp.Or(b.threads, runtime.GOMAXPROCS(0)) }
+func (b *host) Allocator() memory.Allocator { return b.allocator }
 
-// Route returns the partition of each row.
-func (b *Backend) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.IDs, error) {
+func (b *host) WithAllocator(allocator memory.Allocator) backend.Host {
+	return &host{b.threads, b.kernels, allocator, b.scratch}
+}
+
+func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.IDs, error) {
 	if err := checkKeyed(plan, in); err != nil {
 		return nil, err
 	}
@@ -81,8 +75,7 @@ func (b *Backend) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch
 	return ids, nil
 }
 
-// Move orders the rows by the given ids.
-func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+func (b *host) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
 	if err := cmp.Or(check(in), reshape.CheckIDs(ids, in)); err != nil {
 		return nil, err
 	}
@@ -93,13 +86,13 @@ func (b *Backend) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*b
 	}
 	parts, err := j.move(ids.Values())
 	if err == nil {
-		parts.Slots = ids.Slots
+		parts.Plan, parts.Slots = ids.Plan, ids.Slots
 	}
 	return parts, err
 }
 
-// Partition is Route and Move in one, which counts the ids while they are in the cache.
-func (b *Backend) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.Parts, error) {
+// Partition counts the ids while they are in the cache.
+func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.Parts, error) {
 	if plan.Sparse() { // the partitions are not known until every row has been routed
 		ids, err := b.Route(ctx, plan, in)
 		if err != nil {
@@ -118,6 +111,27 @@ func (b *Backend) Partition(ctx context.Context, plan *routing.Plan, in *batch.B
 		return nil, err
 	}
 	return j.move(ids)
+}
+
+func (b *host) PartitionPacked(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.PackedParts, error) {
+	parts, err := b.Partition(ctx, plan, in)
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Release()
+	return backend.Reshape(ctx, b, nil, func(m reshape.Machine) *batch.PackedParts { return reshape.PackParts(m, parts) })
+}
+
+func (b *host) Reshape(ctx context.Context, inputs []*batch.Batch, work func(reshape.Machine) backend.Releaser) error {
+	for _, in := range inputs {
+		if err := check(in); err != nil {
+			return err
+		}
+	}
+	m := reshape.NewHost(ctx, b.allocator, b.Threads())
+	defer m.Release()
+	work(m)
+	return m.Err()
 }
 
 func check(in *batch.Batch) error {

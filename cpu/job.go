@@ -19,7 +19,7 @@ const (
 
 // A job is one call on one batch.
 type job struct {
-	*Backend
+	*host
 	*scratch
 	ctx        context.Context
 	in         *batch.Batch
@@ -56,12 +56,12 @@ type worker struct {
 	combined     *slotSet        // room for those of several terms
 }
 
-func (b *Backend) start(ctx context.Context, in *batch.Batch, partitions int) *job {
+func (b *host) start(ctx context.Context, in *batch.Batch, partitions int) *job {
 	return b.startOn(ctx, in, partitions, b.Threads())
 }
 
-func (b *Backend) startOn(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
-	j := &job{Backend: b, scratch: b.scratch.Get().(*scratch), ctx: ctx, in: in, partitions: partitions}
+func (b *host) startOn(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
+	j := &job{host: b, scratch: b.scratch.Get().(*scratch), ctx: ctx, in: in, partitions: partitions}
 	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
 	count := max(1, min(threads, in.Rows/max(minWorkerRows, partitions)))
 	for len(j.allWorkers) < count {
@@ -92,7 +92,7 @@ func (j *job) finish() {
 	for _, ids := range j.derived {
 		ids.Release()
 	}
-	j.Backend.scratch.Put(j.scratch)
+	j.host.scratch.Put(j.scratch)
 }
 
 // together runs work on every worker at once.

@@ -97,7 +97,7 @@ func TestRangesWhoseRowsTieWithBoundaries(t *testing.T) {
 		plan, in := routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))
 		var checked []uint32
 		for _, path := range cpu.Paths() {
-			ids := ok(ok(cpu.New(cpu.Options{Threads: 1, Path: path})).Route(t.Context(), plan, in)).Values()
+			ids := ok(ok(cpu.Open(1, path, nil)).Route(t.Context(), plan, in)).Values()
 			if slices.Equal(ids, checked) {
 				continue
 			}
@@ -119,7 +119,7 @@ func TestADecimalBeyondItsBoundariesWordIsNoneOfThem(t *testing.T) {
 	for inclusive, want := range map[bool][]uint32{false: {1, 2, 0, 2}, true: {0, 1, 0, 2}} {
 		rule := rangeOfFirstRows(record, []string{"k0"}, 2)
 		rule.UpperInclusive = inclusive
-		ids := ok(ok(cpu.New(cpu.Options{})).Route(t.Context(), routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))))
+		ids := ok(ok(cpu.Open(0, "", nil)).Route(t.Context(), routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))))
 		if !slices.Equal(ids.Values(), want) {
 			t.Errorf("upper inclusive %t: the ids are %v, not %v", inclusive, ids.Values(), want)
 		}
@@ -130,7 +130,7 @@ func TestFaultsInADictionaryKeyCountOnlyWhereARowMeetsThem(t *testing.T) {
 	const rows, faulty = 3000, 2222
 	record, names := keyRecord(rows, number, wordsAfter(codedAs, 5, ""))
 	plan, in := routing.Of(ok(rangeOfFirstRows(record, names, 15).Bind(record.Schema()))), ok(batch.FromRecord(record))
-	backend := ok(cpu.New(cpu.Options{Threads: 1}))
+	backend := ok(cpu.Open(1, "", nil))
 	want := ok(backend.Route(t.Context(), plan, in)).Values()
 
 	indices, dictionary := mem.View[int32](batch.Bytes(in.Columns[1].Values)), &in.Columns[1].Children[0]

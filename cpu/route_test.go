@@ -89,7 +89,7 @@ func ok[T any](value T, err error) T {
 
 // router returns a function that routes a record once, on one thread.
 func router(tb testing.TB, path cpu.Path, rule scheme.Scheme, record arrow.RecordBatch) func() {
-	backend := ok(cpu.New(cpu.Options{Threads: 1, Path: path, Allocator: batch.NewPool()}))
+	backend := ok(cpu.Open(1, path, batch.NewPool()))
 	plan, in := routing.Of(ok(rule.Bind(record.Schema()))), ok(batch.FromRecord(record))
 	return func() { ok(backend.Route(tb.Context(), plan, in)).Release() }
 }

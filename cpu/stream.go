@@ -7,25 +7,15 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/onepass"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// StreamOptions say what a [Stream] makes, and where that goes.
-type StreamOptions struct {
-	// Budget is the most bytes that the stream holds, and Target the size of a piece, at most an eighth of that.
-	Budget, Target int
-	// Send borrows a piece. Its columns start at offset 0, have exact null counts, and share memory with no other rows.
-	Send func(scheme.Label, *batch.Batch) error
-	// Hold is told the bytes of the open pieces whenever they grow.
-	Hold func(bytes int)
-}
-
-// A Stream moves each row straight into its partition's open piece. It is what package shuffle runs on the CPU. After an
-// error or a panic it can only be discarded.
-type Stream struct {
-	backend *Backend
-	mover   *Backend // like that, with the allocator of the move in hand
+// A stream is a [backend.Stream].
+type stream struct {
+	backend *host
+	mover   *host // like that, with the allocator of the move in hand
 	ctx     context.Context
 	plan    *routing.Plan
 	pieces  *onepass.Stream
@@ -33,15 +23,12 @@ type Stream struct {
 	ids     []uint32
 }
 
-// NewStream returns a stream of batches like the given one, which the plan accepts. It returns nil unless their columns
-// are flat, dictionaries of flat values, or structs of those.
-func (b *Backend) NewStream(ctx context.Context, plan *routing.Plan, like *batch.Batch, options StreamOptions) *Stream {
+func (b *host) NewStream(ctx context.Context, plan *routing.Plan, like *batch.Batch, options backend.StreamOptions) backend.Stream {
 	if !onepass.Takes(like.Columns...) {
 		return nil
 	}
-	s := &Stream{backend: b, ctx: ctx, plan: plan}
-	s.mover = &Backend{threads: b.threads, path: b.path, kernels: b.kernels}
-	s.mover.scratch.New = b.scratch.New
+	s := &stream{backend: b, ctx: ctx, plan: plan}
+	s.mover = &host{threads: b.threads, kernels: b.kernels, scratch: newScratchPool()}
 	s.pieces = onepass.New(like, onepass.Config{
 		Kernels: b.kernels, Threads: b.Threads(), Allocator: b.allocator, Move: s.move,
 		Budget: options.Budget, Target: options.Target, Hold: options.Hold,
@@ -58,12 +45,9 @@ func (b *Backend) NewStream(ctx context.Context, plan *routing.Plan, like *batch
 	return s
 }
 
-// MostRows returns the most rows that Add takes at once.
-func (s *Stream) MostRows() int { return s.pieces.MostRows() }
+func (s *stream) MostRows() int { return s.pieces.MostRows() }
 
-// Add takes a checked batch that has rows, of which the first is row first of the stream. It sends the pieces that
-// they complete.
-func (s *Stream) Add(in *batch.Batch, first uint64) error {
+func (s *stream) Add(in *batch.Batch, first uint64) error {
 	if s.plan.Sparse() {
 		return s.addSparse(in)
 	}
@@ -88,16 +72,13 @@ func (s *Stream) Add(in *batch.Batch, first uint64) error {
 	return nil
 }
 
-// Flush sends every row that is held.
-func (s *Stream) Flush() error { return s.pieces.Flush() }
+func (s *stream) Flush() error { return s.pieces.Flush() }
 
-// Empty is Flush, after which the stream holds no dictionary either.
-func (s *Stream) Empty() error { return s.pieces.Empty() }
+func (s *stream) Empty() error { return s.pieces.Empty() }
 
-// Discard frees all that is held.
-func (s *Stream) Discard() { s.pieces.Discard() }
+func (s *stream) Discard() { s.pieces.Discard() }
 
-func (s *Stream) move(flat *batch.Batch, ids []uint32, count int, allocator memory.Allocator) (*batch.Parts, error) {
+func (s *stream) move(flat *batch.Batch, ids []uint32, count int, allocator memory.Allocator) (*batch.Parts, error) {
 	s.mover.allocator = allocator
 	j := s.mover.startOn(s.ctx, flat, count, s.pieces.SpareThreads())
 	defer j.finish()

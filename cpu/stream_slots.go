@@ -22,7 +22,7 @@ const (
 	busySlotRows = 1 << 12
 )
 
-func (s *Stream) addSparse(in *batch.Batch) error {
+func (s *stream) addSparse(in *batch.Batch) error {
 	routed, err := s.backend.Route(s.ctx, s.plan, in)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (s *Stream) addSparse(in *batch.Batch) error {
 
 // renumber flushes a stream that has run out of numbers, and is about to need so many. One that merely moves on through
 // time starts again as it was. One that is spread over many slots gets ready for those.
-func (s *Stream) renumber(needed int) error {
+func (s *stream) renumber(needed int) error {
 	if err := s.pieces.Flush(); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // A buffer is a [mem.DeviceBuffer] that a call has allocated. It has room for its padding.
@@ -15,7 +14,7 @@ type buffer struct {
 	free       func() // may be nil
 	references atomic.Int64
 	pooled     bool        // whether its memory is the pool's
-	lent       atomic.Bool // see [Backend.Lend]
+	lent       atomic.Bool // see [backend.Device.Lend]
 }
 
 func newBuffer(address cuda.DevicePtr, size int, free func()) *buffer {
@@ -40,20 +39,17 @@ func (b *buffer) Release() {
 type foreignBuffer struct{ *buffer }
 
 // Wrap makes a buffer of size bytes of device memory that the caller has allocated, for a [batch.Batch] or
-// [batch.IDs] whose Device is a backend with the same context. The address and the size are trusted. The last Release
+// [batch.IDs] whose Device is an engine's GPU with the same context. The address and the size are trusted. The last Release
 // calls release, unless that is nil.
 //
 // Numbers that are keys, offsets or ids must be aligned to their width. Nothing needs padding.
-func Wrap(address cuda.DevicePtr, size int, release func()) mem.DeviceBuffer {
+func Wrap(address cuda.DevicePtr, size int, release func()) batch.Buffer {
 	return foreignBuffer{newBuffer(address, size, release)}
 }
 
-// Lend holds buffers for another library, which may call release, once, while work of its own on them is still queued
-// on any stream of the backend's context. Their memory is neither reused nor freed before that work is done.
-//
-// If they all came from the backend's pool, release does not wait while that is open and on: the pool does, when it
-// next needs that memory. Other memory goes back to an owner who would not, so then release waits for the whole context.
-func (g *Backend) Lend(buffers []batch.Buffer) (release func()) {
+// Lend's release does not wait for buffers of the pool, while that is open and on: the pool waits instead, when it next
+// needs their memory. Other memory goes back to an owner who would not, so then release waits for the whole context.
+func (g *gpu) Lend(buffers []batch.Buffer) (release func()) {
 	allPooled, done := true, g.memory.keepOpen()
 	for _, b := range buffers {
 		b.Retain()

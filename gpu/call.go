@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
@@ -12,7 +13,7 @@ import (
 // A call is one use of the device. It keeps its first error, after which its methods queue nothing and allocate only
 // empty buffers. So a sequence of steps needs a check only where the host reads what the device wrote.
 type call struct {
-	*Backend
+	*gpu
 	ctx    context.Context
 	queue  *queue
 	source source
@@ -24,26 +25,33 @@ type call struct {
 	checks checks
 	pause  func() // within [call.each], gives the turn to the next piece of work
 
-	borrowed []releaser // released when the call ends
-	results  []releaser // released if it fails
+	borrowed []backend.Releaser // released when the call ends
+	results  []backend.Releaser // released if it fails
 }
 
-type releaser interface{ Release() }
+// produce is [gpu.do] for work that has a result.
+func produce[Result any](ctx context.Context, g *gpu, work func(*call) Result) (Result, error) {
+	var result, none Result
+	if err := g.do(ctx, func(c *call) { result = work(c) }); err != nil {
+		return none, err
+	}
+	return result, nil
+}
 
-// run gives work a call, and waits for what it has queued. After an error, nothing of the call remains.
-func run[Result any](ctx context.Context, g *Backend, work func(*call) Result) (result Result, err error) {
+// do gives work a call, and waits for what it has queued. After an error, nothing of the call remains.
+func (g *gpu) do(ctx context.Context, work func(*call)) error {
 	g.open.RLock()
 	defer g.open.RUnlock()
 	if g.closed {
-		return result, ErrClosed
+		return backend.ErrClosed
 	}
 	q, err := g.queues.get(ctx)
 	if err != nil {
-		return result, err
+		return err
 	}
 	defer g.queues.put(q)
 
-	c := &call{Backend: g, ctx: ctx, queue: q, source: g.memory, stages: maxStages}
+	c := &call{gpu: g, ctx: ctx, queue: q, source: g.memory, stages: maxStages}
 	caller := callerOf(ctx)
 	if caller != nil && caller.allocator != nil {
 		c.source = caller
@@ -62,20 +70,19 @@ func run[Result any](ctx context.Context, g *Backend, work func(*call) Result) (
 			c.fail(q.prepare(caller))
 		}
 		if c.ok() {
-			result = work(c)
+			work(c)
 			c.wait()
 		}
 		return c.err
 	})
 	if err != nil {
-		var none Result
-		return none, typed(err)
+		return typed(err)
 	}
 	c.results = nil
-	return result, nil
+	return nil
 }
 
-func releaseAll(list []releaser) {
+func releaseAll(list []backend.Releaser) {
 	for _, r := range list {
 		r.Release()
 	}
@@ -132,7 +139,7 @@ type source interface {
 }
 
 // take returns memory, and adds the duty to release it to owner.
-func (c *call) take(from source, size int, owner *[]releaser) *buffer {
+func (c *call) take(from source, size int, owner *[]backend.Releaser) *buffer {
 	if size > 0 && c.ok() {
 		b, err := from.get(size)
 		if err == nil {

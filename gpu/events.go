@@ -4,52 +4,39 @@ import (
 	"context"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/backend"
 )
 
-// A Read is a copy that fills host memory from the device.
-type Read struct {
-	To   []byte
-	From cuda.DevicePtr
-}
-
-// Await waits until another library's event is done, unless that is zero, and then makes the reads. It is how data that
-// is still being written becomes a batch, which any stream may use. The host waits once.
-func (g *Backend) Await(ctx context.Context, event cuda.Event, reads ...Read) error {
-	_, err := run(ctx, g, func(c *call) struct{} {
+func (g *gpu) Await(ctx context.Context, event uintptr, reads ...backend.Read) error {
+	return g.do(ctx, func(c *call) {
 		if event != 0 {
-			c.enqueue(func(s cuda.Stream) error { return s.Wait(event) })
+			c.enqueue(func(s cuda.Stream) error { return s.Wait(cuda.Event(event)) })
 		}
 		for _, read := range reads {
-			c.download(read.To, read.From)
+			c.download(read.To, cuda.DevicePtr(read.From))
 		}
-		return struct{}{}
 	})
-	return err
 }
 
-// An Event is a point in a stream, for another library to wait on.
-type Event struct {
-	Handle  cuda.Event
-	release func()
-}
-
-// Release destroys the event. It must be called once, and may follow [Backend.Close].
-func (e *Event) Release() { e.release() }
-
-// Signal returns an event that follows all the work so far on the stream of ctx. The host does not wait.
-func (g *Backend) Signal(ctx context.Context) (*Event, error) {
-	return run(ctx, g, func(c *call) *Event {
+func (g *gpu) Signal(ctx context.Context) (event uintptr, destroy func(), err error) {
+	err = g.do(ctx, func(c *call) {
 		handle, err := cuda.NewEvent()
-		if c.fail(err); err != nil {
-			return nil
+		if err != nil {
+			c.fail(err)
+			return
 		}
+		event = uintptr(handle)
 		done := g.memory.keepOpen()
-		event := &Event{handle, func() {
-			_ = g.device.Do(handle.Destroy) // Release has nobody to tell
+		destroy = func() {
+			_ = g.device.Do(handle.Destroy) // there is nobody to tell
 			done()
-		}}
-		c.results = append(c.results, event)
+		}
+		c.results = append(c.results, releaseFunc(destroy))
 		c.fail(c.queue.stream.Record(handle))
-		return event
 	})
+	return event, destroy, err
 }
+
+type releaseFunc func()
+
+func (f releaseFunc) Release() { f() }

@@ -17,6 +17,7 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -34,23 +35,23 @@ type fixture struct {
 	*testing.T
 	*rand.Rand
 	ctx    context.Context
-	gpu    *gpu.Backend
-	cpu    *cpu.Backend
+	gpu    backend.Device
+	cpu    backend.Host
 	device *cuda.Device
 }
 
-func open(t *testing.T) fixture { return openWith(t, simctl.OpenDevice(t), gpu.Options{}) }
+func open(t *testing.T) fixture { return openWith(t, simctl.OpenDevice(t)) }
 
 // openPooled is for tests that count or steer driver calls, whatever the environment says of the pool.
 func openPooled(t *testing.T) fixture {
 	t.Setenv("CLEAVE_GPU_POOL", "keep")
-	return openWith(t, simctl.OpenSimulated(t), gpu.Options{})
+	return openWith(t, simctl.OpenSimulated(t))
 }
 
-func openWith(t *testing.T, device *cuda.Device, options gpu.Options) fixture {
+func openWith(t *testing.T, device *cuda.Device) fixture {
 	simctl.CheckLeaks(t)
 	f := fixture{T: t, Rand: rand.New(rand.NewPCG(1, 2)), ctx: context.Background(), device: device}
-	f.cpu, f.gpu = must(cpu.New(cpu.Options{})), must(gpu.Open(options))
+	f.cpu, f.gpu = must(cpu.Open(0, "", nil)), must(gpu.Open(0, 0))
 	t.Cleanup(func() { f.check(f.gpu.Close()) })
 	return f
 }

@@ -10,18 +10,17 @@ import (
 	"github.com/cleave-go/cleave/kernels"
 )
 
-// Partition is [Backend.Route] and [Backend.Move] in one, which is faster.
-func (g *Backend) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
+func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
 	if err := g.checkPartitionable(plan, b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Parts {
+	return produce(ctx, g, func(c *call) *batch.Parts {
 		r, slots := c.routerFor(plan, b)
 		return c.move(b, r, slots)
 	})
 }
 
-func (g *Backend) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
+func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
 	if err := g.checkRoutable(plan, b); err != nil || plan.Sparse() {
 		return err
 	}
@@ -44,21 +43,24 @@ func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []
 	}
 }
 
-// Move orders the rows of a device batch by their ids, stably. The result is on the device, but for its offsets.
-func (g *Backend) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+func (g *gpu) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
 	if err := g.checkResident(b); err != nil {
 		return nil, err
 	}
 	if err := reshape.CheckIDs(ids, b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Parts {
+	return produce(ctx, g, func(c *call) *batch.Parts {
 		if b.Rows > 0 {
 			c.requireAligned("ids", ids.Buffer, idSize)
 		}
 		r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
 		r.blame = func(fault uint64) error { return reshape.RangeError(ids, int(uint32(fault))) }
-		return c.move(b, r, ids.Slots)
+		parts := c.move(b, r, ids.Slots)
+		if parts != nil {
+			parts.Plan = ids.Plan
+		}
+		return parts
 	})
 }
 
@@ -80,7 +82,7 @@ func (c *call) move(b *batch.Batch, r router, slots []int64) *batch.Parts {
 }
 
 func (c *call) emptyParts(b *batch.Batch, partitions int) *batch.Parts {
-	out := like(b, c.Backend)
+	out := like(b, c.gpu)
 	for i := range b.Columns {
 		c.emptyColumn(&out.Columns[i], &b.Columns[i])
 	}

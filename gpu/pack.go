@@ -17,13 +17,12 @@ import (
 // scattered into its bodies. That takes a table with a place for each, though most are then empty.
 const mostSparePlaces = 1 << 20
 
-// PartitionPacked is [Backend.Partition] with each partition packed, on the device. Flat columns go straight into their
-// bodies. A batch with others is moved first.
-func (g *Backend) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
+// PartitionPacked moves flat columns straight into their bodies. A batch with others is partitioned first.
+func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
 	if err := g.checkPartitionable(plan, b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) (packed *batch.PackedParts) {
+	return produce(ctx, g, func(c *call) (packed *batch.PackedParts) {
 		r, slots := c.routerFor(plan, b)
 		fewPlaces := r.partitions <= b.Rows || r.partitions <= mostSparePlaces/max(len(b.Columns), 1)
 		if c.ok() && b.Rows > 0 && fewPlaces && reshape.IsFlat(b) {

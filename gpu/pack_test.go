@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/kernels"
@@ -62,7 +62,7 @@ func TestPackedAndJoinedAtEveryAlignment(t *testing.T) {
 				return skew
 			})
 			parts, want := &batch.Parts{Batch: resident, Offsets: offsets}, &batch.Parts{Batch: host, Offsets: offsets}
-			f.expectPacked(must(gpu.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.PackedParts {
+			f.expectPacked(must(backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.PackedParts {
 				return reshape.PackParts(m, parts)
 			})), want)
 
@@ -71,7 +71,7 @@ func TestPackedAndJoinedAtEveryAlignment(t *testing.T) {
 				slices, twins = append(slices, parts.Slice(i)), append(twins, want.Slice(i))
 				defer slices[len(slices)-1].Release()
 			}
-			joined := must(gpu.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, slices) }))
+			joined := must(backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, slices) }))
 			f.expectParts(&batch.Parts{Batch: joined}, &batch.Parts{Batch: reshape.Concat(reshape.NewHost(f.ctx, heap, 1), twins)})
 		})
 	}
@@ -87,7 +87,7 @@ func TestAPanicAmongColumnsThatWait(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	}()
-	_, err := gpu.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch {
+	_, err := backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch {
 		m.Each(3, func(i int) {
 			if m.CountBits(reshape.Validity(&resident.Columns[i]).Slice(0, 10)); i == 0 {
 				panic("lost")

@@ -69,7 +69,7 @@ func (p *payload) planes() int { return len(p.tallies) }
 // outputs returns a batch with a buffer for each strand, and a function that cuts its strings down to the bytes that the
 // kernels have tallied.
 func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
-	out, strings := like(p.Batch, c.Backend), make([]*buffer, p.planes())
+	out, strings := like(p.Batch, c.gpu), make([]*buffer, p.planes())
 	for i := range out.Columns {
 		if column := &out.Columns[i]; column.Shape == layout.Fixed && column.Width == 0 {
 			column.Values = c.output(0)

@@ -13,10 +13,11 @@ func TestThePoolServesOthersWhileItFrees(t *testing.T) {
 	simctl.OpenDevice(t)
 	simctl.CheckLeaks(t)
 	t.Setenv("CLEAVE_GPU_POOL", "keep")
-	g, err := Open(Options{})
+	opened, err := Open(0, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
+	g := opened.(*gpu)
 	p, frees := g.memory, 0
 	p.giveBack = func(address cuda.DevicePtr) error {
 		if frees++; !p.mu.TryLock() {

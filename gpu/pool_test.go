@@ -11,7 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -23,7 +23,7 @@ func withPool(t *testing.T, mode string, test func(f fixture, allocated func() i
 	t.Setenv("CLEAVE_GPU_POOL", mode)
 	synctest.Test(t, func(t *testing.T) {
 		before := simctl.ReadCounters().Live.DeviceBytes
-		test(openWith(t, device, gpu.Options{}), func() int64 {
+		test(openWith(t, device), func() int64 {
 			synctest.Wait()
 			return simctl.ReadCounters().Live.DeviceBytes - before
 		})
@@ -126,7 +126,7 @@ func TestTheContextFailsToDropAfterAColumnHasNeededLentMemory(t *testing.T) {
 	resident := must(f.gpu.Upload(f.ctx, f.mixed(100)))
 	defer resident.Release()
 	compact := func() (*batch.Batch, error) {
-		return gpu.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, []*batch.Batch{resident}) })
+		return backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, []*batch.Batch{resident}) })
 	}
 	lent := must(compact())
 	f.gpu.Lend([]batch.Buffer{lent.Columns[0].Values})()

@@ -82,7 +82,7 @@ func grid(blocks, threads int) cuda.LaunchConfig {
 func tileGrid(pass kernels.Pass) cuda.LaunchConfig { return grid(int(pass.Tiles), kernels.TileThreads) }
 
 // strideGrid has the given number of threads, or as many as can run at once.
-func (g *Backend) strideGrid(threads int) cuda.LaunchConfig {
+func (g *gpu) strideGrid(threads int) cuda.LaunchConfig {
 	const threadsPerMultiprocessor = 2048
 	threads = min(threads, g.device.Multiprocessors*threadsPerMultiprocessor)
 	return grid(ceilDiv(threads, kernels.StrideThreads), kernels.StrideThreads)

@@ -87,7 +87,7 @@ func TestMisalignedNumbersAreRefused(t *testing.T) {
 
 func TestDataInTheWrongPlace(t *testing.T) {
 	f := open(t)
-	other := must(gpu.Open(gpu.Options{}))
+	other := must(gpu.Open(0, 0))
 	defer other.Close()
 	host := f.mixed(10)
 	resident, plan := f.upload(host), hashOf(host, 4, "c0")

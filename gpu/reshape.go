@@ -6,24 +6,20 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// Reshape runs work on device batches, with the device as its machine. Work returns nil if the machine has failed.
-func Reshape[Result interface{ Release() }](
-	ctx context.Context, g *Backend, batches []*batch.Batch, work func(reshape.Machine) Result,
-) (result Result, err error) {
-	for _, b := range batches {
+func (g *gpu) Reshape(ctx context.Context, inputs []*batch.Batch, work func(reshape.Machine) backend.Releaser) error {
+	for _, b := range inputs {
 		if err := g.checkResident(b); err != nil {
-			return result, err
+			return err
 		}
 	}
-	return run(ctx, g, func(c *call) Result {
-		result := work(machine{c})
-		if c.err == nil {
+	return g.do(ctx, func(c *call) {
+		if result := work(machine{c}); c.err == nil && result != nil {
 			c.results = append(c.results, result)
 		}
-		return result
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -65,7 +66,8 @@ func TestEqualBoundariesAreUploadedOnce(t *testing.T) {
 }
 
 func TestWithoutThePoolMemoryGoesStraightBack(t *testing.T) {
-	f := openWith(t, simctl.OpenSimulated(t), gpu.Options{NoPool: true})
+	t.Setenv("CLEAVE_GPU_POOL", "off")
+	f := openWith(t, simctl.OpenSimulated(t))
 	host := f.mixed(100)
 	before := simctl.ReadCounters().Live.DeviceBytes
 	f.check(f.roundTrip(f.ctx, hashOf(host, 3000, "c1"), host, heap))
@@ -100,7 +102,7 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 			simctl.CheckLeaks(f)
 			finish := simctl.FailCall(f, simctl.AnyCall, n, cuda.ErrLaunchFailed)
 			var err error
-			if f.gpu, err = gpu.Open(gpu.Options{}); err == nil {
+			if f.gpu, err = gpu.Open(0, 0); err == nil {
 				defer func() { f.check(f.gpu.Close()) }()
 				err = f.roundTrip(f.ctx, plan, host, results)
 			}
@@ -124,7 +126,7 @@ func TestCloseReportsEveryFailedCall(t *testing.T) {
 	simctl.OpenSimulated(t)
 	for n, failed := 1, true; failed && !t.Failed(); n++ {
 		t.Run("", func(t *testing.T) {
-			g := must(gpu.Open(gpu.Options{}))
+			g := must(gpu.Open(0, 0))
 			must(g.UploadIDs(t.Context(), batch.NewIDs([]uint32{0}, 1))).Release()
 			finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrInvalidValue)
 			err := g.Close()
@@ -177,7 +179,7 @@ func TestConcurrentCallsAndClose(t *testing.T) {
 			for err == nil {
 				err = f.roundTrip(f.ctx, plan, host, heap)
 			}
-			if !errors.Is(err, gpu.ErrClosed) {
+			if !errors.Is(err, backend.ErrClosed) {
 				t.Error(err)
 			}
 		})
@@ -194,7 +196,7 @@ func TestResultsOutliveClose(t *testing.T) {
 	resident, release := f.upload(host), must(f.gpu.Hold(f.ctx, plan.Tables()...))
 	parts := must(f.gpu.Partition(f.ctx, plan, resident))
 	f.check(f.gpu.Close())
-	f.expect(errorOf(f.gpu.Partition(f.ctx, plan, resident)), gpu.ErrClosed)
+	f.expect(errorOf(f.gpu.Partition(f.ctx, plan, resident)), backend.ErrClosed)
 	release()
 	f.expectParts(parts, must(f.cpu.Partition(f.ctx, plan, host)))
 }

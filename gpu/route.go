@@ -14,12 +14,11 @@ import (
 	"github.com/cleave-go/cleave/kernels"
 )
 
-// Route returns the partition of each row of a device batch, on the device.
-func (g *Backend) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
+func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
 	if err := g.checkRoutable(plan, b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.IDs {
+	return produce(ctx, g, func(c *call) *batch.IDs {
 		buffer := c.output(b.Rows * idSize)
 		ids := &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: buffer, Device: g}
 		switch {
@@ -33,7 +32,7 @@ func (g *Backend) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch)
 	})
 }
 
-func (g *Backend) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
+func (g *gpu) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
 	if err := g.checkResident(b); err != nil {
 		return err
 	}

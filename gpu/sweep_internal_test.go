@@ -11,10 +11,11 @@ import (
 func TestASweepsPanicIsTheErrorOfWhatFollows(t *testing.T) {
 	simctl.OpenSimulated(t)
 	t.Setenv("CLEAVE_GPU_POOL", "keep")
-	g, err := Open(Options{})
+	opened, err := Open(0, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
+	g := opened.(*gpu)
 	p := g.memory
 	use := func() error {
 		b, err := p.get(1)

@@ -5,15 +5,14 @@ import (
 	"crypto/sha256"
 	"sync"
 
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/kernels"
 )
 
-// Hold keeps boundary tables on the device until release is called. Tables with one digest share one copy. A call
-// whose table nobody holds uploads it for its own duration. Release may be called more than once, and after Close.
-func (g *Backend) Hold(ctx context.Context, tables ...*routing.Table) (release func(), err error) {
-	return run(ctx, g, func(c *call) func() {
+func (g *gpu) Hold(ctx context.Context, tables ...*routing.Table) (release func(), err error) {
+	return produce(ctx, g, func(c *call) func() {
 		for _, table := range tables {
 			c.hold(table, &c.results)
 		}
@@ -41,7 +40,7 @@ type residentTable struct {
 
 // hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
 // the copy is complete, and so ready for any stream.
-func (c *call) hold(table *routing.Table, owner *[]releaser) *residentTable {
+func (c *call) hold(table *routing.Table, owner *[]backend.Releaser) *residentTable {
 	t := c.tables.join(table.Digest)
 	*owner = append(*owner, t)
 	t.uploading.Lock()

@@ -14,16 +14,14 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// Upload copies the rows of a host batch to the device, and nothing else of its buffers. A column with bad offsets
-// travels whole and unchanged, for whatever follows them to report.
-func (g *Backend) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+func (g *gpu) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
 	if err := checkPlace("the batch is", b.Device, nil); err != nil {
 		return nil, err
 	}
 	if err := b.Check(); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, func(c *call) *batch.Batch {
 		c.stages = bulkStages
 		out := like(b, g)
 		for i := range b.Columns {
@@ -102,13 +100,11 @@ func (c *call) emptyColumn(to, from *batch.Column) {
 	}
 }
 
-// Download copies the rows of a device batch, which may be a slice, into host memory from allocator. Each column of
-// the result starts at offset 0, and its strings at byte 0.
-func (g *Backend) Download(ctx context.Context, b *batch.Batch, allocator memory.Allocator) (*batch.Batch, error) {
+func (g *gpu) Download(ctx context.Context, b *batch.Batch, allocator memory.Allocator) (*batch.Batch, error) {
 	if err := g.checkResident(b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, func(c *call) *batch.Batch {
 		d := newDownloader(c, allocator, b.Rows)
 		out := like(b, nil)
 		c.each(len(b.Columns), func(i int) { d.column(&out.Columns[i], &b.Columns[i]) })
@@ -121,15 +117,13 @@ func (g *Backend) Download(ctx context.Context, b *batch.Batch, allocator memory
 	})
 }
 
-// DownloadPacked copies the bodies of packed parts, in one piece, into host memory from allocator. Release the result as
-// well as packed.
-func (g *Backend) DownloadPacked(
+func (g *gpu) DownloadPacked(
 	ctx context.Context, packed *batch.PackedParts, allocator memory.Allocator,
 ) (*batch.PackedParts, error) {
 	if err := checkPlace("the bodies are", packed.Device, g); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.PackedParts {
+	return produce(ctx, g, func(c *call) *batch.PackedParts {
 		out := *packed
 		out.Bodies, out.Device = newDownloader(c, allocator, 0).bytes(addressOf(packed.Bodies, 0), mem.Len(packed.Bodies)), nil
 		return &out
@@ -218,24 +212,22 @@ func cutBits(to, from []byte, offset, count int) {
 
 const idSize = 4
 
-// UploadIDs copies ids to the device. Their values are checked when they are used.
-func (g *Backend) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
+func (g *gpu) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
 	if err := checkIDs(ids, nil); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.IDs {
+	return produce(ctx, g, func(c *call) *batch.IDs {
 		c.stages = bulkStages
 		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
 		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Plan: ids.Plan, Slots: ids.Slots}
 	})
 }
 
-// DownloadIDs copies ids into host memory from allocator.
-func (g *Backend) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator memory.Allocator) (*batch.IDs, error) {
+func (g *gpu) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator memory.Allocator) (*batch.IDs, error) {
 	if err := checkIDs(ids, g); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.IDs {
+	return produce(ctx, g, func(c *call) *batch.IDs {
 		d := newDownloader(c, allocator, 0)
 		buffer := d.bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
 		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Plan: ids.Plan, Slots: ids.Slots}
@@ -256,12 +248,11 @@ func checkIDs(ids *batch.IDs, device batch.Device) error {
 	return reshape.CheckIDs(&movable, &batch.Batch{Rows: ids.Rows, Device: device})
 }
 
-// Copy copies every buffer of a device batch, whole, within the device. It is the yardstick for [Backend.Partition].
-func (g *Backend) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
+func (g *gpu) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
 	if err := g.checkResident(b); err != nil {
 		return nil, err
 	}
-	return run(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, func(c *call) *batch.Batch {
 		out := like(b, g)
 		for i := range b.Columns {
 			out.Columns[i] = reshape.Mapped(b.Columns[i], func(from batch.Buffer) batch.Buffer { return c.copyBuffer(from) })

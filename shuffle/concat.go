@@ -11,7 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -61,7 +61,7 @@ func concat(ctx context.Context, engine *cleave.Engine, spans []span, bytes, spa
 	buffers := footprintOf(first.Batch).buffers
 	m := &rationed{room: bytes + bytes/8 + buffers*mem.Alignment + spare}
 	if first.Device == nil && slab.Pays(bytes, buffers) {
-		m.slab = slab.New(engine.Options().Allocator, bytes, buffers)
+		m.slab = slab.New(backend.HostOf(engine).Allocator(), bytes, buffers)
 		defer m.slab.Release()
 	}
 	var general []int // the columns that are not left to copyFixed
@@ -143,9 +143,9 @@ func (m *rationed) concat(ctx context.Context, engine *cleave.Engine, batches []
 		if err != nil {
 			return nil, err
 		}
-		return gpu.Reshape(ctx, device, batches, work)
+		return backend.Reshape(ctx, device.(backend.Device), batches, work)
 	}
-	host := reshape.NewHost(ctx, engine.Options().Allocator, engine.Threads())
+	host := reshape.NewHost(ctx, backend.HostOf(engine).Allocator(), backend.HostOf(engine).Threads())
 	defer host.Release()
 	joined := work(host)
 	return joined, host.Err()

@@ -1,11 +1,9 @@
 package shuffle
 
 import (
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -14,7 +12,7 @@ import (
 type onePass struct {
 	partitioner *cleave.Partitioner
 	out         *outlet
-	stream      *cpu.Stream
+	stream      backend.Stream
 	size        sizer // of the last piece
 	sinkFailed  bool
 
@@ -29,23 +27,13 @@ func newOnePass(s *Stage, out *outlet, b *batch.Batch) *onePass {
 		return nil
 	}
 	p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / shares}
-	p.stream = cpuLike(engine, engine.Options().Allocator).NewStream(out.ctx, routing.Of(s.Plan()), b, cpu.StreamOptions{
+	p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
 		Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
 	})
 	if p.stream == nil {
 		return nil
 	}
 	return p
-}
-
-// cpuLike returns a backend like the engine's own, with an allocator.
-func cpuLike(engine *cleave.Engine, allocator memory.Allocator) *cpu.Backend {
-	options := engine.Options()
-	backend, err := cpu.New(cpu.Options{Threads: options.Threads, Path: options.Path, Allocator: allocator})
-	if err != nil {
-		panic(err) // the engine has opened one like it
-	}
-	return backend
 }
 
 func (p *onePass) send(label scheme.Label, piece *batch.Batch) error {
@@ -55,7 +43,7 @@ func (p *onePass) send(label scheme.Label, piece *batch.Batch) error {
 }
 
 func (p *onePass) add(b *batch.Batch, first int64) error {
-	if err := p.partitioner.Err(); err != nil {
+	if err := backend.Err(p.partitioner); err != nil {
 		return err
 	}
 	if err := p.addInSlices(b, first); err != nil {

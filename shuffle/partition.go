@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/renumber"
 	"github.com/cleave-go/cleave/internal/slab"
 )
@@ -54,9 +55,9 @@ func moveBy(
 	if !movesIntoSlab(engine, b, bytes) {
 		return engine.MoveBatch(ctx, b, ids)
 	}
-	memory := slab.New(engine.Options().Allocator, bytes, footprintOf(b).buffers)
+	memory := slab.New(backend.HostOf(engine).Allocator(), bytes, footprintOf(b).buffers)
 	defer memory.Release()
-	parts, err := cpuLike(engine, memory).Move(ctx, b, ids)
+	parts, err := backend.HostOf(engine).WithAllocator(memory).Move(ctx, b, ids)
 	if err == nil {
 		memory.Adopt(parts.Batch)
 	}

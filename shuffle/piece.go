@@ -7,6 +7,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
@@ -41,7 +42,7 @@ func (p Piece) Pack() (*batch.Packed, error) {
 		return engine.Pack(ctx, p.Batch)
 	}
 	header, buffers, size := reshape.Describe(p.Batch)
-	body := batch.NewBuffer(engine.Options().Allocator, size)
+	body := batch.NewBuffer(backend.HostOf(engine).Allocator(), size)
 	rest := body.Bytes()
 	for _, buffer := range buffers {
 		padded := mem.Padded(buffer.Len())

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -36,7 +37,9 @@ func (b *buffer) sendAll(drafts iter.Seq[draft]) error {
 }
 
 // hostRoom returns the memory of the copies that are made at once on the host.
-func (b *buffer) hostRoom() int { return min(b.budget/shares/2, b.engine.Threads()*bytesPerThread) }
+func (b *buffer) hostRoom() int {
+	return min(b.budget/shares/2, backend.HostOf(b.engine).Threads()*bytesPerThread)
+}
 
 // packing returns the memory that it takes to join a draft to others, and then to pack it.
 func packing(d *draft) int {
@@ -132,7 +135,7 @@ func (b *buffer) sendCopies(wave []draft) error {
 		work += copying(&wave[i])
 	}
 	var next atomic.Int64
-	parallel.Each(min(b.engine.Threads(), len(wave), 1+work/leastShared), func(int) {
+	parallel.Each(min(backend.HostOf(b.engine).Threads(), len(wave), 1+work/leastShared), func(int) {
 		for i := next.Add(1) - 1; i < int64(len(wave)); i = next.Add(1) - 1 {
 			pieces[i].tight = wave[i].firstRun().ordered == 0 // such a dictionary is shared as it came
 			pieces[i].Batch, errs[i] = b.concat(wave[i].segments, len(wave))

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
@@ -54,7 +54,7 @@ const leastShare = 1 << 14
 
 func (y *yardstick) copy(ctx context.Context) error {
 	for i, b := range y.batches {
-		if device, ok := b.Device.(*gpu.Backend); ok {
+		if device, ok := b.Device.(backend.Device); ok {
 			copied, err := device.Copy(ctx, b)
 			if err != nil {
 				return err

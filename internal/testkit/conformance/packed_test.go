@@ -13,7 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
@@ -36,7 +36,7 @@ func (s *subject) wantPacked(got *batch.PackedParts, want *batch.Parts) {
 		s.Fatalf("there are %d partitions, not %d, or they are in the wrong memory or slots", got.Len(), want.Len())
 	}
 	if s.resident {
-		got = must(got.Device.(*gpu.Backend).DownloadPacked(s.Context(), got, s.options.Allocator))(s)
+		got = must(got.Device.(backend.Device).DownloadPacked(s.Context(), got, s.options.Allocator))(s)
 		defer got.Release()
 	}
 	for i, empties := 0, 0; i < want.Len(); i++ {

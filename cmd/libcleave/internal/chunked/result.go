@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -116,7 +117,7 @@ func (r *Result) shareDictionaries(ctx context.Context) error {
 	for i, segment := range r.segments {
 		batches[i] = segment.Batch
 	}
-	m := reshape.NewHost(ctx, r.engine.Options().Allocator, r.engine.Threads())
+	m := reshape.NewHost(ctx, backend.HostOf(r.engine).Allocator(), backend.HostOf(r.engine).Threads())
 	defer m.Release()
 	reshape.ShareDictionaries(m, batches)
 	return m.Err()

@@ -26,7 +26,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
@@ -42,7 +42,7 @@ var (
 // A bench is an engine of each kind, and the table in which the figures go.
 type bench struct {
 	onGPU, onCPU *cleave.Engine
-	device       *gpu.Backend
+	device       backend.Device
 	card         *cuda.Device
 	simulated    bool
 	table        *tabwriter.Writer
@@ -71,7 +71,7 @@ func main() {
 		onCPU: must(cleave.Open(cleave.Options{Backend: cleave.CPU, Allocator: pool})),
 		table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0),
 	}
-	b.device = must(b.onGPU.GPU())
+	b.device = must(b.onGPU.GPU()).(backend.Device)
 	b.simulated = strings.Contains(b.device.Name(), "simulated")
 	commands[os.Args[1]](b)
 	check(errors.Join(b.table.Flush(), b.onGPU.Close()))

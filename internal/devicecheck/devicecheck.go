@@ -1,4 +1,7 @@
-package cleave
+// Package devicecheck runs every kernel on known rows, and compares the results with the CPU's. The driver compiles the
+// kernels for whatever card it finds, so their machine code has never run before, and a fault in it would misplace rows
+// silently.
+package devicecheck
 
 import (
 	"bytes"
@@ -14,25 +17,15 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// openChecked opens the GPU and runs every kernel on known rows. The driver compiles the kernels for whatever card it
-// finds, so this is the first time that this very machine code runs, and a fault in it would misplace rows silently.
-func (e *Engine) openChecked() (*gpu.Backend, error) {
-	device, err := gpu.Open(gpu.Options{Device: e.options.Device, Context: e.options.Context})
-	if err != nil {
-		return nil, err
-	}
-	both := &Engine{options: Options{Backend: Auto, Threads: 1, Allocator: memory.NewGoAllocator()}, cpu: e.cpu}
-	both.opened.Store(&attempt{gpu: device})
-	if err := both.check(context.Background()); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", device.Name(), err), device.Close())
-	}
-	return device, nil
-}
+// ErrFailed marks a GPU that treated the known rows differently from the CPU.
+var ErrFailed = errors.New("the device failed its check")
 
 // A trial is work whose result must be the same on the device as on the host.
 type trial struct {
@@ -64,6 +57,7 @@ func trials() (all []trial, err error) {
 		}
 		return r
 	}
+	months := scheme.Time{Key: "day", Period: scheme.Month}
 	all = []trial{
 		{scheme: hash("", 200, "number"), columns: "number text flag", rows: manyRows},
 		{scheme: hash("", 7, "small"), columns: "small", rows: manyRows},
@@ -80,7 +74,8 @@ func trials() (all []trial, err error) {
 			scheme:  ranges("text number", []any{nil, 0}, []any{"1", 0}, []any{"5", -1 << 62}, []any{"77", nil}),
 			columns: "number text", rows: fewRows,
 		},
-		{scheme: scheme.Time{Key: "day", Period: scheme.Month}, columns: "day", rows: manyRows},
+		{scheme: months, columns: "day", rows: manyRows},
+		{scheme: scheme.Composed{months, hash("", 7, "small")}, columns: "day small", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 3}, columns: "long list", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 2}, columns: "number text flag", rows: manyRows, packed: true},
 		{scheme: hash("", kernels.MaxRadix+1, "text"), columns: "text flag", rows: fewRows, packed: true},
@@ -89,8 +84,8 @@ func trials() (all []trial, err error) {
 	return all, err
 }
 
-// check runs the trials, on an Auto engine whose device is open.
-func (e *Engine) check(ctx context.Context) error {
+// Run returns an error unless the device does what the host does.
+func Run(ctx context.Context, device backend.Device, host backend.Host) error {
 	all, err := trials()
 	if err != nil {
 		return err
@@ -103,85 +98,83 @@ func (e *Engine) check(ctx context.Context) error {
 	}
 	defer known.Release()
 	for _, t := range all {
-		if err := t.compare(ctx, e, known); err != nil {
+		if err := t.compare(ctx, device, host, known); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t trial) compare(ctx context.Context, e *Engine, known *batch.Batch) error {
+func (t trial) compare(ctx context.Context, device backend.Device, host backend.Host, known *batch.Batch) error {
 	var columns []int
 	for _, name := range strings.Fields(t.columns) {
 		columns = append(columns, knownSchema.FieldIndices(name)...)
 	}
 	selected := known.Select(columns)
 	defer selected.Release()
-	host := selected.Slice(0, t.rows)
-	defer host.Release()
-	resident, err := e.openDevice().Upload(ctx, host)
+	rows := selected.Slice(0, t.rows)
+	defer rows.Release()
+	resident, err := device.Upload(ctx, rows)
 	if err != nil {
 		return err
 	}
 	defer resident.Release()
-	got, err := t.run(ctx, e, resident)
+	got, err := t.partition(ctx, device, resident)
 	if err != nil {
 		return err
 	}
 	defer got.Release()
-	want, err := t.run(ctx, e, host)
+	downloaded, err := device.Download(ctx, got.Batch, memory.NewGoAllocator())
+	if err != nil {
+		return err
+	}
+	defer downloaded.Release()
+	want, err := t.partition(ctx, host, rows)
 	if err != nil {
 		return err
 	}
 	defer want.Release()
 	if !slices.Equal(got.Offsets, want.Offsets) || !slices.Equal(got.Slots, want.Slots) ||
-		!slices.EqualFunc(buffersOf(got.Batch), buffersOf(want.Batch), bytes.Equal) {
-		return fmt.Errorf("%w: its result for a %T of (%s) differs from the CPU's", ErrDeviceCheck, t.scheme, t.columns)
+		!slices.EqualFunc(buffersOf(downloaded), buffersOf(want.Batch), bytes.Equal) {
+		return fmt.Errorf("%w: its result for a %T of (%s) differs from the CPU's", ErrFailed, t.scheme, t.columns)
 	}
 	return nil
 }
 
-// run does the trial's work where b is, and returns the result on the host.
-func (t trial) run(ctx context.Context, e *Engine, b *batch.Batch) (*batch.Parts, error) {
-	p, err := e.New(t.scheme, b.Schema)
+// partition does the trial's work on one backend.
+func (t trial) partition(ctx context.Context, on backend.Resident, b *batch.Batch) (*batch.Parts, error) {
+	plan, err := t.scheme.Bind(b.Schema)
 	if err != nil {
 		return nil, err
 	}
-	defer p.Close()
-	partition := p.PartitionBatch
-	if t.packed {
-		partition = p.packAndJoin
+	if !t.packed {
+		return on.Partition(ctx, routing.Of(plan), b)
 	}
-	parts, err := partition(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	defer parts.Release()
-	return e.DownloadParts(ctx, parts)
-}
-
-// packAndJoin is [Partitioner.PartitionBatch] the long way round.
-func (p *Partitioner) packAndJoin(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.Parts, error) {
-	packed, err := p.PartitionPacked(ctx, b, options...)
+	packed, err := on.PartitionPacked(ctx, routing.Of(plan), b)
 	if err != nil {
 		return nil, err
 	}
 	defer packed.Release()
-	pieces, offsets := make([]*batch.Packed, packed.Len()), make([]int32, packed.Len()+1)
-	for i := range pieces {
-		pieces[i], offsets[i+1] = packed.Packed(i), offsets[i]+int32(packed.Rows(i))
-		defer pieces[i].Release()
+	var opener reshape.Opener
+	parts, offsets := make([]*batch.Batch, packed.Len()), make([]int32, packed.Len()+1)
+	for i := range parts {
+		part := packed.Packed(i)
+		defer part.Release()
+		if parts[i], err = opener.Open(part); err != nil {
+			return nil, err
+		}
+		defer parts[i].Release()
+		offsets[i+1] = offsets[i] + int32(packed.Rows(i))
 	}
-	joined, err := p.engine.UnpackAll(ctx, pieces...)
-	if err != nil {
-		return nil, err
-	}
-	return &batch.Parts{Batch: joined, Offsets: offsets}, nil
+	joined, err := backend.Reshape(ctx, on, parts, func(m reshape.Machine) *batch.Batch {
+		return reshape.ConcatVerified(m, parts, true)
+	})
+	return &batch.Parts{Batch: joined, Offsets: offsets}, err
 }
 
 func buffersOf(b *batch.Batch) (all [][]byte) {
 	for i := range b.Columns {
-		b.Columns[i].EachBuffer(func(slot *batch.Buffer) { all = append(all, batch.Bytes(*slot)) })
+		b.Columns[i].EachBuffer(func(buffer *batch.Buffer) { all = append(all, batch.Bytes(*buffer)) })
 	}
 	return all
 }
