@@ -103,7 +103,7 @@ func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Bat
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Release()
+	defer reshape.Release(&rows)
 	for _, field := range schema.Fields() {
 		column, err := batch.NewColumn(field)
 		if err != nil {

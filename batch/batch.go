@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/cleave-go/cleave/internal/mem"
+
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
@@ -29,23 +31,17 @@ type Batch struct {
 // Release gives up the batch's buffers. Releasing it again does nothing.
 func (b *Batch) Release() {
 	for i := range b.Columns {
-		b.Columns[i].Release()
+		b.Columns[i].EachBuffer(mem.Drop)
 	}
-}
-
-// Size returns the bytes in all the buffers that the batch keeps alive, whether or not its rows use them.
-func (b *Batch) Size() (size int) {
-	for i := range b.Columns {
-		b.Columns[i].EachBuffer(func(slot *Buffer) { size += (*slot).Len() })
-	}
-	return size
 }
 
 // Select returns a batch of the given columns of b, sharing their buffers. Release it as well as b.
 func (b *Batch) Select(columns []int) *Batch {
 	selected := &Batch{Schema: selectFields(b.Schema, columns), Rows: b.Rows, Device: b.Device}
 	for _, i := range columns {
-		selected.Columns = append(selected.Columns, b.Columns[i].Retained())
+		c := b.Columns[i]
+		c.retain()
+		selected.Columns = append(selected.Columns, c)
 	}
 	return selected
 }

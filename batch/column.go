@@ -87,12 +87,6 @@ func (c *Column) eachOwnBuffer(visit func(*Buffer)) {
 	}
 }
 
-// Retained returns a copy of the column that holds references of its own.
-func (c Column) Retained() Column {
-	c.retain()
-	return c
-}
-
 // retain gives a shallow copy of a column references of its own.
 func (c *Column) retain() {
 	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
@@ -100,12 +94,4 @@ func (c *Column) retain() {
 	for i := range c.Children {
 		c.Children[i].retain()
 	}
-}
-
-// Release gives up the column's buffers. Releasing it again does nothing.
-func (c *Column) Release() {
-	c.EachBuffer(func(slot *Buffer) {
-		(*slot).Release()
-		*slot = nil
-	})
 }

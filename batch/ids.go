@@ -36,9 +36,4 @@ func (ids *IDs) Values() []uint32 {
 }
 
 // Release gives up the buffer. Releasing it again does nothing.
-func (ids *IDs) Release() {
-	if ids.Buffer != nil {
-		ids.Buffer.Release()
-		ids.Buffer = nil
-	}
-}
+func (ids *IDs) Release() { mem.Drop(&ids.Buffer) }

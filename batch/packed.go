@@ -1,5 +1,7 @@
 package batch
 
+import "github.com/cleave-go/cleave/internal/mem"
+
 // Packed is a batch as a transport wants it: a small header on the host, and one opaque buffer. docs/packed.md has
 // the layout.
 type Packed struct {
@@ -9,9 +11,4 @@ type Packed struct {
 }
 
 // Release gives up the body. Releasing it again does nothing.
-func (p *Packed) Release() {
-	if p.Body != nil {
-		p.Body.Release()
-		p.Body = nil
-	}
-}
+func (p *Packed) Release() { mem.Drop(&p.Body) }

@@ -36,9 +36,4 @@ func (p *PackedParts) Packed(i int) *Packed {
 }
 
 // Release gives up the bodies, which live on in any partition that is still held. Releasing p again does nothing.
-func (p *PackedParts) Release() {
-	if p.Bodies != nil {
-		p.Bodies.Release()
-		p.Bodies = nil
-	}
-}
+func (p *PackedParts) Release() { mem.Drop(&p.Bodies) }

@@ -87,8 +87,7 @@ func (c *Column) adopt(data arrow.ArrayData, rows int) error {
 	}
 	// The bitmap counts, as it does for Arrow's accessors, and not the declared number.
 	if c.Nulls = c.countNulls(0, rows); c.Validity != nil && (c.Nulls == 0 || c.Shape == layout.Empty) {
-		c.Validity.Release()
-		c.Validity = nil
+		mem.Drop(&c.Validity)
 	}
 	return nil
 }

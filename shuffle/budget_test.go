@@ -108,7 +108,7 @@ func (c *strain) batch(i int, allocator memory.Allocator) *batch.Batch {
 	own.Schema = c.schema
 	for k, column := range b.Columns {
 		if k > 0 && c.shared {
-			own.Columns[k] = column.Retained()
+			own.Columns[k] = reshape.Retained(column)
 			continue
 		}
 		own.Columns[k] = reshape.Mapped(column, func(from batch.Buffer) batch.Buffer {

@@ -97,7 +97,7 @@ func withFixed(others *batch.Batch, spans []span, from *slab.Slab) (whole *batch
 		if b.Columns[k].Shape == layout.Fixed {
 			copyFixed(&b.Columns[k], b.Rows, spans, k, from)
 		} else {
-			b.Columns[k], next = next[0].Retained(), next[1:]
+			b.Columns[k], next = reshape.Retained(next[0]), next[1:]
 		}
 	}
 	return b

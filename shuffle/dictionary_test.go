@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -77,7 +78,7 @@ func TestEntriesCountAgainstTheTargetAtTheirOwnSize(t *testing.T) {
 		scheme: hashInto(2), options: shuffle.Options{Target: target},
 		records: []arrow.RecordBatch{encoded(long, ascending, entries)},
 		watch: func(p shuffle.Piece) {
-			if size := p.Batch.Size(); size > target+4 { // the last offset is no entry's
+			if size := reshape.Size(p.Batch.Columns...); size > target+4 { // the last offset is no entry's
 				t.Errorf("a piece has %d bytes", size)
 			}
 		},

@@ -12,21 +12,22 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// SpecKind says what is known of a stream's partitioning at one level.
-type SpecKind string
+// Inherit is the kind of a [Layout.Local] that is the same as [Layout.InterRank].
+const Inherit = "inherit"
 
-// The kinds of spec. All but the last are rapidsmpf's.
+// The other kinds of spec.
 const (
-	Unknown SpecKind = ""        // nothing is known
-	Inherit SpecKind = "inherit" // as at the level above
-	Hashed  SpecKind = "hash"
-	Ordered SpecKind = "order"
-	Keyed   SpecKind = "keyed" // by a rule that only the fingerprint describes; each batch lies within one partition
+	unknown = ""
+	hashed  = "hash"
+	ordered = "order"
+	keyed   = "keyed"
 )
 
 // A Spec describes a stream's partitioning at one level.
 type Spec struct {
-	Kind SpecKind `json:"kind,omitempty"`
+	// Kind is "hash", "order", [Inherit], or "" if nothing is known, as in rapidsmpf. It is "keyed" for any other rule
+	// by keys, which only the fingerprint describes. Each batch of such a stream lies within one partition.
+	Kind string `json:"kind,omitempty"`
 	// Columns is the schema index of each key.
 	Columns []int `json:"columns,omitempty"`
 	// Modulus is the partition count of a hash. Each batch of such a stream lies within one partition.
@@ -53,13 +54,13 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 	if routing.Of(plan).ByPosition() {
 		return Spec{}
 	}
-	spec := Spec{Kind: Keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
+	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
 	switch s := reflect.Indirect(reflect.ValueOf(s)).Interface().(type) { // a pointer to a scheme is one too
 	case scheme.Hash:
-		spec.Kind, spec.Modulus = Hashed, s.Partitions
+		spec.Kind, spec.Modulus = hashed, s.Partitions
 	case scheme.Range:
 		s.Strict = true
-		spec.Kind, spec.Order = Ordered, &s
+		spec.Kind, spec.Order = ordered, &s
 	}
 	return spec
 }
@@ -86,9 +87,9 @@ func (o Options) owners() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(fmt.Sprint(o.Owners.Compress()))))
 }
 
-// Passes reports whether the stage would hand on the batches of a stream as they are. It does so only if the layout
+// passes reports whether the stage would hand on the batches of a stream as they are. It does so only if the layout
 // proves that each lies within one of the stage's own partitions, by the same keys.
-func (s *Stage) Passes(in Layout) bool {
+func (s *Stage) passes(in Layout) bool {
 	return in.local().alignedWith(s.spec) && slices.Equal(in.local().Columns, s.spec.Columns)
 }
 
@@ -113,7 +114,7 @@ func (s Spec) alignedWith(other Spec) bool {
 }
 
 func (s Spec) proves() bool {
-	strict := s.Kind == Hashed || s.Kind == Keyed || s.Kind == Ordered && s.Order != nil && s.Order.Strict
+	strict := s.Kind == hashed || s.Kind == keyed || s.Kind == ordered && s.Order != nil && s.Order.Strict
 	return strict && s.Fingerprint != ""
 }
 
@@ -143,8 +144,8 @@ func (l *Layout) UnmarshalJSON(data []byte) error {
 	if d.Version != layoutVersion {
 		return fmt.Errorf("%w: it has version %d, but this release reads %d", ErrLayout, d.Version, layoutVersion)
 	}
-	for _, kind := range []SpecKind{d.InterRank.Kind, d.Local.Kind} {
-		if !slices.Contains([]SpecKind{Unknown, Inherit, Hashed, Ordered, Keyed}, kind) {
+	for _, kind := range []string{d.InterRank.Kind, d.Local.Kind} {
+		if !slices.Contains([]string{unknown, Inherit, hashed, ordered, keyed}, kind) {
 			return fmt.Errorf("%w: unknown kind %q", ErrLayout, kind)
 		}
 	}

@@ -89,17 +89,12 @@ func (f *footprint) add(c *batch.Column) {
 	case layout.Variable:
 		f.ragged += mem.Len(c.Values)
 	case layout.List:
-		f.ragged = ragged + sizeOf(&c.Children[0].Column)
+		f.ragged = ragged + reshape.Size(c.Children[0].Column)
 	case layout.Indexed:
 		if f.ragged = ragged; reshape.IsOrdered(c) {
-			f.ordered += mem.Alignment + sizeOf(&c.Children[0].Column) // even an empty one may have an offset
+			f.ordered += mem.Alignment + reshape.Size(c.Children[0].Column) // even an empty one may have an offset
 		}
 	}
-}
-
-func sizeOf(c *batch.Column) (bytes int) {
-	c.EachBuffer(func(slot *batch.Buffer) { bytes += (*slot).Len() })
-	return bytes
 }
 
 // least returns the memory of a copy of the batch that has just one row.

@@ -21,6 +21,7 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/guard"
 	"github.com/cleave-go/cleave/scheme"
@@ -173,7 +174,7 @@ func TestAKeptPieceKeepsOnlyItsOwnMemory(t *testing.T) {
 		j := newJudge(engine, stage.Plan(), records)
 		for _, p := range kept {
 			check(t, j.sink(t.Context(), p))
-			before, size := pool.InUse(), p.Batch.Size()
+			before, size := pool.InUse(), reshape.Size(p.Batch.Columns...)
 			if p.Batch.Release(); before-pool.InUse() < size || before-pool.InUse() > mem.SizeClass(4*size+2048) {
 				t.Fatalf("of %d partitions, a piece of %d bytes frees %d", n, size, before-pool.InUse())
 			}

@@ -15,12 +15,6 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// Bounds on [SamplerOptions.MaxBytes].
-const (
-	DefaultSampleBytes = 64 << 20
-	MaxSampleBytes     = 1 << 30
-)
-
 const (
 	// rowsPerPartition is the most that a sample keeps. With at least three quarters of it, a partition's size has a
 	// standard deviation of 2.6% of the mean, which puts 1.15 times the mean nearly six deviations away.
@@ -40,7 +34,7 @@ type SamplerOptions struct {
 	// Seed picks the rows. The same seed and rows give the same boundaries, however the rows are batched.
 	Seed uint64
 	// MaxBytes bounds the sampler's memory, with that of a call of Range, Merge or MarshalBinary and its result. The
-	// default is [DefaultSampleBytes]. Strings are cut to a 16th of that, or with more than 8 partitions to
+	// default is 64 MiB, and the most 1 GiB. Strings are cut to a 16th of that, or with more than 8 partitions to
 	// MaxBytes / (2 * Partitions), shared among the keys, so that a few long ones cannot crowd out the rest.
 	MaxBytes int
 }
@@ -69,9 +63,9 @@ func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) 
 		return nil, err
 	}
 	options.Keys = slices.Clone(options.Keys)
-	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultSampleBytes)
-	if options.MaxBytes > MaxSampleBytes {
-		return nil, fmt.Errorf("%w: a sample may have at most %d bytes", scheme.ErrLimit, MaxSampleBytes)
+	options.MaxBytes = cmp.Or(options.MaxBytes, sample.DefaultBytes)
+	if options.MaxBytes > sample.MaxBytes {
+		return nil, fmt.Errorf("%w: a sample may have at most %d bytes", scheme.ErrLimit, sample.MaxBytes)
 	}
 	if least := int64(options.Partitions) * int64(len(options.Keys)) * leastBytesPerKey; int64(options.MaxBytes) < least {
 		return nil, fmt.Errorf("%w: a sample of %d bytes is too small for %d partitions, which need %d",
@@ -84,11 +78,8 @@ func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) 
 	return &Sampler{options: options, order: order, sample: rows, rate: 1, random: rand.NewPCG(options.Seed, 0)}, nil
 }
 
-// Rows returns the number of rows that the sampler, and those merged into it, have been shown.
-func (s *Sampler) Rows() int64 { return s.rows }
-
-// Exact reports whether the sample holds every row.
-func (s *Sampler) Exact() bool { return s.rate == 1 }
+// exact reports whether the sample holds every row.
+func (s *Sampler) exact() bool { return s.rate == 1 }
 
 // Add shows the sampler a record, of which it keeps no reference. After an error, the rows before the faulty one count.
 func (s *Sampler) Add(record arrow.RecordBatch) error {
@@ -135,7 +126,7 @@ func (s *Sampler) Merge(other *Sampler) error {
 
 // settle brings the sample back within its bounds, and draws the gap to the next row.
 func (s *Sampler) settle() {
-	if s.shrink(); !s.Exact() {
+	if s.shrink(); !s.exact() {
 		const longestGap = 1 << 62
 		s.skip = int64(min(math.Log(s.uniform())/math.Log1p(-s.rate), longestGap))
 	}

@@ -123,7 +123,7 @@ func (s *Sampler) consistent() bool {
 	switch {
 	case s.overfull(len(s.sample.Bytes())): // not by Size, for which a stored sample need not leave room
 		return false
-	case s.Exact():
+	case s.exact():
 		return s.rows == kept && s.skip == 0
 	default:
 		return s.rate >= leastRate && s.rate < 1 && s.rows >= kept && s.skip >= 0

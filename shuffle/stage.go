@@ -20,21 +20,22 @@ import (
 
 // Errors of this package, for [errors.Is].
 var (
-	// ErrOptions marks options that a stage cannot work with.
-	ErrOptions = errors.New("invalid stage options")
-	// ErrSchema marks a batch whose columns are not those of its stage.
-	ErrSchema = errors.New("the batch's schema is not the stage's")
 	// ErrLayout marks a layout that cannot be read, or a stream that is not laid out as it says.
 	ErrLayout = errors.New("invalid layout")
 	// ErrReentered marks a call that a sink makes on its own writer. The call does nothing.
 	ErrReentered = errors.New("a sink cannot write to, flush or close its own writer")
 )
 
+var (
+	errOptions = errors.New("invalid stage options")
+	errSchema  = errors.New("the batch's schema is not the stage's")
+)
+
 // Defaults and bounds of [Options].
 const (
-	DefaultBudget = 256 << 20
-	MinBudget     = 64 << 10
-	DefaultTarget = 1 << 20
+	defaultBudget = 256 << 20
+	minBudget     = 64 << 10
+	defaultTarget = 1 << 20
 )
 
 // gpuInFlight lets one call upload while a second runs kernels and a third downloads.
@@ -45,10 +46,10 @@ type Options struct {
 	// Engine moves the rows and provides their memory. The default is [cleave.Default].
 	Engine *cleave.Engine
 	// Budget is the most bytes that one stream holds at once, apart from the batch that it is being given, what the
-	// source gives again in each batch, such as a dictionary, and what the sink retains. The default is
-	// [DefaultBudget].
+	// source gives again in each batch, such as a dictionary, and what the sink retains. The default is 256 MiB, and the
+	// least 64 KiB.
 	Budget int
-	// Target is the size in bytes up to which a partition's rows are coalesced. The default is [DefaultTarget], and
+	// Target is the size in bytes up to which a partition's rows are coalesced. The default is 1 MiB, and
 	// the most is an eighth of the budget, to which a larger value is lowered.
 	Target int
 	// InFlight is the number of host batches that are moved at once. The default is 3 on the GPU backend, and otherwise
@@ -139,14 +140,14 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 }
 
 func (o Options) resolved() (Options, error) {
-	o.Budget, o.Ranks = cmp.Or(o.Budget, DefaultBudget), cmp.Or(o.Ranks, o.Rank+1)
+	o.Budget, o.Ranks = cmp.Or(o.Budget, defaultBudget), cmp.Or(o.Ranks, o.Rank+1)
 	switch {
-	case o.Budget < MinBudget:
-		return o, fmt.Errorf("%w: a budget of %d bytes; the least is %d", ErrOptions, o.Budget, MinBudget)
+	case o.Budget < minBudget:
+		return o, fmt.Errorf("%w: a budget of %d bytes; the least is %d", errOptions, o.Budget, minBudget)
 	case o.Target < 0 || o.InFlight < 0:
-		return o, fmt.Errorf("%w: the target and the batches in flight cannot be negative", ErrOptions)
+		return o, fmt.Errorf("%w: the target and the batches in flight cannot be negative", errOptions)
 	case o.Rank < 0 || o.Rank >= o.Ranks:
-		return o, fmt.Errorf("%w: rank %d of %d", ErrOptions, o.Rank, o.Ranks)
+		return o, fmt.Errorf("%w: rank %d of %d", errOptions, o.Rank, o.Ranks)
 	}
 	if o.Engine == nil {
 		o.Engine = cleave.Default()
@@ -154,7 +155,7 @@ func (o Options) resolved() (Options, error) {
 	if o.InFlight == 0 && o.Engine.Choose(nil).Backend == cleave.GPU {
 		o.InFlight = gpuInFlight
 	}
-	o.InFlight, o.Target = cmp.Or(o.InFlight, 1), min(cmp.Or(o.Target, DefaultTarget), o.Budget/8)
+	o.InFlight, o.Target = cmp.Or(o.InFlight, 1), min(cmp.Or(o.Target, defaultTarget), o.Budget/8)
 	return o, nil
 }
 
@@ -175,7 +176,7 @@ func (s *Stage) Close() error {
 // source. The first error of the source, the sink, the engine or ctx stops it, and it then holds no memory.
 func (s *Stage) Run(ctx context.Context, in Stream, sink Sink) (Stats, error) {
 	if in.Batches == nil {
-		return Stats{}, fmt.Errorf("%w: the stream has no source of batches", ErrOptions)
+		return Stats{}, fmt.Errorf("%w: the stream has no source of batches", errOptions)
 	}
 	w := s.Start(ctx, in.Layout, sink)
 	defer w.Abort()

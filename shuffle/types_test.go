@@ -15,6 +15,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -90,7 +91,7 @@ func TestEveryTypeIsCountedAtAboutItsSize(t *testing.T) {
 		record := arrowgen.New(uint64(seed)).Record(2000, int64Type, payload)
 		stage, packed := newStage(t, scheme.RoundRobin{Partitions: 1}, record.Schema(), shuffle.Options{}), 0
 		stats := must(stage.Run(t.Context(), streamOf(record), func(ctx context.Context, p shuffle.Piece) error {
-			packed += must(engine.Compact(ctx, p.Batch)).Size()
+			packed += reshape.Size(must(engine.Compact(ctx, p.Batch)).Columns...)
 			return nil
 		}))
 		if ratio := float64(stats.Bytes) / float64(packed); ratio < 0.5 || ratio > 2 {

@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -91,8 +92,8 @@ func TestRowsThatAreLargerThanTheyLookKeepToTheBudget(t *testing.T) {
 		scheme: hashInto(1), options: shuffle.Options{Budget: budget},
 		records: []arrow.RecordBatch{recordOf(ints(rows, scrambled), m.views(func(i int) int { return i % 2 * 1000 }))},
 		watch: func(p shuffle.Piece) {
-			if p.Batch.Size() > budget/4 {
-				t.Errorf("a piece has %d bytes", p.Batch.Size())
+			if reshape.Size(p.Batch.Columns...) > budget/4 {
+				t.Errorf("a piece has %d bytes", reshape.Size(p.Batch.Columns...))
 			}
 		},
 	}.run(t)

@@ -49,11 +49,11 @@ var errInterrupted = errors.New("the stream was cut short by a panic, and has lo
 
 // Start begins a stream with the given layout. End it with [Writer.Close], or give it up with [Writer.Abort].
 func (s *Stage) Start(ctx context.Context, layout Layout, sink Sink) *Writer {
-	w := &Writer{stage: s, layout: layout, passes: s.Passes(layout)}
+	w := &Writer{stage: s, layout: layout, passes: s.passes(layout)}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	w.out = &outlet{ctx: w.ctx, engine: s.options.Engine, sink: sink, indexOf: map[scheme.Label]int{}}
 	if sink == nil {
-		w.stop(fmt.Errorf("%w: no sink", ErrOptions))
+		w.stop(fmt.Errorf("%w: no sink", errOptions))
 	}
 	return w
 }
@@ -176,7 +176,7 @@ func (w *Writer) write(b *batch.Batch) error {
 		return fmt.Errorf("%w: it is nil, or has no schema", batch.ErrMalformed)
 	}
 	if want := w.stage.schema; b.Schema != want && !b.Schema.Equal(want) {
-		return fmt.Errorf("%w: it has %v, and the stage has %v", ErrSchema, b.Schema.Fields(), want.Fields())
+		return fmt.Errorf("%w: it has %v, and the stage has %v", errSchema, b.Schema.Fields(), want.Fields())
 	}
 	if err := b.Check(); err != nil {
 		return err

@@ -15,8 +15,8 @@ import (
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
-	"github.com/cleave-go/cleave/shuffle"
 )
 
 type splitCommand struct {
@@ -74,7 +74,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	c.SampleBytes = int(min(memory/4, shuffle.DefaultSampleBytes))
+	c.SampleBytes = int(min(memory/4, sample.DefaultBytes))
 	c.Sampling = func() func() { return showSampling(in) }
 	s, err := c.Resolve(ctx, in)
 	if err != nil {

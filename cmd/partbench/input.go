@@ -16,6 +16,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 const (
@@ -100,5 +101,5 @@ func compacted(ctx context.Context, record arrow.RecordBatch) (compact arrow.Rec
 		return nil, 0, err
 	}
 	compact, err = own.Record()
-	return compact, own.Size(), err
+	return compact, reshape.Size(own.Columns...), err
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/cleave-go/cleave/shuffle"
 )
 
+// stageBudget is the default of [shuffle.Options.Budget].
+const stageBudget = 256 << 20
+
 // measureStage takes the batches through the shuffle stage, and times that beside the bare call.
 func (t *trial) measureStage(ctx context.Context, batches []*batch.Batch, r *result) error {
 	stage, err := shuffle.New(t.rule, t.records[0].Schema(), shuffle.Options{Engine: t.engine})
@@ -34,7 +37,7 @@ func (t *trial) measureStage(ctx context.Context, batches []*batch.Batch, r *res
 		}
 		return err
 	}
-	r.Stage, r.Budget = true, shuffle.DefaultBudget
+	r.Stage, r.Budget = true, stageBudget
 	if err := staged(); err != nil || t.simulated { // this also warms the pools
 		return err
 	}

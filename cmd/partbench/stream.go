@@ -87,7 +87,7 @@ func (b *bench) measureMemory(ctx context.Context, rows, threads int) error {
 	r := result{
 		Work: fmt.Sprint("stream, hash, ", memoryPartitions), Backend: choice.Backend, Device: choice.Name, Data: onHost,
 		Threads: threads, Partitions: memoryPartitions, Rows: rows, Bytes: int(stats.Bytes), Balance: stats.Skew,
-		Stage: true, Budget: shuffle.DefaultBudget, Pieces: stats.Pieces,
+		Stage: true, Budget: stageBudget, Pieces: stats.Pieces,
 	}
 	if !b.simulated {
 		r.Seconds = time.Since(start).Seconds()

@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -48,7 +49,7 @@ func (t *trial) run(ctx context.Context, place string) error {
 			b = b.Select([]int{0}) // the key comes first, and the rest is not read
 			defer b.Release()
 		}
-		batches, r.Rows, r.Bytes = append(batches, b), r.Rows+b.Rows, r.Bytes+b.Size()
+		batches, r.Rows, r.Bytes = append(batches, b), r.Rows+b.Rows, r.Bytes+reshape.Size(b.Columns...)
 	}
 	measure := t.measureCall
 	if t.work.staged {

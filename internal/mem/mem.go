@@ -29,6 +29,14 @@ func Len(b Buffer) int {
 	return b.Len()
 }
 
+// Drop releases the buffer in a field, if there is one, and empties the field.
+func Drop(field *Buffer) {
+	if *field != nil {
+		(*field).Release()
+		*field = nil
+	}
+}
+
 // Slice returns size bytes of a buffer, from an offset, without copying them. Release it as well as b.
 func Slice(b Buffer, offset, size int) Buffer {
 	if host, ok := b.(*memory.Buffer); ok {

@@ -78,7 +78,7 @@ func retained(m Machine, b *batch.Batch) *batch.Batch {
 		return nil
 	}
 	for k := range b.Columns {
-		b.Columns[k] = b.Columns[k].Retained()
+		b.Columns[k] = Retained(b.Columns[k])
 	}
 	return b
 }

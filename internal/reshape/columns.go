@@ -34,6 +34,24 @@ func Mapped(c batch.Column, replace func(batch.Buffer) batch.Buffer) batch.Colum
 	return c
 }
 
+// Retained returns a copy of a column that holds references of its own.
+func Retained(c batch.Column) batch.Column {
+	detach(&c)
+	c.EachBuffer(func(buffer *batch.Buffer) { (*buffer).Retain() })
+	return c
+}
+
+// Release gives up a column's buffers. Releasing it again does nothing.
+func Release(c *batch.Column) { c.EachBuffer(mem.Drop) }
+
+// Size returns the bytes in all the buffers of some columns, whether or not their rows use them.
+func Size(columns ...batch.Column) (size int) {
+	for i := range columns {
+		columns[i].EachBuffer(func(buffer *batch.Buffer) { size += (*buffer).Len() })
+	}
+	return size
+}
+
 func detach(c *batch.Column) {
 	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
 	for i := range c.Children {

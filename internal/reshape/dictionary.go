@@ -81,8 +81,8 @@ func (g gatherer) shareDictionaries(columns []*batch.Column) {
 		return
 	}
 	for _, c := range columns[1:] {
-		c.Children[0].Release()
-		c.Children[0].Column = first.Retained()
+		Release(&c.Children[0].Column)
+		c.Children[0].Column = Retained(first.Column)
 	}
 }
 

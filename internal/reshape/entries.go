@@ -79,8 +79,7 @@ func (g gatherer) areStartsOf(all []*batch.Child, longest *batch.Child) bool {
 	if len(longest.Children) > 0 {
 		return false
 	}
-	size := 1
-	longest.EachBuffer(func(slot *batch.Buffer) { size += (*slot).Len() })
+	size := max(Size(longest.Column), 1)
 	g.alias = true
 	want := g.fetch(g.gather(&longest.Column, whole(longest)).Child)
 	others := slices.DeleteFunc(slices.Clone(all), func(c *batch.Child) bool { return c == longest })

@@ -14,6 +14,12 @@ import (
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
+// The default and the limit for a sampler's memory.
+const (
+	DefaultBytes = 64 << 20
+	MaxBytes     = 1 << 30
+)
+
 // Rows is a list of an [Order]'s rows in one run of bytes, which takes a fraction of the memory of a []Row. It holds
 // less than 4 GiB.
 type Rows struct {

@@ -175,8 +175,8 @@ func (d *dictionary) adopt(entries *batch.Child, rows int) {
 	switch {
 	case d.numbered == 0:
 	case d.ordered && entries.Len < d.last.Len:
-		d.base.Release()
-		d.base = batch.Child{Column: entries.Retained(), Len: entries.Len}
+		drop(&d.base)
+		d.base = retained(entries)
 		return
 	case !d.ordered && d.numbers == nil:
 		d.base, d.last, d.numbers = d.last, batch.Child{}, map[string]uint32{}
@@ -194,7 +194,7 @@ func (d *dictionary) adopt(entries *batch.Child, rows int) {
 		}
 	}
 	d.releaseLast()
-	d.last = batch.Child{Column: entries.Retained(), Len: entries.Len}
+	d.last = retained(entries)
 	if d.numbers == nil {
 		return
 	}
@@ -249,13 +249,22 @@ func (d *dictionary) sizeOf(e entry) int {
 
 // restart is for when no rows are held.
 func (d *dictionary) restart() {
-	d.base.Release()
-	d.numbered, d.base, d.added, d.numbers, d.null, d.addedBytes = 0, batch.Child{}, nil, nil, 0, 0
-	d.seen = d.seen[:0]
+	drop(&d.base)
+	d.numbered, d.seen = 0, d.seen[:0]
+	d.added, d.addedBytes = nil, 0
+	d.numbers, d.null = nil, 0
 }
 
 func (d *dictionary) releaseLast() {
-	d.last.Release()
-	d.shared.Release()
-	d.last, d.shared = batch.Child{}, batch.Child{}
+	drop(&d.last)
+	drop(&d.shared)
+}
+
+func retained(c *batch.Child) batch.Child {
+	return batch.Child{Column: reshape.Retained(c.Column), Len: c.Len}
+}
+
+func drop(c *batch.Child) {
+	reshape.Release(&c.Column)
+	*c = batch.Child{}
 }

@@ -113,7 +113,7 @@ func (g *groups) split(group int, piece *batch.Batch) error {
 		return g.out(group<<g.shift|int(ids[0]), &rows)
 	}
 	members, allocator := renumber.Densely(ids), g.allocator
-	if bytes := rows.Size(); slab.Pays(bytes, g.inUse) {
+	if bytes := reshape.Size(rows.Columns...); slab.Pays(bytes, g.inUse) {
 		memory := slab.New(allocator, bytes, g.inUse)
 		defer memory.Release()
 		allocator = memory

@@ -73,7 +73,7 @@ func (d *dictionary) rebuild(c *batch.Column, numbers []uint32) {
 			d.shared.Column = d.like
 			setTight(&d.shared, d.allocator, &d.last)
 		}
-		c.Children[0] = batch.Child{Column: d.shared.Retained(), Len: d.shared.Len}
+		c.Children[0] = retained(&d.shared)
 	} else {
 		defer d.unmark()
 		if len(d.used) == 0 { // unless fit has marked them

@@ -140,7 +140,7 @@ func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Ba
 	}
 	b.Metadata, d.dictionaries = arrow.NewMetadata(keys, values), dictionaries
 	for i := range b.Columns {
-		b.Columns[i] = like.Columns[i].Retained()
+		b.Columns[i] = reshape.Retained(like.Columns[i])
 		d.column(&b.Columns[i], false)
 	}
 	return b

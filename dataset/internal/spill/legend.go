@@ -43,14 +43,14 @@ func dictionariesOf(b *batch.Batch) (dictionaries []batch.Child) {
 func retained(dictionaries []batch.Child) []batch.Child {
 	own := slices.Clone(dictionaries)
 	for i := range own {
-		own[i].Column = own[i].Retained()
+		own[i].Column = reshape.Retained(own[i].Column)
 	}
 	return own
 }
 
 func (l *legend) release() {
 	for i := range l.dictionaries {
-		l.dictionaries[i].Release()
+		reshape.Release(&l.dictionaries[i].Column)
 	}
 }
 
@@ -105,7 +105,7 @@ func (s *Spill) adopt(ctx context.Context, dictionaries []batch.Child) error {
 
 // checkRoom refuses ordered dictionaries that fit the memory only while there are few rows beside them.
 func (s *Spill) checkRoom(piece *batch.Batch) error {
-	if s.rowBytes += int64(max(piece.Size()-s.legend.size, 0)); s.rowBytes < int64(s.budget.Total/16) {
+	if s.rowBytes += int64(max(reshape.Size(piece.Columns...)-s.legend.size, 0)); s.rowBytes < int64(s.budget.Total/16) {
 		return nil
 	}
 	return s.budget.CheckDictionary("the ordered dictionary", s.legend.size, int(s.legend.Entries), 6)
@@ -116,14 +116,14 @@ func (s *Spill) checkRoom(piece *batch.Batch) error {
 func (s *Spill) check(ctx context.Context, d batch.Child) (size int, _ error) {
 	schema := arrow.NewSchema([]arrow.Field{{Name: d.Name, Type: d.Type, Nullable: true}}, nil)
 	b := &batch.Batch{Schema: schema, Rows: d.Len, Columns: []batch.Column{d.Column}}
-	if err := s.budget.CheckDictionary(fmt.Sprintf("the ordered dictionary %q", d.Name), b.Size(), d.Len, 3); err != nil {
+	if err := s.budget.CheckDictionary(fmt.Sprintf("the ordered dictionary %q", d.Name), reshape.Size(b.Columns...), d.Len, 3); err != nil {
 		return 0, err
 	}
 	compact, err := s.engine.Compact(ctx, b)
 	if err == nil {
 		compact.Release()
 	}
-	return b.Size(), err
+	return reshape.Size(b.Columns...), err
 }
 
 // storeLegend returns where the legend is, or zero if it is empty. The next write repeats any error.

@@ -17,6 +17,7 @@ import (
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/scheme"
@@ -81,14 +82,14 @@ type releaser interface{ Release() }
 // measure returns the result of a call, which lasts until the test ends.
 func (g *gauge) measure(name string, call func(context.Context) (releaser, error)) (result releaser) {
 	g.Helper()
-	scratch, input, output := g.meter(func(ctx context.Context) { result = must(call(ctx))(g) }), g.input.Size(), 0
+	scratch, input, output := g.meter(func(ctx context.Context) { result = must(call(ctx))(g) }), reshape.Size(g.input.Columns...), 0
 	switch result := result.(type) {
 	case *batch.Parts:
 		output = sizeBeyond(result.Batch, g.input)
 	case *batch.PackedParts:
 		output = result.Bodies.Len()
 	case *batch.Batch:
-		output = result.Size()
+		output = reshape.Size(result.Columns...)
 	}
 	if result != nil {
 		g.Cleanup(result.Release)
@@ -125,7 +126,7 @@ func (g *gauge) everyCall(e *cleave.Engine, b *batch.Batch) {
 		g.times = 5 // the moved batch, and the scratch of both steps
 	}
 	g.measure("PartitionPacked", func(c ctx) (releaser, error) { return p.PartitionPacked(c, b) })
-	g.Logf("%d KiB; scratch over input: %s", b.Size()>>10, strings.Join(g.figures, ", "))
+	g.Logf("%d KiB; scratch over input: %s", reshape.Size(b.Columns...)>>10, strings.Join(g.figures, ", "))
 }
 
 // isRebuilt reports whether packing a column takes more than copying stretches of it.

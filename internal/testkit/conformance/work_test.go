@@ -36,8 +36,8 @@ func TestJoiningComparesNoDictionaryWithItself(t *testing.T) {
 	var joined *batch.Batch
 	used := onHeap(func(ctx context.Context) { joined = must(cleave.Default().Concat(ctx, batches...))(t) })
 	must(0, sameRows(recordOf(data), must(joined.Record())(t)))(t)
-	if used > whole.Size() {
-		t.Errorf("joining takes %d bytes, for a dictionary of %d", used, whole.Size())
+	if used > reshape.Size(whole.Columns...) {
+		t.Errorf("joining takes %d bytes, for a dictionary of %d", used, reshape.Size(whole.Columns...))
 	}
 }
 

@@ -70,8 +70,11 @@ func storedRange() scheme.Range {
 
 func TestASampleGivesItsRange(t *testing.T) {
 	sampler := must(shuffle.ParseSampler(stored("sample.bin"), table().Schema()))
-	if got, _ := sampler.Range(); !got.BoundariesAlignedWith(storedRange()) || sampler.Rows() != table().NumRows() {
-		t.Errorf("its %d rows give %s", sampler.Rows(), must(json.Marshal(got)))
+	if got, _ := sampler.Range(); !got.BoundariesAlignedWith(storedRange()) {
+		t.Errorf("its rows give %s", must(json.Marshal(got)))
+	}
+	if !bytes.Equal(must(sampler.MarshalBinary()), stored("sample.bin")) {
+		t.Error("it is not stored again as it was")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/workload"
 )
 
@@ -35,7 +36,7 @@ func (b *bench) link() {
 	for _, w := range []workload.Workload{workload.Narrow, workload.Lineitem} {
 		l := b.newLoad(w, workload.BatchRows, partitions)
 		for _, inFlight := range []int{1, 3, 8} {
-			rate := float64(l.host.Size()) / b.hostToHost(l.onGPU, l, inFlight)
+			rate := float64(reshape.Size(l.host.Columns...)) / b.hostToHost(l.onGPU, l, inFlight)
 			b.row(l.name, inFlight, rate/1e9, rate/both)
 		}
 	}
@@ -79,7 +80,7 @@ func (b *bench) crossover() {
 			if onGPU >= onCPU {
 				finding = ""
 			} else if finding == "" {
-				finding = fmt.Sprintf("the GPU from %d rows (%d bytes) on", rows, l.host.Size())
+				finding = fmt.Sprintf("the GPU from %d rows (%d bytes) on", rows, reshape.Size(l.host.Columns...))
 			}
 			if b.simulated {
 				break
