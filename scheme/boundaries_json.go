@@ -12,26 +12,13 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
-	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
-// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53.
+// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53. Its values stay as they
+// were written until their types are known.
 type boundariesDocument struct {
-	Types []string         `json:"types"`
-	Rows  [][]cellDocument `json:"rows"`
-}
-
-// A cellDocument is one value of a boundary: nil, a string, or any other JSON as it was written.
-type cellDocument struct{ value any }
-
-func (c cellDocument) MarshalJSON() ([]byte, error) { return json.Marshal(c.value) }
-
-func (c *cellDocument) UnmarshalJSON(data []byte) error {
-	if kind := jsontext.Value(data).Kind(); kind == '"' || kind == 'n' {
-		return strictjson.Unmarshal(data, &c.value)
-	}
-	c.value = json.Number(data) // a float64 would round it
-	return nil
+	Types []string           `json:"types"`
+	Rows  [][]jsontext.Value `json:"rows"`
 }
 
 func parseType(name string) (scalar.Type, error) {
@@ -44,7 +31,7 @@ func parseType(name string) (scalar.Type, error) {
 
 func (b *Boundaries) document() *boundariesDocument {
 	types, rows := b.table().Contents()
-	d := &boundariesDocument{Rows: make([][]cellDocument, len(rows))}
+	d := &boundariesDocument{Rows: make([][]jsontext.Value, len(rows))}
 	for k, t := range types {
 		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
 		if t.Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
@@ -52,7 +39,8 @@ func (b *Boundaries) document() *boundariesDocument {
 		}
 		d.Types = append(d.Types, t.String())
 		for i, row := range rows {
-			d.Rows[i] = append(d.Rows[i], cellDocument{spellCell(t, row[k])})
+			value, _ := json.Marshal(spellCell(t, row[k])) // nil, a bool or a string
+			d.Rows[i] = append(d.Rows[i], value)
 		}
 	}
 	return d
@@ -70,13 +58,15 @@ func spellCell(t scalar.Type, c scalar.Cell) any {
 }
 
 // parseCell takes a number or a bool with or without quotes. A string must have them.
-func parseCell(t scalar.Type, cell cellDocument) (scalar.Cell, error) {
-	value := cell.value
-	if value == nil {
+func parseCell(t scalar.Type, value jsontext.Value) (scalar.Cell, error) {
+	if value.Kind() == 'n' {
 		return nil, nil
 	}
-	_, quoted := value.(string)
-	text := fmt.Sprint(value)
+	quoted := value.Kind() == '"'
+	if quoted {
+		value, _ = jsontext.AppendUnquote(nil, value) // the decoder has checked it
+	}
+	text := string(value)
 	c, ok := t.Parse(text)
 	if !ok || t.IsBytes() && !quoted {
 		return nil, fmt.Errorf("%w: %.80q is not a value of type %s%s", ErrInvalid, text, t, spellingHints[t.Family])

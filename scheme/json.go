@@ -76,7 +76,7 @@ func parseWithin(data []byte, refused ...string) (Scheme, error) {
 		err = Validate(s)
 	}
 	if err != nil {
-		return nil, err
+		return nil, strictjson.Within(data, err)
 	}
 	return s, nil
 }

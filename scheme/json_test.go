@@ -194,3 +194,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAnErrorInANestedPartHasItsLineInTheFile(t *testing.T) {
+	const turns = `{"version":1,"kind":"round-robin","partitions":3}`
+	for _, text := range []string{
+		`"mapped",|"scheme":{"version":1,"kind":"hash",|"typo":1}}`,
+		`"mapped",|"scheme":` + turns + `,"mapping":{|"typo":1}}`,
+		`"mapped",|"scheme":{"version":1,"kind":"composed","terms":[{"version":1,"kind":"hash",|"typo":1}]}}`,
+		`"mongreldb",|"partitioning":{"TimeRange":{"interval":{|"typo":1}}}}`,
+		`"mongreldb",|"tablets":[{"bounds":{|"typo":1}}]}`,
+	} {
+		_, err := scheme.Parse([]byte(`{"version":1,"kind":` + strings.ReplaceAll(text, "|", "\n")))
+		wantError(t, text, err, scheme.ErrInvalid, "line 3: ")
+		if strings.Count(err.Error(), "line") != 1 {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

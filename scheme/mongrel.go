@@ -62,7 +62,8 @@ func (m Mongrel) validate() error {
 		}
 		seen[tablet.ID] = true
 	}
-	return checkKeyCount(len(m.Partitioning.PartitionColumns()) + len(m.Spread))
+	ids, _ := m.key()
+	return checkKeyCount(len(ids) + len(m.Spread))
 }
 
 func (m *Mongrel) checkPartitioning() error {
@@ -81,7 +82,8 @@ func (m *Mongrel) checkPartitioning() error {
 	if _, isTenant := m.Partitioning.(mongreldb.Tenant); len(m.Spread) > 0 && !isTenant {
 		return errors.New("only a tenant partitioning has spread columns")
 	}
-	for _, id := range m.Partitioning.PartitionColumns() {
+	ids, _ := m.key()
+	for _, id := range ids {
 		if _, named := m.Columns[id]; !named {
 			return fmt.Errorf("%w %d: it has no name", mongreldb.ErrMissingPartitionColumn, id)
 		}
@@ -117,16 +119,25 @@ func (m Mongrel) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	return m.toTablets(routed).Plan(), nil
 }
 
-// bindHash returns the term that hashes the key, whatever the partitioning.
-func (m *Mongrel) bindHash(schema *arrow.Schema) (*routing.Term, error) {
-	h := Hash{Like: MongrelDB, Partitions: 1}
+// key returns the columns of the partitioning's key, and the buckets into which it is hashed: 1 if it is not.
+func (m *Mongrel) key() (ids []mongreldb.ColumnID, buckets uint32) {
 	switch p := m.Partitioning.(type) {
 	case mongreldb.Hash:
-		h.Partitions = int(p.Buckets)
+		return p.Columns, p.Buckets
+	case mongreldb.Range:
+		return p.Columns, 1
 	case mongreldb.Tenant:
-		h.Partitions = int(p.BucketsPerTenant)
+		return []mongreldb.ColumnID{p.Column}, p.BucketsPerTenant
+	default:
+		return []mongreldb.ColumnID{p.(mongreldb.TimeRange).Column}, 1
 	}
-	for _, id := range m.Partitioning.PartitionColumns() {
+}
+
+// bindHash returns the term that hashes the key, whatever the partitioning.
+func (m *Mongrel) bindHash(schema *arrow.Schema) (*routing.Term, error) {
+	ids, buckets := m.key()
+	h := Hash{Like: MongrelDB, Partitions: int(buckets)}
+	for _, id := range ids {
 		h.Keys = append(h.Keys, m.Columns[id])
 	}
 	h.Keys = append(h.Keys, m.Spread...)
@@ -171,7 +182,7 @@ func timeRange(key *routing.Key, interval mongreldb.Interval) (*routing.Term, er
 	return &routing.Term{Kind: routing.BySlot, Keys: []routing.Key{slot}, Like: string(MongrelDB), Micros: int64(interval)}, nil
 }
 
-// toTablets cuts the routed keys wherever a tablet starts or ends, and gives each piece to the first that holds it.
+// toTablets cuts the routed keys wherever a tablet starts or ends, and gives each stretch to the first that holds it.
 func (m *Mongrel) toTablets(routed []routing.Key) *routing.Term {
 	var cuts []mongreldb.Key
 	for _, tablet := range m.Tablets {
@@ -185,17 +196,25 @@ func (m *Mongrel) toTablets(routed []routing.Key) *routing.Term {
 	slices.SortFunc(cuts, compare)
 	cuts = slices.CompactFunc(cuts, func(a, b mongreldb.Key) bool { return bytes.Equal(a, b) })
 
-	owners, labels := slices.Repeat([]uint32{routing.NoOwner}, len(cuts)+1), make([]int64, len(m.Tablets))
-	for i, tablet := range slices.Backward(m.Tablets) {
+	routable := map[uint64]bool{}
+	for _, tablet := range m.Tablets.Overlapping(m.Table, mongreldb.Bounds{}) {
+		routable[tablet.ID] = true
+	}
+	owners := slices.Repeat([]uint32{routing.NoOwner}, len(cuts)+1)
+	labels := make([]int64, len(m.Tablets))
+	for i, tablet := range slices.Backward(m.Tablets) { // so that an earlier tablet overwrites a later one
 		labels[i] = int64(tablet.ID)
-		pieces := [2]int{0, len(owners)}
+		if !routable[tablet.ID] {
+			continue
+		}
+		stretches := [2]int{0, len(owners)}
 		for side, end := range halfOpen(tablet.Bounds) {
 			if at, _ := slices.BinarySearchFunc(cuts, end, compare); end != nil {
-				pieces[side] = at + 1
+				stretches[side] = at + 1
 			}
 		}
-		for piece := pieces[0]; piece < pieces[1] && tablet.Table == m.Table && tablet.State.Routable(); piece++ {
-			owners[piece] = uint32(i)
+		for s := stretches[0]; s < stretches[1]; s++ {
+			owners[s] = uint32(i)
 		}
 	}
 	term := encodedRange(routed, cuts).WithOwners(owners, labels)
@@ -204,15 +223,18 @@ func (m *Mongrel) toTablets(routed []routing.Key) *routing.Term {
 }
 
 // halfOpen returns the first key of some bounds and the first after them, or nil for an end that they lack.
-func halfOpen(b mongreldb.Bounds) (ends [2]mongreldb.Key) {
-	for side, bound := range [2]mongreldb.Bound{b.Low, b.High} {
-		if bound.Kind == mongreldb.KindUnbounded {
-			continue
-		}
-		ends[side] = append(mongreldb.Key{}, bound.Key...)
-		if (bound.Kind == mongreldb.KindIncluded) == (side == 1) {
-			ends[side] = append(ends[side], 0)
-		}
+func halfOpen(b mongreldb.Bounds) [2]mongreldb.Key {
+	return [2]mongreldb.Key{cutAt(b.Low, !b.Low.Inclusive), cutAt(b.High, b.High.Inclusive)}
+}
+
+// cutAt returns a bound's key, or the one just after it. Only for an unbounded end is that nil.
+func cutAt(bound mongreldb.Bound, after bool) mongreldb.Key {
+	if !bound.Bounded {
+		return nil
 	}
-	return ends
+	cut := append(mongreldb.Key{}, bound.Key...)
+	if after {
+		cut = append(cut, 0)
+	}
+	return cut
 }

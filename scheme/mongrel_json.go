@@ -27,16 +27,11 @@ type tabletDocument struct {
 	Bounds *mongreldb.Bounds `json:"bounds"`
 }
 
-var stateNames = []string{
-	mongreldb.Active: "Active", mongreldb.Splitting: "Splitting", mongreldb.Merging: "Merging",
-	mongreldb.Creating: "Creating", mongreldb.Retiring: "Retiring", mongreldb.Retired: "Retired",
-}
-
 func (m Mongrel) document() (document, error) {
 	partitioning, err := m.Partitioning.MarshalJSON()
 	d := &mongrelDocument{header{version, "mongreldb"}, partitioning, m.Columns, m.Spread, m.Table, nil}
 	for _, t := range m.Tablets {
-		d.Tablets = append(d.Tablets, tabletDocument{t.ID, t.Table, stateNames[t.State], &t.Bounds})
+		d.Tablets = append(d.Tablets, tabletDocument{t.ID, t.Table, t.State.String(), &t.Bounds})
 	}
 	return d, err
 }
@@ -49,6 +44,10 @@ func (d *mongrelDocument) scheme() (Scheme, error) {
 	m := Mongrel{Partitioning: partitioning, Columns: d.Columns, Spread: d.Spread, Table: d.Table}
 	if d.Tablets != nil {
 		m.Tablets = mongreldb.Tablets{}
+	}
+	var stateNames []string
+	for state := range mongreldb.Retired + 1 {
+		stateNames = append(stateNames, state.String())
 	}
 	for _, t := range d.Tablets {
 		state := slices.Index(stateNames, cmp.Or(t.State, stateNames[mongreldb.Active]))

@@ -9,16 +9,19 @@ import (
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
-// The tags of MongrelDB's key encoding, which orders keys as their bytes.
-const (
-	mongrelNull      = "\x01"
-	mongrelBool      = "\x02"
-	mongrelInt       = "\x03"
-	mongrelTimestamp = "\x04"
-	mongrelText      = "\x05"
-	mongrelBytes     = "\x06"
-	mongrelEnd       = "\x00\x00"
+// The parts of MongrelDB's key encoding, which orders keys as their bytes.
+var (
+	mongrelNull      = tagOf(mongreldb.Null())
+	mongrelBool      = tagOf(mongreldb.Bool(false))
+	mongrelInt       = tagOf(mongreldb.Int(0))
+	mongrelTimestamp = tagOf(mongreldb.TimestampMicros(0))
+	mongrelText      = tagOf(mongreldb.Text(""))
+	mongrelBytes     = tagOf(mongreldb.Bytes(nil))
+	mongrelEnd       = string(mongreldb.Encode(mongreldb.Text(""))[1:]) // of a string
 )
+
+// tagOf returns the byte that starts the encoding of every value of v's kind.
+func tagOf(v mongreldb.Value) string { return string(mongreldb.Encode(v)[:1]) }
 
 func encodeMongrel(_ *Hash, k *routing.Key) bool {
 	ordered := routing.Sized(routing.AsBigEndian, 8)
@@ -120,14 +123,17 @@ func ceilingString(k *routing.Key, cut []byte) (scalar.Cell, bool) {
 			c = append(c, cut[i])
 			continue
 		}
-		if i++; i == len(cut) || cut[i] == 0 {
+		i++ // to the byte that says what this zero means
+		if i == len(cut) || cut[i] == 0 {
 			break
 		}
-		if c = append(c, 0); cut[i] != 0xFF {
+		c = append(c, 0)
+		if cut[i] != 0xFF {
 			break
 		}
 	}
-	switch width := k.Type.Width; {
+	width := k.Type.Width
+	switch {
 	case cut[0] > tag:
 		return nil, false
 	case k.Type.Class == scalar.Bytes:
@@ -143,7 +149,8 @@ func ceilingString(k *routing.Key, cut []byte) (scalar.Cell, bool) {
 func increment(number []byte) (scalar.Cell, bool) {
 	number = slices.Clone(number)
 	for i := len(number) - 1; i >= 0; i-- {
-		if number[i]++; number[i] != 0 {
+		number[i]++
+		if number[i] != 0 {
 			return number, true
 		}
 	}

@@ -113,7 +113,7 @@ func TestInvalidSchemes(t *testing.T) {
 		{mongrel(mongreldb.Tenant{Column: 7, BucketsPerTenant: 1}), mongreldb.ErrMissingPartitionColumn, "7"},
 		{with(mongrel(mongreldb.TimeRange{Interval: 1}), func(m *scheme.Mongrel) { m.Spread = []string{"b"} }), scheme.ErrInvalid, "tenant"},
 		{mongrel(tenant, whole, whole), scheme.ErrInvalid, "id of its own"},
-		{mongrel(tenant, mongreldb.Tablet{Bounds: mongreldb.HashSlotBounds(2, 1)}), mongreldb.ErrInvalidBounds, ""},
+		{mongrel(tenant, mongreldb.Tablet{Bounds: mongreldb.HashSlotBounds(2, 1)}), mongreldb.ErrInvalidPartitioning, "no key lies between"},
 		{mongrel(tenant, mongreldb.Tablet{Table: 5}), scheme.ErrInvalid, "the table is 0"},
 		{mongrel(tenant, mongreldb.Tablets{}...), scheme.ErrInvalid, "no tablet"},
 		{scheme.Mapped{Scheme: like("", 1)}, scheme.ErrInvalid, "mapping"},

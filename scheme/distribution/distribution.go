@@ -1,5 +1,6 @@
-// Package distribution has RisingWave's description of how a plan's rows are spread, what an operator requires of
-// that, and the exchange that brings it about. Package shuffle runs an [Exchange].
+// Package distribution tells a query planner whether rows must move between workers, by the rules of the RisingWave
+// database. A [Distribution] says where the rows are, a [Requirement] says what an operator needs, and an [Exchange],
+// which package shuffle runs, brings that about.
 package distribution
 
 import (
@@ -49,20 +50,6 @@ func UpstreamHashShard(table uint32, keys ...int) Distribution {
 	return Distribution{upstreamHashShard, slices.Clone(keys), table}
 }
 
-// KeyColumns returns the columns that decide a row's place: none for [Single]. It returns false for [SomeShard] and
-// [Broadcast], where no columns do.
-func (d Distribution) KeyColumns() ([]int, bool) {
-	return slices.Clone(d.keys), d.kind == single || d.hashed()
-}
-
-// Table returns the table of an [UpstreamHashShard], and otherwise false.
-func (d Distribution) Table() (uint32, bool) { return d.table, d.kind == upstreamHashShard }
-
-// Equal reports whether both are of one kind, with the same keys in the same order, and the same table.
-func (d Distribution) Equal(other Distribution) bool {
-	return d.kind == other.kind && d.table == other.table && slices.Equal(d.keys, other.keys)
-}
-
 func (d Distribution) String() string {
 	switch d.kind {
 	case hashShard:
@@ -86,7 +73,7 @@ func (d Distribution) Satisfies(r Requirement) bool {
 	case byExactKey:
 		return d.hashed() && r.covers(d.keys) && len(d.keys) == len(r.columns)
 	case physical:
-		return d.Equal(r.distribution)
+		return d.kind == r.distribution.kind && d.table == r.distribution.table && slices.Equal(d.keys, r.distribution.keys)
 	default:
 		return true
 	}

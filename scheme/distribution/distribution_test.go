@@ -2,7 +2,7 @@ package distribution_test
 
 import (
 	"errors"
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
@@ -53,7 +53,7 @@ func TestSatisfiesVectors(t *testing.T) {
 			if !errors.Is(err, dist.ErrInvalid) {
 				t.Errorf("vector %d: enforcing AnyShard gives %v", i, err)
 			}
-		case err != nil || exchange == v.Satisfies || !after.Satisfies(r) || !exchange && !after.Equal(d):
+		case err != nil || exchange == v.Satisfies || !after.Satisfies(r) || !exchange && !reflect.DeepEqual(after, d):
 			t.Errorf("vector %d: enforcing gives %v, %v, %v", i, after, exchange, err)
 		}
 	}
@@ -81,21 +81,8 @@ func TestOneRequirementAgainstAnother(t *testing.T) {
 	}
 }
 
-func TestKeyColumns(t *testing.T) {
-	enforced, _, _ := dist.ShardByKey(3, 1).Enforce(dist.Single())
-	for _, c := range []struct {
-		d    dist.Distribution
-		keys []int
-		ok   bool
-	}{
-		{dist.Single(), nil, true},
-		{dist.SomeShard(), nil, false},
-		{dist.Broadcast(), nil, false},
-		{dist.UpstreamHashShard(7, 2, 0), []int{2, 0}, true},
-		{enforced, []int{1, 3}, true},
-	} {
-		if keys, ok := c.d.KeyColumns(); ok != c.ok || !slices.Equal(keys, c.keys) {
-			t.Errorf("%v: %v, %v", c.d, keys, ok)
-		}
+func TestEnforcedKeysAreAscending(t *testing.T) {
+	if enforced, _, _ := dist.ShardByKey(3, 1).Enforce(dist.Single()); !reflect.DeepEqual(enforced, dist.HashShard(1, 3)) {
+		t.Error(enforced)
 	}
 }

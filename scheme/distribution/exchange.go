@@ -1,6 +1,7 @@
 package distribution
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,8 @@ import (
 type Target struct {
 	// Outputs is the number of receivers. The default is the number of the mapping's workers.
 	Outputs int
-	// Mapping gives each vnode its owner: the table's mapping for an [UpstreamHashShard], and the downstream one for a
-	// streaming [HashShard].
+	// Mapping gives each vnode (one of RisingWave's hash partitions) its owner. It is the table's mapping for an
+	// [UpstreamHashShard], and the downstream one for a streaming [HashShard].
 	Mapping placement.Mapping
 	// Serial lists the int64 columns that RisingWave types as Serial, which Arrow cannot say.
 	Serial []int
@@ -35,13 +36,16 @@ func (d Distribution) BatchExchange(schema *arrow.Schema, to Target) (Exchange, 
 	switch d.kind {
 	case hashShard:
 		hash, err := d.hash(schema, to.outputs())
-		return checked(Exchange{schema, to.outputs(), hash}, err)
+		if err != nil {
+			return Exchange{}, err
+		}
+		return newExchange(schema, to.outputs(), hash)
 	case upstreamHashShard:
 		return d.byVnode(schema, to)
 	case broadcast:
-		return checked(Exchange{Schema: schema, Outputs: to.outputs()}, nil)
+		return newExchange(schema, to.outputs(), nil)
 	default:
-		return checked(Exchange{Schema: schema, Outputs: 1}, nil)
+		return newExchange(schema, 1, nil)
 	}
 }
 
@@ -58,12 +62,7 @@ func (d Distribution) StreamExchange(schema *arrow.Schema, to Target) (Exchange,
 	}
 }
 
-func (t Target) outputs() int {
-	if t.Outputs == 0 {
-		return len(t.Mapping.Workers())
-	}
-	return t.Outputs
-}
+func (t Target) outputs() int { return cmp.Or(t.Outputs, len(t.Mapping.Workers())) }
 
 func (d Distribution) byVnode(schema *arrow.Schema, to Target) (Exchange, error) {
 	var owners []placement.Worker
@@ -75,8 +74,11 @@ func (d Distribution) byVnode(schema *arrow.Schema, to Target) (Exchange, error)
 		return Exchange{}, fmt.Errorf("%w: %v needs a mapping of vnodes", ErrInvalid, d)
 	}
 	hash, err := d.hash(schema, len(owners))
+	if err != nil {
+		return Exchange{}, err
+	}
 	hash.Serial = len(d.keys) == 1 && slices.Contains(to.Serial, d.keys[0])
-	return checked(Exchange{schema, len(toOutput.Workers()), scheme.Mapped{Scheme: hash, Mapping: toOutput}}, err)
+	return newExchange(schema, len(toOutput.Workers()), scheme.Mapped{Scheme: hash, Mapping: toOutput})
 }
 
 func (d Distribution) hash(schema *arrow.Schema, partitions int) (scheme.Hash, error) {
@@ -90,17 +92,15 @@ func (d Distribution) hash(schema *arrow.Schema, partitions int) (scheme.Hash, e
 	return hash, nil
 }
 
-// checked returns an exchange only if it can run.
-func checked(e Exchange, err error) (Exchange, error) {
-	switch {
-	case err != nil:
-	case e.Schema == nil || e.Outputs < 1:
-		err = fmt.Errorf("%w: an exchange needs a schema and at least one output", ErrInvalid)
-	case e.Scheme != nil:
-		_, err = e.Scheme.Bind(e.Schema)
+// newExchange returns an exchange only if it can run.
+func newExchange(schema *arrow.Schema, outputs int, s scheme.Scheme) (Exchange, error) {
+	if schema == nil || outputs < 1 {
+		return Exchange{}, fmt.Errorf("%w: an exchange needs a schema and at least one output", ErrInvalid)
 	}
-	if err != nil {
-		return Exchange{}, err
+	if s != nil {
+		if _, err := s.Bind(schema); err != nil {
+			return Exchange{}, err
+		}
 	}
-	return e, nil
+	return Exchange{schema, outputs, s}, nil
 }

@@ -20,7 +20,7 @@ var schema = arrow.NewSchema([]arrow.Field{
 // The CRC of the int32 values (114, 514) is 584734049, which is vnode 97 of 256. A serial's vnode is its bits 12 to 21.
 func TestExchanges(t *testing.T) {
 	mapping, err := placement.Expand([]uint32{96, 97, 255},
-		[]placement.Worker{placement.Slot(1, 5), placement.Slot(2, 0), placement.Slot(1, 0)})
+		[]placement.Worker{1<<32 | 5, 2 << 32, 1 << 32})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,7 +34,7 @@ func ShardByKey(column int, more ...int) Requirement { return onColumns(byKey, c
 // ShardByExactKey is met by a hash of all the columns, in any order.
 func ShardByExactKey(column int, more ...int) Requirement { return onColumns(byExactKey, column, more) }
 
-// PhysicalDist is met by d alone.
+// PhysicalDist is met by d alone: the same kind, with the same keys in the same order, and the same table.
 func PhysicalDist(d Distribution) Requirement { return Requirement{rule: physical, distribution: d} }
 
 func onColumns(r rule, column int, more []int) Requirement {

@@ -2,63 +2,53 @@ package mongreldb
 
 import (
 	"bytes"
-	"fmt"
-)
-
-// BoundKind says whether a range has an end, and whether its last key belongs to it.
-type BoundKind uint8
-
-// The kinds of bound.
-const (
-	KindUnbounded BoundKind = iota
-	KindIncluded
-	KindExcluded
+	"slices"
 )
 
 // A Bound is one end of a range of routed keys. The zero value is [Unbounded].
 type Bound struct {
-	Kind BoundKind
-	Key  Key
+	Key       Key
+	Bounded   bool // whether the range ends at Key at all
+	Inclusive bool // whether Key belongs to it
 }
 
 // Unbounded returns an end that every key passes.
 func Unbounded() Bound { return Bound{} }
 
 // Included returns an end at key, which belongs to the range.
-func Included(key Key) Bound { return Bound{KindIncluded, key} }
+func Included(key Key) Bound { return Bound{Key: key, Bounded: true, Inclusive: true} }
 
 // Excluded returns an end at key, which does not belong to the range.
-func Excluded(key Key) Bound { return Bound{KindExcluded, key} }
+func Excluded(key Key) Bound { return Bound{Key: key, Bounded: true} }
 
-// reaches reports whether a range that starts at low does not start after one that ends at high has finished.
+// reaches reports whether low and high are in order, so that they leave room for a key between them.
 func reaches(low, high Bound) bool {
-	if low.Kind == KindUnbounded || high.Kind == KindUnbounded {
+	if !low.Bounded || !high.Bounded {
 		return true
 	}
 	order := bytes.Compare(low.Key, high.Key)
-	return order < 0 || order == 0 && low.Kind == KindIncluded && high.Kind == KindIncluded
+	return order < 0 || order == 0 && low.Inclusive && high.Inclusive
 }
 
 // meets reports whether two ends are at one key, which belongs to exactly one of their ranges.
 func meets(a, b Bound) bool {
-	return a.Kind != KindUnbounded && b.Kind != KindUnbounded && a.Kind != b.Kind && bytes.Equal(a.Key, b.Key)
+	return a.Bounded && b.Bounded && a.Inclusive != b.Inclusive && bytes.Equal(a.Key, b.Key)
 }
 
 // Bounds is a range of routed keys. The zero value holds them all.
-type Bounds struct {
-	Low  Bound `json:"low"`
-	High Bound `json:"high"`
-}
+type Bounds struct{ Low, High Bound }
 
-// HashSlotBounds returns the routed keys of the hash slots from low up to high. It does not validate them.
-func HashSlotBounds(low, high uint64) Bounds {
-	return Bounds{Included(SlotKey(low)), Excluded(SlotKey(high))}
+// HashSlotBounds returns the routed keys of the hash slots from low to just below high. It does not validate them.
+func HashSlotBounds(low, high uint64) Bounds { return slotBounds(nil, low, high) }
+
+func slotBounds(prefix Key, low, high uint64) Bounds {
+	return Bounds{Included(slices.Concat(prefix, slotKey(low))), Excluded(slices.Concat(prefix, slotKey(high)))}
 }
 
 // Validate refuses bounds that end before they start.
 func (b Bounds) Validate() error {
-	if max(b.Low.Kind, b.High.Kind) > KindExcluded || !reaches(b.Low, b.High) {
-		return fmt.Errorf("%w: no key lies between %q and %q", ErrInvalidBounds, b.Low.Key, b.High.Key)
+	if !reaches(b.Low, b.High) {
+		return invalid("no key lies between the bounds %q and %q", b.Low.Key, b.High.Key)
 	}
 	return nil
 }
@@ -90,7 +80,8 @@ func (b Bounds) Merge(other Bounds) (Bounds, bool) {
 
 // SplitAt returns the keys below key and the rest, or false if key is outside the range or is its first.
 func (b Bounds) SplitAt(key Key) (below, rest Bounds, ok bool) {
-	below, rest = Bounds{b.Low, Excluded(key)}, Bounds{Included(key), b.High}
+	below = Bounds{b.Low, Excluded(key)}
+	rest = Bounds{Included(key), b.High}
 	if below.Validate() != nil || rest.Validate() != nil {
 		return Bounds{}, Bounds{}, false
 	}

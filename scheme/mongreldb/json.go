@@ -1,188 +1,183 @@
 package mongreldb
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 // Parse reads MongrelDB's JSON form of a partitioning. Like MongrelDB, it does not validate the result.
 func Parse(data []byte) (Partitioning, error) {
-	p, err := parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalidPartitioning, err)
-	}
-	return p, nil
+	var form partitioningForm
+	err := form.UnmarshalJSON(data)
+	return form.Partitioning, asInvalid(err)
 }
 
-func parse(data []byte) (Partitioning, error) {
-	name, payload, err := strictjson.Variant(data)
+func asInvalid(err error) error {
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%w: %w", ErrInvalidPartitioning, err)
 	}
-	switch name {
-	case "Hash":
-		var h Hash
-		err = strictjson.Fields{"columns": &h.Columns, "buckets": &h.Buckets}.ReadKnown(payload)
-		return h, err
-	case "Range":
-		var r Range
-		err = strictjson.Fields{"columns": &r.Columns, "splits": &r.Splits}.ReadKnown(payload)
-		return r, err
-	case "Tenant":
-		var t Tenant
-		err = strictjson.Fields{"tenant_column": &t.Column, "buckets_per_tenant": &t.BucketsPerTenant}.ReadKnown(payload)
-		return t, err
-	case "TimeRange":
-		var t TimeRange
-		err = strictjson.Fields{"timestamp_column": &t.Column, "interval": &t.Interval}.ReadKnown(payload)
-		return t, err
-	default:
-		return nil, fmt.Errorf("%q is not Hash, Range, Tenant or TimeRange", name)
-	}
+	return nil
 }
 
-// variant writes an enum's case with two fields, in MongrelDB's order.
-func variant(name, first string, a any, second string, b any) ([]byte, error) {
-	x, err := json.Marshal(a)
-	if err != nil {
-		return nil, err
-	}
-	y, err := json.Marshal(b)
-	return fmt.Appendf(nil, `{%q:{%q:%s,%q:%s}}`, name, first, x, second, y), err
+// variant writes one case of an enum, as {"name":payload}.
+func variant(name string, payload any) ([]byte, error) {
+	return strictjson.Marshal(map[string]any{name: payload})
 }
 
-// list keeps a nil slice from being written as null.
-func list[T any](s []T) []T { return append([]T{}, s...) }
+// The payloads of the partitionings. They have no MarshalJSON, so they are written field by field.
+type (
+	hashForm      Hash
+	rangeForm     Range
+	tenantForm    Tenant
+	timeRangeForm struct {
+		Column   ColumnID     `json:"timestamp_column"`
+		Interval intervalForm `json:"interval"`
+	}
+)
 
-// MarshalJSON implements [Partitioning].
-func (h Hash) MarshalJSON() ([]byte, error) {
-	return variant("Hash", "columns", list(h.Columns), "buckets", h.Buckets)
+type intervalForm struct {
+	Micros Interval `json:"micros"`
+}
+
+func (i *intervalForm) UnmarshalJSON(data []byte) error {
+	type fields intervalForm
+	return strictjson.Struct(data, (*fields)(i))
 }
 
 // MarshalJSON implements [Partitioning].
-func (r Range) MarshalJSON() ([]byte, error) {
-	return variant("Range", "columns", list(r.Columns), "splits", list(r.Splits))
-}
+func (h Hash) MarshalJSON() ([]byte, error) { return variant("Hash", hashForm(h)) }
 
 // MarshalJSON implements [Partitioning].
-func (t Tenant) MarshalJSON() ([]byte, error) {
-	return variant("Tenant", "tenant_column", t.Column, "buckets_per_tenant", t.BucketsPerTenant)
-}
+func (r Range) MarshalJSON() ([]byte, error) { return variant("Range", rangeForm(r)) }
+
+// MarshalJSON implements [Partitioning].
+func (t Tenant) MarshalJSON() ([]byte, error) { return variant("Tenant", tenantForm(t)) }
 
 // MarshalJSON implements [Partitioning].
 func (t TimeRange) MarshalJSON() ([]byte, error) {
-	return variant("TimeRange", "timestamp_column", t.Column, "interval", t.Interval)
+	return variant("TimeRange", timeRangeForm{t.Column, intervalForm{t.Interval}})
 }
 
-// MarshalJSON writes {"micros":n}.
-func (i Interval) MarshalJSON() ([]byte, error) { return fmt.Appendf(nil, `{"micros":%d}`, i), nil }
+// A partitioningForm reads any of the four.
+type partitioningForm struct{ Partitioning }
 
-// UnmarshalJSON is the inverse of MarshalJSON.
-func (i *Interval) UnmarshalJSON(data []byte) error {
-	return strictjson.Fields{"micros": (*uint64)(i)}.Read(data)
-}
-
-var boundNames = []string{KindUnbounded: "Unbounded", KindIncluded: "Included", KindExcluded: "Excluded"}
-
-// MarshalJSON writes "Unbounded", {"Included":key} or {"Excluded":key}.
-func (b Bound) MarshalJSON() ([]byte, error) {
-	switch b.Kind {
-	case KindUnbounded:
-		return json.Marshal(boundNames[b.Kind])
-	case KindIncluded, KindExcluded:
-		return json.Marshal(map[string]Key{boundNames[b.Kind]: b.Key})
-	default:
-		return nil, fmt.Errorf("%w: unknown kind %d", ErrInvalidBounds, b.Kind)
+func (p *partitioningForm) UnmarshalJSON(data []byte) error {
+	var (
+		h  Hash
+		r  Range
+		t  Tenant
+		tr timeRangeForm
+	)
+	name, err := strictjson.Enum(data, map[string]any{"Hash": &h, "Range": &r, "Tenant": &t, "TimeRange": &tr})
+	switch name {
+	case "Hash":
+		p.Partitioning = h
+	case "Range":
+		p.Partitioning = r
+	case "Tenant":
+		p.Partitioning = t
+	case "TimeRange":
+		p.Partitioning = TimeRange{tr.Column, tr.Interval.Micros}
 	}
-}
-
-// UnmarshalJSON is the inverse of MarshalJSON.
-func (b *Bound) UnmarshalJSON(data []byte) error {
-	name, payload, err := strictjson.Variant(data)
-	kind := slices.Index(boundNames, name)
-	if err != nil || kind < 0 || (BoundKind(kind) == KindUnbounded) != (payload == nil) {
-		return fmt.Errorf(`%w: %.40s is not "Unbounded", {"Included":...} or {"Excluded":...}`, ErrInvalidBounds, data)
-	}
-	*b = Bound{Kind: BoundKind(kind)}
-	if payload == nil {
-		return nil
-	}
-	return strictjson.Decode(payload, &b.Key)
-}
-
-// UnmarshalJSON requires both ends, and refuses any other field.
-func (b *Bounds) UnmarshalJSON(data []byte) error {
-	return strictjson.Fields{"low": &b.Low, "high": &b.High}.Read(data)
+	return err
 }
 
 // UnmarshalJSON refuses an unknown field. It does not validate the record.
 func (t *Table) UnmarshalJSON(data []byte) error {
-	var read Table
-	var partitioning json.RawMessage
-	err := strictjson.Fields{
-		"table_id": &read.ID, "partitioning": &partitioning, "origin": &read.Origin,
-		"colocated_with": strictjson.Optional{Into: &read.ColocatedWith},
-	}.Read(data)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalidPartitioning, err)
+	type fields Table
+	var partitioning partitioningForm
+	read := fields{Partitioning: &partitioning} // an interface is decoded into the pointer that it holds
+	if err := strictjson.Struct(data, &read); err != nil {
+		return asInvalid(err)
 	}
-	if read.Origin != Declared && read.Origin != AutomaticDefault {
-		return invalid("the origin %q is neither %s nor %s", read.Origin, Declared, AutomaticDefault)
+	if read.Origin != "Declared" && read.Origin != "AutomaticDefault" {
+		return invalid("the origin %.40q is neither Declared nor AutomaticDefault", read.Origin)
 	}
-	if read.Partitioning, err = Parse(partitioning); err == nil {
-		*t = read
+	read.Partitioning = partitioning.Partitioning
+	*t = Table(read)
+	return nil
+}
+
+type boundsForm struct {
+	Low  boundForm `json:"low"`
+	High boundForm `json:"high"`
+}
+
+// MarshalJSON writes {"low":...,"high":...}, where each end is "Unbounded", {"Included":key} or {"Excluded":key}.
+func (b Bounds) MarshalJSON() ([]byte, error) {
+	return strictjson.Marshal(boundsForm{boundForm(b.Low), boundForm(b.High)})
+}
+
+// UnmarshalJSON requires both ends, and refuses any other field.
+func (b *Bounds) UnmarshalJSON(data []byte) error {
+	var form boundsForm
+	if err := strictjson.Struct(data, &form); err != nil {
+		return asInvalid(err)
 	}
+	*b = Bounds{Bound(form.Low), Bound(form.High)}
+	return nil
+}
+
+type boundForm Bound
+
+func (b boundForm) MarshalJSON() ([]byte, error) {
+	switch {
+	case !b.Bounded:
+		return strictjson.Marshal("Unbounded")
+	case b.Inclusive:
+		return variant("Included", b.Key)
+	default:
+		return variant("Excluded", b.Key)
+	}
+}
+
+func (b *boundForm) UnmarshalJSON(data []byte) error {
+	name, err := strictjson.Enum(data, map[string]any{"Unbounded": nil, "Included": &b.Key, "Excluded": &b.Key})
+	b.Bounded = name != "Unbounded"
+	b.Inclusive = name == "Included"
 	return err
 }
 
+// An octet is a byte whose slices are lists of numbers in JSON, not base64.
+type octet byte
+
 // MarshalJSON writes "Null", or the value under the name of its kind, such as {"Int":1} or {"Bytes":[0,255]}.
 func (v Value) MarshalJSON() ([]byte, error) {
-	payload := v.Any()
 	switch v.kind {
-	case KindNull:
-		return json.Marshal(kinds[KindNull].variant)
-	case KindText:
-		if !utf8.ValidString(v.bytes) {
-			return nil, fmt.Errorf("%w: the text %q is not UTF-8", ErrMalformedKey, v.bytes)
-		}
-	case KindBytes:
-		numbers := make([]int, len(v.bytes))
-		for i := range numbers {
-			numbers[i] = int(v.bytes[i])
-		}
-		payload = numbers
+	case kindNull:
+		return strictjson.Marshal(kindNames[v.kind])
+	case kindBytes:
+		return variant(kindNames[v.kind], []octet(v.bytes))
 	}
-	return strictjson.Marshal(map[string]any{kinds[v.kind].variant: payload})
+	text, err := variant(kindNames[v.kind], v.Any())
+	if err != nil {
+		return nil, fmt.Errorf("%w: the text %q is not UTF-8", ErrMalformedKey, v.bytes)
+	}
+	return text, nil
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	name, payload, err := strictjson.Variant(data)
-	kind := slices.IndexFunc(kinds, func(k struct{ name, variant string }) bool { return k.variant == name })
-	if err != nil || kind < 0 || (Kind(kind) == KindNull) != (payload == nil) {
-		return fmt.Errorf("%w: %.40s is not a value", ErrMalformedKey, data)
+	var (
+		read   Value
+		truth  bool
+		octets []octet
+	)
+	name, err := strictjson.Enum(data, map[string]any{
+		"Null": nil, "Bool": &truth, "Int": &read.number, "TimestampMicros": &read.number, "Text": &read.bytes, "Bytes": &octets,
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrMalformedKey, err)
 	}
-	*v = Value{kind: Kind(kind)}
-	switch v.kind {
-	case KindBool:
-		var truth bool
-		err = strictjson.Decode(payload, &truth)
-		*v = Bool(truth)
-	case KindInt, KindTimestampMicros:
-		err = strictjson.Decode(payload, &v.number)
-	case KindText:
-		err = strictjson.Decode(payload, &v.bytes)
-	case KindBytes:
-		var raw []byte
-		if payload[0] != '[' { // encoding/json would take a string for base64
-			return fmt.Errorf("%w: %.40s is not a list of bytes", ErrMalformedKey, payload)
-		}
-		err = strictjson.Decode(payload, &raw)
-		*v = Bytes(raw)
+	read.kind = kind(slices.Index(kindNames, name))
+	switch read.kind {
+	case kindBool:
+		read = Bool(truth)
+	case kindBytes:
+		read.bytes = string(octets)
 	}
-	return err
+	*v = read
+	return nil
 }

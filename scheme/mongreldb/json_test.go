@@ -37,19 +37,21 @@ func TestJSON(t *testing.T) {
 		},
 		[]string{
 			`null`, `"Int"`, `{"int":1}`, `{"Int":null}`, `{"Int":1.5}`, `{"Bytes":[256]}`, `{"Bytes":"AA=="}`,
-			`{"Null":1}`,
+			`{"Null":1}`, `{"Null":null}`, `{"Bytes":[null]}`, `{"Int":1,"Bool":true}`,
 		})
 	checkJSON[db.Bounds](t,
 		[]string{`{"low":"Unbounded","high":{"Excluded":"0000000000000008"}}`, `{"low":{"Included":""},"high":"Unbounded"}`},
 		[]string{
 			`{"low":"Unbounded"}`, `{"low":"Unbounded","high":"Unbounded","x":1}`, `{"low":"Included","high":"Unbounded"}`,
 			`{"low":"Unbounded","high":{"Excluded":"008"}}`, `{"low":"unbounded","high":"Unbounded"}`,
+			`{"low":null,"high":"Unbounded"}`, `{"low":{"Included":null},"high":"Unbounded"}`,
 		})
 	checkJSON[db.Table](t,
 		[]string{table, tableWith("null", "6"), tableWith("Declared", "AutomaticDefault")},
 		[]string{
 			tableWith("Declared", "declared"), tableWith("origin", "Origin"),
-			tableWith(`"table_id":5`, `"table_id":5,"x":1`),
+			tableWith(`"table_id":5`, `"table_id":5,"x":1`), tableWith(`"table_id":5,`, ""),
+			`{"table_id":5,"origin":"Declared"}`, `{"table_id":5,"partitioning":null,"origin":"Declared"}`,
 		})
 }
 
@@ -64,6 +66,7 @@ func TestParse(t *testing.T) {
 		`{"Hash":{"columns":[65536],"buckets":1}}`, `{"Hash":{"columns":[null],"buckets":1}}`,
 		`{"Hash":{"columns":[1],"buckets":1,"buckets":2}}`,
 		`{"TimeRange":{"timestamp_column":3,"interval":{"micros":1,"x":1}}}`,
+		`{"TimeRange":{"timestamp_column":3,"interval":{}}}`, `{"TimeRange":{"timestamp_column":3,"interval":1}}`,
 	} {
 		if _, err := db.Parse([]byte(text)); !errors.Is(err, db.ErrInvalidPartitioning) {
 			t.Errorf("%s: %v", text, err)

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"hash/fnv"
 	"unicode/utf8"
 )
 
@@ -23,22 +22,22 @@ const (
 func Encode(values ...Value) Key {
 	key := Key{}
 	for _, v := range values {
-		key = key.Append(v)
+		key = v.appendTo(key)
 	}
 	return key
 }
 
-// Append adds a value to the key, as append would.
-func (k Key) Append(v Value) Key {
-	k = append(k, v.kind.Tag())
+func (v Value) appendTo(k Key) Key {
+	k = append(k, byte(v.kind)+1)
 	switch v.kind {
-	case KindBool:
+	case kindBool:
 		return append(k, byte(v.number))
-	case KindInt, KindTimestampMicros:
+	case kindInt, kindTimestamp:
 		return binary.BigEndian.AppendUint64(k, uint64(v.number)^signBit)
-	case KindText, KindBytes:
+	case kindText, kindBytes:
 		for _, b := range []byte(v.bytes) {
-			if k = append(k, b); b == 0 {
+			k = append(k, b)
+			if b == 0 {
 				k = append(k, escapedZero)
 			}
 		}
@@ -56,39 +55,42 @@ func (k Key) Decode() ([]Value, error) {
 		if fault != "" {
 			return nil, fmt.Errorf("%w: the value at byte %d %s", ErrMalformedKey, len(k)-len(rest), fault)
 		}
-		values, rest = append(values, v), rest[size:]
+		values = append(values, v)
+		rest = rest[size:]
 	}
 	return values, nil
 }
 
 // decodeValue returns the value with which k starts and its size, or else what is wrong with it.
 func decodeValue(k Key) (v Value, size int, fault string) {
-	switch kind := Kind(k[0] - 1); kind {
-	case KindNull:
+	v.kind = kind(k[0] - 1)
+	switch v.kind {
+	case kindNull:
 		return Null(), 1, ""
-	case KindBool:
+	case kindBool:
 		if len(k) < 2 || k[1] > 1 {
 			return v, 0, "is neither true nor false"
 		}
 		return Bool(k[1] == 1), 2, ""
-	case KindInt, KindTimestampMicros:
+	case kindInt, kindTimestamp:
 		if len(k) < 9 {
 			return v, 0, "is cut short"
 		}
-		return Value{kind: kind, number: int64(binary.BigEndian.Uint64(k[1:]) ^ signBit)}, 9, ""
-	case KindText, KindBytes:
-		return decodeString(kind, k)
+		v.number = int64(binary.BigEndian.Uint64(k[1:]) ^ signBit)
+		return v, 9, ""
+	case kindText, kindBytes:
+		return decodeString(v.kind, k)
 	default:
 		return v, 0, fmt.Sprintf("has the unknown tag %#02x", k[0])
 	}
 }
 
-func decodeString(kind Kind, k Key) (v Value, size int, fault string) {
+func decodeString(kind kind, k Key) (v Value, size int, fault string) {
 	var decoded []byte
 	for rest := k[1:]; ; rest = rest[1:] {
-		var run []byte
-		run, rest, _ = bytes.Cut(rest, []byte{0})
-		decoded = append(decoded, run...)
+		var span []byte
+		span, rest, _ = bytes.Cut(rest, []byte{0})
+		decoded = append(decoded, span...)
 		switch {
 		case len(rest) == 0:
 			return v, 0, "has no terminator"
@@ -96,7 +98,7 @@ func decodeString(kind Kind, k Key) (v Value, size int, fault string) {
 			decoded = append(decoded, 0)
 		case rest[0] != endOfString:
 			return v, 0, "has a zero byte that is not escaped"
-		case kind == KindText && !utf8.Valid(decoded):
+		case kind == kindText && !utf8.Valid(decoded):
 			return v, 0, "is not UTF-8"
 		default:
 			return Value{kind: kind, bytes: string(decoded)}, len(k) - len(rest) + 1, ""
@@ -104,15 +106,8 @@ func decodeString(kind Kind, k Key) (v Value, size int, fault string) {
 	}
 }
 
-// Hash returns the key's 64-bit FNV-1a hash.
-func (k Key) Hash() uint64 {
-	h := fnv.New64a()
-	h.Write(k)
-	return h.Sum64()
-}
-
-// SlotKey returns the routed key of a hash slot.
-func SlotKey(slot uint64) Key { return binary.BigEndian.AppendUint64(nil, slot) }
+// slotKey returns the routed key of a hash slot.
+func slotKey(slot uint64) Key { return binary.BigEndian.AppendUint64(nil, slot) }
 
 // String returns the key in hexadecimal.
 func (k Key) String() string { return hex.EncodeToString(k) }
@@ -121,9 +116,11 @@ func (k Key) String() string { return hex.EncodeToString(k) }
 func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // UnmarshalText reads hexadecimal of either case.
-func (k *Key) UnmarshalText(text []byte) (err error) {
-	if *k, err = hex.AppendDecode(Key{}, text); err != nil {
-		return fmt.Errorf("%w: %w", ErrMalformedKey, err)
+func (k *Key) UnmarshalText(text []byte) error {
+	decoded, err := hex.AppendDecode(Key{}, text)
+	if err != nil {
+		return fmt.Errorf("%w: %.40q is not pairs of hexadecimal digits", ErrMalformedKey, text)
 	}
+	*k = decoded
 	return nil
 }

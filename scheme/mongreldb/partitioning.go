@@ -2,10 +2,9 @@ package mongreldb
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
+	"hash/fnv"
 	"math"
-	"math/bits"
 	"slices"
 	"sort"
 )
@@ -20,8 +19,6 @@ type Row map[ColumnID]Value
 type Partitioning interface {
 	// Validate reports what is wrong with the declaration.
 	Validate() error
-	// PartitionColumns returns the columns of the key, in their declared order.
-	PartitionColumns() []ColumnID
 	// PartitionKey validates the declaration and encodes a row's key.
 	PartitionKey(Row) (Key, error)
 	// Route validates the declaration and returns the slot of a partition key, counted from 0.
@@ -29,20 +26,20 @@ type Partitioning interface {
 	// RoutedKey returns the address of a partition key among the tablets' bounds.
 	RoutedKey(Key) (Key, error)
 	// MarshalJSON writes MongrelDB's form, which [Parse] reads.
-	json.Marshaler
+	MarshalJSON() ([]byte, error)
 }
 
-func partitionKey(p Partitioning, row Row) (Key, error) {
+func partitionKey(p Partitioning, row Row, columns ...ColumnID) (Key, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
 	var key Key
-	for _, column := range p.PartitionColumns() {
+	for _, column := range columns {
 		v, ok := row[column]
 		if !ok {
 			return nil, fmt.Errorf("%w %d", ErrMissingPartitionColumn, column)
 		}
-		key = key.Append(v)
+		key = v.appendTo(key)
 	}
 	return key, nil
 }
@@ -53,8 +50,8 @@ func invalid(format string, args ...any) error {
 
 // Hash places a row by the hash of its key.
 type Hash struct {
-	Columns []ColumnID
-	Buckets uint32
+	Columns []ColumnID `json:"columns"`
+	Buckets uint32     `json:"buckets"`
 }
 
 // Validate implements [Partitioning].
@@ -68,33 +65,32 @@ func (h Hash) Validate() error {
 	return nil
 }
 
-// PartitionColumns implements [Partitioning].
-func (h Hash) PartitionColumns() []ColumnID { return slices.Clone(h.Columns) }
-
 // PartitionKey implements [Partitioning].
-func (h Hash) PartitionKey(row Row) (Key, error) { return partitionKey(h, row) }
+func (h Hash) PartitionKey(row Row) (Key, error) { return partitionKey(h, row, h.Columns...) }
 
-// Route returns the key's hash modulo the bucket count.
+// Route returns the key's 64-bit FNV-1a hash modulo the bucket count.
 func (h Hash) Route(key Key) (uint64, error) {
 	if err := h.Validate(); err != nil {
 		return 0, err
 	}
-	return key.Hash() % uint64(h.Buckets), nil
+	hash := fnv.New64a()
+	hash.Write(key)
+	return hash.Sum64() % uint64(h.Buckets), nil
 }
 
-// RoutedKey returns the [SlotKey] of the key's slot.
+// RoutedKey returns the key's slot, as 8 big-endian bytes.
 func (h Hash) RoutedKey(key Key) (Key, error) {
 	slot, err := h.Route(key)
 	if err != nil {
 		return nil, err
 	}
-	return SlotKey(slot), nil
+	return slotKey(slot), nil
 }
 
 // Range places a row by comparing its key with strictly increasing splits, which may be any bytes.
 type Range struct {
-	Columns []ColumnID
-	Splits  []Key
+	Columns []ColumnID `json:"columns"`
+	Splits  []Key      `json:"splits"`
 }
 
 // Validate implements [Partitioning].
@@ -110,11 +106,8 @@ func (r Range) Validate() error {
 	return nil
 }
 
-// PartitionColumns implements [Partitioning].
-func (r Range) PartitionColumns() []ColumnID { return slices.Clone(r.Columns) }
-
 // PartitionKey implements [Partitioning].
-func (r Range) PartitionKey(row Row) (Key, error) { return partitionKey(r, row) }
+func (r Range) PartitionKey(row Row) (Key, error) { return partitionKey(r, row, r.Columns...) }
 
 // Route counts the splits that are not above the key.
 func (r Range) Route(key Key) (uint64, error) {
@@ -145,25 +138,22 @@ func (r Range) RangeBounds(slot uint64) (Bounds, bool) {
 // Tenant keeps each tenant's rows under routed keys of their own. As in MongrelDB, only the tenant is hashed, so all
 // its rows have one slot.
 type Tenant struct {
-	Column           ColumnID
-	BucketsPerTenant uint32
+	Column           ColumnID `json:"tenant_column"`
+	BucketsPerTenant uint32   `json:"buckets_per_tenant"`
 }
 
-func (t Tenant) hash() Hash { return Hash{t.PartitionColumns(), t.BucketsPerTenant} }
+func (t Tenant) hash() Hash { return Hash{[]ColumnID{t.Column}, t.BucketsPerTenant} }
 
 // Validate implements [Partitioning].
 func (t Tenant) Validate() error { return t.hash().Validate() }
 
-// PartitionColumns implements [Partitioning].
-func (t Tenant) PartitionColumns() []ColumnID { return []ColumnID{t.Column} }
-
 // PartitionKey implements [Partitioning].
-func (t Tenant) PartitionKey(row Row) (Key, error) { return partitionKey(t, row) }
+func (t Tenant) PartitionKey(row Row) (Key, error) { return partitionKey(t, row, t.Column) }
 
 // Route returns the tenant's hash modulo the bucket count.
 func (t Tenant) Route(key Key) (uint64, error) { return t.hash().Route(key) }
 
-// RoutedKey returns the key followed by the [SlotKey] of its slot.
+// RoutedKey returns the key followed by its slot, as 8 big-endian bytes.
 func (t Tenant) RoutedKey(key Key) (Key, error) {
 	slot, err := t.hash().RoutedKey(key)
 	if err != nil {
@@ -174,29 +164,11 @@ func (t Tenant) RoutedKey(key Key) (Key, error) {
 
 // TenantBounds returns the routed keys of one tenant, for a tablet that isolates it.
 func (t Tenant) TenantBounds(tenant Value) Bounds {
-	slots := HashSlotBounds(0, uint64(t.BucketsPerTenant))
-	return Bounds{Included(append(Encode(tenant), slots.Low.Key...)), Excluded(append(Encode(tenant), slots.High.Key...))}
+	return slotBounds(Encode(tenant), 0, uint64(t.BucketsPerTenant))
 }
 
-// An Interval is a length of time in microseconds.
+// An Interval is a length of time in microseconds, such as Interval(time.Hour.Microseconds()).
 type Interval uint64
-
-// Micros returns an interval of n microseconds. Zero is an error.
-func Micros(n uint64) (Interval, error) { return interval(n, 1) }
-
-// Hours returns an interval of n hours. Zero and overflow are errors.
-func Hours(n uint64) (Interval, error) { return interval(n, 3_600_000_000) }
-
-// Days returns an interval of n times 24 hours. Zero and overflow are errors.
-func Days(n uint64) (Interval, error) { return interval(n, 86_400_000_000) }
-
-func interval(n, unit uint64) (Interval, error) {
-	overflow, micros := bits.Mul64(n, unit)
-	if overflow != 0 || micros == 0 {
-		return 0, invalid("an interval must be from 1 to 2^64-1 microseconds")
-	}
-	return Interval(micros), nil
-}
 
 // TimeRange places a row by the interval, counted from 1970, in which its timestamp lies.
 type TimeRange struct {
@@ -206,18 +178,17 @@ type TimeRange struct {
 
 // Validate implements [Partitioning].
 func (t TimeRange) Validate() error {
-	_, err := Micros(uint64(t.Interval))
-	return err
+	if t.Interval == 0 {
+		return invalid("the interval is 0")
+	}
+	return nil
 }
-
-// PartitionColumns implements [Partitioning].
-func (t TimeRange) PartitionColumns() []ColumnID { return []ColumnID{t.Column} }
 
 // PartitionKey implements [Partitioning]. The value must be a timestamp; null is not one.
 func (t TimeRange) PartitionKey(row Row) (Key, error) {
-	key, err := partitionKey(t, row)
-	if kind := row[t.Column].kind; err == nil && kind != KindTimestampMicros {
-		return nil, fmt.Errorf("%w: column %d is %s, not %s", ErrPartitionColumnType, t.Column, kind, KindTimestampMicros)
+	key, err := partitionKey(t, row, t.Column)
+	if err == nil && row[t.Column].kind != kindTimestamp {
+		return nil, fmt.Errorf("%w: column %d is %s, not a timestamp", ErrPartitionColumnType, t.Column, kindNames[row[t.Column].kind])
 	}
 	return key, err
 }
@@ -227,15 +198,16 @@ func (t TimeRange) Route(key Key) (uint64, error) {
 	if err := t.Validate(); err != nil {
 		return 0, err
 	}
-	switch values, err := key.Decode(); {
+	values, err := key.Decode()
+	switch {
 	case err != nil:
 		return 0, err
-	case len(values) != 1 || values[0].kind != KindTimestampMicros:
+	case len(values) != 1 || values[0].kind != kindTimestamp:
 		return 0, fmt.Errorf("%w: %s is not one timestamp", ErrMalformedKey, key)
 	case t.Interval > math.MaxInt64:
 		return 0, invalid("the interval is above 2^63-1 microseconds")
 	case values[0].number < 0:
-		return 0, &NegativeSlotError{values[0].number}
+		return 0, fmt.Errorf("%w: %d microseconds", ErrNegativeSlot, values[0].number)
 	default:
 		return uint64(values[0].number) / uint64(t.Interval), nil
 	}
@@ -243,12 +215,3 @@ func (t TimeRange) Route(key Key) (uint64, error) {
 
 // RoutedKey returns the key itself, even for a time that has no slot.
 func (TimeRange) RoutedKey(key Key) (Key, error) { return key, nil }
-
-// A NegativeSlotError carries a time before 1970. It matches [ErrNegativeSlot].
-type NegativeSlotError struct{ Micros int64 }
-
-func (e *NegativeSlotError) Error() string {
-	return fmt.Sprintf("%v: %d microseconds", ErrNegativeSlot, e.Micros)
-}
-
-func (e *NegativeSlotError) Unwrap() error { return ErrNegativeSlot }

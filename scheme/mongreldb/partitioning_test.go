@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -58,8 +57,14 @@ func TestHashVectors(t *testing.T) {
 			h.Columns, values = append(h.Columns, column), append(values, row[column])
 		}
 		key := must(h.PartitionKey(row))
-		if slot := must(h.Route(key)); !bytes.Equal(key, v.Encoded) || key.Hash() != v.Hash || int64(slot) != v.Partition {
-			t.Errorf("%+v: key %s, hash %d, slot %d", v, key, key.Hash(), slot)
+		if slot := must(h.Route(key)); !bytes.Equal(key, v.Encoded) || int64(slot) != v.Partition {
+			t.Errorf("%+v: key %s, slot %d", v, key, slot)
+		}
+		// These counts are coprime, and their product is above 2^64, so the slots settle the whole hash.
+		for _, h.Buckets = range []uint32{1<<32 - 1, 1<<32 - 2, 1<<32 - 3} {
+			if slot := must(h.Route(key)); slot != v.Hash%uint64(h.Buckets) {
+				t.Errorf("%+v: slot %d of %d", v, slot, h.Buckets)
+			}
 		}
 		if got, err := v.Encoded.Decode(); !slices.Equal(got, values) {
 			t.Errorf("%s decodes to %v, %v; want %v", v.Encoded, got, err, values)
@@ -138,7 +143,7 @@ func TestMalformedKeys(t *testing.T) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
-	hourly := db.TimeRange{Interval: must(db.Hours(1))}
+	hourly := db.TimeRange{Interval: 3_600_000_000}
 	for _, key := range []db.Key{nil, {9}, db.Encode(db.Int(1)), db.Encode(db.TimestampMicros(1), db.Null())} {
 		if _, err := hourly.Route(key); !errors.Is(err, db.ErrMalformedKey) {
 			t.Errorf("routing %s by time: %v", key, err)
@@ -147,16 +152,11 @@ func TestMalformedKeys(t *testing.T) {
 }
 
 func TestTime(t *testing.T) {
-	if day := must(db.Days(1)); day != 86_400_000_000 || day != must(db.Hours(24)) {
-		t.Errorf("a day is %d", day)
-	}
-	for _, n := range []uint64{0, 1 << 40} {
-		if _, err := db.Days(n); !errors.Is(err, db.ErrInvalidPartitioning) {
-			t.Errorf("%d days: %v", n, err)
-		}
+	if err := (db.TimeRange{}).Validate(); !errors.Is(err, db.ErrInvalidPartitioning) {
+		t.Errorf("an interval of 0: %v", err)
 	}
 	_, err := db.TimeRange{Interval: 1}.Route(db.Encode(db.TimestampMicros(-5)))
-	if negative, ok := errors.AsType[*db.NegativeSlotError](err); !ok || negative.Micros != -5 {
+	if !errors.Is(err, db.ErrNegativeSlot) || !strings.Contains(err.Error(), "-5 microseconds") {
 		t.Errorf("a time before 1970: %v", err)
 	}
 }
@@ -168,19 +168,4 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("%x decodes to %v", data, values)
 		}
 	})
-}
-
-func Example() {
-	p := db.Hash{Columns: []db.ColumnID{1, 2}, Buckets: 16}
-	key, _ := p.PartitionKey(db.Row{1: db.Int(42), 2: db.Text("a\x00b")})
-	slot, _ := p.Route(key)
-	routed, _ := p.RoutedKey(key)
-
-	tablets := db.Tablets{
-		{ID: 70, Table: 5, Bounds: db.HashSlotBounds(0, 8)},
-		{ID: 71, Table: 5, Bounds: db.HashSlotBounds(8, 16)},
-	}
-	i, _ := tablets.Lookup(5, routed)
-	fmt.Println(key, slot, tablets[i].ID)
-	// Output: 03800000000000002a056100ff620000 7 70
 }

@@ -3,13 +3,14 @@ package mongreldb
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 )
 
-// State is the stage of a tablet's life.
+// State says where a tablet is in its life.
 type State uint8
 
-// The states. The zero value is Active.
+// The states. Only the first three are routable: they take rows. The zero value is Active.
 const (
 	Active State = iota
 	Splitting
@@ -19,8 +20,17 @@ const (
 	Retired
 )
 
-// Routable reports whether a tablet in this state takes rows.
-func (s State) Routable() bool { return s <= Merging }
+var stateNames = []string{
+	Active: "Active", Splitting: "Splitting", Merging: "Merging", Creating: "Creating", Retiring: "Retiring", Retired: "Retired",
+}
+
+// String returns MongrelDB's name for the state.
+func (s State) String() string {
+	if s > Retired {
+		return fmt.Sprintf("State(%d)", s)
+	}
+	return stateNames[s]
+}
 
 // A Tablet holds the rows of one table whose routed keys lie within its bounds.
 type Tablet struct {
@@ -30,7 +40,7 @@ type Tablet struct {
 	Bounds Bounds
 }
 
-func (t Tablet) serves(table uint64) bool { return t.Table == table && t.State.Routable() }
+func (t Tablet) serves(table uint64) bool { return t.Table == table && t.State <= Merging }
 
 // Tablets is a cluster's list of tablets. It is the cluster's state, and cannot be computed.
 type Tablets []Tablet
@@ -53,29 +63,20 @@ func (ts Tablets) Overlapping(table uint64, bounds Bounds) Tablets {
 	return found
 }
 
+// compareLow orders low ends by where their ranges start.
 func compareLow(a, b Bound) int {
-	byKind := cmp.Compare(a.Kind, b.Kind)
-	if a.Kind == KindUnbounded || b.Kind == KindUnbounded {
-		return byKind
+	if !a.Bounded || !b.Bounded {
+		return cmp.Compare(bit(a.Bounded), bit(b.Bounded))
 	}
-	return cmp.Or(bytes.Compare(a.Key, b.Key), byKind)
+	return cmp.Or(bytes.Compare(a.Key, b.Key), cmp.Compare(bit(b.Inclusive), bit(a.Inclusive)))
 }
-
-// Origin says who chose a table's partitioning.
-type Origin string
-
-// The origins.
-const (
-	Declared         Origin = "Declared"
-	AutomaticDefault Origin = "AutomaticDefault" // a hash of the primary key
-)
 
 // A Table is MongrelDB's record of how a table is partitioned.
 type Table struct {
 	ID            uint64       `json:"table_id"`
 	Partitioning  Partitioning `json:"partitioning"`
-	Origin        Origin       `json:"origin"`
-	ColocatedWith *uint64      `json:"colocated_with"` // a table with the same layout; it changes no route
+	Origin        string       `json:"origin"`         // "Declared", or "AutomaticDefault" for a hash of the primary key
+	ColocatedWith *uint64      `json:"colocated_with"` // a table that is partitioned alike; it changes no route
 }
 
 // Validate reports what is wrong with the record.

@@ -1,5 +1,5 @@
-// Package mongreldb places single rows as MongrelDB does: it encodes their keys, routes them by one of its four
-// partitionings, and finds their tablets. Package scheme does the same for whole batches.
+// Package mongreldb places single rows as the MongrelDB database does: it encodes their keys, routes them by one of its
+// four partitionings, and finds the tablets that store them. Package scheme does the same for whole batches.
 package mongreldb
 
 import (
@@ -14,44 +14,29 @@ var (
 	ErrPartitionColumnType    = errors.New("wrong type of partition column")
 	ErrMalformedKey           = errors.New("malformed key")
 	ErrNegativeSlot           = errors.New("the time is before 1970, so it has no slot")
-	ErrInvalidBounds          = errors.New("invalid bounds")
 )
 
-// Kind is the type of a value. Values of different kinds sort in this order.
-type Kind uint8
+// A kind is the type of a value. Values of different kinds sort in this order, and in a key each starts with a tag that
+// is its kind plus one.
+type kind uint8
 
-// The kinds.
 const (
-	KindNull Kind = iota
-	KindBool
-	KindInt
-	KindTimestampMicros
-	KindText
-	KindBytes
+	kindNull      kind = 0
+	kindBool      kind = 1
+	kindInt       kind = 2
+	kindTimestamp kind = 3
+	kindText      kind = 4
+	kindBytes     kind = 5
 )
 
-var kinds = []struct{ name, variant string }{
-	KindNull:            {"null", "Null"},
-	KindBool:            {"bool", "Bool"},
-	KindInt:             {"int", "Int"},
-	KindTimestampMicros: {"timestamp-micros", "TimestampMicros"},
-	KindText:            {"text", "Text"},
-	KindBytes:           {"bytes", "Bytes"},
+// kindNames are MongrelDB's names, in JSON too.
+var kindNames = []string{
+	kindNull: "Null", kindBool: "Bool", kindInt: "Int", kindTimestamp: "TimestampMicros", kindText: "Text", kindBytes: "Bytes",
 }
-
-func (k Kind) String() string {
-	if int(k) >= len(kinds) {
-		return fmt.Sprintf("kind %d", uint8(k))
-	}
-	return kinds[k].name
-}
-
-// Tag returns the byte with which the encoding of a value of this kind starts.
-func (k Kind) Tag() byte { return byte(k) + 1 }
 
 // A Value is one column of a key. Values compare with ==. The zero value is [Null].
 type Value struct {
-	kind   Kind
+	kind   kind
 	number int64
 	bytes  string
 }
@@ -60,42 +45,41 @@ type Value struct {
 func Null() Value { return Value{} }
 
 // Bool returns a boolean value.
-func Bool(v bool) Value {
+func Bool(v bool) Value { return Value{kind: kindBool, number: bit(v)} }
+
+func bit(v bool) int64 {
 	if v {
-		return Value{kind: KindBool, number: 1}
+		return 1
 	}
-	return Value{kind: KindBool}
+	return 0
 }
 
 // Int returns an integer value.
-func Int(v int64) Value { return Value{kind: KindInt, number: v} }
+func Int(v int64) Value { return Value{kind: kindInt, number: v} }
 
 // TimestampMicros returns a time, given in microseconds since 1970.
-func TimestampMicros(v int64) Value { return Value{kind: KindTimestampMicros, number: v} }
+func TimestampMicros(v int64) Value { return Value{kind: kindTimestamp, number: v} }
 
 // Text returns a text value, which should be UTF-8.
-func Text(v string) Value { return Value{kind: KindText, bytes: v} }
+func Text(v string) Value { return Value{kind: kindText, bytes: v} }
 
 // Bytes returns a binary value that holds a copy of v.
-func Bytes(v []byte) Value { return Value{kind: KindBytes, bytes: string(v)} }
-
-// Kind returns the value's type.
-func (v Value) Kind() Kind { return v.kind }
+func Bytes(v []byte) Value { return Value{kind: kindBytes, bytes: string(v)} }
 
 // Any returns the value as nil, a bool, an int64, a string or a []byte.
 func (v Value) Any() any {
 	switch v.kind {
-	case KindBool:
+	case kindBool:
 		return v.number != 0
-	case KindInt, KindTimestampMicros:
+	case kindInt, kindTimestamp:
 		return v.number
-	case KindText:
+	case kindText:
 		return v.bytes
-	case KindBytes:
+	case kindBytes:
 		return []byte(v.bytes)
 	default:
 		return nil
 	}
 }
 
-func (v Value) String() string { return fmt.Sprintf("%s(%#v)", v.kind, v.Any()) }
+func (v Value) String() string { return fmt.Sprintf("%s(%#v)", kindNames[v.kind], v.Any()) }

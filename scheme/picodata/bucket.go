@@ -12,9 +12,6 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// DefaultBuckets is the bucket count of a tier that does not set one.
-const DefaultBuckets = 3000
-
 // ErrNotComputable marks a statement whose bucket the client cannot know. Send it to any instance, which routes it.
 var ErrNotComputable = errors.New("the bucket cannot be computed")
 
@@ -49,8 +46,8 @@ type Options struct {
 	LegacyDoubles bool
 }
 
-// Bucket returns the bucket, from 1 to buckets, of a statement with the given key and bound parameters. Every error
-// matches [ErrNotComputable] and gives the reason.
+// Bucket returns the bucket, from 1 to buckets, of a statement with the given key and bound parameters. Picodata has 3000
+// buckets unless it is told otherwise. Every error matches [ErrNotComputable] and gives the reason.
 func Bucket(key []KeyParameter, parameters []any, buckets int, options Options) (uint32, error) {
 	bucket, err := locate(key, parameters, buckets, options)
 	if err != nil {
@@ -74,7 +71,9 @@ func locate(key []KeyParameter, parameters []any, buckets int, options Options) 
 			return 0, fmt.Errorf("parameter $%d: %w", k.Index, err)
 		}
 		name := strconv.Itoa(i + 1)
-		hash.Keys, fields[i], values[i] = append(hash.Keys, name), arrow.Field{Name: name, Type: c.dataType}, c.value
+		hash.Keys = append(hash.Keys, name)
+		fields[i] = arrow.Field{Name: name, Type: c.dataType}
+		values[i] = c.value
 		if c.minutes != 0 {
 			hash.Picodata.OffsetMinutes[name] = c.minutes
 		}

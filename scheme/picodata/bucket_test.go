@@ -93,7 +93,7 @@ func TestVectors(t *testing.T) {
 }
 
 func bucketOf(oid picodata.OID, value any, options picodata.Options) (uint32, error) {
-	return picodata.Bucket([]picodata.KeyParameter{{Index: 1, Type: oid}}, []any{value}, picodata.DefaultBuckets, options)
+	return picodata.Bucket([]picodata.KeyParameter{{Index: 1, Type: oid}}, []any{value}, 3000, options)
 }
 
 func TestSpellingsOfOneValue(t *testing.T) {
@@ -155,11 +155,4 @@ func TestNotComputable(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-}
-
-func ExampleBucket() {
-	// INSERT INTO t (n, name) VALUES ($1, $2), where t is DISTRIBUTED BY (name, n).
-	key := []picodata.KeyParameter{{Index: 2, Type: picodata.Text}, {Index: 1, Type: picodata.Integer}}
-	fmt.Println(picodata.Bucket(key, []any{42, "lol"}, picodata.DefaultBuckets, picodata.Options{}))
-	// Output: 739 <nil>
 }

@@ -24,49 +24,44 @@ type column struct {
 
 func (o Options) column(oid OID, value any) (column, error) {
 	v := reflect.ValueOf(value)
-	isInteger, isString := v.CanInt() || v.CanUint(), v.Kind() == reflect.String
-	var fits bool
-	c := column{value: value}
-	switch oid {
-	case Boolean:
-		c.dataType, fits = arrow.FixedWidthTypes.Boolean, v.Kind() == reflect.Bool
-	case Integer:
-		c.dataType, fits = arrow.PrimitiveTypes.Int64, isInteger
-	case Text:
-		c.dataType, fits = arrow.BinaryTypes.String, isString && utf8.ValidString(v.String())
-	case UUID:
-		c.dataType, fits = uuid, v.Kind() == reflect.Array || v.Kind() == reflect.Slice
-	case Double:
-		c.dataType, fits = arrow.PrimitiveTypes.Float64, isInteger || v.CanFloat()
-		if fits && altered(v.Convert(reflect.TypeFor[float64]()).Float()) {
-			return c, fmt.Errorf("the server changes %v before it hashes it", value)
+	isInteger := v.CanInt() || v.CanUint()
+	isString := v.Kind() == reflect.String
+	t, isTime := value.(time.Time)
+	switch {
+	case oid == Boolean && v.Kind() == reflect.Bool:
+		return column{dataType: arrow.FixedWidthTypes.Boolean, value: value}, nil
+	case oid == Integer && isInteger:
+		return column{dataType: arrow.PrimitiveTypes.Int64, value: value}, nil
+	case oid == Text && isString && utf8.ValidString(v.String()):
+		return column{dataType: arrow.BinaryTypes.String, value: value}, nil
+	case oid == UUID && (v.Kind() == reflect.Array || v.Kind() == reflect.Slice):
+		return column{dataType: uuid, value: value}, nil
+	case oid == Double && (isInteger || v.CanFloat()):
+		if altered(v.Convert(reflect.TypeFor[float64]()).Float()) {
+			return column{}, fmt.Errorf("the server changes %v before it hashes it", value)
 		}
-	case Datetime:
-		if t, ok := value.(time.Time); ok {
-			return o.datetime(t)
-		}
-	case Decimal:
-		if isInteger || isString {
-			return decimal(fmt.Sprint(value))
-		}
+		return column{dataType: arrow.PrimitiveTypes.Float64, value: value}, nil
+	case oid == Datetime && isTime:
+		return o.datetime(t)
+	case oid == Decimal && (isInteger || isString):
+		return decimal(fmt.Sprint(value))
 	default:
-		return c, fmt.Errorf("type %d cannot be in a distribution key", oid)
+		return column{}, fmt.Errorf("%.40q (%T) cannot be a value of type %d in a distribution key", fmt.Sprint(value), value, oid)
 	}
-	if !fits {
-		return c, fmt.Errorf("%.40q (%T) is not a value of type %d", fmt.Sprint(value), value, oid)
-	}
-	return c, nil
 }
 
 // altered reports whether the server binds a double as another number, or as null.
 func altered(f float64) bool {
 	const leastNormal = 0x1p-1022
 	size := math.Abs(f)
-	return math.IsNaN(f) || size >= leastNormal && size < 0x1p-52 || !math.IsInf(f, 0) && (f >= 0x1p63 || f < -0x1p63)
+	nearZero := size >= leastNormal && size < 0x1p-52
+	beyondInt64 := !math.IsInf(f, 0) && (f >= 0x1p63 || f < -0x1p63)
+	return math.IsNaN(f) || nearZero || beyondInt64
 }
 
 func (o Options) datetime(t time.Time) (column, error) {
-	micros, offset := t.Truncate(time.Microsecond), 0
+	micros := t.Truncate(time.Microsecond)
+	offset := 0
 	if o.TextDatetimes {
 		_, offset = t.Zone()
 	}
@@ -89,7 +84,7 @@ var decimalSyntax = regexp.MustCompile(`^([+-]?\d{0,400})(?:\.(\d{0,400}))?(?:[e
 func decimal(text string) (column, error) {
 	parts := decimalSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		parts = make([]string, 4)
+		parts = make([]string, 4) // no digits, which is refused below
 	}
 	coefficient, ok := new(big.Int).SetString(parts[1]+parts[2], 10)
 	exponent, _ := strconv.Atoi(parts[3]) // 0 if there is none

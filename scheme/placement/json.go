@@ -1,14 +1,17 @@
 package placement
 
 import (
-	"fmt"
-	"slices"
-	"unicode/utf8"
-
 	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 const mappingVersion = 1
+
+// A mappingForm is the compressed form under RisingWave's names. RisingWave's own has no version.
+type mappingForm struct {
+	Version *int     `json:"version"`
+	Last    []uint32 `json:"original_indices"`
+	Owners  []Worker `json:"data"`
+}
 
 // MarshalJSON writes the compressed form under RisingWave's names, with a version.
 func (m Mapping) MarshalJSON() ([]byte, error) {
@@ -16,61 +19,48 @@ func (m Mapping) MarshalJSON() ([]byte, error) {
 		return nil, err
 	}
 	last, owners := m.Compress()
-	return strictjson.Marshal(struct {
-		Version int      `json:"version"`
-		Last    []uint32 `json:"original_indices"`
-		Owners  []Worker `json:"data"`
-	}{mappingVersion, last, owners})
+	return strictjson.Marshal(mappingForm{new(mappingVersion), last, owners})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes, and RisingWave's own form, which has no version.
 func (m *Mapping) UnmarshalJSON(data []byte) error {
-	var last []uint32
-	var owners []Worker
-	version := mappingVersion
-	fields := strictjson.Fields{"version": strictjson.Optional{Into: &version}, "original_indices": &last, "data": &owners}
-	if err := fields.Read(data); err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	var form mappingForm
+	if err := strictjson.Struct(data, &form); err != nil {
+		return invalid("%w", err)
 	}
-	if version != mappingVersion {
-		return fmt.Errorf("%w: the mapping has version %d, but this release reads %d", ErrInvalid, version, mappingVersion)
+	if form.Version != nil && *form.Version != mappingVersion {
+		return invalid("the mapping has version %d, but this release reads %d", *form.Version, mappingVersion)
 	}
-	read, err := Expand(last, owners)
+	read, err := Expand(form.Last, form.Owners)
 	if err == nil {
 		*m = read
 	}
 	return err
 }
 
-var kindNames = []string{KindUnplaced: "unplaced", KindPrefer: "prefer", KindPinned: "pinned"}
-
 // MarshalJSON writes "unplaced", {"prefer":[...]} or {"pinned":[...]}. Equal placements give equal bytes.
 func (p Placement) MarshalJSON() ([]byte, error) {
-	if p.kind == KindUnplaced {
-		return strictjson.Marshal(kindNames[p.kind])
+	if p.rule == "" {
+		return strictjson.Marshal(unplaced)
 	}
-	for _, label := range p.labels {
-		if !utf8.ValidString(label) {
-			return nil, fmt.Errorf("%w: the label %q is not UTF-8", ErrInvalid, label)
-		}
+	text, err := strictjson.Marshal(map[string][]string{p.rule: p.labels})
+	if err != nil {
+		return nil, invalid("the labels %q are not all UTF-8", p.labels)
 	}
-	return strictjson.Marshal(map[string][]string{kindNames[p.kind]: append([]string{}, p.labels...)})
+	return text, nil
 }
 
 // UnmarshalJSON reads what MarshalJSON writes, with the labels in any order.
 func (p *Placement) UnmarshalJSON(data []byte) error {
-	name, payload, err := strictjson.Variant(data)
 	var labels []string
-	if err == nil && payload != nil {
-		err = strictjson.Decode(payload, &labels)
+	rule, err := strictjson.Enum(data, map[string]any{unplaced: nil, prefer: &labels, pinned: &labels})
+	switch {
+	case err != nil:
+		return invalid("%w", err)
+	case rule == unplaced:
+		*p = Unplaced()
+	default:
+		*p = withLabels(rule, labels)
 	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	kind := slices.Index(kindNames, name)
-	if kind < 0 || (Kind(kind) == KindUnplaced) != (payload == nil) {
-		return fmt.Errorf(`%w: %.40s is not "unplaced", {"prefer":[...]} or {"pinned":[...]}`, ErrInvalid, data)
-	}
-	*p = withLabels(Kind(kind), labels)
 	return nil
 }

@@ -5,20 +5,22 @@ package placement
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
-// MaxPartitions is the most partitions in a mapping: the most into which rows can be moved.
-const MaxPartitions = 1 << 24
+// maxPartitions is the most partitions in a mapping: the most into which rows can be moved.
+const maxPartitions = 1 << 24
 
 // ErrInvalid marks a mapping or a placement that cannot be built or read.
 var ErrInvalid = errors.New("invalid placement")
 
-// A Worker is whatever owns partitions: a rank, a process, an actor or a [Slot].
-type Worker uint64
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
+}
 
-// Slot returns one of a RisingWave worker's slots. Slots sort by worker, then by index.
-func Slot(worker, index uint32) Worker { return Worker(worker)<<32 | Worker(index) }
+// A Worker is whatever owns partitions: a rank, a process or an actor.
+type Worker uint64
 
 // Ranks returns the workers 0 to n-1.
 func Ranks(n int) []Worker {
@@ -29,7 +31,8 @@ func Ranks(n int) []Worker {
 	return workers
 }
 
-// A Mapping gives each partition, counted from 0, to one worker. It is immutable. The zero value has no partitions.
+// A Mapping gives each of up to 2^24 partitions, counted from 0, to one worker. It is immutable. The zero value has no
+// partitions.
 type Mapping struct {
 	workers []Worker // those that own a partition, ascending
 	outputs []uint32 // for each partition, an index into workers
@@ -56,25 +59,26 @@ func Contiguous(partitions int, workers []Worker) (Mapping, error) {
 // Uniform gives the workers consecutive runs with the longer ones first, as RisingWave does. Each must get one.
 func Uniform(partitions int, workers []Worker) (Mapping, error) {
 	if len(workers) > partitions {
-		return Mapping{}, fmt.Errorf("%w: %d workers for %d partitions", ErrInvalid, len(workers), partitions)
+		return Mapping{}, invalid("%d workers for %d partitions", len(workers), partitions)
 	}
 	return byRule(partitions, workers, func(p int) int {
-		short, long := partitions/len(workers), partitions%len(workers)
-		if p < long*(short+1) {
-			return p / (short + 1)
+		length := partitions / len(workers)
+		longer := partitions % len(workers) // so many runs have one partition more
+		if p < longer*(length+1) {
+			return p / (length + 1)
 		}
-		return (p - long) / short
+		return (p - longer) / length
 	})
 }
 
 // Expand reads RisingWave's compressed form: run i ends with partition last[i] and belongs to owners[i].
 func Expand(last []uint32, owners []Worker) (Mapping, error) {
 	if len(last) != len(owners) || len(last) == 0 {
-		return Mapping{}, fmt.Errorf("%w: %d runs with %d owners", ErrInvalid, len(last), len(owners))
+		return Mapping{}, invalid("%d runs with %d owners", len(last), len(owners))
 	}
 	for i := 1; i < len(last); i++ {
 		if last[i] <= last[i-1] {
-			return Mapping{}, fmt.Errorf("%w: run %d ends at %d, which is not after %d", ErrInvalid, i, last[i], last[i-1])
+			return Mapping{}, invalid("run %d ends at %d, which is not after %d", i, last[i], last[i-1])
 		}
 	}
 	partitions := int(last[len(last)-1]) + 1
@@ -91,7 +95,8 @@ func Expand(last []uint32, owners []Worker) (Mapping, error) {
 func (m Mapping) Compress() (last []uint32, owners []Worker) {
 	for p, output := range m.outputs {
 		if p == len(m.outputs)-1 || m.outputs[p+1] != output {
-			last, owners = append(last, uint32(p)), append(owners, m.workers[output])
+			last = append(last, uint32(p))
+			owners = append(owners, m.workers[output])
 		}
 	}
 	return last, owners
@@ -120,11 +125,6 @@ func (m Mapping) Owned(worker Worker) []int {
 	return owned
 }
 
-// Equal reports whether both mappings have the same partitions with the same owners.
-func (m Mapping) Equal(other Mapping) bool {
-	return slices.Equal(m.workers, other.workers) && slices.Equal(m.outputs, other.outputs)
-}
-
 // byRule gives each partition to the worker whose index rule returns.
 func byRule(partitions int, workers []Worker, rule func(p int) int) (Mapping, error) {
 	if err := errors.Join(checkPartitions(partitions), checkWorkers(workers)); err != nil {
@@ -139,10 +139,7 @@ func build(partitions int, owner func(p int) Worker) Mapping {
 	for p := range partitions {
 		index[owner(p)] = 0
 	}
-	for worker := range index {
-		m.workers = append(m.workers, worker)
-	}
-	slices.Sort(m.workers)
+	m.workers = slices.Sorted(maps.Keys(index))
 	for i, worker := range m.workers {
 		index[worker] = uint32(i)
 	}
@@ -153,20 +150,20 @@ func build(partitions int, owner func(p int) Worker) Mapping {
 }
 
 func checkPartitions(n int) error {
-	if n < 1 || n > MaxPartitions {
-		return fmt.Errorf("%w: %d partitions; a mapping has 1 to %d", ErrInvalid, n, MaxPartitions)
+	if n < 1 || n > maxPartitions {
+		return invalid("%d partitions; a mapping has 1 to %d", n, maxPartitions)
 	}
 	return nil
 }
 
 func checkWorkers(workers []Worker) error {
 	if len(workers) == 0 {
-		return fmt.Errorf("%w: no workers", ErrInvalid)
+		return invalid("no workers")
 	}
 	sorted := slices.Sorted(slices.Values(workers))
 	for i := 1; i < len(sorted); i++ {
 		if sorted[i] == sorted[i-1] {
-			return fmt.Errorf("%w: worker %d is listed twice", ErrInvalid, sorted[i])
+			return invalid("worker %d is listed twice", sorted[i])
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -52,7 +53,7 @@ func TestRules(t *testing.T) {
 			}
 		}
 		var read placement.Mapping
-		if err := json.Unmarshal(must(json.Marshal(m)), &read); err != nil || !read.Equal(m) {
+		if err := json.Unmarshal(must(json.Marshal(m)), &read); err != nil || !reflect.DeepEqual(read, m) {
 			t.Errorf("%s: JSON gives back %v, %v", name, owners(read), err)
 		}
 	}
@@ -84,13 +85,13 @@ func TestBadMappings(t *testing.T) {
 	for i, err := range []error{
 		failure(placement.New(nil)),
 		failure(placement.RoundRobin(0, workers{1})),
-		failure(placement.RoundRobin(placement.MaxPartitions+1, workers{1})),
+		failure(placement.RoundRobin(1<<24+1, workers{1})),
 		failure(placement.Contiguous(4, nil)),
 		failure(placement.Uniform(4, workers{1, 2, 1})),
 		failure(placement.Uniform(1, workers{1, 2})),
 		failure(placement.Mapping{}.Rescale(workers{1})),
 		failure(placement.Rendezvous(placement.Job{Vnodes: 4, Actors: 5, Weights: one})),
-		failure(placement.Rendezvous(placement.Job{Vnodes: placement.MaxVnodes + 1, Actors: 1, Weights: one})),
+		failure(placement.Rendezvous(placement.Job{Vnodes: 1<<15 + 1, Actors: 1, Weights: one})),
 		failure(placement.Rendezvous(placement.Job{Vnodes: 4, Actors: 1, Weights: map[uint32]uint32{1: 0}})),
 	} {
 		if !errors.Is(err, placement.ErrInvalid) {

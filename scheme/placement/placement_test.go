@@ -3,7 +3,6 @@ package placement_test
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -28,11 +27,35 @@ func TestPlacementVectors(t *testing.T) {
 		if got := string(must(p.MarshalJSON())); got != v.Canonical {
 			t.Errorf("%s is written as %s, want %s", v.JSON, got, v.Canonical)
 		}
-		if !slices.EqualFunc(p.Tiers(), v.Tiers, func(got placement.Tier, want *string) bool {
-			return got.Any == (want == nil) && (got.Any || got.Label == *want)
-		}) {
-			t.Errorf("%s has the tiers %v", v.JSON, p.Tiers())
+		checkTiers(t, p, v.Tiers)
+	}
+}
+
+// checkTiers starts a worker for each label and one with none, and then stops them one by one. A nil tier is any worker.
+func checkTiers(t *testing.T, p placement.Placement, tiers []*string) {
+	t.Helper()
+	live := []placement.Candidate{{Worker: 100}}
+	for i, label := range slices.Backward(tiers) {
+		if label != nil {
+			live = append(live, placement.Candidate{Worker: placement.Worker(i), Label: *label})
 		}
+	}
+	var last workers // once no label is left
+	for i, label := range tiers {
+		switch {
+		case label == nil:
+			last = workers{100}
+			continue
+		case *label == "": // it matches no worker
+		default:
+			if got, err := p.Eligible(live); !slices.Equal(got, workers{placement.Worker(i)}) {
+				t.Errorf("%v: tier %d has the workers %v, %v", p, i, got, err)
+			}
+		}
+		live = live[:len(live)-1]
+	}
+	if got, _ := p.Eligible(live); !slices.Equal(got, last) {
+		t.Errorf("%v: with no label live, the workers are %v", p, got)
 	}
 }
 
@@ -55,24 +78,15 @@ func TestEligible(t *testing.T) {
 		if !slices.Equal(got, c.want) || errors.Is(err, placement.ErrMustWait) != (c.want == nil) {
 			t.Errorf("%v: %v, %v; want %v", c.placement, got, err, c.want)
 		}
-		if refused := slices.DeleteFunc(slices.Clone(live), c.placement.Admits); len(live)-len(refused) != c.admitted {
+		admits := func(alone placement.Candidate) bool {
+			_, err := c.placement.Eligible([]placement.Candidate{alone})
+			return err == nil
+		}
+		if refused := slices.DeleteFunc(slices.Clone(live), admits); len(live)-len(refused) != c.admitted {
 			t.Errorf("%v refuses %v", c.placement, refused)
 		}
 		if _, err := c.placement.Eligible(nil); !errors.Is(err, placement.ErrMustWait) {
 			t.Errorf("%v with no workers: %v", c.placement, err)
 		}
 	}
-}
-
-func Example() {
-	live := []placement.Candidate{{Worker: 1, Label: "eu"}, {Worker: 2, Label: "us"}, {Worker: 3, Label: "eu"}}
-	eligible, _ := placement.Prefer("eu").Eligible(live)
-	before, _ := placement.Uniform(8, eligible)
-	fmt.Println(before.Owned(1), before.Owned(3))
-
-	after, _ := before.Rescale(append(eligible, 4))
-	fmt.Println(after.Owned(1), after.Owned(3), after.Owned(4))
-	// Output:
-	// [0 1 2 3] [4 5 6 7]
-	// [0 1 2] [4 5 6] [3 7]
 }

@@ -3,7 +3,6 @@ package placement
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,10 +10,11 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// MaxVnodes is the most vnodes that a RisingWave job has.
-const MaxVnodes = 1 << 15
+// maxVnodes is the most vnodes that a RisingWave job has.
+const maxVnodes = 1 << 15
 
-// A Job is a RisingWave streaming job that is to be spread over a cluster.
+// A Job is a RisingWave streaming job that is to be spread over a cluster. Its rows are hashed into up to 2^15
+// partitions, which RisingWave calls vnodes, and each of those is processed by one actor on one worker.
 type Job struct {
 	ID      uint32
 	Vnodes  int
@@ -41,11 +41,11 @@ func Rendezvous(job Job) (Assignment, error) {
 
 	weights := maps.Clone(job.Weights)
 	maps.DeleteFunc(weights, func(worker, _ uint32) bool { return actors[worker] == nil })
-	shares := apportion(job.Vnodes-job.Actors, weights, func(worker uint32) uint64 { return hash(job.ID, worker) })
-	for worker := range shares {
-		shares[worker] += uint32(len(actors[worker]))
+	quotas := apportion(job.Vnodes-job.Actors, weights, func(worker uint32) uint64 { return hash(job.ID, worker) })
+	for worker := range quotas {
+		quotas[worker] += uint32(len(actors[worker]))
 	}
-	owners := job.assign(job.Vnodes, shares, func(i int) any { return uint64(i) })
+	owners := job.assign(job.Vnodes, quotas, func(i int) any { return uint64(i) })
 
 	dealt := map[uint32]int{}
 	toActor := make([]Worker, job.Vnodes)
@@ -61,12 +61,12 @@ func Rendezvous(job Job) (Assignment, error) {
 
 func (job Job) check() error {
 	switch {
-	case job.Vnodes < 1 || job.Vnodes > MaxVnodes:
-		return fmt.Errorf("%w: %d vnodes; a job has 1 to %d", ErrInvalid, job.Vnodes, MaxVnodes)
+	case job.Vnodes < 1 || job.Vnodes > maxVnodes:
+		return invalid("%d vnodes; a job has 1 to %d", job.Vnodes, maxVnodes)
 	case job.Actors < 1 || job.Actors > job.Vnodes:
-		return fmt.Errorf("%w: %d actors; a job of %d vnodes has 1 to %[3]d", ErrInvalid, job.Actors, job.Vnodes)
+		return invalid("%d actors; a job of %d vnodes has 1 to %[2]d", job.Actors, job.Vnodes)
 	case len(job.Weights) == 0 || slices.Min(slices.Collect(maps.Values(job.Weights))) == 0:
-		return fmt.Errorf("%w: a job needs workers, each with a weight of at least 1", ErrInvalid)
+		return invalid("a job needs workers, each with a weight of at least 1")
 	}
 	return nil
 }
@@ -84,7 +84,8 @@ func (job Job) assign(n int, weights map[uint32]uint32, item func(i int) any) []
 			}
 			draw := (float64(hash(item(i), worker, job.ID)) + 1) / (1 << 64)
 			if score := -math.Log(draw) / float64(weights[worker]); score < least {
-				least, owners[i] = score, worker
+				least = score
+				owners[i] = worker
 			}
 		}
 		quotas[owners[i]]--
@@ -99,17 +100,19 @@ func apportion(n int, weights map[uint32]uint32, rank func(worker uint32) uint64
 		total += uint64(weight)
 	}
 	scaled := func(worker uint32) uint64 { return uint64(n) * uint64(weights[worker]) }
-	shares, left := map[uint32]uint32{}, n
+	quotas := map[uint32]uint32{}
+	left := n
 	for worker := range weights {
-		shares[worker] = uint32(scaled(worker) / total)
-		left -= int(shares[worker])
+		quotas[worker] = uint32(scaled(worker) / total)
+		left -= int(quotas[worker])
 	}
-	for _, worker := range slices.SortedFunc(maps.Keys(weights), func(a, b uint32) int {
+	byRemainder := slices.SortedFunc(maps.Keys(weights), func(a, b uint32) int {
 		return cmp.Or(cmp.Compare(scaled(b)%total, scaled(a)%total), cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
-	})[:left] {
-		shares[worker]++
+	})
+	for _, worker := range byRemainder[:left] {
+		quotas[worker]++
 	}
-	return shares
+	return quotas
 }
 
 // hash is XXH64 of integers of fixed size, little-endian.

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Rescale returns a mapping onto the given workers, whose shares differ by at most one partition. No such mapping
-// moves fewer partitions. The order of the workers does not matter.
+// Rescale returns a mapping onto the given workers, in which none has more than one partition above another. No such
+// mapping moves fewer partitions. The order of the workers does not matter.
 func (m Mapping) Rescale(workers []Worker) (Mapping, error) {
 	if err := errors.Join(checkPartitions(m.Partitions()), checkWorkers(workers)); err != nil {
 		return Mapping{}, err
@@ -16,7 +16,7 @@ func (m Mapping) Rescale(workers []Worker) (Mapping, error) {
 	for p := range m.outputs {
 		held[m.Owner(p)]++
 	}
-	// The larger shares go to those who hold most, since each saves a move there if it does anywhere.
+	// Those who hold most get the larger quotas, since they are the likeliest to keep one more partition by it.
 	workers = slices.SortedFunc(slices.Values(workers), func(a, b Worker) int {
 		return cmp.Or(cmp.Compare(held[b], held[a]), cmp.Compare(a, b))
 	})
@@ -28,7 +28,8 @@ func (m Mapping) Rescale(workers []Worker) (Mapping, error) {
 	owners := make([]Worker, m.Partitions())
 	var homeless []int
 	for p := range owners {
-		if owners[p] = m.Owner(p); room[owners[p]] > 0 {
+		owners[p] = m.Owner(p)
+		if room[owners[p]] > 0 {
 			room[owners[p]]--
 		} else {
 			homeless = append(homeless, p)

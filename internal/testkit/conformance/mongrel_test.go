@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"math"
 	"slices"
 	"testing"
@@ -166,7 +167,7 @@ func TestATenantIsIsolatedAndSpread(t *testing.T) {
 	record := recordOf(tenants.Column(0).Data(), integers(rows, func(i int) int64 { return int64(i) }).Column(0).Data())
 	tenant := mongreldb.Tenant{BucketsPerTenant: 8}
 	acme := tenant.TenantBounds(mongreldb.Text("acme"))
-	low, high, _ := acme.SplitAt(append(mongreldb.Encode(mongreldb.Text("acme")), mongreldb.SlotKey(4)...))
+	low, high, _ := acme.SplitAt(append(mongreldb.Encode(mongreldb.Text("acme")), 0, 0, 0, 0, 0, 0, 0, 4))
 
 	spread := mongrel(tenant)
 	spread.Spread = []string{"k1"}
@@ -176,7 +177,9 @@ func TestATenantIsIsolatedAndSpread(t *testing.T) {
 	tablets := outcome{rule: isolated, record: record}
 	for row := range rows {
 		name := tenants.Column(0).(*array.String).Value(row)
-		slot := scheme.Label(mongreldb.Encode(mongreldb.Text(name), mongreldb.Int(int64(row))).Hash() % 8)
+		hash := fnv.New64a()
+		hash.Write(mongreldb.Encode(mongreldb.Text(name), mongreldb.Int(int64(row))))
+		slot := scheme.Label(hash.Sum64() % 8)
 		slots.labels = append(slots.labels, slot)
 		tablets.labels = append(tablets.labels, map[bool]scheme.Label{true: 10 + slot/4, false: 12}[name == "acme"])
 	}

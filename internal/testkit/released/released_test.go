@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -89,7 +90,7 @@ func TestALayoutIsThatOfItsStage(t *testing.T) {
 func TestAMappingKeepsItsOwners(t *testing.T) {
 	var mapping placement.Mapping
 	must(0, json.Unmarshal(stored("mapping.json"), &mapping))
-	if want := must(placement.New([]placement.Worker{7, 7, 7, 7, 9, 9, 9, 12, 12, 12})); !mapping.Equal(want) {
+	if want := must(placement.New([]placement.Worker{7, 7, 7, 7, 9, 9, 9, 12, 12, 12})); !reflect.DeepEqual(mapping, want) {
 		t.Errorf("got %+v", mapping)
 	}
 }
