@@ -51,22 +51,18 @@ class Scheme:
     @property
     def columns(self) -> list[str]:
         """The names of the columns that the scheme may read."""
-        rule = self._document.get("scheme", self._document)  # a mapped scheme holds another
-        keys = [key if isinstance(key, str) else key["column"] for key in rule.get("keys", [])]
-        others = [*rule.get("columns", {}).values(), *rule.get("spread", []), *([rule["key"]] if "key" in rule else [])]
-        return list(dict.fromkeys(keys + others))
+        return list(dict.fromkeys(name for term in _terms(self._document) for name in _columns_of(term)))
+
+    @property
+    def _by_position(self) -> bool:
+        """Whether a row's partition depends on how many rows came before it."""
+        return any(term["kind"] == RoundRobin._kind for term in _terms(self._document))
 
     def _renamed(self, names: Mapping[str, str]) -> Self:
         """Returns the same rule for columns of other names."""
-        document = json.loads(self.to_json(), parse_float=str)
-        rule = document.get("scheme", document)
-        for field in {"keys", "spread"} & rule.keys():
-            rule[field] = [names[k] if isinstance(k, str) else k | {"column": names[k["column"]]} for k in rule[field]]
-        if "columns" in rule:
-            rule["columns"] = {number: names[name] for number, name in rule["columns"].items()}
-        for options, field in [(rule, "precisions"), (rule.get("picodata", {}), "offset_minutes")]:
-            if field in options:
-                options[field] = {names.get(name, name): value for name, value in options[field].items()}
+        document = _parse(self.to_json())
+        for term in _terms(document):
+            _rename(term, names)
         return self._of(json.dumps(document))
 
     @classmethod
@@ -80,7 +76,7 @@ class Scheme:
 
     @functools.cached_property
     def _document(self) -> Any:
-        return json.loads(self._json, parse_float=str)
+        return _parse(self._json)
 
     def _stated(self) -> dict[str, Any]:
         """Returns the fields that are not zero or empty, which is what one that is left out stands for."""
@@ -100,6 +96,38 @@ class Scheme:
         return f"<cleave.{type(self).__name__}: {', '.join(shown)}>"
 
 
+def _parse(text: str) -> Any:
+    """Reads a document as the library does, for which a null field is a missing one. Fractions keep their digits."""
+    return json.loads(text, parse_float=str, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if v is not None})
+
+
+def _terms(document: Any) -> list[Any]:
+    """Returns the documents that read keys: those within a mapped or a composed scheme, or else its own."""
+    inner = document.get("scheme", document)
+    return list(inner.get("terms", [inner]))
+
+
+def _columns_of(term: Any) -> list[str]:
+    if "key" in term:
+        return [term["key"]]
+    keys = [key if isinstance(key, str) else key["column"] for key in term.get("keys", [])]
+    return [*keys, *term.get("columns", {}).values(), *term.get("spread", [])]
+
+
+def _rename(term: Any, names: Mapping[str, str]) -> None:
+    for field in {"keys", "spread"} & term.keys():
+        term[field] = [names[k] if isinstance(k, str) else k | {"column": names[k["column"]]} for k in term[field]]
+    if "columns" in term:
+        term["columns"] = {number: names[name] for number, name in term["columns"].items()}
+    for options, field in [(term, "precisions"), (term.get("picodata", {}), "offset_minutes")]:
+        if field in options:
+            options[field] = {names.get(name, name): value for name, value in options[field].items()}
+
+
+def _has_time_slots(term: Any) -> bool:
+    return "period" in term or ("TimeRange" in term.get("partitioning", {}) and "tablets" not in term)
+
+
 def check(scheme: object) -> None:
     if not isinstance(scheme, Scheme):
         raise TypeError(f"the scheme must be a cleave.Scheme, such as Hash or Range, not a {type(scheme).__name__}")
@@ -108,10 +136,9 @@ def check(scheme: object) -> None:
 def check_joins(scheme: Scheme) -> None:
     """Refuses a scheme under which partition i of one table need not go with partition i of another."""
     check(scheme)
-    if not scheme.columns:
-        raise SchemeError("a scheme with no keys, such as round-robin, brings no equal keys together")
-    document = scheme._document
-    if "period" in document or ("TimeRange" in document.get("partitioning", {}) and "tablets" not in document):
+    if scheme._by_position:
+        raise SchemeError("round-robin has no keys: alone or as a term, it brings no equal keys together")
+    if any(map(_has_time_slots, _terms(scheme._document))):
         raise SchemeError("each table would have its own time slots; join by a Hash or a Range")
 
 

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,6 +16,11 @@ def events(rows, seed=0):
             "city": pa.array(random.integers(0, 5000, rows), mask=random.random(rows) < 0.1).cast(pa.string()),
         }
     )
+
+
+def composed(*terms):
+    documents = [json.loads(term.to_json()) for term in terms]
+    return cleave.Scheme.from_json(json.dumps({"version": 1, "kind": "composed", "terms": documents}))
 
 
 def ids_of(data, scheme, **options):

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster, wait
-from helpers import events, ids_of
+from helpers import composed, events, ids_of
 
 import cleave
 from cleave.dask._frames import encode, same_dtypes
@@ -66,6 +66,15 @@ def assert_shuffled(shuffled, whole, scheme, ordered=True):
 def test_partition_i_has_the_rows_of_i(client, scheme, method):
     with dask.config.set({"dataframe.shuffle.method": method}):
         assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), scheme), EVENTS, scheme, method == "p2p")
+
+
+@pytest.mark.parametrize("method", ["p2p", "tasks"])
+def test_a_round_robin_term_counts_rows_across_the_frame(client, method):
+    in_turn = cleave.RoundRobin(7)
+    want = ids_of(EVENTS, BY_USER) * 7 + ids_of(EVENTS, in_turn)
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        partitions = partitions_of(cleave.dask.shuffle(dd.from_pandas(EVENTS, 5), composed(BY_USER, in_turn)))
+    assert [sorted(got["row"]) for got in partitions] == [np.flatnonzero(want == i).tolist() for i in range(49)]
 
 
 @pytest.mark.parametrize(("limit", "value"), [("_SMALL_SLICE_BYTES", 0), ("_MERGED_BYTES", 30_000)])

@@ -36,6 +36,15 @@ def test_a_default_left_out_of_json_makes_no_other_scheme():
     assert written != cleave.Hash("k", 4, seed=1)
 
 
+def test_a_null_field_is_a_missing_one():
+    partitioning = {"TimeRange": {"timestamp_column": 0, "interval": {"micros": 10}}}
+    document = {"version": 1, "kind": "mongreldb", "partitioning": partitioning, "columns": {"0": "at"}}
+    scheme = cleave.Scheme.from_json(json.dumps(document | {"spread": None, "tablets": None}))
+    assert scheme.columns == ["at"]
+    with pytest.raises(cleave.SchemeError, match="time slots"):
+        cleave.copartition([pa.table({"at": pa.array([at], pa.timestamp("us"))}) for at in [0, 50]], scheme)
+
+
 def test_schemes_describe_themselves():
     assert (SCHEMES[0].keys, SCHEMES[0].partitions) == (["user", "city"], 9)
     assert SCHEMES[-1].keys == [cleave.SortKey("city", True, "first"), cleave.SortKey("user")]

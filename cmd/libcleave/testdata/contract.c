@@ -152,7 +152,33 @@ static void fingerprints_tell_whether_equal_keys_meet(void) {
   for (int i = 0; i < 4; i++) cleave_bytes_release(&of[i]);
 }
 
+#define ROUND_ROBIN_TERM "{\"version\": 1, \"kind\": \"round-robin\", \"partitions\": 3}"
+#define HASH_TERM "{\"version\": 1, \"kind\": \"hash\", \"keys\": [\"user_id\"], \"partitions\": 4}"
+enum { ROUTED_ROWS = 50 };
+
+static void route_users(const char* scheme, uint32_t ids[ROUTED_ROWS]) {
+  cleave_partitioner p;
+  cleave_result result;
+  struct ArrowArray rows = make_users(0, ROUTED_ROWS), routed;
+  const cleave_input input = {.schema = &users_schema, .array = &rows, .first_row = 2};
+  assert(!cleave_open(scheme, NULL, &p, NULL) && !cleave_route(&p, &input, &result, NULL));
+  assert(!cleave_export_array(&result, CLEAVE_ALL, &routed, NULL));
+  memcpy(ids, routed.buffers[1], ROUTED_ROWS * sizeof *ids);
+  routed.release(&routed);
+  cleave_result_release(&result);
+  cleave_close(&p);
+}
+
+static void a_composed_scheme_combines_its_terms(void) {
+  uint32_t turn[ROUTED_ROWS], bucket[ROUTED_ROWS], both[ROUTED_ROWS];
+  route_users(ROUND_ROBIN_TERM, turn);
+  route_users(HASH_TERM, bucket);
+  route_users("{\"version\": 1, \"kind\": \"composed\", \"terms\": [" ROUND_ROBIN_TERM ", " HASH_TERM "]}", both);
+  for (int row = 0; row < ROUTED_ROWS; row++) assert(both[row] == turn[row] * 4 + bucket[row]);
+}
+
 int main(void) {
+  a_composed_scheme_combines_its_terms();
   fingerprints_tell_whether_equal_keys_meet();
   ids_are_a_plain_array();
   a_stream_and_a_moved_column_outlive_their_result();

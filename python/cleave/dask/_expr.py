@@ -64,7 +64,7 @@ class _OfScheme(Expr):
         inputs = [TaskRef(key) for key in self.frame.__dask_keys__()]
         layer: Layer = {}
         first_rows = None
-        if not self.keys.scheme.columns:  # round-robin goes by a row's place in the whole frame
+        if self.keys.scheme._by_position:  # round-robin goes by a row's place in the whole frame
             layer = {(f"length-{name}", i): Task((f"length-{name}", i), len, ref) for i, ref in enumerate(inputs)}
             sums = Task(f"first-rows-{name}", _first_rows, List(*map(TaskRef, layer)))
             layer[sums.key], first_rows = sums, sums.ref()
