@@ -47,7 +47,7 @@ typedef struct {
   int32_t* offsets;
 } segment;
 
-// These take over their pointers, even if they fail. That is for want of memory, which a NULL `shared` also means.
+// These take over their pointers, even if they fail. They fail without memory, or if given a NULL `shared`.
 contents* new_contents(uintptr_t result, shared* schema, int64_t partitions, int64_t room);
 bool add_segment(contents* c, shared* rows, int32_t* offsets);
 void release_contents(contents* c);

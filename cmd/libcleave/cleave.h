@@ -95,7 +95,8 @@ cleave_code cleave_partition(const cleave_partitioner* partitioner, const cleave
                              cleave_error* error);
 void cleave_result_release(cleave_result* result);
 
-// Gives a partition's number in the scheme's own system, such as a Picodata bucket or a time slot.
+// Gives a partition's label, which means the same in every result of the scheme: a Picodata bucket, say, or a time
+// slot.
 #define CLEAVE_NULL_LABEL INT64_MIN
 cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error);
 
@@ -138,7 +139,7 @@ cleave_code cleave_sample(const cleave_sort_key* keys, size_t key_count, int64_t
 // Gives the sample of all that the samples have seen. They must agree in their keys and partition count.
 cleave_code cleave_merge_samples(const cleave_bytes* samples, size_t count, cleave_bytes* merged, cleave_error* error);
 // Gives the JSON of the range scheme that cuts the sampled rows most evenly. Unless heavy_keys is NULL, it gets a line
-// for each key that has more rows than a partition's share.
+// for each key that has more rows than an even partition would.
 cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme_json, cleave_bytes* heavy_keys,
                                 cleave_error* error);
 

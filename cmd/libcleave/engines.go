@@ -7,19 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 )
 
-// pool has every result on the host: C may not keep the address of Go's own memory.
+// pool allocates every result on the host, because C may not keep a pointer into Go's heap.
 var pool = batch.NewPool()
 
-// engines has one engine for each set of options. They are never closed, so a result needs no one to keep its own open.
+// engines has one engine for each set of options. They are never closed, so a result can outlive its partitioner.
 var engines = struct {
 	sync.Mutex
 	open map[cleave.Options]*cleave.Engine
@@ -46,7 +46,7 @@ func engineFor(options cleave.Options) (*cleave.Engine, error) {
 //export cleaveTrim
 func cleaveTrim(report *C.cleave_error) C.cleave_code { return call(report, trim) }
 
-// trim gives back what the host's pool, and every engine's on its device, keep for reuse.
+// trim gives back the memory that is kept for reuse, on the host and on every device.
 func trim() (err error) {
 	pool.Trim()
 	engines.Lock()
@@ -58,30 +58,18 @@ func trim() (err error) {
 	return err
 }
 
-// idleAfter is how long the pool keeps released memory for a next call. A host program such as a Dask worker watches
-// its resident size. The engines see to their devices themselves.
-const idleAfter = 2 * time.Second
+// idleAfter is how long the pool keeps released memory for a next call, since a host program such as a Dask worker
+// watches its resident size. Each engine trims its own device.
+const idleAfter = 3 * time.Second
 
-var used, watching atomic.Bool
+// idle fires once there has been no call for [idleAfter].
+var idle *time.Timer
 
-func noteUse() {
-	if used.Store(true); !watching.Swap(true) {
-		go trimWhenIdle()
-	}
-}
-
-// trimWhenIdle runs for as long as the pool has memory, since an export is released with no call of the library.
-func trimWhenIdle() {
-	for {
-		time.Sleep(idleAfter)
-		if used.Swap(false) {
-			continue
+func init() {
+	idle = time.AfterFunc(time.Duration(math.MaxInt64), func() {
+		if pool.InUse() > 0 { // an export is released with no call of the library, so look again later
+			idle.Reset(idleAfter)
 		}
-		lending := pool.InUse() > 0
-		if pool.Trim(); !lending {
-			if watching.Store(false); !used.Load() || watching.Swap(true) {
-				return
-			}
-		}
-	}
+		pool.Trim()
+	})
 }

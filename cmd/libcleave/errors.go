@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/cgo"
+	"slices"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -41,10 +42,8 @@ var codes = []struct {
 
 func codeOf(err error) C.cleave_code {
 	for _, entry := range codes {
-		for _, cause := range entry.causes {
-			if errors.Is(err, cause) {
-				return entry.code
-			}
+		if slices.ContainsFunc(entry.causes, func(cause error) bool { return errors.Is(err, cause) }) {
+			return entry.code
 		}
 	}
 	if _, ok := errors.AsType[cuda.Result](err); ok {
@@ -55,18 +54,21 @@ func codeOf(err error) C.cleave_code {
 
 // call runs the body of a function of the library, and turns its error or its panic into a code and a message.
 func call(report *C.cleave_error, body func() error) C.cleave_code {
-	noteUse()
+	idle.Reset(idleAfter)
+	defer idle.Reset(idleAfter)
 	err := recovered(body)
 	if err == nil {
 		return C.CLEAVE_OK
 	}
 	code := codeOf(err)
 	if code == C.CLEAVE_ERR_MEMORY {
-		err = errors.Join(err, recovered(trim)) // what the call did get is idle now, and the host program needs it
+		err = errors.Join(err, recovered(trim)) // give the host program what the failed call had allocated
 	}
 	if report != nil {
-		text, room := err.Error(), unsafe.Slice((*byte)(unsafe.Pointer(&report.message)), len(report.message))
-		room[copy(room, strings.ToValidUTF8(text[:min(len(text), len(room)-1)], "?"))] = 0
+		message := unsafe.Slice((*byte)(unsafe.Pointer(&report.message)), len(report.message))
+		text := err.Error()
+		text = text[:min(len(text), len(message)-1)]
+		copy(message, strings.ToValidUTF8(text, "?")+"\x00")
 	}
 	return code
 }

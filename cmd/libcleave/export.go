@@ -6,13 +6,34 @@ import "C"
 import (
 	"context"
 	"syscall"
+	"unsafe"
 
 	"github.com/cleave-go/cleave/arrowc"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
 )
 
-// contentsOf exports a result's schema and, if it is on the host, its segments.
+// giveResult hands a result over to C. If it fails, it releases the result.
+func giveResult(r *chunked.Result, out *C.cleave_result) error {
+	handle := hold(r)
+	contents, err := contentsOf(r, handle)
+	if err != nil {
+		cleaveRelease(handle)
+		return err
+	}
+	result := C.cleave_result{
+		rows: C.int64_t(r.Rows), partitions: C.int64_t(r.Partitions), on_device: C.bool(r.OnDevice()),
+		private_data: C.uintptr_t(uintptr(unsafe.Pointer(contents))),
+	}
+	if err := addRows(r, contents, &result); err != nil {
+		C.cleave_result_release(&result)
+		return err
+	}
+	fill(out, result)
+	return nil
+}
+
+// contentsOf returns the private data of a result, with its schema and with room for its segments.
 func contentsOf(r *chunked.Result, handle C.uintptr_t) (*C.contents, error) {
 	schema := new(C.struct_ArrowSchema)
 	if err := arrowc.ExportSchema(r.Schema, goSchema(schema)); err != nil {
@@ -21,31 +42,34 @@ func contentsOf(r *chunked.Result, handle C.uintptr_t) (*C.contents, error) {
 	if r.IsIDs() {
 		C.unwrap_schema(schema)
 	}
-	segments := r.HostSegments()
-	contents := C.new_contents(handle, C.share_schema(schema), C.int64_t(r.Partitions), C.int64_t(len(segments)))
+	contents := C.new_contents(handle, C.share_schema(schema), C.int64_t(r.Partitions), C.int64_t(len(r.HostSegments())))
 	if contents == nil {
 		return nil, syscall.ENOMEM
-	}
-	for _, segment := range segments {
-		if err := addSegment(contents, r, segment); err != nil {
-			C.release_contents(contents)
-			return nil, err
-		}
 	}
 	return contents, nil
 }
 
-func addSegment(contents *C.contents, r *chunked.Result, segment *batch.Parts) error {
-	rows := new(C.struct_ArrowDeviceArray)
-	if err := export(r, segment.Batch, rows); err != nil {
-		return err
+// addRows exports the segments that are on the host, and the result's offsets.
+func addRows(r *chunked.Result, contents *C.contents, result *C.cleave_result) error {
+	for _, segment := range r.HostSegments() {
+		rows := new(C.struct_ArrowDeviceArray)
+		if err := export(r, segment.Batch, rows); err != nil {
+			return err
+		}
+		var offsets *C.int32_t
+		if !r.IsIDs() {
+			offsets = (*C.int32_t)(copyToC(segment.Offsets))
+		}
+		added := bool(C.add_segment(contents, C.share_array(arrayIn(rows)), offsets))
+		if !added || offsets == nil && !r.IsIDs() {
+			return syscall.ENOMEM
+		}
 	}
-	var offsets *C.int32_t
-	if !r.IsIDs() {
-		offsets = (*C.int32_t)(copyToC(segment.Offsets))
+	if r.IsIDs() {
+		return nil
 	}
-	added := bool(C.add_segment(contents, C.share_array(arrayIn(rows)), offsets))
-	if !added || offsets == nil && !r.IsIDs() {
+	result.offsets = (*C.int64_t)(copyToC(r.Offsets()))
+	if result.offsets == nil {
 		return syscall.ENOMEM
 	}
 	return nil
@@ -53,6 +77,7 @@ func addSegment(contents *C.contents, r *chunked.Result, segment *batch.Parts) e
 
 func arrayIn(device *C.struct_ArrowDeviceArray) *C.struct_ArrowArray { return &device.array }
 
+// export gives a batch of a result as a struct of its columns or, if it is ids, as its one column.
 func export(r *chunked.Result, b *batch.Batch, out *C.struct_ArrowDeviceArray) error {
 	err := arrowc.ExportDevice(context.Background(), b, goDeviceArray(out))
 	if err == nil && r.IsIDs() {

@@ -1,4 +1,4 @@
-// Makes the input of a call from Python take the GIL to be released. This is no part of cleave.h.
+// Wraps the input of a call from Python, so that its release callbacks run with the GIL. This is no part of cleave.h.
 //
 // A capsule's destructor holds the GIL, so some producers, pylibcudf among them, use the interpreter in a release
 // callback without taking it. The library releases its input during a call that has let go of the GIL or, if the result
@@ -26,7 +26,7 @@ typedef struct original {
 } original;
 
 // Beside a busy Python thread, taking the GIL costs milliseconds. So a thread that is reading a stream lets releases
-// pile up until this many times its last wait has passed.
+// pile up. It takes the GIL again only after PATIENCE times as long as it last waited for it.
 enum { PATIENCE = 20 };
 
 static _Thread_local struct {
@@ -50,7 +50,8 @@ static void release(original* o) {
 
   const int state = PyGILState_Ensure();
   thread.not_before = asked + PATIENCE * (nanoseconds() - asked);
-  while ((o = thread.due)) {
+  while (thread.due) {
+    o = thread.due;
     thread.due = o->next_due;
     if (o->kind == SCHEMA) o->schema.release(&o->schema);
     if (o->kind == ARRAY) o->array.release(&o->array);
@@ -61,20 +62,21 @@ static void release(original* o) {
 }
 
 // Defines a function that takes over the release of a struct, if it has one. It returns false if it has no memory.
-#define DEFINE_INTERCEPT(member, KIND, Type)                  \
-  static void release_##member(struct Type* self) {           \
-    original* o = self->private_data;                         \
-    self->release = NULL;                                     \
-    thread.streams -= o->being_read;                          \
-    release(o);                                               \
-  }                                                           \
-  static bool intercept_##member(struct Type* self) {         \
-    if (!self || !self->release) return true;                 \
-    original* o = malloc(sizeof *o);                          \
-    if (!o) return false;                                     \
-    *o = (original){.kind = KIND, .member = *self};           \
-    self->release = release_##member, self->private_data = o; \
-    return true;                                              \
+#define DEFINE_INTERCEPT(member, KIND, Type)          \
+  static void release_##member(struct Type* self) {   \
+    original* o = self->private_data;                 \
+    self->release = NULL;                             \
+    thread.streams -= o->being_read;                  \
+    release(o);                                       \
+  }                                                   \
+  static bool intercept_##member(struct Type* self) { \
+    if (!self || !self->release) return true;         \
+    original* o = malloc(sizeof *o);                  \
+    if (!o) return false;                             \
+    *o = (original){.kind = KIND, .member = *self};   \
+    self->release = release_##member;                 \
+    self->private_data = o;                           \
+    return true;                                      \
   }
 
 DEFINE_INTERCEPT(schema, SCHEMA, ArrowSchema)
@@ -91,12 +93,14 @@ static struct ArrowArrayStream* read_from(struct ArrowArrayStream* self) {
 
 static int get_schema(struct ArrowArrayStream* self, struct ArrowSchema* out) {
   const int code = stream_schema(read_from(self), out);
-  return code || intercept_schema(out) ? code : ENOMEM;
+  if (code) return code;
+  return intercept_schema(out) ? 0 : ENOMEM;
 }
 
 static int get_next(struct ArrowArrayStream* self, struct ArrowArray* out) {
   const int code = stream_next(read_from(self), out);
-  return code || intercept_array(out) ? code : ENOMEM;
+  if (code) return code;
+  return intercept_array(out) ? 0 : ENOMEM;
 }
 
 static const char* get_last_error(struct ArrowArrayStream* self) { return stream_error(read_from(self)); }
@@ -106,7 +110,9 @@ bool cleave_python_guard_input(const cleave_input* input) {
   struct ArrowArrayStream* stream = input->stream;
   if (stream && stream->release) {
     if (!intercept_stream(stream)) return false;
-    stream->get_schema = get_schema, stream->get_next = get_next, stream->get_last_error = get_last_error;
+    stream->get_schema = get_schema;
+    stream->get_next = get_next;
+    stream->get_last_error = get_last_error;
   }
   return intercept_array(input->array) && intercept_array((struct ArrowArray*)input->device_array);
 }

@@ -35,8 +35,8 @@ func callOn(input *C.cleave_input, report *C.cleave_error, body func() error) C.
 	})
 }
 
-// sourceOf returns the rows of an input, with an engine that has the options and can reach them. If a loop over its
-// chunks breaks off, another goes on from there.
+// sourceOf returns the rows of an input, with an engine that has the options and is on their device. If a loop over
+// its chunks breaks off, the next loop goes on from there.
 func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Source, err error) {
 	array, deviceArray := goArray(input.array), goDeviceArray(input.device_array)
 	if deviceArray != nil && (deviceArray.DeviceType == arrowc.CUDA || deviceArray.DeviceType == arrowc.CUDAManaged) {
@@ -47,14 +47,15 @@ func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Sou
 	}
 	source.FirstRow = uint64(input.first_row)
 
-	switch hasStream := input.stream != nil; {
-	case hasStream && array == nil && deviceArray == nil:
+	switch {
+	case input.stream != nil && array == nil && deviceArray == nil:
 		err = readStream(&source, input.stream)
-	case !hasStream && (array == nil) != (deviceArray == nil):
+	case input.stream == nil && (array == nil) != (deviceArray == nil):
 		source.Schema, err = arrowc.ImportSchema(goSchema(need(input.schema, "the input's schema")))
 		source.Chunks = func(yield func(*batch.Batch, error) bool) {
 			onHost, onDevice := array, deviceArray
-			if array, deviceArray = nil, nil; onHost != nil {
+			array, deviceArray = nil, nil // it is given only once
+			if onHost != nil {
 				yield(arrowc.Import(source.Schema, onHost))
 			} else if onDevice != nil {
 				yield(arrowc.ImportDevice(context.Background(), source.Engine, source.Schema, onDevice))

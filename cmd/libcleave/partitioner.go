@@ -6,7 +6,6 @@ import "C"
 import (
 	"context"
 	"strings"
-	"syscall"
 	"unsafe"
 
 	"github.com/cleave-go/cleave"
@@ -61,6 +60,7 @@ func cleavePartitionBy(
 	return callOn(input, report, func() error { return apply(step, p, input, out) })
 }
 
+// apply takes a step with a partitioner on an input, and fills out with the result.
 func apply(
 	step func(partitioner, context.Context, chunked.Source) (*chunked.Result, error),
 	handle *C.cleave_partitioner, input *C.cleave_input, out *C.cleave_result,
@@ -71,35 +71,17 @@ func apply(
 	if err != nil {
 		return err
 	}
-	r, err := withLabels(source, func(s chunked.Source) (*chunked.Result, error) {
+	r, err := withIndex(source, func(s chunked.Source) (*chunked.Result, error) {
 		return step(p, context.Background(), s)
 	})
 	if err != nil {
 		return err
 	}
-	result := hold(r)
-	contents, err := contentsOf(r, result)
-	if err != nil {
-		cleaveRelease(result)
-		return err
-	}
-	filled := C.cleave_result{
-		rows: C.int64_t(r.Rows), partitions: C.int64_t(r.Partitions), on_device: C.bool(r.OnDevice()),
-		private_data: C.uintptr_t(uintptr(unsafe.Pointer(contents))),
-	}
-	if offsets := r.Offsets(); offsets != nil {
-		if filled.offsets = (*C.int64_t)(copyToC(offsets)); filled.offsets == nil {
-			C.release_contents(contents)
-			cleaveRelease(result)
-			return syscall.ENOMEM
-		}
-	}
-	fill(out, filled)
-	return nil
+	return giveResult(r, out)
 }
 
-// copyToC returns the values and then a zero byte in C's memory, or nil if there is none. C.CBytes would then end the
-// host process.
+// copyToC copies the values into C's memory, and adds a zero byte. Without memory it returns nil, where C.CBytes would
+// end the host process.
 func copyToC[T any](values []T) unsafe.Pointer {
 	bytes := mem.View[byte](values)
 	memory := C.calloc(C.size_t(len(bytes)+1), 1)

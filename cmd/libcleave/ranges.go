@@ -44,7 +44,7 @@ func cleaveSample(
 			return err
 		}
 		options := shuffle.SamplerOptions{Keys: sortKeys(keys, count), Partitions: int(partitions), Seed: uint64(seed)}
-		sample, err := withLabels(source, func(s chunked.Source) (*chunked.Sample, error) {
+		sample, err := withIndex(source, func(s chunked.Source) (*chunked.Sample, error) {
 			return chunked.TakeSample(context.Background(), s, options)
 		})
 		if err != nil {

@@ -17,7 +17,10 @@ struct contents {
 
 contents* new_contents(uintptr_t result, shared* schema, int64_t partitions, int64_t room) {
   contents* c = schema ? malloc(sizeof *c + room * sizeof(segment)) : NULL;
-  if (!c) return shared_release(schema), NULL;
+  if (!c) {
+    shared_release(schema);
+    return NULL;
+  }
   *c = (contents){.references = 1, .result = result, .schema = schema, .partitions = partitions};
   return c;
 }
@@ -49,27 +52,25 @@ void cleave_result_release(cleave_result* result) {
 
 static cleave_code no_memory(cleave_error* error) { return fail(error, CLEAVE_ERR_MEMORY, "out of memory"); }
 
+#define INVALID(...) fail(error, CLEAVE_ERR_ARGUMENT, "invalid argument: " __VA_ARGS__)
+
 static cleave_code check_result(const cleave_result* result, const void* out, cleave_error* error) {
   if (forked) return refuse(error);
-  const char* fault = !result                 ? "the result is NULL"
-                      : !result->private_data ? "the result has been released, or was never filled in"
-                      : !out                  ? "out is NULL"
-                                              : NULL;
-  return fault ? fail(error, CLEAVE_ERR_ARGUMENT, "invalid argument: %s", fault) : CLEAVE_OK;
+  if (!result) return INVALID("the result is NULL");
+  if (!result->private_data) return INVALID("the result has been released, or was never filled in");
+  return out ? CLEAVE_OK : INVALID("out is NULL");
 }
 
-static cleave_code check_index(const cleave_result* result, int64_t partition, cleave_error* error) {
+static cleave_code check_index(const cleave_result* result, long long partition, cleave_error* error) {
   const long long partitions = contents_of(result)->partitions;
   if (partition >= 0 && partition < partitions) return CLEAVE_OK;
-  return fail(error, CLEAVE_ERR_ARGUMENT, "invalid argument: there is no partition %lld among %lld",
-              (long long)partition, partitions);
+  return INVALID("there is no partition %lld among %lld", partition, partitions);
 }
 
 static cleave_code check_export(const cleave_result* result, int64_t partition, const void* out, cleave_error* error) {
   const cleave_code code = check_result(result, out, error);
   if (code || partition == CLEAVE_ALL) return code;
-  if (result->offsets) return check_index(result, partition, error);
-  return fail(error, CLEAVE_ERR_ARGUMENT, "invalid argument: ids are exported whole, with CLEAVE_ALL");
+  return result->offsets ? check_index(result, partition, error) : INVALID("ids are exported whole, with CLEAVE_ALL");
 }
 
 cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error) {
@@ -85,7 +86,8 @@ cleave_code cleave_fingerprint(const cleave_result* result, cleave_bytes* out, c
 
 cleave_code cleave_export_schema(const cleave_result* result, struct ArrowSchema* out, cleave_error* error) {
   const cleave_code code = check_result(result, out, error);
-  return code || copy_schema(contents_of(result)->schema, out) ? code : no_memory(error);
+  if (code) return code;
+  return copy_schema(contents_of(result)->schema, out) ? CLEAVE_OK : no_memory(error);
 }
 
 // Some rows of a segment.
@@ -115,7 +117,9 @@ static bool advance(cursor* at, slice* found) {
     const segment* s = &at->of->segments[place.rem];
     const int64_t from = at->whole_segments ? 0 : s->offsets[place.quot];
     const int64_t to = at->whole_segments ? shared_rows(s->rows) : s->offsets[place.quot + 1];
-    if (from < to) return *found = (slice){s->rows, from, to - from}, true;
+    if (from == to) continue;
+    *found = (slice){s->rows, from, to - from};
+    return true;
   }
   return false;
 }
@@ -124,13 +128,17 @@ static cleave_code export_slice(const contents* c, slice s, struct ArrowArray* o
   return slice_array(s.of, c->schema, s.from, s.rows, out) ? CLEAVE_OK : no_memory(error);
 }
 
-// Has Go export what is no slice of a segment. The array is shared all the same, so that a forked child can release it.
+// Has Go join, download or pack a partition. The array is then shared as a segment is, so that releasing an export of
+// it needs no Go, which a forked child lacks.
 static cleave_code gather(const contents* c, int64_t partition, bool to_host, struct ArrowDeviceArray* out,
                           shared** rows, cleave_error* error) {
   const cleave_code code = cleaveGather(c->result, partition, to_host, out, error);
-  return code || (*rows = share_array(&out->array)) ? code : no_memory(error);
+  if (code) return code;
+  *rows = share_array(&out->array);
+  return *rows ? CLEAVE_OK : no_memory(error);
 }
 
+// Exports a partition as one array: a slice if it lies in one segment, and otherwise what Go gathers.
 static cleave_code export_joined(const cleave_result* result, int64_t partition, bool to_host,
                                  struct ArrowDeviceArray* out, cleave_error* error) {
   const contents* c = contents_of(result);
@@ -199,10 +207,11 @@ static void release_stream(struct ArrowArrayStream* stream) {
   stream->release = NULL;
 }
 
-// Makes a stream that takes over a reference to some contents, even if it fails.
+// Makes a stream that holds a reference of its own to the contents.
 static cleave_code open_stream(contents* c, int64_t partition, struct ArrowArrayStream* out, cleave_error* error) {
-  cursor* at = c ? malloc(sizeof *at) : NULL;
-  if (!at) return release_contents(c), no_memory(error);
+  cursor* at = malloc(sizeof *at);
+  if (!at) return no_memory(error);
+  c->references++;
   *at = cursor_at(c, partition);
   *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, at};
   return CLEAVE_OK;
@@ -213,13 +222,17 @@ cleave_code cleave_export_stream(const cleave_result* result, int64_t partition,
   cleave_code code = check_export(result, partition, out, error);
   if (code) return code;
   contents* c = contents_of(result);
-  if (!result->on_device) return c->references++, open_stream(c, partition, out, error);
+  if (!result->on_device) return open_stream(c, partition, out, error);
 
-  shared* rows;
-  if ((code = gather(c, partition, true, &(struct ArrowDeviceArray){0}, &rows, error))) return code;
+  // The download becomes the one segment of contents that only the stream holds.
   contents* downloaded = new_contents(0, shared_retain(c->schema), 1, 1);
-  downloaded ? (void)add_segment(downloaded, rows, NULL) : shared_release(rows);
-  return open_stream(downloaded, CLEAVE_ALL, out, error);
+  if (!downloaded) return no_memory(error);
+  shared* rows = NULL;
+  code = gather(c, partition, true, &(struct ArrowDeviceArray){0}, &rows, error);
+  add_segment(downloaded, rows, NULL);
+  if (!code) code = open_stream(downloaded, CLEAVE_ALL, out, error);
+  release_contents(downloaded);
+  return code;
 }
 
 int64_t cleave_python_segment_count(const cleave_result* result) { return contents_of(result)->segment_count; }

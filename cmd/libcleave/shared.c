@@ -31,7 +31,10 @@ static void count_array(shared* s, const struct ArrowArray* array) {
 
 shared* share_schema(struct ArrowSchema* schema) {
   shared* s = malloc(sizeof *s);
-  if (!s) return schema->release(schema), NULL;
+  if (!s) {
+    schema->release(schema);
+    return NULL;
+  }
   *s = (shared){.references = 1, .is_schema = true, .schema = *schema};
   count_schema(s, schema);
   return s;
@@ -39,7 +42,10 @@ shared* share_schema(struct ArrowSchema* schema) {
 
 shared* share_array(struct ArrowArray* array) {
   shared* s = malloc(sizeof *s);
-  if (!s) return array->release(array), NULL;
+  if (!s) {
+    array->release(array);
+    return NULL;
+  }
   *s = (shared){.references = 1, .array = *array};
   count_array(s, array);
   return s;
@@ -52,7 +58,8 @@ shared* shared_retain(shared* s) {
 
 void shared_release(shared* s) {
   if (!s || --s->references > 0) return;
-  if (!forked) s->is_schema ? s->schema.release(&s->schema) : s->array.release(&s->array);
+  if (!forked && s->is_schema) s->schema.release(&s->schema);
+  if (!forked && !s->is_schema) s->array.release(&s->array);
   free(s);
 }
 
@@ -77,7 +84,8 @@ static void* take(block* b, size_t size) {
   return b->unused - size;
 }
 
-// Defines the release callback, and a function that copies one struct and gives the copy room for its descendants.
+// Defines three functions. mark_* marks a struct and its descendants as released, and counts them. release_* is the
+// callback, which frees the block with its last struct. start_* copies one struct, with room for its children.
 #define DEFINE_BLOCK_OF(kind, Type)                                                          \
   static long mark_##kind(struct Type* self) {                                               \
     if (!self || !self->release) return 0;                                                   \
@@ -88,13 +96,15 @@ static void* take(block* b, size_t size) {
   }                                                                                          \
   static void release_##kind(struct Type* self) {                                            \
     block* b = self->private_data;                                                           \
-    if ((b->unreleased -= mark_##kind(self)) > 0) return;                                    \
+    const long left = b->unreleased -= mark_##kind(self);                                    \
+    if (left > 0) return;                                                                    \
     shared_release(b->of);                                                                   \
     free(b);                                                                                 \
   }                                                                                          \
   static void start_##kind(block* b, const struct Type* from, struct Type* to) {             \
     *to = *from;                                                                             \
-    to->release = release_##kind, to->private_data = b;                                      \
+    to->release = release_##kind;                                                            \
+    to->private_data = b;                                                                    \
     to->children = take(b, from->n_children * sizeof *to->children);                         \
     for (int64_t i = 0; i < from->n_children; i++) to->children[i] = take(b, sizeof *to);    \
     if (from->dictionary) to->dictionary = take(b, sizeof *to);                              \
@@ -156,7 +166,7 @@ static void copy_column(block* b, const struct ArrowArray* from, struct ArrowArr
   copy_descendants(b, from, to);
 }
 
-// A struct's offset goes to its fields, as in package arrowc and for the same readers.
+// A struct's offset goes to its fields, as in package arrowc: DuckDB misreads nested structs that have one.
 static void slice_column(block* b, const struct ArrowSchema* type, const struct ArrowArray* whole, int64_t from,
                          int64_t rows, struct ArrowArray* to) {
   start_array(b, whole, to);
@@ -177,6 +187,7 @@ static void slice_column(block* b, const struct ArrowSchema* type, const struct 
 bool slice_array(shared* array, const shared* schema, int64_t from, int64_t rows, struct ArrowArray* out) {
   const bool all = rows == array->array.length;
   block* b = new_block(array, sizeof *out, all ? 0 : array->nested_with_nulls * (bitmap_size(rows) + sizeof(void*)));
-  if (b) all ? copy_column(b, &array->array, out) : slice_column(b, &schema->schema, &array->array, from, rows, out);
+  if (b && all) copy_column(b, &array->array, out);
+  if (b && !all) slice_column(b, &schema->schema, &array->array, from, rows, out);
   return b;
 }

@@ -34,20 +34,31 @@ def partition_alike(
         scheme = range_of(Sample.of(convert(side), scheme.keys, scheme.partitions) for side in sides)
     with naming_types([side.schema.types for side in sides]):
         wanted = _fingerprint(common, scheme)
+    # Equal fingerprints are asked for, and not only that keys meet, since the results show theirs.
     sides = [side if _is_placed_as(wanted, side.schema, scheme) else convert(side) for side in sides]
 
-    mark = ""  # for the fingerprint, where a float is not placed as the scheme has it
+    mark = ""
     for i, key in enumerate(common):
-        if not pa.types.is_floating(key.type):
-            continue
-        columns = [converted(key.name, side[i], key.type) for side in sides]
-        if _have_nan_and_null(columns):
-            columns, mark = list(map(nans_as_nulls, columns)), f"{mark}-nan{i}"
-        before = [side.set_column(i, key.name, column) for side, column in zip(sides, columns, strict=True)]
-        sides = [side.set_column(i, key.name, canonical(side[i])) for side in before]
-        if _ids(before, scheme, options) != _ids(sides, scheme, options):
-            mark += f"-bits{i}"
+        if pa.types.is_floating(key.type):
+            sides, moved = _with_equal_floats(sides, i, key, scheme, options)
+            mark += moved
     return [partition_by(side, table, scheme, mark=mark, **options) for side, table in zip(sides, tables, strict=True)]
+
+
+def _with_equal_floats(
+    sides: list[pa.Table], i: int, key: pa.Field, scheme: Scheme, options: Mapping[str, Any]
+) -> tuple[list[pa.Table], str]:
+    """Gives the floats in column i that pandas takes for equal one form. If that moves rows, it returns a mark too."""
+    mark = ""
+    columns = [converted(key.name, side[i], key.type) for side in sides]
+    if _have_nan_and_null(columns):
+        columns = [nans_as_nulls(column) for column in columns]
+        mark += f"-nan{i}"
+    before = [side.set_column(i, key.name, column) for side, column in zip(sides, columns, strict=True)]
+    after = [side.set_column(i, key.name, canonical(side[i])) for side in before]
+    if _ids(before, scheme, options) != _ids(after, scheme, options):
+        mark += f"-bits{i}"
+    return after, mark
 
 
 def key_types(parts: Parts, names: Iterable[str]) -> str:

@@ -49,13 +49,14 @@ def input_of(data: ArrowData, first_row: int = 0) -> Input:
     _fill(given, exportable(data))
     if columns is not None:
         schema = _cudf.described(ArrowSchema.from_address(given.schema), columns)
-        given.schema, given.owners = ctypes.addressof(schema), (*given.owners, schema)
+        given.schema = ctypes.addressof(schema)
+        given.owners += (schema,)
     guard(given)
     return given
 
 
 def _fill(given: Input, data: Any) -> None:
-    # Our own chunks would be copied to make one array.
+    # A result of ours on the host is read as a stream: as one array, its chunks would be copied.
     as_stream = isinstance(data, Exported) and not data.on_device
     if hasattr(data, "__arrow_c_device_array__") and not as_stream:
         schema, array = given.owners = data.__arrow_c_device_array__()
@@ -82,7 +83,8 @@ def is_on_device(data: ArrowData) -> bool:
 class OwnedResult(Owned):
     def __init__(self) -> None:
         super().__init__(b"cleave_result")
-        self.fields, self.export = Result.from_address(self.address), exporter()
+        self.fields = Result.from_address(self.address)
+        self.export = exporter()
 
 
 class Exported:
@@ -103,7 +105,7 @@ class Exported:
         return self._export(_SCHEMA), self._export(_ARRAY)
 
     def __arrow_c_device_array__(self, requested_schema: object = None, **options: object) -> tuple[object, object]:
-        if options and (unknown := [name for name, value in options.items() if value is not None]):
+        if unknown := [name for name, value in options.items() if value is not None]:
             raise NotImplementedError(f"unsupported options: {unknown}")
         return self._export(_SCHEMA), self._export(_DEVICE_ARRAY)
 
@@ -114,8 +116,7 @@ class Exported:
         raise TypeError(f"cleave.{type(self).__name__} cannot be pickled; give it to pyarrow or Polars first")
 
     def _export(self, name: bytes) -> object:
-        result = self._result
-        return result.export(result.capsule, self._partition, name)
+        return self._result.export(self._result.capsule, self._partition, name)
 
 
 def uint32s_of(column: Exported) -> "ctypes.Array[ctypes.c_uint32]":

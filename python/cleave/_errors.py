@@ -38,7 +38,7 @@ class ForkError(CleaveError, RuntimeError):
 
 
 class SkewWarning(UserWarning):
-    """A key has more rows than a partition's share, so no boundaries give even partitions."""
+    """A key has more rows than an even partition would, so no boundaries give even partitions."""
 
 
 # By the cleave_code of cleave.h.

@@ -29,7 +29,7 @@ class Level:
 
 
 def _is_pandas(data: object) -> bool:
-    """A subclass that has its own export is left to that."""
+    """Whether this is a pandas frame. A subclass that has an export of its own does not count."""
     export = getattr(type(data), "__arrow_c_stream__", None)
     return is_a(data, "pandas", "DataFrame") and export is sys.modules["pandas"].DataFrame.__arrow_c_stream__
 
@@ -133,7 +133,7 @@ def _table_of(frame: Any) -> "pyarrow.Table":
 
     from cleave._objects import may_be_forced
 
-    names = [name_of(label) for label in frame.columns]  # 0 and "0" have the same
+    names = [name_of(label) for label in frame.columns]  # the labels 0 and "0" get one name
     repeats = frame.columns.duplicated() | sys.modules["pandas"].Index(names).duplicated()
     firsts = frame.loc[:, ~repeats] if repeats.any() else frame
     try:
@@ -142,11 +142,12 @@ def _table_of(frame: Any) -> "pyarrow.Table":
         for _, source in _sources(firsts):  # to name the one at fault
             array_of(values_of(firsts, source))
         raise
-    if doubtful := [i for i, t in enumerate(table.schema.types) if may_be_forced(t)]:
-        sources = _sources(firsts)
-        for i in doubtful:
-            if (array := array_of(values_of(firsts, sources[i][1]), table[i])).type != table[i].type:
-                table = table.set_column(i, table.field(i).with_type(array.type), array)
+    doubtful = [i for i, t in enumerate(table.schema.types) if may_be_forced(t)]
+    sources = _sources(firsts) if doubtful else []
+    for i in doubtful:
+        array = array_of(values_of(firsts, sources[i][1]), table[i])
+        if array.type != table[i].type:
+            table = table.set_column(i, table.field(i).with_type(array.type), array)
     for i in repeats.nonzero()[0].tolist():
         label, column = frame.columns[i], frame.iloc[:, i]
         # pandas finds a column's dtype by its name, and would turn numbers into the strings beside them.

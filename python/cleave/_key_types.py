@@ -1,4 +1,8 @@
-"""The one type as which the sides of a join are placed, so that keys that pandas takes for equal meet."""
+"""The one type as which the sides of a join are placed, so that keys that pandas takes for equal meet.
+
+This is not the rule by which Go's dataset package unites the schemas of files. That type is written out, so other
+programs must read it. This one only places rows, and follows pandas' comparisons.
+"""
 
 import contextlib
 import math
@@ -18,8 +22,9 @@ _BINARY = {pa.binary(), pa.large_binary(), pa.binary_view()}
 
 def common_type(key: object, given: Iterable[pa.DataType]) -> pa.DataType:
     """Returns the type for one key, whatever the order of those given."""
-    distinct = {_decoded(t) for t in given} - {pa.null()}
-    if (common := _common(distinct)) is None:
+    distinct = _distinct(given)
+    common = _common(distinct)
+    if common is None:
         raise UnsupportedTypeError(
             f"the key {key!r} is {_listing(distinct)}, whose values cannot be compared; convert it to one type first"
         )
@@ -44,8 +49,13 @@ def _decoded(t: pa.DataType) -> pa.DataType:
     return _decoded(t.value_type) if types.is_dictionary(t) or types.is_run_end_encoded(t) else t
 
 
+def _distinct(given: Iterable[pa.DataType]) -> set[pa.DataType]:
+    return {_decoded(t) for t in given} - {pa.null()}
+
+
 def _common(given: Collection[pa.DataType]) -> pa.DataType | None:
-    if len(distinct := {_decoded(t) for t in given} - {pa.null()}) <= 1:
+    distinct = _distinct(given)
+    if len(distinct) <= 1:
         return next(iter(distinct), pa.null())
     if any(isinstance(t, pa.BaseExtensionType) for t in distinct):
         return _common([getattr(t, "storage_type", t) for t in distinct])
@@ -86,7 +96,8 @@ def _list(given: Collection[pa.DataType]) -> pa.DataType | None:
 
 
 def _struct(given: Collection[pa.DataType]) -> pa.DataType | None:
-    if len(names := {tuple(field.name for field in t) for t in given}) > 1:
+    names = {tuple(field.name for field in t) for t in given}
+    if len(names) > 1:
         return None
     fields = [(name, _common([t[i].type for t in given])) for i, name in enumerate(names.pop())]
     return None if any(t is None for _, t in fields) else pa.struct(fields)
@@ -125,7 +136,8 @@ def converted(key: object, values: Any, to: pa.DataType) -> Any:
 def _cast(values: Any, to: pa.DataType) -> Any:
     if types.is_run_end_encoded(values.type):
         values = pc.run_end_decode(values)
-    if types.is_dictionary(t := values.type):
+    if types.is_dictionary(values.type):
+        t = values.type
         entries = to if t.value_type in _TEXT | _BINARY else t.value_type  # Arrow cannot decode views
         values = values.cast(pa.dictionary(t.index_type, entries)).cast(entries)
     if types.is_boolean(values.type) and types.is_decimal(to):
@@ -136,7 +148,7 @@ def _cast(values: Any, to: pa.DataType) -> Any:
 
 
 def nans_as_nulls(values: Any) -> Any:
-    """pandas has one missing value, which it joins to itself."""
+    """Makes NaN null: to pandas they are one missing value, which it joins to itself."""
     if not types.is_floating(values.type):
         return values
     return pc.if_else(pc.is_nan(values), pa.scalar(None, values.type), values)

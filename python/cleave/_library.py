@@ -92,12 +92,11 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_
 
 
 def address_in(capsule: object, name: bytes) -> int:
-    address: int = _capsule_pointer(capsule, name)
-    return address
+    return int(_capsule_pointer(capsule, name))
 
 
 class Owned:
-    """A zeroed C struct for the library to fill. Its capsule's name says how it is released, when that is collected."""
+    """A zeroed C struct for the library to fill, in a capsule that releases it. The name says which struct it is."""
 
     def __init__(self, name: bytes) -> None:
         self.capsule: object = with_gil("capsule", py_object, c_char_p)(name)
@@ -111,8 +110,7 @@ class OwnedBytes(Owned):
 
     def read(self) -> bytes:
         content = Bytes.from_address(self.address)
-        read: bytes = content.data[: content.size]
-        return read
+        return bytes(content.data[: content.size])
 
 
 def call(function: str, *arguments: object) -> None:
@@ -123,6 +121,13 @@ def call(function: str, *arguments: object) -> None:
         _fail(code, error.value.decode())
 
 
+def call_for_bytes(function: str, *arguments: object) -> bytes:
+    """Calls a function whose last output is a cleave_bytes, and returns that."""
+    out = OwnedBytes()
+    call(function, *arguments, out)
+    return out.read()
+
+
 def guard(given: Input) -> None:
     """Has the library take the GIL whenever it releases any of an input."""
     if not with_gil("guard_input", c_bool, ctypes.POINTER(Input))(given):
@@ -131,6 +136,7 @@ def guard(given: Input) -> None:
 
 def unsigned(name: str, value: int, bits: int) -> int:
     """Refuses a number that ctypes would wrap around."""
-    if not 0 <= (value := operator.index(value)) < 2**bits:
+    value = operator.index(value)
+    if not 0 <= value < 2**bits:
         raise ValueError(f"{name} is {value}; it must be from 0 to 2**{bits} - 1")
     return value

@@ -56,7 +56,8 @@ def _type_for(objects: Iterable[Any], guess: pa.DataType) -> pa.DataType:
     if types.is_list(guess):
         return pa.list_(_type_for(itertools.chain.from_iterable(present), guess.value_type))
 
-    found, held = set(map(type, present)), next(classes for is_it, classes in _CLASSES if is_it(guess))
+    found = set(map(type, present))
+    held = next(classes for is_it, classes in _CLASSES if is_it(guess))
     has_datetimes = any(issubclass(c, datetime.datetime) for c in found)
     if not all(issubclass(c, held) for c in found) or (has_datetimes and types.is_date(guess)):
         raise ValueError(f"it mixes {' and '.join(sorted(c.__name__ for c in found))}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from cleave._arrow import ArrowData, Exported, OwnedResult, Segment, input_of, segment_count, uint32s_of
 from cleave._frames import is_frame, keys_of
-from cleave._library import NULL_LABEL, Options, Owned, OwnedBytes, call, unsigned
+from cleave._library import NULL_LABEL, Options, Owned, call, call_for_bytes, unsigned
 from cleave._schemes import Scheme, check
 
 if TYPE_CHECKING:
@@ -19,24 +19,26 @@ Backend: TypeAlias = Literal["auto", "cpu", "gpu"]
 
 
 class _Whole(Exported):
-    _mark = ""
+    """What `Ids` and `Parts` have in common."""
+
+    _mark = ""  # a suffix of the fingerprint, where copartition has changed the keys
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """Results that have the same one put equal keys in the same partition. Round-robin's is empty."""
-        call("cleave_fingerprint", self._result, text := OwnedBytes())
-        return text.read().decode() + self._mark
+        return call_for_bytes("cleave_fingerprint", self._result).decode() + self._mark
 
     def label(self, partition: int) -> int | None:
-        """Returns a partition's number in the scheme's own system, or None for one that holds the null keys."""
-        call("cleave_label", self._result, c_int64(self._index(partition)), byref(label := c_int64()))
+        """Returns the number by which a partition goes in every result, or None for the one of the null keys."""
+        label = c_int64()
+        call("cleave_label", self._result, c_int64(self._index(partition)), byref(label))
         return None if label.value == NULL_LABEL else label.value
 
     def _index(self, partition: int) -> int:
         count: int = self._result.fields.partitions
-        if not -count <= (partition := operator.index(partition)) < count:
+        if not -count <= operator.index(partition) < count:
             raise IndexError(f"there is no partition {partition} among {count}")
-        return partition % count
+        return operator.index(partition) % count
 
 
 class Ids(_Whole):
@@ -81,8 +83,7 @@ class Parts(_Whole):
     @functools.cached_property
     def offsets(self) -> list[int]:
         """Partition i is the rows from `offsets[i]` up to `offsets[i + 1]`."""
-        offsets: list[int] = self._result.fields.offsets[: len(self) + 1]
-        return offsets
+        return list(self._result.fields.offsets[: len(self) + 1])
 
     def __len__(self) -> int:
         return int(self._result.fields.partitions)
@@ -97,11 +98,13 @@ class Parts(_Whole):
         """Returns every partition as `pyarrow.table(part)` would, but sooner: pyarrow imports once, and slices."""
         import pyarrow
 
-        if (count := segment_count(self._result)) <= 1:
+        count = segment_count(self._result)
+        if count <= 1:
             whole = pyarrow.table(self)
             return [whole.slice(start, end - start) for start, end in itertools.pairwise(self.offsets)]
         segments = [Segment(self._result, k) for k in range(count)]
-        batches, schema = [(pyarrow.record_batch(s), s.offsets) for s in segments], pyarrow.schema(self)
+        batches = [(pyarrow.record_batch(s), s.offsets) for s in segments]
+        schema = pyarrow.schema(self)
         return [
             pyarrow.Table.from_batches(
                 [b.slice(at[i], at[i + 1] - at[i]) for b, at in batches if at[i] < at[i + 1]], schema
@@ -124,7 +127,8 @@ def partition(
         threads: the most that the call uses. The default is all cores.
         device: the GPU to which the backend "gpu" sends host data.
     """
-    return Parts(_apply("cleave_partition", _partitioner(scheme, backend, threads, device), data, first_row))
+    partitioner = _partitioner(scheme, backend, threads, device)
+    return Parts(_result_of("cleave_partition", partitioner, input_of(data, first_row)))
 
 
 def route(
@@ -132,30 +136,20 @@ def route(
 ) -> Ids:
     """Returns the partition of each row, and moves nothing. The arguments are those of `partition`."""
     partitioner = _partitioner(scheme, backend, threads, device)
-    return Ids(
-        _apply("cleave_route", partitioner, keys_of(data, scheme.columns) if is_frame(data) else data, first_row)
-    )
+    keys = keys_of(data, scheme.columns) if is_frame(data) else data
+    return Ids(_result_of("cleave_route", partitioner, input_of(keys, first_row)))
 
 
 def partition_by(
-    keys: "pyarrow.Table",
-    rows: "pyarrow.Table",
-    scheme: Scheme,
-    *,
-    mark: str = "",
-    first_row: int = 0,
-    backend: Backend = "auto",
-    threads: int = 0,
-    device: int = 0,
+    keys: "pyarrow.Table", rows: "pyarrow.Table", scheme: Scheme, *, mark: str = "", first_row: int = 0, **options: Any
 ) -> Parts:
-    """Splits `rows` as `partition` would split `keys`. The mark is added to the fingerprint."""
+    """Splits `rows` as `partition` would split `keys`, with its options. The mark is added to the fingerprint."""
     import pyarrow
 
     schema = pyarrow.schema([*keys.schema, *rows.schema], rows.schema.metadata)
     both = pyarrow.Table.from_arrays([*keys.columns, *rows.columns], schema=schema)
-    given = _partitioner(scheme, backend, threads, device), input_of(both, first_row), c_int64(keys.num_columns)
-    call("cleave_python_partition_by", *given, result := OwnedResult())
-    parts = Parts(result)
+    partitioner, count = _partitioner(scheme, **options), c_int64(keys.num_columns)
+    parts = Parts(_result_of("cleave_python_partition_by", partitioner, input_of(both, first_row), count))
     parts._mark = mark
     return parts
 
@@ -166,12 +160,13 @@ def trim() -> None:
     call("cleave_trim")
 
 
-def _apply(function: str, partitioner: Owned, data: ArrowData, first_row: int) -> OwnedResult:
-    call(function, partitioner, input_of(data, first_row), result := OwnedResult())
+def _result_of(function: str, *arguments: object) -> OwnedResult:
+    result = OwnedResult()
+    call(function, *arguments, result)
     return result
 
 
-def _partitioner(scheme: Scheme, backend: str, threads: int, device: int) -> Owned:
+def _partitioner(scheme: Scheme, backend: str = "auto", threads: int = 0, device: int = 0) -> Owned:
     check(scheme)
     return _open(scheme.to_json(), backend, unsigned("threads", threads, 31), unsigned("device", device, 31))
 
@@ -179,6 +174,6 @@ def _partitioner(scheme: Scheme, backend: str, threads: int, device: int) -> Own
 # Keeping a partitioner keeps its boundaries parsed, and on the GPU.
 @functools.lru_cache(maxsize=16)
 def _open(scheme_json: str, backend: str, threads: int, device: int) -> Owned:
-    options = Options(backend.encode(), threads, device)
-    call("cleave_open", scheme_json.encode(), options, partitioner := Owned(b"cleave_partitioner"))
+    partitioner = Owned(b"cleave_partitioner")
+    call("cleave_open", scheme_json.encode(), Options(backend.encode(), threads, device), partitioner)
     return partitioner

@@ -7,12 +7,12 @@ import warnings
 from collections.abc import Iterable
 from ctypes import c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from cleave._arrow import ArrowData, input_of
 from cleave._errors import SchemeError, SkewWarning
 from cleave._frames import is_frame, keys_of, without_unnamed_index
-from cleave._library import Bytes, Key, OwnedBytes, call, unsigned
+from cleave._library import Bytes, Key, OwnedBytes, call_for_bytes, unsigned
 from cleave._schemes import Column, Scheme, listed, name_of
 
 _NULL_ORDERS = (None, "first", "last")  # by cleave_nulls
@@ -39,9 +39,13 @@ def _sort_keys(keys: SortKeys) -> list[SortKey]:
     return [key if isinstance(key, SortKey) else SortKey(key) for key in listed(keys)]
 
 
+def _array(struct: Any, items: list[Any]) -> tuple[object, c_size_t]:
+    return (struct * len(items))(*items), c_size_t(len(items))
+
+
 def _key_arguments(keys: SortKeys) -> tuple[object, c_size_t]:
     passed = [Key(name_of(k.column).encode(), k.descending, _NULL_ORDERS.index(k.nulls)) for k in _sort_keys(keys)]
-    return (Key * len(passed))(*passed), c_size_t(len(passed))
+    return _array(Key, passed)
 
 
 class Range(Scheme):
@@ -65,8 +69,8 @@ class Range(Scheme):
     ) -> None:
         if boundaries is not None and partitions is None:
             boundaries = without_unnamed_index(boundaries)
-            call("cleave_range", *_key_arguments(keys), input_of(boundaries), text := OwnedBytes())
-            self._declare(**json.loads(text.read()), **({"upper_inclusive": True} if upper_inclusive else {}))
+            text = call_for_bytes("cleave_range", *_key_arguments(keys), input_of(boundaries))
+            self._declare(**json.loads(text), **({"upper_inclusive": True} if upper_inclusive else {}))
         elif partitions is not None and boundaries is None and not upper_inclusive:
             fields = [vars(key) | {"column": name_of(key.column)} for key in _sort_keys(keys)]
             self._declare(keys=fields, partitions=operator.index(partitions))
@@ -86,9 +90,9 @@ class Range(Scheme):
 
     @property
     def partitions(self) -> int:
-        return (
-            len(self._document["boundaries"]["rows"]) + 1 if self.has_boundaries else int(self._document["partitions"])
-        )
+        if self.has_boundaries:
+            return len(self._document["boundaries"]["rows"]) + 1
+        return int(self._document["partitions"])
 
     @property
     def has_boundaries(self) -> bool:
@@ -113,22 +117,22 @@ class Sample:
         keys = _sort_keys(keys)
         if is_frame(data):
             data = keys_of(data, {name_of(key.column) for key in keys})
-        call("cleave_sample", *_key_arguments(keys), *numbers, input_of(data), sample := OwnedBytes())
-        return Sample(sample.read())
+        return Sample(call_for_bytes("cleave_sample", *_key_arguments(keys), *numbers, input_of(data)))
 
     def merge(self, *others: "Sample") -> "Sample":
-        """Returns the sample of all that these have seen, in which each weighs as much as it saw rows."""
+        """Returns the sample of all that these have seen, each weighted by the rows that it saw."""
         samples = [sample._passed() for sample in (self, *others)]
-        call("cleave_merge_samples", (Bytes * len(samples))(*samples), c_size_t(len(samples)), merged := OwnedBytes())
-        return Sample(merged.read())
+        return Sample(call_for_bytes("cleave_merge_samples", *_array(Bytes, samples)))
 
     def to_range(self) -> Range:
         """Returns the scheme that cuts the sampled rows most evenly. It may give a `SkewWarning`."""
         return self._cut()
 
     def _cut(self) -> Range:
-        call("cleave_sample_range", self._passed(), text := OwnedBytes(), lines := OwnedBytes())
-        if heavy := lines.read().decode(errors="replace").splitlines():
+        """Only public methods call this, so that its warning points at their caller."""
+        text = OwnedBytes()
+        lines = call_for_bytes("cleave_sample_range", self._passed(), text)
+        if heavy := lines.decode(errors="replace").splitlines():
             message = f"the partitions cannot be even: {'; '.join(heavy[:_HEAVY_KEYS_SHOWN])}"
             warnings.warn(message, SkewWarning, stacklevel=3)
         return Range._of(text.read().decode())

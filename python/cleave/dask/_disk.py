@@ -17,7 +17,8 @@ from cleave.dask._keys import Keys
 def write(partition: pd.DataFrame, i: int, keys: Keys, first_row: int, columns: pd.Index, store: Any) -> list[int]:
     """Returns the outputs that have got rows."""
     with ensure_cleanup_on_exception(store):
-        ids, partition = pd.Series(keys.ids(partition, first_row)), conformed(partition, columns)
+        ids = pd.Series(keys.ids(partition, first_row))
+        partition = conformed(partition, columns)
         pieces = {int(output): [(i, partition.take(rows))] for output, rows in ids.groupby(ids).indices.items()}
         store.append(pieces)
     return list(pieces)

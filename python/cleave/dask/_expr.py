@@ -37,7 +37,7 @@ Layer = dict[Any, Task]
 def shuffled(frame: dd.DataFrame, keys: Keys) -> dd.DataFrame:
     # Routing no rows checks the scheme against the frame, and counts a partition for nulls.
     count = cleave.route(keys.table(frame._meta), keys.scheme).partitions
-    if count == 0:
+    if count == 0:  # only time slots give no partitions for no rows
         raise cleave.SchemeError("time slots have no fixed number, which the partitions of a Dask DataFrame must have")
     if count > _MOST_PARTITIONS:
         raise cleave.LimitError(f"rows can be moved into at most {_MOST_PARTITIONS} partitions, not {count}")
@@ -67,7 +67,8 @@ class _OfScheme(Expr):
         if self.keys.scheme._by_position:  # round-robin goes by a row's place in the whole frame
             layer = {(f"length-{name}", i): Task((f"length-{name}", i), len, ref) for i, ref in enumerate(inputs)}
             sums = Task(f"first-rows-{name}", _first_rows, List(*map(TaskRef, layer)))
-            layer[sums.key], first_rows = sums, sums.ref()
+            layer[sums.key] = sums
+            first_rows = sums.ref()
         for i, ref in enumerate(inputs):
             first_row = 0 if first_rows is None else Task(None, operator.getitem, first_rows, i)
             layer[name, i] = Task((name, i), function, ref, i, self.keys, first_row, *arguments)
@@ -95,7 +96,7 @@ class CleaveShuffle(_OfScheme):
             return CleaveP2P(*self.operands)
         if method == "disk":
             return CleaveDisk(*self.operands)
-        return CleaveRelabel(Shuffle(CleaveRoute(*self.operands), _IDS, self.outputs, False, method), self._meta)
+        return CleaveDropIds(Shuffle(CleaveRoute(*self.operands), _IDS, self.outputs, False, method), self._meta)
 
 
 class CleaveRoute(_OfScheme):
@@ -116,7 +117,7 @@ def _with_ids(partition: pd.DataFrame, _: int, keys: Keys, first_row: int, colum
     return numbered(conformed(partition, columns)).assign(**{_IDS: keys.ids(partition, first_row)})
 
 
-class CleaveRelabel(Blockwise):
+class CleaveDropIds(Blockwise):
     """Undoes CleaveRoute."""
 
     _parameters = ["frame", "like"]  # noqa: RUF012
@@ -134,11 +135,12 @@ class CleaveDisk(_OfScheme):
     """A task for each input, one that waits for them all, and a task for each output."""
 
     def _layer(self) -> Layer:
-        run = uuid.uuid4().hex  # each computation has a store of its own
-        store, name = Task(f"cleave-store-{run}", maybe_buffered_partd(partd.Pickle)), f"cleave-write-{run}"
+        token = uuid.uuid4().hex  # each computation has a store of its own
+        store = Task(f"cleave-store-{token}", maybe_buffered_partd(partd.Pickle))
+        name = f"cleave-write-{token}"
         layer = self._for_each_input(name, _disk.write, self._meta.columns, store.ref())
         writes = List(*(TaskRef((name, i)) for i in range(self.frame.npartitions)))
-        counts = Task(f"cleave-count-{run}", _disk.count_pieces, writes, self.outputs)
+        counts = Task(f"cleave-count-{token}", _disk.count_pieces, writes, self.outputs)
         for i in range(self.outputs):
             layer[self._name, i] = Task((self._name, i), _disk.read, store.ref(), i, counts.ref(), self._meta)
         return layer | {store.key: store, counts.key: counts}
@@ -153,16 +155,15 @@ class CleaveP2P(_OfScheme):
 
         from cleave.dask._p2p import Spec, transfer
 
-        run, count = ShuffleId(self._name.split("-")[-1]), self.outputs
-        name = f"cleave-transfer-{run}"
-        layer = self._for_each_input(name, transfer, run, self._meta.columns)
+        token = ShuffleId(self._name.split("-")[-1])
+        name = f"cleave-transfer-{token}"
+        layer = self._for_each_input(name, transfer, token, self._meta.columns)
         transfers = [TaskRef((name, i)) for i in range(self.frame.npartitions)]
-        barrier = P2PBarrierTask(
-            barrier_key(run), p2p_barrier, run, *transfers, spec=Spec(run, True, count, self._meta)
-        )
+        spec = Spec(token, True, self.outputs, self._meta)
+        barrier = P2PBarrierTask(barrier_key(token), p2p_barrier, token, *transfers, spec=spec)
         layer[barrier.key] = barrier
-        for i in range(count):
-            layer[self._name, i] = Task((self._name, i), shuffle_unpack, run, i, barrier.ref())
+        for i in range(self.outputs):
+            layer[self._name, i] = Task((self._name, i), shuffle_unpack, token, i, barrier.ref())
         return layer
 
 

@@ -81,8 +81,8 @@ def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biufmM" and dtype.itemsize <= 8
 
 
-def _has_labels(dtype: pd.CategoricalDtype) -> bool:
-    """Such categories commonly differ between partitions, so they travel as a dictionary, which Arrow unites."""
+def _has_text(dtype: pd.CategoricalDtype) -> bool:
+    """Unordered strings commonly differ between partitions, so they travel as a dictionary, which Arrow unites."""
     return not dtype.ordered and isinstance(dtype.categories.dtype, pd.StringDtype)
 
 
@@ -92,10 +92,10 @@ def _encode(values: Any) -> tuple[pa.Array, Any]:
         return pa.array(values.to_numpy().view(f"u{dtype.itemsize}")), dtype
     if isinstance(dtype, pd.CategoricalDtype):
         codes = values.array.codes
-        if not _has_labels(dtype):
+        if not _has_text(dtype):
             return pa.array(codes), dtype
-        labels = pa.chunked_array(pa.array(dtype.categories)).combine_chunks().cast(pa.large_string())
-        dictionary = pa.DictionaryArray.from_arrays(pa.array(codes, pa.int32(), mask=codes < 0), labels)
+        entries = pa.chunked_array(pa.array(dtype.categories)).combine_chunks().cast(pa.large_string())
+        dictionary = pa.DictionaryArray.from_arrays(pa.array(codes, pa.int32(), mask=codes < 0), entries)
         return dictionary, pd.CategoricalDtype(dtype.categories[:0])
     if hasattr(dtype, "__from_arrow__"):
         return pa.array(values), dtype
@@ -107,10 +107,10 @@ def _decode(column: pa.ChunkedArray, dtype: Any) -> Any:
         return np.require(column.to_numpy(), requirements="W").view(dtype)
     array = pa.concat_arrays(column.chunks)
     if isinstance(dtype, pd.CategoricalDtype):
-        if not _has_labels(dtype):
+        if not _has_text(dtype):
             return pd.Categorical.from_codes(array.to_numpy().copy(), dtype=dtype)
-        labels = dtype.categories.dtype.__from_arrow__(pa.concat_arrays([array.dictionary]))
-        return pd.Categorical.from_codes(array.indices.fill_null(-1).to_numpy(), labels)
+        entries = dtype.categories.dtype.__from_arrow__(pa.concat_arrays([array.dictionary]))
+        return pd.Categorical.from_codes(array.indices.fill_null(-1).to_numpy(), entries)
     if hasattr(dtype, "__from_arrow__"):
         return dtype.__from_arrow__(array)
     objects = np.fromiter(map(pickle.loads, array.to_pylist()), object, len(array))

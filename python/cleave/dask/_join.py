@@ -116,8 +116,8 @@ def _check_exact(left: Any, right: Any) -> None:
     if kinds != {("i", 8), ("u", 8)}:
         return
     ours, theirs = ({k for k in keys.dropna().tolist() if k >= 2**53} for keys in (left, right))
-    shared = set(map(float, ours)) & set(map(float, theirs))
-    if sum(float(k) in shared for k in ours | theirs) > len(shared):
+    in_both = set(map(float, ours)) & set(map(float, theirs))
+    if sum(float(k) in in_both for k in ours | theirs) > len(in_both):
         raise UnsupportedTypeError(
             f"the key {left.name!r} is {left.dtype} and {right.dtype}, with values beyond 2**53 that pandas would "
             "take for each other; convert it to one type first"

@@ -32,7 +32,7 @@ class Keys:
 
     scheme: Scheme
     keys: tuple[Key, ...]
-    for_join: bool = False  # equal floats must meet, even where the scheme's system parts them
+    for_join: bool = False  # equal floats must meet, even where the scheme's system hashes their bits
 
     @staticmethod
     def of(scheme: Scheme, meta: pd.DataFrame) -> "Keys":

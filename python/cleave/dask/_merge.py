@@ -127,9 +127,10 @@ def _source(meta: pd.DataFrame, label: Hashable) -> Hashable:
 
 def _place_of(name: str, sides: Sequence[_Side]) -> int:
     for side in sides:
-        if name in (names := [name_of(key.name) for key in side.values()]):
+        names = [name_of(key.name) for key in side.values()]
+        if name in names:
             return names.index(name)
-    raise SchemeError(f"the scheme's column {name!r} is not a key of the join, so it could part rows that match")
+    raise SchemeError(f"the scheme's column {name!r} is not a key of the join, so it could separate rows that match")
 
 
 def _types(sides: Sequence[_Side]) -> list[list[pa.DataType]]:

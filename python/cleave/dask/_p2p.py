@@ -21,13 +21,13 @@ from cleave.dask._frames import conformed, encode, joined
 from cleave.dask._keys import Keys
 from cleave.dask._pieces import Piece, PieceFile, split
 
-_FILE = (0,)  # the only one
+_FILE = (0,)  # Dask's key for a worker's only file
 
 
-def transfer(partition: pd.DataFrame, i: int, keys: Keys, first_row: int, run: ShuffleId, columns: pd.Index) -> int:
+def transfer(partition: pd.DataFrame, i: int, keys: Keys, first_row: int, token: ShuffleId, columns: pd.Index) -> int:
     arrays, dtypes = encode(conformed(partition, columns))
     offsets, rows = split(keys.table(partition), arrays, keys.scheme, first_row)
-    return shuffle_transfer(Piece(i, 0, offsets, rows, dtypes), run, i)
+    return shuffle_transfer(Piece(i, 0, offsets, rows, dtypes), token, i)
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,13 @@ class Piece(NamedTuple):
         rows = self.rows.slice(offsets[0], offsets[-1] - offsets[0])
         return self._replace(first=self.first + start, offsets=offsets - offsets[0], rows=rows)
 
+    def rows_of(self, output: int) -> pa.RecordBatch | None:
+        """Returns None if the piece has no rows for that output."""
+        i = output - self.first
+        if not 0 <= i < len(self.offsets) - 1 or self.offsets[i] == self.offsets[i + 1]:
+            return None
+        return self.rows.slice(self.offsets[i], self.offsets[i + 1] - self.offsets[i])
+
     def joins(self, other: "Piece") -> bool:
         return self.rows.schema == other.rows.schema and same_dtypes(self.dtypes, other.dtypes)
 
@@ -76,16 +83,17 @@ class PieceFile:
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        reader, pieces = pa.BufferReader(pa.py_buffer(self._map)), []
+        reader = pa.BufferReader(pa.py_buffer(self._map))
+        pieces = []
         while reader.tell() < len(self._map):
             pieces.append(Piece.read(reader))
             self._forget_pages()
-        # Inputs can differ in their dtypes, so the pieces are kept in runs that agree.
-        self._runs: list[list[Piece]] = []
+        # Inputs can differ in their dtypes, so the pieces are kept in groups that agree.
+        self._groups: list[list[Piece]] = []
         for piece in sorted(pieces, key=lambda piece: piece.source):
-            if not self._runs or not piece.joins(self._runs[-1][-1]):
-                self._runs.append([])
-            self._runs[-1].append(piece)
+            if not self._groups or not piece.joins(self._groups[-1][-1]):
+                self._groups.append([])
+            self._groups[-1].append(piece)
 
     def _forget_pages(self) -> None:
         """Pages that stayed mapped would count against the worker's memory limit."""
@@ -93,25 +101,21 @@ class PieceFile:
 
     def frames(self, output: int, meta: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """Yields the rows of an output, in input order."""
-        for run in self._runs:
-            slices = [
-                p.rows.slice(p.offsets[i], p.offsets[i + 1] - p.offsets[i])
-                for p in run
-                if 0 <= (i := output - p.first) < len(p.offsets) - 1 and p.offsets[i] < p.offsets[i + 1]
-            ]
+        for group in self._groups:
+            slices = [rows for piece in group if (rows := piece.rows_of(output)) is not None]
             if slices:
-                yield decode(pa.Table.from_batches(slices), run[0].dtypes, meta)
+                yield decode(pa.Table.from_batches(slices), group[0].dtypes, meta)
                 self._forget_pages()
 
     def coarsened(self, path: Path) -> "PieceFile":
         """Returns a file at path with the same rows in fewer pieces, or this one if that would not pay."""
-        slices = sum(np.count_nonzero(np.diff(piece.offsets)) for run in self._runs for piece in run)
+        slices = sum(np.count_nonzero(np.diff(piece.offsets)) for group in self._groups for piece in group)
         if len(self._map) >= slices * _SMALL_SLICE_BYTES:
             return self
         with path.open("wb") as file:
-            for run in self._runs:
-                sizes = itertools.accumulate(piece.rows.get_total_buffer_size() for piece in run)
-                for _, group in itertools.groupby(zip(sizes, run, strict=True), lambda p: p[0] // _MERGED_BYTES):
-                    _merged([piece for _, piece in group]).write(file)
+            for group in self._groups:
+                sizes = itertools.accumulate(piece.rows.get_total_buffer_size() for piece in group)
+                for _, sized in itertools.groupby(zip(sizes, group, strict=True), lambda p: p[0] // _MERGED_BYTES):
+                    _merged([piece for _, piece in sized]).write(file)
                     self._forget_pages()
         return PieceFile(path)

@@ -4,6 +4,7 @@ A sampler that saw a whole partition would keep enough rows for the whole frame.
 length and a few random rows. Only one that turns out to be far longer than the mean is computed again, for more.
 """
 
+import math
 from typing import NamedTuple
 
 import dask.dataframe as dd
@@ -16,7 +17,8 @@ from dask.delayed import delayed
 from cleave import Range, Sample
 from cleave.dask._keys import Keys, narrowed
 
-_ROWS_EACH, _LEAST_ROWS = 2000, 2**16  # a little under what a sampler keeps for each output, and what it always keeps
+_ROWS_EACH = 2000  # a little under what a sampler keeps for each output
+_LEAST_ROWS = 2**16  # what it always keeps
 _SPARE = 2  # a partition of up to this many times the mean length is computed only once
 _MERGED_AT_ONCE = 16
 
@@ -30,11 +32,11 @@ def sample_of(frame: dd.DataFrame, keys: Keys, scheme: Range, seed: int) -> Samp
     empty = Sample.of(keys.table(frame._meta), scheme.keys, scheme.partitions)  # a bad scheme fails before any work
     partitions = narrowed(frame, keys.sources).to_delayed()
     wanted = max(_ROWS_EACH * scheme.partitions, _LEAST_ROWS)
-    most = -(-_SPARE * wanted // len(partitions))
+    most = math.ceil(_SPARE * wanted / len(partitions))
     draws = persist(*(delayed(_draw)(keys, p, most, (seed, i)) for i, p in enumerate(partitions)))
     lengths = np.array(compute(*(draw.length for draw in draws)))
 
-    # Rounding the running total, and not each share, keeps many short partitions from all giving no row.
+    # Rounding the running total, and not each partition's count, keeps many short partitions from all giving no row.
     ends = np.rint(np.cumsum(lengths) * min(1, wanted / max(1, lengths.sum()))).astype(int)
     samples = []
     for i, count in enumerate(np.diff(ends, prepend=0).tolist()):

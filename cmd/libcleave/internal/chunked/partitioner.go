@@ -15,22 +15,18 @@ import (
 )
 
 // Joining chunks costs a copy, and moving them apart costs a slice of each in every partition. So a chunk is moved as
-// it is if it has leastRows, and leastRowsEach for each partition.
+// it is if it has leastRows in all, and leastRowsEach for each partition.
 const (
 	leastRows     = 1 << 16
 	leastRowsEach = 128
 )
-
-func leastChunk(partitions int) int {
-	return min(max(leastRows, leastRowsEach*partitions), layout.MaxRows/2)
-}
 
 // A Partitioner applies one scheme to sources of any schema, on any engine. It is safe for concurrent use.
 type Partitioner struct {
 	scheme scheme.Scheme
 
 	mu    sync.Mutex
-	bound map[*cleave.Engine][]*cleave.Partitioner // one for each way in which sources have had the keys
+	bound map[*cleave.Engine][]*cleave.Partitioner // one for each set of key positions and types met so far
 }
 
 // NewPartitioner returns a partitioner, which binds the scheme when it meets a schema.
@@ -81,9 +77,33 @@ func (p *Partitioner) Partition(ctx context.Context, s Source) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	least := leastChunk(bound.Plan().Partitions)
-	return collect(ctx, s, s.Schema, bound.Plan(), least, func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
+	return collect(ctx, s, s.Schema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
 		return bound.PartitionBatch(ctx, b, at)
+	})
+}
+
+// PartitionBy is [Partitioner.Partition] for a source that starts with a number of key columns. Those place the rows,
+// and are left out of the result.
+func (p *Partitioner) PartitionBy(ctx context.Context, s Source, keys int) (*Result, error) {
+	fields := s.Schema.Fields()
+	bound, err := p.bind(Source{Engine: s.Engine, Schema: arrow.NewSchema(fields[:keys], nil)})
+	if err != nil {
+		return nil, err
+	}
+	var kept []int
+	for i := keys; i < len(fields); i++ {
+		kept = append(kept, i)
+	}
+	schema := arrow.NewSchema(fields[keys:], new(s.Schema.Metadata()))
+	return collect(ctx, s, schema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
+		ids, err := bound.RouteBatch(ctx, b, at)
+		if err != nil {
+			return nil, err
+		}
+		defer ids.Release()
+		rows := b.Select(kept)
+		defer rows.Release()
+		return s.Engine.MoveBatch(ctx, rows, ids)
 	})
 }
 
@@ -95,32 +115,37 @@ func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collect(ctx, s, idSchema, bound.Plan(), 0, func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
+	return collect(ctx, s, idSchema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
 		ids, err := bound.RouteBatch(ctx, b, at)
 		if err != nil {
 			return nil, err
 		}
 		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*reshape.IDColumn(ids)}}
-		return &batch.Parts{Batch: table, Slots: ids.Slots}, nil
+		return &batch.Parts{Batch: table, Plan: ids.Plan, Slots: ids.Slots}, nil
 	})
 }
 
-// collect makes a result of the segments that step makes of a source's batches.
+// collect returns a result of the given schema, whose segments are what step makes of each batch of a source.
 func collect(
-	ctx context.Context, s Source, schema *arrow.Schema, plan *scheme.Plan, least int,
+	ctx context.Context, s Source, schema *arrow.Schema, plan *scheme.Plan,
 	step func(*batch.Batch, cleave.CallOption) (*batch.Parts, error),
 ) (*Result, error) {
-	r := &Result{Schema: schema, Partitions: plan.Partitions, engine: s.Engine, plan: plan}
+	r := &Result{Schema: schema, Partitions: plan.Partitions, engine: s.Engine}
 	complete := false
 	defer func() {
 		if !complete { // also after a panic
 			r.Release()
 		}
 	}()
-	err := s.each(ctx, least, func(b *batch.Batch, first int) error {
+	least := min(max(leastRows, leastRowsEach*plan.Partitions), layout.MaxRows/2)
+	if r.IsIDs() {
+		least = 0 // ids are not sliced, so a join would gain nothing
+	}
+	err := s.each(ctx, least, func(b *batch.Batch, first int64) error {
 		segment, err := step(b, cleave.StartingAt(s.FirstRow+uint64(first)))
 		if err == nil {
-			r.segments, r.Rows = append(r.segments, segment), r.Rows+b.Rows
+			r.segments = append(r.segments, segment)
+			r.Rows += b.Rows
 		}
 		return err
 	})

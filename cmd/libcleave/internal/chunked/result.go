@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
@@ -23,9 +24,7 @@ type Result struct {
 	Partitions int
 
 	engine   *cleave.Engine
-	plan     *scheme.Plan
-	segments []*batch.Parts // at least one, in input order; those of ids have no offsets
-	slots    []int64        // of all the segments
+	segments []*batch.Parts // at least one, in input order, with the same labels; those of ids have no offsets
 
 	packing sync.Mutex
 	packed  *batch.PackedParts // on a device, once a partition has been asked for there
@@ -51,13 +50,13 @@ func (r *Result) IsIDs() bool { return r.Schema == idSchema }
 func (r *Result) OnDevice() bool { return r.segments[0].Batch.Device != nil }
 
 // Label returns the label of a partition.
-func (r *Result) Label(partition int) scheme.Label { return r.plan.Label(partition, r.slots) }
+func (r *Result) Label(partition int) scheme.Label { return r.segments[0].Label(partition) }
 
-// Offsets returns the number of rows before each partition and then of all, or nil for ids.
+// Fingerprint returns that of the plan that placed the rows.
+func (r *Result) Fingerprint() string { return r.segments[0].Plan.Fingerprint() }
+
+// Offsets returns the number of rows before each partition and then of all. It is not for ids.
 func (r *Result) Offsets() []int64 {
-	if r.IsIDs() {
-		return nil
-	}
 	offsets := make([]int64, r.Partitions+1)
 	for _, segment := range r.segments {
 		for i := range segment.Len() {
@@ -78,40 +77,42 @@ func (r *Result) HostSegments() []*batch.Parts {
 	return r.segments
 }
 
-// uniteSlots makes one table of the segments' time slots, and has their ids or their offsets go by it.
+// uniteSlots gives every segment the slots of them all, and renumbers its ids or its offsets to match.
 func (r *Result) uniteSlots() {
+	var slots []int64
 	for _, segment := range r.segments {
-		r.slots = append(r.slots, segment.Slots...)
+		slots = append(slots, segment.Slots...)
 	}
-	slices.SortFunc(r.slots, routing.CompareLabels)
-	r.slots = slices.Compact(r.slots)
-	r.Partitions = len(r.slots)
+	slices.SortFunc(slots, routing.CompareLabels)
+	slots = slices.Compact(slots)
+	r.Partitions = len(slots)
 
 	for _, segment := range r.segments {
-		if len(segment.Slots) == len(r.slots) {
+		if len(segment.Slots) == len(slots) {
 			continue
 		}
-		united := make([]int, len(segment.Slots))
-		for i, slot := range segment.Slots {
-			united[i], _ = slices.BinarySearchFunc(r.slots, slot, routing.CompareLabels)
+		newID := make([]int, len(segment.Slots))
+		for id, slot := range segment.Slots {
+			newID[id], _ = slices.BinarySearchFunc(slots, slot, routing.CompareLabels)
 		}
-		if segment.Slots = r.slots; r.IsIDs() {
+		segment.Slots = slots
+		if r.IsIDs() {
 			ids := mem.View[uint32](batch.Bytes(segment.Batch.Columns[0].Values))[:segment.Batch.Rows]
 			for row, id := range ids {
-				ids[row] = uint32(united[id])
+				ids[row] = uint32(newID[id])
 			}
 			continue
 		}
 		offsets := make([]int32, r.Partitions+1)
 		for partition := range offsets {
-			before, _ := slices.BinarySearch(united, partition)
+			before, _ := slices.BinarySearch(newID, partition)
 			offsets[partition] = segment.Offsets[before]
 		}
 		segment.Offsets = offsets
 	}
 }
 
-// shareDictionaries saves each partition that is joined from comparing the segments' equal dictionaries.
+// shareDictionaries makes the segments' equal dictionaries one, so that joining a partition need not compare them.
 func (r *Result) shareDictionaries(ctx context.Context) error {
 	batches := make([]*batch.Batch, len(r.segments))
 	for i, segment := range r.segments {
@@ -157,14 +158,14 @@ func (r *Result) InPlace(ctx context.Context, partition int) (*batch.Batch, erro
 	return reshape.Open(piece)
 }
 
-// join copies only if the rows are in several segments.
+// join returns a partition, or [All], as one batch. It copies only if the rows are in several segments.
 func (r *Result) join(ctx context.Context, partition int) (*batch.Batch, error) {
-	var pieces []*batch.Batch
-	defer func() { releaseAll(pieces) }()
+	var spans rebatch.Load
+	defer spans.Release()
 	add := func(partition int) {
 		for _, segment := range r.segments {
 			if segment.Rows(partition) > 0 {
-				pieces = append(pieces, segment.Slice(partition))
+				spans.Add(segment.Slice(partition))
 			}
 		}
 	}
@@ -173,15 +174,15 @@ func (r *Result) join(ctx context.Context, partition int) (*batch.Batch, error) 
 		add(partition)
 	case len(r.segments) == 1 || r.IsIDs():
 		for _, segment := range r.segments {
-			pieces = append(pieces, segment.Batch.Slice(0, segment.Batch.Rows))
+			spans.Add(segment.Batch.Slice(0, segment.Batch.Rows))
 		}
 	default:
 		for partition := range r.Partitions {
 			add(partition)
 		}
 	}
-	if len(pieces) == 0 {
+	if len(spans.Batches) == 0 {
 		return r.segments[0].Batch.Slice(0, 0), nil
 	}
-	return join(ctx, r.engine, pieces)
+	return join(ctx, r.engine, spans.Batches)
 }

@@ -30,7 +30,8 @@ func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (
 	var fields []arrow.Field
 	for _, key := range options.Keys {
 		if i := schema.FieldIndices(key.Column)[0]; !slices.Contains(columns, i) {
-			columns, fields = append(columns, i), append(fields, schema.Field(i))
+			columns = append(columns, i)
+			fields = append(fields, schema.Field(i))
 		}
 	}
 	none, err := emptyBatch(arrow.NewSchema(fields, nil))
@@ -41,7 +42,7 @@ func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return &Sample{sampler, none}, s.each(ctx, 0, func(b *batch.Batch, _ int) error {
+	return &Sample{sampler, none}, s.each(ctx, 0, func(b *batch.Batch, _ int64) error {
 		keys := b.Select(columns)
 		defer keys.Release()
 		record, err := s.Engine.Download(ctx, keys)
@@ -68,7 +69,7 @@ func ParseSample(data []byte) (*Sample, error) {
 		return nil, fmt.Errorf("%w: it is damaged or cut short", shuffle.ErrBadSample)
 	}
 	data = slices.Clone(data[n:])
-	keys, err := reshape.Open((&batch.Packed{Header: data[:size]}))
+	keys, err := reshape.Open(&batch.Packed{Header: data[:size]})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", shuffle.ErrBadSample, err)
 	}
