@@ -101,7 +101,7 @@ func TestRangesWhoseRowsTieWithBoundaries(t *testing.T) {
 			if slices.Equal(ids, checked) {
 				continue
 			}
-			if err := reference.CheckIDs(ok(rule.Bind(record.Schema())), 0, record, ids, 1); err != nil {
+			if err := reference.CheckIDs(ok(rule.Bind(record.Schema())), 0, record, ids, nil, 1); err != nil {
 				t.Fatalf("seed %d, %s, %+v of %s: %v", seed, path, rule.Keys, record.Schema(), err)
 			}
 			checked = ids

@@ -3,9 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
+	"runtime"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
@@ -31,30 +36,34 @@ type bench struct {
 func newBench(flags cli.EngineFlags, path cpu.Path, rounds int, r *report) (*bench, error) {
 	b := &bench{flags: flags, path: path, rounds: rounds, report: r, pool: batch.NewPool()}
 	b.engines = map[cleave.Options]*cleave.Engine{}
-	engine, err := b.engine(cmp.Or(flags.Threads, 1), false)
+	engine, err := b.engine(b.options(cmp.Or(flags.Threads, 1), b.pool))
 	if err != nil {
 		return nil, err
 	}
 	choice := engine.Choose(nil)
 	b.simulated = strings.Contains(choice.Name, "simulated")
-	r.introduce(choice)
+	fmt.Fprintf(os.Stderr, "%s, %d cores; %s\n", strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOMAXPROCS(0), choice)
 	return b, nil
 }
 
 func (b *bench) onGPU() bool { return b.flags.Backend == cleave.GPU }
 
-func (b *bench) engine(threads int, unpooled bool) (engine *cleave.Engine, err error) {
-	options := cleave.Options{Backend: b.flags.Backend, Threads: threads, Path: b.path, Allocator: b.pool}
-	if unpooled {
-		options.Allocator = nil
-	}
-	if b.engines[options] == nil {
+func (b *bench) mostThreads() int { return cmp.Or(b.flags.Threads, runtime.GOMAXPROCS(0)) }
+
+func (b *bench) options(threads int, allocator memory.Allocator) cleave.Options {
+	return cleave.Options{Backend: b.flags.Backend, Threads: threads, Path: b.path, Allocator: allocator}
+}
+
+// engine returns one that stays open until the bench is closed.
+func (b *bench) engine(options cleave.Options) (_ *cleave.Engine, err error) {
+	engine := b.engines[options]
+	if engine == nil {
 		if engine, err = cleave.Open(options); err != nil {
 			return nil, err
 		}
 		b.engines[options] = engine
 	}
-	return b.engines[options], nil
+	return engine, nil
 }
 
 func (b *bench) close() {
@@ -64,9 +73,13 @@ func (b *bench) close() {
 	b.pool.Close()
 }
 
-// measure reports one work on data that is on the host, and on a GPU on resident data first.
+// measure reports one work on data that is on the host. On a GPU, it first reports it on data that is resident there.
 func (b *bench) measure(ctx context.Context, w work, rule scheme.Scheme, records []arrow.RecordBatch, threads int) error {
-	engine, err := b.engine(threads, w.unpooled)
+	options := b.options(threads, b.pool)
+	if w.unpooled {
+		options.Allocator = nil
+	}
+	engine, err := b.engine(options)
 	if err != nil {
 		return err
 	}

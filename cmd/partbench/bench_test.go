@@ -50,7 +50,7 @@ func benchmarkWork(b *testing.B, engine *cleave.Engine, w work, records []arrow.
 		rows += batches[i].Rows
 	}
 	pass := func() error { return t.pass(b.Context(), batches, nil) }
-	if w.staged {
+	if w.throughStage {
 		pass = func() error {
 			_, err := stage.Run(b.Context(), streamOf(batches), discard)
 			return err

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/klauspost/cpuid/v2"
@@ -20,10 +18,9 @@ import (
 )
 
 const (
-	// mostBytes is how much of an input is loaded.
-	mostBytes = 2 << 30
-	// mostBatches bounds the copies that are made of a tiny input.
-	mostBatches = 1 << 14
+	mostBytes    = 2 << 30  // of an input that are loaded
+	mostBatches  = 1 << 14  // bounds the copies that are made of a tiny input
+	assumedCache = 32 << 20 // where the processor reports a smaller one, or none
 )
 
 func (b *bench) measureInput(ctx context.Context, paths []string, flags *cli.SchemeFlags) error {
@@ -43,22 +40,33 @@ func (b *bench) measureInput(ctx context.Context, paths []string, flags *cli.Sch
 	if err != nil {
 		return err
 	}
-	w, threads := work{name: cli.Printable(filepath.Base(paths[0]))}, cmp.Or(b.flags.Threads, runtime.GOMAXPROCS(0))
+	w := work{name: cli.Printable(filepath.Base(paths[0])), distinctRecords: distinct}
 	b.report.begin("Partitioning")
-	if err := b.measure(ctx, w, rule, records, threads); err != nil {
+	if err := b.measure(ctx, w, rule, records, b.mostThreads()); err != nil {
 		return err
 	}
 	b.report.begin(stageTitle)
-	w.staged, w.distinctRecords = true, distinct
-	return b.measure(ctx, w, rule, records, threads)
+	w.throughStage = true
+	return b.measure(ctx, w, rule, records, b.mostThreads())
 }
 
-// load reads the input's batches, and copies them until they are twice the size of the last-level cache.
+// load reads the input's batches, and repeats them until they are twice the size of the last-level cache.
 func (b *bench) load(ctx context.Context, in *dataset.Input) (records []arrow.RecordBatch, distinct int, err error) {
 	size := 0
+	// add copies a record into buffers of its own, so that the yardstick copies no byte that the rows lack.
 	add := func(record arrow.RecordBatch) error {
-		compact, bytes, err := compacted(ctx, record)
-		records, size = append(records, compact), size+bytes
+		borrowed, err := batch.FromRecord(record)
+		if err != nil {
+			return err
+		}
+		defer borrowed.Release()
+		own, err := cleave.Default().Compact(ctx, borrowed)
+		if err != nil {
+			return err
+		}
+		record, err = own.Record()
+		records = append(records, record)
+		size += reshape.Size(own.Columns...)
 		return err
 	}
 	for record, err := range in.Records(ctx) {
@@ -77,29 +85,12 @@ func (b *bench) load(ctx context.Context, in *dataset.Input) (records []arrow.Re
 		return nil, 0, errors.New("the input has no rows to measure on")
 	}
 	distinct = len(records)
-	const assumedCache = 32 << 20
-	enough := 2 * max(cpuid.CPU.Cache.L3, assumedCache)
-	for once := records; size < enough && len(records) < mostBatches && !b.simulated; {
-		for _, record := range once {
+	for size < 2*max(cpuid.CPU.Cache.L3, assumedCache) && len(records) < mostBatches && !b.simulated {
+		for _, record := range records[:distinct] {
 			if err := add(record); err != nil {
 				return nil, 0, err
 			}
 		}
 	}
 	return records, distinct, nil
-}
-
-// compacted copies a record into buffers of its own, so that the yardstick copies no byte that the rows lack.
-func compacted(ctx context.Context, record arrow.RecordBatch) (compact arrow.RecordBatch, size int, err error) {
-	shared, err := batch.FromRecord(record)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer shared.Release()
-	own, err := cleave.Default().Compact(ctx, shared)
-	if err != nil {
-		return nil, 0, err
-	}
-	compact, err = own.Record()
-	return compact, reshape.Size(own.Columns...), err
 }

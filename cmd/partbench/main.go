@@ -50,7 +50,7 @@ func (c *command) Run(ctx context.Context) error {
 	case c.Input == nil && c.Scheme.Given():
 		return errors.New("the scheme flags need --input; leave them out for the standard table")
 	}
-	b, err := newBench(c.Engine, c.Path, c.Rounds, newReport(os.Stdout, c.JSON))
+	b, err := newBench(c.Engine, c.Path, c.Rounds, &report{out: os.Stdout, json: c.JSON})
 	if err != nil {
 		return err
 	}

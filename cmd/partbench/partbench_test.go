@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/workload"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 func check(t testing.TB, err error) {
@@ -25,10 +27,11 @@ func check(t testing.TB, err error) {
 
 func newTestBench(t *testing.T, backend cleave.Backend, asJSON bool) (*bench, *bytes.Buffer) {
 	out := new(bytes.Buffer)
-	b, err := newBench(cli.EngineFlags{Backend: backend, Threads: 1}, "", 1, newReport(out, asJSON))
+	b, err := newBench(cli.EngineFlags{Backend: backend, Threads: 1}, "", 1, &report{out: out, json: asJSON})
 	check(t, err)
 	t.Cleanup(func() {
-		if b.close(); b.pool.InUse() != 0 {
+		b.close()
+		if b.pool.InUse() != 0 {
 			t.Errorf("%d bytes were never released", b.pool.InUse())
 		}
 	})
@@ -70,6 +73,18 @@ func TestBalance(t *testing.T) {
 	b, out := newTestBench(t, cleave.CPU, false)
 	check(t, b.measureTable(t.Context(), table{title: "Title", sections: []section{{equal, []work{hash(256), roundRobin(1024)}}}}))
 	if lines := strings.Split(out.String(), "\n"); !strings.HasSuffix(lines[2], " 256.00") || !strings.HasSuffix(lines[3], " 1.00") {
+		t.Errorf("got %s", out)
+	}
+}
+
+func TestTimeSlotsAreMeasured(t *testing.T) {
+	timed := workload.CountryNumbers
+	timed.Batches, timed.Rows = 2, 500
+	byMonth := scheme.Time{Key: workload.Time, Period: scheme.Month}
+	works := []work{given("time", byMonth), given("composed", scheme.Composed{byMonth, hashOfKey(3)})}
+	b, out := newTestBench(t, cleave.CPU, true)
+	check(t, b.measureTable(t.Context(), table{sections: []section{{timed, works}, {timed, throughStage(slices.Clone(works)...)}}}))
+	if strings.Count(out.String(), `"balance"`) != 4 {
 		t.Errorf("got %s", out)
 	}
 }

@@ -4,11 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"strings"
-
-	"github.com/klauspost/cpuid/v2"
 
 	"github.com/cleave-go/cleave"
 )
@@ -30,7 +26,7 @@ type result struct {
 	RowsPerSecond float64 `json:"rows_per_second,omitzero"`
 	Balance       float64 `json:"balance,omitzero"` // the largest partition over the mean
 
-	Stage        bool    `json:"stage,omitzero"` // whether the rows went through the shuffle stage, which the rest is about
+	Stage        bool    `json:"stage,omitzero"` // the rows went through the shuffle stage; the rest is only for that
 	Budget       int     `json:"budget,omitzero"`
 	Pieces       int64   `json:"pieces,omitzero"`
 	BareSeconds  float64 `json:"bare_seconds,omitzero"`
@@ -45,12 +41,7 @@ type report struct {
 	firsts map[string]float64 // the rate of the table's first result, by where the data was
 }
 
-func newReport(out io.Writer, asJSON bool) *report { return &report{out: out, json: asJSON} }
-
-func (r *report) introduce(choice cleave.Choice) {
-	fmt.Fprintf(os.Stderr, "%s, %d cores; %s\n", strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOMAXPROCS(0), choice)
-}
-
+// begin starts a table.
 func (r *report) begin(title string) { r.title, r.firsts = title, map[string]float64{} }
 
 const rowFormat = "%-42s %13s %9s %7s %11s %11s\n"
@@ -65,7 +56,8 @@ func (r *report) add(m result) error {
 	if m.PeakResident > 0 {
 		return r.addMemory(m)
 	}
-	headings, where := []any{r.title, "threads", "M rows/s", "GB/s", "over copy", "balance"}, fmt.Sprint(m.Threads)
+	headings := []any{r.title, "threads", "M rows/s", "GB/s", "over copy", "balance"}
+	where := fmt.Sprint(m.Threads)
 	if m.Backend == cleave.GPU {
 		headings[1], where = "data", strings.Replace(m.Data, onHost, "host to host", 1)
 	}

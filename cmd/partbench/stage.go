@@ -30,23 +30,20 @@ func (t *trial) measureStage(ctx context.Context, batches []*batch.Batch, r *res
 	if err := t.verifyStage(ctx, stage, batches); err != nil {
 		return fmt.Errorf("the result is wrong: %w", err)
 	}
-	staged := func() error {
+	pass := func() error {
 		stats, err := stage.Run(ctx, streamOf(batches), discard)
-		if r.Pieces, r.Balance = stats.Pieces, stats.Skew; err == nil && stats.Rows != int64(r.Rows) {
+		if err == nil && stats.Rows != int64(r.Rows) {
 			return fmt.Errorf("the result is wrong: of %d rows, %d arrived", r.Rows, stats.Rows)
 		}
+		r.Pieces, r.Balance = stats.Pieces, stats.Skew
 		return err
 	}
 	r.Stage, r.Budget = true, stageBudget
-	if err := staged(); err != nil || t.simulated { // this also warms the pools
+	if err := pass(); err != nil { // this warms the pools
 		return err
 	}
-	y := newYardstick(batches, t.pool, t.threads, distinctMemory)
-	defer y.release()
-	seconds, err := medians(t.rounds, func() error { return y.copy(ctx) }, staged, func() error { return t.pass(ctx, batches, nil) })
-	if err == nil {
-		r.CopySeconds, r.Seconds, r.BareSeconds = seconds[0], seconds[1], seconds[2]
-	}
+	seconds, err := t.medians(ctx, batches, pass, func() error { return t.pass(ctx, batches, nil) })
+	r.CopySeconds, r.Seconds, r.BareSeconds = seconds[0], seconds[1], seconds[2]
 	return err
 }
 
@@ -142,7 +139,8 @@ func newPieceCheck(plan *scheme.Plan, records []arrow.RecordBatch) (*pieceCheck,
 			if err != nil {
 				return nil, fmt.Errorf("row %d: %w", c.missing, err)
 			}
-			c.owed[label], c.missing = append(c.owed[label], origin{int32(i), int32(row)}), c.missing+1
+			c.owed[label] = append(c.owed[label], origin{int32(i), int32(row)})
+			c.missing++
 		}
 	}
 	return c, nil
@@ -157,11 +155,13 @@ func (c *pieceCheck) take(label scheme.Label, piece arrow.RecordBatch) error {
 	for k, column := range piece.Columns() {
 		for row, from := range owed[:rows] {
 			want = reference.AppendValue(want[:0], c.records[from.record].Column(k).Data(), int(from.row))
-			if got = reference.AppendValue(got[:0], column.Data(), row); !bytes.Equal(got, want) {
+			got = reference.AppendValue(got[:0], column.Data(), row)
+			if !bytes.Equal(got, want) {
 				return fmt.Errorf("column %q of partition %v has %q in place of %q", piece.ColumnName(k), label, got, want)
 			}
 		}
 	}
-	c.owed[label], c.missing = owed[rows:], c.missing-rows
+	c.owed[label] = owed[rows:]
+	c.missing -= rows
 	return nil
 }

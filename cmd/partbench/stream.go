@@ -1,12 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -33,17 +32,17 @@ const (
 func (b *bench) measureStream(ctx context.Context, gigabytes []float64) error {
 	for _, size := range slices.Sorted(slices.Values(gigabytes)) {
 		rows := int(size * 1e9 / narrowRowBytes)
-		if !(size <= 1e6) || rows < 1 {
+		if math.IsNaN(size) || size > 1e6 || rows < 1 {
 			return fmt.Errorf("--stream-gb is %v; it must be from one row to a million", size)
 		}
 		if b.simulated {
 			rows = min(rows, simulatedRows)
 		}
-		if err := b.measureMemory(ctx, rows, cmp.Or(b.flags.Threads, runtime.GOMAXPROCS(0))); err != nil {
+		if err := b.measureMemory(ctx, rows, b.mostThreads()); err != nil {
 			return err
 		}
 	}
-	return b.measureTable(ctx, table{title: stageTitle, sections: []section{{workload.Narrow, staged(hash(256).onAllCores())}}})
+	return b.measureTable(ctx, table{title: stageTitle, sections: []section{{workload.Narrow, throughStage(hash(256).onAllCores())}}})
 }
 
 var narrowSchema = arrow.NewSchema([]arrow.Field{
@@ -55,28 +54,26 @@ func hashOfKey(partitions int) scheme.Hash {
 }
 
 func (b *bench) measureMemory(ctx context.Context, rows, threads int) error {
-	// A bench of its own keeps what one stream left idle in the pool out of the next one's figure.
-	own := *b
-	own.pool, own.engines = batch.NewPool(), map[cleave.Options]*cleave.Engine{}
-	b = &own
+	// A pool of its own keeps what one stream left idle out of the next one's figure.
+	pool := batch.NewPool()
 	defer debug.FreeOSMemory()
-	defer b.close()
-
-	engine, err := b.engine(threads, false)
+	defer pool.Close()
+	engine, err := cleave.Open(b.options(threads, pool))
 	if err != nil {
 		return err
 	}
+	defer engine.Close()
 	stage, err := shuffle.New(hashOfKey(memoryPartitions), narrowSchema, shuffle.Options{Engine: engine})
 	if err != nil {
 		return err
 	}
 	defer stage.Close()
-	check, err := newRowCheck(rows, b.pool)
+	check, err := newRowCheck(rows, pool)
 	if err != nil {
 		return err
 	}
 	start := time.Now()
-	stats, err := stage.Run(ctx, shuffle.FromRecords(numberedRows(rows, b.pool)), check.sink)
+	stats, err := stage.Run(ctx, shuffle.FromRecords(numberedRows(rows, pool)), check.sink)
 	if err != nil {
 		return err
 	}
@@ -104,29 +101,32 @@ func keyOf(row uint64) uint64 { return (row ^ row>>17) * 0x9E3779B97F4A7C15 }
 // numberedRows generates narrow rows whose value is their number.
 func numberedRows(rows int, pool *batch.Pool) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		turn := func(first, n int) bool {
-			columns, words := make([]arrow.Array, 2), [2][]uint64{}
-			for k := range columns {
-				buffer := batch.NewBuffer(pool, 8*n)
-				defer buffer.Release()
-				data := array.NewData(arrow.PrimitiveTypes.Int64, n, []*memory.Buffer{nil, buffer}, nil, 0, 0)
-				defer data.Release()
-				columns[k], words[k] = array.MakeFromData(data), mem.View[uint64](buffer.Bytes())
-				defer columns[k].Release()
-			}
-			for i := range n {
-				words[0][i], words[1][i] = keyOf(uint64(first+i)), uint64(first+i)
-			}
-			record := array.NewRecordBatch(narrowSchema, columns, int64(n))
-			defer record.Release()
-			return yield(record, nil)
-		}
 		for first := 0; first < rows; first += workload.BatchRows {
-			if !turn(first, min(workload.BatchRows, rows-first)) {
+			n := min(workload.BatchRows, rows-first)
+			keyColumn, keys := newInt64s(pool, n)
+			numberColumn, numbers := newInt64s(pool, n)
+			for i := range n {
+				keys[i], numbers[i] = keyOf(uint64(first+i)), uint64(first+i)
+			}
+			record := array.NewRecordBatch(narrowSchema, []arrow.Array{keyColumn, numberColumn}, int64(n))
+			keyColumn.Release()
+			numberColumn.Release()
+			more := yield(record, nil)
+			record.Release()
+			if !more {
 				return
 			}
 		}
 	}
+}
+
+// newInt64s returns a column, and its values for the caller to fill in.
+func newInt64s(pool *batch.Pool, n int) (arrow.Array, []uint64) {
+	buffer := batch.NewBuffer(pool, 8*n)
+	defer buffer.Release()
+	data := array.NewData(arrow.PrimitiveTypes.Int64, n, []*memory.Buffer{nil, buffer}, nil, 0, 0)
+	defer data.Release()
+	return array.MakeFromData(data), mem.View[uint64](buffer.Bytes())
 }
 
 // A rowCheck sees that each numbered row is whole, is in its key's partition, and comes after that partition's last.
@@ -154,14 +154,16 @@ func (c *rowCheck) sink(ctx context.Context, p shuffle.Piece) error {
 	}
 	defer ids.Release()
 	words := func(c *batch.Column) []uint64 { return mem.View[uint64](batch.Bytes(c.Values))[c.Offset:] }
-	keys, numbers, next := words(&p.Batch.Columns[0]), words(&p.Batch.Columns[1]), c.next[p.Label]
+	keys, numbers := words(&p.Batch.Columns[0]), words(&p.Batch.Columns[1])
+	next := c.next[p.Label]
 	for i, id := range ids.Values() {
 		if row := numbers[i]; scheme.Label(id) != p.Label || keys[i] != keyOf(row) || row < next || row >= c.rows {
 			return fmt.Errorf("the result is wrong: row %d is altered, repeated or out of place in partition %v", row, p.Label)
 		}
 		next = numbers[i] + 1
 	}
-	c.next[p.Label], c.arrived = next, c.arrived+p.Batch.Rows
+	c.next[p.Label] = next
+	c.arrived += p.Batch.Rows
 	return nil
 }
 

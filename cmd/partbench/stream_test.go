@@ -15,7 +15,7 @@ import (
 func TestStreamCountsEveryRow(t *testing.T) {
 	const rows = 1_100_000
 	var out bytes.Buffer
-	b, err := newBench(cli.EngineFlags{}, "", 1, newReport(&out, true))
+	b, err := newBench(cli.EngineFlags{}, "", 1, &report{out: &out, json: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -37,8 +37,8 @@ type work struct {
 	taken     bool // each part as a record, on the host
 	unpooled  bool // with the default allocator
 
-	staged          bool // through the shuffle stage
-	distinctRecords int  // if set, every row of so many is checked, and the rest are their copies
+	throughStage    bool
+	distinctRecords int // of a user's input, whose other records are copies of these
 }
 
 const stageTitle = "The shuffle stage"
@@ -52,16 +52,16 @@ var standardTables = []table{
 		{workload.Lineitem, []work{hash(256).onAllCores()}},
 	}},
 	{"stage", stageTitle, []section{
-		{workload.Narrow, staged(
+		{workload.Narrow, throughStage(
 			hash(16), hash(256).onAllCores(), hash(256).withoutPool(), hash(4096), hash(100_000), sampled(256).onAllCores(),
 		)},
-		{workload.SmallBatches, staged(hash(256))},
-		{workload.Zipf, staged(hash(256))},
-		{workload.Text, staged(hash(256).onAllCores())},
-		{workload.Dictionary, staged(hash(256))},
-		{workload.Lineitem, staged(hash(256).onAllCores())},
-		{workload.Wide(200), staged(hash(256))},
-		{workload.Wide(2000), staged(hash(256))},
+		{workload.SmallBatches, throughStage(hash(256))},
+		{workload.Zipf, throughStage(hash(256))},
+		{workload.Text, throughStage(hash(256).onAllCores())},
+		{workload.Dictionary, throughStage(hash(256))},
+		{workload.Lineitem, throughStage(hash(256).onAllCores())},
+		{workload.Wide(200), throughStage(hash(256))},
+		{workload.Wide(2000), throughStage(hash(256))},
 	}},
 	{"cliffs", "Awkward counts and keys", []section{
 		{workload.Narrow, []work{
@@ -119,7 +119,7 @@ func sampled(n int, further ...string) work {
 	}}
 }
 
-// everySystem has a count that is no power of two, so that no remainder is a mask.
+// everySystem routes by each system's hash. The count is no power of two, for which a remainder would be only a mask.
 func everySystem() (works []work) {
 	for _, system := range slices.Compact(append([]scheme.System{""}, scheme.Systems()...)) {
 		w := hashOf(cmp.Or(string(system), "default"), 200, system, workload.Key)
@@ -129,9 +129,9 @@ func everySystem() (works []work) {
 	return works
 }
 
-func staged(works ...work) []work {
+func throughStage(works ...work) []work {
 	for i := range works {
-		works[i].staged = true
+		works[i].throughStage = true
 	}
 	return works
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,10 +50,12 @@ func (t *trial) run(ctx context.Context, place string) error {
 			b = b.Select([]int{0}) // the key comes first, and the rest is not read
 			defer b.Release()
 		}
-		batches, r.Rows, r.Bytes = append(batches, b), r.Rows+b.Rows, r.Bytes+reshape.Size(b.Columns...)
+		batches = append(batches, b)
+		r.Rows += b.Rows
+		r.Bytes += reshape.Size(b.Columns...)
 	}
 	measure := t.measureCall
-	if t.work.staged {
+	if t.work.throughStage {
 		measure = t.measureStage
 	}
 	if err := measure(ctx, batches, &r); err != nil {
@@ -69,18 +72,12 @@ func (t *trial) measureCall(ctx context.Context, batches []*batch.Batch, r *resu
 	if err := t.pass(ctx, batches, sizes); err != nil { // this also warms the pools
 		return err
 	}
+	partitions := cmp.Or(r.Partitions, len(sizes)) // a sparse plan has only those that it uses
 	for _, size := range sizes {
-		r.Balance = max(r.Balance, float64(size)*float64(t.spread(len(sizes)))/float64(r.Rows))
+		r.Balance = max(r.Balance, float64(size)*float64(partitions)/float64(r.Rows))
 	}
-	if t.simulated {
-		return nil
-	}
-	y := newYardstick(batches, t.pool, t.threads, sameMemory)
-	defer y.release()
-	seconds, err := medians(t.rounds, func() error { return y.copy(ctx) }, func() error { return t.pass(ctx, batches, nil) })
-	if err == nil {
-		r.CopySeconds, r.Seconds = seconds[0], seconds[1]
-	}
+	seconds, err := t.medians(ctx, batches, func() error { return t.pass(ctx, batches, nil) })
+	r.CopySeconds, r.Seconds = seconds[0], seconds[1]
 	return err
 }
 
@@ -89,14 +86,6 @@ func (t *trial) batchOf(ctx context.Context, record arrow.RecordBatch, place str
 		return t.engine.Upload(ctx, record)
 	}
 	return batch.FromRecord(record)
-}
-
-// spread returns the number of partitions over which the rows could have spread.
-func (t *trial) spread(used int) int {
-	if plan := t.partitioner.Plan(); !plan.Sparse() {
-		return plan.Partitions
-	}
-	return used
 }
 
 // pass takes every batch through the work and releases the result. It adds up the partitions, unless sizes is nil.
@@ -116,12 +105,13 @@ func (t *trial) pass(ctx context.Context, batches []*batch.Batch, sizes map[sche
 			return err
 		}
 		for i := 0; sizes != nil && i < parts.Len(); i++ {
-			sizes[t.partitioner.Plan().Label(i, parts.Slots)] += parts.Rows(i)
+			sizes[parts.Label(i)] += parts.Rows(i)
 		}
 		if t.work.taken {
 			err = takeAll(parts)
 		}
-		if parts.Release(); err != nil {
+		parts.Release()
+		if err != nil {
 			return err
 		}
 		first += uint64(b.Rows)
@@ -143,7 +133,7 @@ func takeAll(parts *batch.Parts) error {
 	return nil
 }
 
-// checkedKeys is the rows of a batch whose partition is compared with single-key routing, which is slow.
+// checkedKeys is about how many rows are compared with single-key routing, which is slow.
 const checkedKeys = 1 << 14
 
 // verify compares the results for the first batch with the reference: the partitions of evenly spaced rows, and the
@@ -159,7 +149,7 @@ func (t *trial) verify(ctx context.Context, first *batch.Batch) error {
 		return err
 	}
 	defer ids.Release()
-	err = reference.CheckIDs(t.partitioner.Plan(), 0, t.records[0], ids.Values(), first.Rows/checkedKeys|1)
+	err = reference.CheckIDs(t.partitioner.Plan(), 0, t.records[0], ids.Values(), ids.Slots, first.Rows/checkedKeys|1)
 	if err != nil || t.work.routeOnly {
 		return err
 	}
@@ -176,22 +166,29 @@ func (t *trial) verify(ctx context.Context, first *batch.Batch) error {
 	return reference.CheckMove(t.records[0], ids.Values(), moved, parts.Offsets)
 }
 
-// medians times each task once in every round, so that a change in the machine's pace touches them alike.
-func medians(rounds int, tasks ...func() error) ([]float64, error) {
+// medians returns the seconds of the yardstick, and then of each task. They take turns, so that a change in the
+// machine's pace touches them alike. On a simulated device, and with an error, the seconds are 0.
+func (t *trial) medians(ctx context.Context, batches []*batch.Batch, tasks ...func() error) ([]float64, error) {
+	medians := make([]float64, 1+len(tasks))
+	if t.simulated {
+		return medians, nil
+	}
+	y := newYardstick(batches, t.pool, t.threads, t.work.throughStage)
+	defer y.release()
+	tasks = slices.Insert(tasks, 0, func() error { return y.copy(ctx) })
 	times := make([][]float64, len(tasks))
-	for range rounds {
+	for range t.rounds {
 		for i, task := range tasks {
 			start := time.Now()
 			if err := task(); err != nil {
-				return nil, err
+				return medians, err
 			}
 			times[i] = append(times[i], time.Since(start).Seconds())
 		}
 	}
-	middle := make([]float64, len(tasks))
 	for i := range tasks {
 		slices.Sort(times[i])
-		middle[i] = times[i][rounds/2]
+		medians[i] = times[i][t.rounds/2]
 	}
-	return middle, nil
+	return medians, nil
 }

@@ -18,19 +18,13 @@ type yardstick struct {
 	threads int
 }
 
-// destination is where a yardstick writes. It follows the work.
-type destination bool
-
-const (
-	sameMemory     destination = false // for each batch, as a bare call whose result is released
-	distinctMemory destination = true  // as a stream, whose output no cache holds
-)
-
-func newYardstick(batches []*batch.Batch, pool *batch.Pool, threads int, to destination) *yardstick {
-	y, size := &yardstick{batches: batches, pool: pool, threads: threads}, 0
+// newYardstick writes as the work does. Bare calls release each result, and so reuse its memory. A stream does not.
+func newYardstick(batches []*batch.Batch, pool *batch.Pool, threads int, stream bool) *yardstick {
+	y := &yardstick{batches: batches, pool: pool, threads: threads}
+	size := 0
 	for _, b := range batches {
 		at := 0
-		if to == distinctMemory {
+		if stream {
 			at = size
 		}
 		y.starts = append(y.starts, at)
@@ -45,12 +39,12 @@ func (y *yardstick) release() { y.pool.Free(y.room) }
 
 func eachHostBuffer(b *batch.Batch, visit func([]byte)) {
 	for i := 0; b.Device == nil && i < len(b.Columns); i++ {
-		b.Columns[i].EachBuffer(func(slot *batch.Buffer) { visit(batch.Bytes(*slot)) })
+		b.Columns[i].EachBuffer(func(buffer *batch.Buffer) { visit(batch.Bytes(*buffer)) })
 	}
 }
 
-// leastShare is the fewest rows for which the copy wakes another thread.
-const leastShare = 1 << 14
+// leastRowsEach is the fewest rows for which the copy wakes another thread.
+const leastRowsEach = 1 << 14
 
 func (y *yardstick) copy(ctx context.Context) error {
 	for i, b := range y.batches {
@@ -62,16 +56,15 @@ func (y *yardstick) copy(ctx context.Context) error {
 			copied.Release()
 			continue
 		}
-		shares := max(1, min(y.threads, b.Rows/leastShare))
-		parallel.Each(shares, func(share int) { y.copyShare(b, y.starts[i], share, shares) })
+		threads := max(1, min(y.threads, b.Rows/leastRowsEach))
+		parallel.Each(threads, func(thread int) {
+			at := y.starts[i]
+			eachHostBuffer(b, func(buffer []byte) {
+				from, to := len(buffer)*thread/threads, len(buffer)*(thread+1)/threads
+				copy(y.room[at+from:], buffer[from:to])
+				at += mem.Padded(len(buffer))
+			})
+		})
 	}
 	return nil
-}
-
-func (y *yardstick) copyShare(b *batch.Batch, at, share, shares int) {
-	eachHostBuffer(b, func(buffer []byte) {
-		from, to := len(buffer)*share/shares, len(buffer)*(share+1)/shares
-		copy(y.room[at+from:], buffer[from:to])
-		at += mem.Padded(len(buffer))
-	})
 }

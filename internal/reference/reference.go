@@ -4,6 +4,7 @@ package reference
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,30 +14,26 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// ID returns the partition of one row of a record, which stands at a position in its stream, by single-key routing.
-func ID(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) (uint32, error) {
-	return routing.Of(plan).StartingAt(position).Route(Key(record, plan.Columns(), row)...)
-}
-
-// Label is [ID] for the partition's label.
+// Label returns that of one row of a record, which stands at a position in its stream, by single-key routing.
 func Label(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) (scheme.Label, error) {
 	label, err := routing.Of(plan).StartingAt(position).Locate(Key(record, plan.Columns(), row)...)
 	return scheme.Label(label), err
 }
 
 // CheckIDs compares every stride-th id with single-key routing, for a record that starts at row first of its stream.
-func CheckIDs(plan *scheme.Plan, first uint64, record arrow.RecordBatch, ids []uint32, stride int) error {
+// Only a sparse plan needs the batch's slots.
+func CheckIDs(plan *scheme.Plan, first uint64, record arrow.RecordBatch, ids []uint32, slots []int64, stride int) error {
 	if len(ids) != int(record.NumRows()) {
 		return fmt.Errorf("%d ids for %d rows", len(ids), record.NumRows())
 	}
 	for row := 0; row < len(ids); row += stride {
-		want, err := ID(plan, first+uint64(row), record, row)
+		want, err := Label(plan, first+uint64(row), record, row)
 		if err != nil {
 			return fmt.Errorf("row %d: %w", row, err)
 		}
-		if ids[row] != want {
-			return fmt.Errorf("row %d, with the key %#v, is in partition %d, not %d",
-				row, Key(record, plan.Columns(), row), ids[row], want)
+		if got := plan.Label(int(ids[row]), slots); got != want {
+			return fmt.Errorf("row %d, with the key %#v, is in partition %v, not %v",
+				row, Key(record, plan.Columns(), row), got, want)
 		}
 	}
 	return nil
@@ -52,7 +49,7 @@ func CheckMove(record arrow.RecordBatch, ids []uint32, moved arrow.RecordBatch, 
 		starts[i] += starts[i-1]
 	}
 	if !slices.Equal(offsets, starts) {
-		return fmt.Errorf("the offsets are not those of the ids")
+		return errors.New("the offsets are not those of the ids")
 	}
 	if moved.NumRows() != record.NumRows() {
 		return fmt.Errorf("%d rows became %d", record.NumRows(), moved.NumRows())
@@ -75,7 +72,8 @@ func CheckRows(record arrow.RecordBatch, origins []int, got arrow.RecordBatch) e
 	for k, column := range got.Columns() {
 		for row, origin := range origins {
 			before = AppendValue(before[:0], record.Column(k).Data(), origin)
-			if after = AppendValue(after[:0], column.Data(), row); !bytes.Equal(before, after) {
+			after = AppendValue(after[:0], column.Data(), row)
+			if !bytes.Equal(before, after) {
 				return fmt.Errorf("column %s (%s): row %d is %q, but its counterpart, row %d, is %q",
 					got.ColumnName(k), column.DataType(), row, after, origin, before)
 			}

@@ -12,7 +12,10 @@ import (
 // exactly when they are the same, bit for bit, however they are laid out.
 func AppendValue(to []byte, data arrow.ArrayData, i int) []byte {
 	i += data.Offset()
-	dataType, buffers, children := storageOf(data.DataType()), data.Buffers(), data.Children()
+	dataType, buffers, children := data.DataType(), data.Buffers(), data.Children()
+	if extension, ok := dataType.(arrow.ExtensionType); ok {
+		dataType = extension.StorageType()
+	}
 	if dataType.ID() == arrow.NULL || buffers[0] != nil && buffers[0].Len() > 0 && bitutil.BitIsNotSet(buffers[0].Bytes(), i) {
 		return append(to, '-')
 	}
@@ -80,13 +83,7 @@ func AppendValue(to []byte, data arrow.ArrayData, i int) []byte {
 	}
 }
 
-func storageOf(dataType arrow.DataType) arrow.DataType {
-	if extension, ok := dataType.(arrow.ExtensionType); ok {
-		return extension.StorageType()
-	}
-	return dataType
-}
-
+// integerAt returns element i of a buffer of signed integers that are width bytes each.
 func integerAt(data []byte, width, i int) int {
 	var word [8]byte
 	copy(word[8-width:], data[i*width:])

@@ -78,7 +78,8 @@ func appendLetters(to []byte, r *rand.Rand, least, most int) []byte {
 		if i%10 == 0 {
 			digits = r.Uint64()
 		}
-		to, digits = append(to, 'a'+byte(digits%26)), digits/26
+		to = append(to, 'a'+byte(digits%26))
+		digits /= 26
 	}
 	return to
 }
@@ -87,11 +88,11 @@ func oneOf(words ...string) generator {
 	return text(func(to []byte, r *rand.Rand) []byte { return append(to, words[r.IntN(len(words))]...) })
 }
 
-func withNulls(share float64, values generator) generator {
+func withNulls(fraction float64, values generator) generator {
 	return func(r *rand.Rand, first, n int) *array.Data {
 		data, validity := values(r, first, n), make([]byte, (n+7)/8)
 		for i := range n {
-			bitutil.SetBitTo(validity, i, r.Float64() >= share)
+			bitutil.SetBitTo(validity, i, r.Float64() >= fraction)
 		}
 		buffers := append([]*memory.Buffer{bufferOf(validity)}, data.Buffers()[1:]...)
 		return array.NewData(data.DataType(), n, buffers, nil, n-bitutil.CountSetBits(validity, 0, n), 0)
@@ -117,7 +118,8 @@ func viewed(values generator) generator {
 	return func(r *rand.Rand, first, n int) *array.Data {
 		strings, views := array.NewStringData(values(r, first, n)), make([]arrow.ViewHeader, n)
 		for i := range views {
-			if views[i].SetString(strings.Value(i)); !views[i].IsInline() {
+			views[i].SetString(strings.Value(i))
+			if !views[i].IsInline() {
 				views[i].SetIndexOffset(0, int32(strings.ValueOffset(i)))
 			}
 		}

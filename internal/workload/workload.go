@@ -67,7 +67,7 @@ var (
 	Views        = Text.withKey("views", viewed(letters("", 8, 32)))
 )
 
-// Workloads in which most rows start as several of a range's boundaries do.
+// Workloads in which most keys have the same prefix as several of a range's boundaries.
 var (
 	ManySites         = Text.withKey("many-sites", urlsOfSites(10_000))
 	CountryNames      = Text.withKey("country-name", text(appendCountry)).withTime()

@@ -64,7 +64,9 @@ func newTrial(t *testing.T, g arrowgen.Generator, rows int, keys, payload []arro
 	t.Cleanup(record.Release)
 	tr := trial{record: record, rule: makeScheme(t, g, record, len(keys)), first: g.Uint64()}
 	plan := must(tr.rule.Bind(record.Schema()))(t)
-	tr.ids = sequence(rows, func(row int) uint32 { return must(reference.ID(plan, tr.first+uint64(row), record, row))(t) })
+	tr.ids = sequence(rows, func(row int) uint32 {
+		return must(routing.Of(plan).StartingAt(tr.first + uint64(row)).Route(reference.Key(record, plan.Columns(), row)...))(t)
+	})
 	return tr
 }
 
@@ -76,7 +78,7 @@ func runTrials(t *testing.T, trials []trial) {
 			name := fmt.Sprintf("%d (%T of %d rows)", i, tr.rule, len(tr.ids))
 			if ids := s.route(tr.rule, tr.record, cleave.StartingAt(tr.first)); !slices.Equal(ids, tr.ids) {
 				plan := must(tr.rule.Bind(tr.record.Schema()))(s)
-				s.Fatalf("trial %s, %s: %v", name, tr.record.Schema(), reference.CheckIDs(plan, tr.first, tr.record, ids, 1))
+				s.Fatalf("trial %s, %s: %v", name, tr.record.Schema(), reference.CheckIDs(plan, tr.first, tr.record, ids, nil, 1))
 			}
 			s.verify(known, name, tr.record, tr.ids, must(s.tryPartition(tr.rule, tr.record, cleave.StartingAt(tr.first)))(s))
 		}
@@ -131,7 +133,7 @@ func TestRoutingPastTheLimitOfMoving(t *testing.T) {
 		} {
 			const first = routing.MaxPartitions - 50
 			plan := must(rule.Bind(record.Schema()))(s)
-			s.check(reference.CheckIDs(plan, first, record, s.route(rule, record, cleave.StartingAt(first)), 1))
+			s.check(reference.CheckIDs(plan, first, record, s.route(rule, record, cleave.StartingAt(first)), nil, 1))
 		}
 	})
 }
