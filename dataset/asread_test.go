@@ -104,7 +104,7 @@ func TestCuDFGoesByTheBytesOfADecimal(t *testing.T) {
 		check(t, w.Close())
 		check(t, out.Close())
 		dir := wantPlaces(t, open(t, Options{}, out.Name()), s, placesOf(t, s, of(read), values))
-		if got := routing.Of(must(open(t, Options{}, dir).Bind(t.Context(), s, ""))).Terms[0].Keys[0].Type.String(); got != read {
+		if got := routing.Of(must(open(t, Options{}, dir).bind(t, s))).Terms[0].Keys[0].Type.String(); got != read {
 			t.Errorf("cuDF reads the split as %s, want %s", got, read)
 		}
 	}
@@ -193,7 +193,7 @@ func TestAColumnThatTheOutputsFolderGivesIsLeftOut(t *testing.T) {
 		if got := open(t, Options{IgnoreFolders: true}, dir).Schema().HasField("day"); got != stored {
 			t.Errorf("%s: that its files have the column is %v", name, got)
 		}
-		_, records := open(t, Options{}, dir).Select(t.Context(), "day")
+		records := open(t, Options{}, dir).column(t, "day")
 		for record, err := range records {
 			if day := must(record, err).Column(0).(*array.Int32); day.Value(0) != 1 {
 				t.Errorf("%s: the days are %v", name, day)

@@ -17,6 +17,8 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
+func changeTime(info os.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
+
 // manyNumbers returns a record that is larger than any buffer on its way.
 func manyNumbers(first int64) arrow.RecordBatch {
 	values := make([]int64, 20_000)
@@ -55,13 +57,13 @@ func TestAFileThatChangesIsAnError(t *testing.T) {
 				check(t, os.Chtimes(path, old, old))
 				if how == "as standard input" {
 					asStdin(t, path)
-					path = Stdin
+					path = "-"
 				}
 				in, pending := open(t, Options{}, path), how == "during a pass"
 				if !pending {
 					check(t, change())
 				}
-				err := in.each(t.Context(), func(arrow.RecordBatch) error {
+				err := in.files.Each(t.Context(), func(arrow.RecordBatch) error {
 					if !pending {
 						return errors.New("rows were read after the change")
 					}
@@ -83,11 +85,12 @@ func TestABackupMayLinkToAFileThatIsBeingRead(t *testing.T) {
 		"protected": func() error { return os.Chmod("protected", 0o400) },
 	} {
 		in := open(t, Options{}, save(t, name, parquetFile, numbers(1)))
+		found := must(os.Stat(name))
 		check(t, touch())
-		for found := in.files[0].info; changeTime(must(os.Stat(name))) == changeTime(found); { // until the clock has moved
+		for changeTime(must(os.Stat(name))) == changeTime(found) { // until the clock has moved
 			check(t, os.Chown(name, -1, -1))
 		}
-		check(t, in.each(t.Context(), func(arrow.RecordBatch) error { return nil }))
+		check(t, in.files.Each(t.Context(), func(arrow.RecordBatch) error { return nil }))
 	}
 }
 
@@ -111,7 +114,7 @@ func TestAFailedReadIsNotDamage(t *testing.T) {
 		stdin := asStdin(t, save(t, "in", c, manyNumbers(1), manyNumbers(1)))
 		unreadable := must(os.OpenFile("in", os.O_WRONLY, 0))
 		defer unreadable.Close()
-		err := open(t, Options{}, Stdin).each(t.Context(), func(arrow.RecordBatch) error {
+		err := open(t, Options{}, "-").files.Each(t.Context(), func(arrow.RecordBatch) error {
 			return syscall.Dup3(int(unreadable.Fd()), int(stdin.Fd()), 0)
 		})
 		if !errors.Is(err, syscall.EBADF) || err.Error() != "standard input: bad file descriptor" {
@@ -124,7 +127,7 @@ func TestStandardInputStartsWhereItWasLeft(t *testing.T) {
 	t.Chdir(t.TempDir())
 	content := append([]byte("header"), must(os.ReadFile(save(t, "in", parquetFile, numbers(1))))...)
 	must(asStdin(t, saveBytes(t, "in", content)).Seek(int64(len("header")), io.SeekStart))
-	wantNumbers(t, []string{Stdin}, 1)
+	wantNumbers(t, []string{"-"}, 1)
 }
 
 func TestOneProducerMayWritePipesInAnyOrder(t *testing.T) {
@@ -152,7 +155,7 @@ func TestOneProducerMayWritePipesInAnyOrder(t *testing.T) {
 		check(t, err)
 		defer in.Close()
 		var got []int64
-		check(t, in.each(ctx, func(record arrow.RecordBatch) error {
+		check(t, in.files.Each(ctx, func(record arrow.RecordBatch) error {
 			got = append(got, record.Column(0).(*array.Int64).Values()...)
 			return nil
 		}))

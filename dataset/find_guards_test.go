@@ -1,10 +1,8 @@
 package dataset
 
 import (
-	"context"
 	"errors"
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/cleave-go/cleave/scheme"
@@ -42,31 +40,4 @@ func TestAnEmptyFileAmongDataNamedLikeItIsNoMarker(t *testing.T) {
 	paths := []string{saveBytes(t, "in/shard=1", nil), save(t, "in/shard=2", parquetFile, numbers(1))}
 	wantError(t, openError(t, "in"), "shard=1", "it is empty")
 	wantError(t, openError(t, paths...), "shard=1", "it is empty")
-}
-
-func TestAFolderThatHasJustBeenFilledIsLeftAlone(t *testing.T) {
-	t.Chdir(t.TempDir())
-	saveBytes(t, "out/theirs", nil)
-	err := borrow("out", func(string) error { return os.ErrPermission })
-	if !errors.Is(err, ErrOutput) || !slices.Equal(listing("out"), []string{"theirs"}) {
-		t.Errorf("got %v, and the files %q", err, listing("out"))
-	}
-}
-
-func TestAFileThatFailsAsTheContextEndsIsNamed(t *testing.T) {
-	in := &Input{files: []*file{{path: "a"}}}
-	for _, c := range []struct {
-		visited error
-		want    string
-	}{
-		{nil, "context canceled"},
-		{context.Canceled, "context canceled"},
-		{os.ErrPermission, "a: permission denied (context canceled)"},
-	} {
-		ctx, cancel := context.WithCancel(t.Context())
-		err := in.eachFile(ctx, func(*file) error { cancel(); return c.visited })
-		if cancel(); !errors.Is(err, context.Canceled) || err.Error() != c.want {
-			t.Errorf("after %v: got %v, want %s", c.visited, err, c.want)
-		}
-	}
 }

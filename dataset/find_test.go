@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/internal/cmdinput"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -36,7 +38,7 @@ func TestAGovernedTableIsRefusedHoweverItIsReached(t *testing.T) {
 	for log, want := range map[string]string{
 		"_delta_log/00000000000000000001.json": "a Delta table", "_spark_metadata/0": "a Spark stream",
 	} {
-		root := must(realPath(t.TempDir()))
+		root := must(local.RealPath(t.TempDir()))
 		t.Chdir(root)
 		saveBytes(t, "lake/it's/"+log, nil)
 		save(t, "lake/it's/a.parquet", parquetFile, numbers(1, 2))
@@ -68,7 +70,7 @@ func TestAGovernedTableIsRefusedHoweverItIsReached(t *testing.T) {
 		t.Chdir("folder")
 		refused(".", "b.parquet", "..", "../day=2")
 		asStdin(t, "b.parquet")
-		wantNumbers(t, []string{Stdin}, 3)
+		wantNumbers(t, []string{"-"}, 3)
 	}
 }
 
@@ -146,7 +148,7 @@ func TestOnlyLocalPathsAreTaken(t *testing.T) {
 		_, _, verifying := Verify(t.Context(), path, nil, 0)
 		_, reading := ReadScheme(path)
 		for _, err := range []error{
-			openError(t, path), CheckOutput(in, path, false), splitting, Route(t.Context(), in, s, path, nil), verifying, reading,
+			openError(t, path), cmdinput.Of(in).CheckOutput(path, false), splitting, Route(t.Context(), in, s, path, nil), verifying, reading,
 		} {
 			wantError(t, err, want)
 		}

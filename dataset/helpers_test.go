@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,8 +12,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/dataset/internal/keys"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 func must[T any](v T, err error) T {
@@ -53,12 +56,26 @@ func saveBytes(t *testing.T, path string, content []byte) string {
 	return path
 }
 
+// A container is the way in which a file holds its records.
+type container uint8
+
+const (
+	parquetFile container = iota
+	ipcFile
+	ipcStream
+)
+
+const folderNull = "__HIVE_DEFAULT_PARTITION__"
+
 // save writes each record as a row group or a record batch, and returns the path.
 func save(t *testing.T, path string, c container, records ...arrow.RecordBatch) string {
 	t.Helper()
 	out := must(os.Create(saveBytes(t, path, nil)))
 	defer out.Close()
-	var w tableWriter
+	var w interface {
+		Write(...arrow.RecordBatch) error
+		Close() error
+	}
 	switch schema := records[0].Schema(); c {
 	case parquetFile:
 		w = must(parquet.NewTemplate(schema, parquet.WriteOptions{Codec: "none", Threads: 1})).NewWriter(out)
@@ -68,7 +85,7 @@ func save(t *testing.T, path string, c container, records ...arrow.RecordBatch) 
 		w = must(ipcfile.NewTemplate(schema, "none")).NewStream(out)
 	}
 	for _, record := range records {
-		if l, ok := w.(learner); ok {
+		if l, ok := w.(*ipcfile.Writer); ok {
 			check(t, l.Learn(record))
 		}
 	}
@@ -85,6 +102,20 @@ func open(t *testing.T, options Options, paths ...string) *Input {
 	check(t, err)
 	t.Cleanup(in.Close)
 	return in
+}
+
+// column yields records of one column.
+func (in *Input) column(t *testing.T, name string) iter.Seq2[arrow.RecordBatch, error] {
+	return (&Input{files: in.files.Select(name)}).Records(t.Context())
+}
+
+// bind returns the plan of a split into the input's own format.
+func (in *Input) bind(t *testing.T, s scheme.Scheme) (*scheme.Plan, error) {
+	b, err := keys.Bind(t.Context(), in.files, s, in.files.Format())
+	if err != nil {
+		return nil, err
+	}
+	return b.Plan, nil
 }
 
 // rowsOf returns bytes that stand for each row.

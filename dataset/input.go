@@ -1,22 +1,40 @@
+// Package dataset reads tables from Parquet and Arrow IPC files, and writes their partitions back as files.
+//
+// [Open] makes one [Input] of files, folders and pipes. [Route] adds each row's partition to it, [Split] writes one
+// file for each partition with a [Manifest], and [Verify] checks such a folder. What they write appears whole or not
+// at all.
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
+	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/governed"
-	"github.com/cleave-go/cleave/dataset/internal/parquet"
-	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/dataset/internal/output"
+	"github.com/cleave-go/cleave/internal/cmdinput"
 )
 
-// DefaultBatchBytes is the default of [Options.BatchBytes].
-const DefaultBatchBytes = 16 << 20
+// Errors of this package, for [errors.Is]. Their messages name the file.
+var (
+	// ErrFormat marks a file that is neither Parquet nor Arrow IPC.
+	ErrFormat = input.ErrFormat
+	// ErrSchema marks a file that cannot be in one table with the files before it.
+	ErrSchema = input.ErrSchema
+	// ErrGoverned marks a file that a log governs, such as one of a Delta table, or that its writer has not committed.
+	ErrGoverned = governed.Err
+	// ErrChanged marks a file that was replaced, altered or removed after [Open] had found it.
+	ErrChanged = input.ErrChanged
+	// ErrOutput marks an output path that cannot be used, or holds something which must not be replaced.
+	ErrOutput = output.ErrOutput
+	// ErrManifest marks a manifest that is damaged, or of a version that this release cannot read.
+	ErrManifest = manifest.Err
+)
 
 // Options configure an [Input]. The zero value is the default.
 type Options struct {
@@ -24,8 +42,8 @@ type Options struct {
 	Allocator memory.Allocator
 	// Threads is the most that decode at once. The default is GOMAXPROCS.
 	Threads int
-	// BatchBytes is about the size of the records that are read from Parquet. Those of Arrow IPC come as they are,
-	// unless they pass the limit of [Memory.Options], or their added and converted columns would take more than this.
+	// BatchBytes is about the size of the records that are read from Parquet, 16 MiB by default. Those of Arrow IPC come
+	// as they are, unless they pass the limit of [Memory.Options], or their added and converted columns would take more.
 	BatchBytes int
 	// IgnoreFolders leaves out the columns that folders named key=value, or a pandas index, would add.
 	IgnoreFolders bool
@@ -36,86 +54,43 @@ type Options struct {
 // An Input is one table, held in any number of files. It has at most one of them open, apart from pipes. It is not
 // safe for concurrent use.
 type Input struct {
-	options Options
-	files   []*file
-	survey  parquet.Survey
-	table   *unify.Table
-	notes   map[*file]fileNotes
-	stored  []arrow.Field // the columns that any file has
-	schema  *arrow.Schema // those, then what only their folders add
-	at      position
+	files *input.Input
+	handle
 }
 
-// Open finds the files at paths, in that order. A path is a file, a pipe, [Stdin], or a folder, which is read in the
-// order of its names, without those that start with "_" or ".". Pipes are read for as long as ctx lasts.
+// Open finds the files at paths, in that order. A path is a file, a pipe, "-" for standard input, or a folder, which is
+// read in the order of its names, without those that start with "_" or ".". Pipes are read for as long as ctx lasts.
 //
 // Columns are matched by name, are null where a file lacks them, and have a type that holds those of all the files.
 // Files that cannot be one table are an [ErrSchema], as is, when it is read, a value that its new type would change.
 func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
-	return openChecked(ctx, paths, options, new(governed.Survey).Check)
-}
-
-// openChecked is [Open] for files that pass a check, as in [findFiles].
-func openChecked(ctx context.Context, paths []string, options Options, check func(path string) error) (*Input, error) {
-	if options.Threads < 0 || options.BatchBytes < 0 {
-		return nil, errors.New("the threads and the bytes in a batch cannot be negative")
-	}
-	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	options.BatchBytes = cmp.Or(options.BatchBytes, DefaultBatchBytes)
-	if options.Allocator == nil {
-		options.Allocator = memory.NewGoAllocator()
-	}
-	files, err := findFiles(paths, check)
+	files, err := input.Open(ctx, paths, input.Options(options))
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{options: options, files: files, survey: parquet.Survey{}}
-	if err := in.inspect(ctx); err != nil {
-		in.Close()
-		return nil, err
-	}
-	return in, nil
-}
-
-// eachFile names the file in any error but that of ctx. If a file fails as ctx ends, the error is both.
-func (in *Input) eachFile(ctx context.Context, visit func(*file) error) error {
-	for _, f := range in.files {
-		err := visit(f)
-		switch cause := context.Cause(ctx); {
-		case cause == nil && err == nil:
-		case cause == nil:
-			return &FileError{f.path, err}
-		case err == nil || errors.Is(err, cause) || errors.Is(err, ctx.Err()):
-			return cause
-		default:
-			return fmt.Errorf("%w (%w)", &FileError{f.path, err}, cause)
-		}
-	}
-	return nil
-}
-
-// only returns an input of one of the files, which can be read beside the others.
-func (in *Input) only(i int) *Input {
-	return &Input{
-		options: in.options, files: in.files[i : i+1],
-		survey: in.survey, table: in.table, notes: in.notes, stored: in.stored, schema: in.schema,
-	}
+	return &Input{files, cmdinput.HandleOf(&forCommands{Input: files})}, nil
 }
 
 // Schema returns the columns of every record.
-func (in *Input) Schema() *arrow.Schema { return in.schema }
+func (in *Input) Schema() *arrow.Schema { return in.files.Schema }
 
-// Format returns the format of the first file.
-func (in *Input) Format() Format { return in.files[0].container.format() }
+var errStopped = errors.New("the loop has ended")
 
-// Keep copies any pipes into temporary files, so that the input can be read more than once.
-func (in *Input) Keep(ctx context.Context) error {
-	return in.eachFile(ctx, func(f *file) error { return f.keep(in.options.TempDir) })
+// Records yields the rows in order, and ends after an error. No record is empty. Each is released when its turn ends:
+// retain it to keep it. A pipe can be read only once.
+func (in *Input) Records(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		err := in.files.Each(ctx, func(record arrow.RecordBatch) error {
+			if !yield(record, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
 }
 
 // Close lets go of pipes and their copies. Records stay valid.
-func (in *Input) Close() {
-	for _, f := range in.files {
-		f.close()
-	}
-}
+func (in *Input) Close() { in.files.Close() }

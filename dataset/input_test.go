@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/cleave-go/cleave/dataset/internal/local"
 )
 
 func TestAFolderIsReadInOrderByContent(t *testing.T) {
@@ -51,9 +53,9 @@ func TestBadInputsAreNamed(t *testing.T) {
 	} {
 		in, err := Open(t.Context(), []string{good, path}, Options{})
 		if err == nil {
-			err = in.preview(t.Context(), func(arrow.RecordBatch) error { return nil })
+			err = in.files.Preview(t.Context(), func(arrow.RecordBatch) error { return nil })
 		}
-		if e, ok := errors.AsType[*FileError](err); !ok || !strings.HasPrefix(e.Path, path) {
+		if e, ok := errors.AsType[*local.Error](err); !ok || !strings.HasPrefix(e.Path, path) {
 			t.Errorf("%v does not name %s", err, path)
 		}
 		wantError(t, err, want)
@@ -83,7 +85,7 @@ func TestFoldersBecomeColumns(t *testing.T) {
 				record.Retain()
 				pieces = append(pieces, record.Column(last))
 			}
-			field, values := in.Schema().Field(last), must(array.Concatenate(pieces, in.options.Allocator))
+			field, values := in.Schema().Field(last), must(array.Concatenate(pieces, in.files.Options.Allocator))
 			if got := field.Name + " " + field.Type.String() + " " + values.String(); got != want || last > 1 {
 				t.Errorf("got %s in column %d, want %s", got, last, want)
 			}

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 func TestAFilePastItsLimitIsNotRead(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, name := range []string{"scheme.json", ManifestName} {
+	for _, name := range []string{"scheme.json", manifest.Name} {
 		check(t, os.Truncate(saveBytes(t, name, nil), 300<<20))
 	}
 	opened := must(os.Open("scheme.json"))
@@ -22,10 +23,10 @@ func TestAFilePastItsLimitIsNotRead(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	_, named := ReadScheme("scheme.json")
 	_, given := scheme.Read(opened)
-	_, manifest := ReadManifest(".")
+	_, stored := ReadManifest(".")
 	runtime.ReadMemStats(&after)
-	if !errors.Is(named, scheme.ErrLimit) || !errors.Is(given, scheme.ErrLimit) || !errors.Is(manifest, ErrManifest) {
-		t.Errorf("got %v, %v and %v", named, given, manifest)
+	if !errors.Is(named, scheme.ErrLimit) || !errors.Is(given, scheme.ErrLimit) || !errors.Is(stored, ErrManifest) {
+		t.Errorf("got %v, %v and %v", named, given, stored)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {
 		t.Errorf("refusing them took %d bytes", used)

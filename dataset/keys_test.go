@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -73,9 +74,9 @@ func splitRows(t *testing.T, in *Input, s scheme.Scheme, format Format) (dir str
 	labels := make([]scheme.Label, m.Rows)
 	for _, part := range m.Files {
 		written := open(t, Options{}, filepath.Join(dir, part.Name))
-		if got, want := keyTypeOf(written.schema.Field(0), nil), keyTypeOf(in.schema.Field(0), nil); !got.equal(want) ||
-			written.schema.NumFields() != 2 || got.Name != "k" {
-			t.Errorf("the files have %s, want k as %s and one more column", written.schema, want)
+		if got, want := manifest.KeyTypeOf(written.Schema().Field(0), nil), manifest.KeyTypeOf(in.Schema().Field(0), nil); !got.Equal(want) ||
+			written.Schema().NumFields() != 2 || got.Name != "k" {
+			t.Errorf("the files have %s, want k as %s and one more column", written.Schema(), want)
 		}
 		for record, err := range written.Records(t.Context()) {
 			for _, row := range must(record, err).Column(1).(*array.Int64).Values() {
@@ -100,9 +101,9 @@ func routeRows(t *testing.T, in *Input, s scheme.Scheme) string {
 // forgetKeys leaves a manifest as the first release wrote it.
 func forgetKeys(t *testing.T, dir string) {
 	t.Helper()
-	m := must(ReadManifest(dir))
+	m := must(manifest.Read(dir))
 	m.Keys = nil
-	check(t, m.write(dir))
+	check(t, m.Write(dir))
 }
 
 func TestASecondTableMeetsTheFirst(t *testing.T) {
@@ -155,7 +156,7 @@ func TestASecondTableMeetsTheFirst(t *testing.T) {
 				if a, b := must(ReadManifest(dir)).Fingerprint, must(ReadManifest(other)).Fingerprint; a != b {
 					t.Errorf("by the %s manifest, the fingerprints are %s and %s", age, a, b)
 				}
-				if _, err := s.Bind(in.schema); !errors.Is(err, scheme.ErrType) {
+				if _, err := s.Bind(in.Schema()); !errors.Is(err, scheme.ErrType) {
 					t.Errorf("by the %s manifest, binding the keys as they are gives %v", age, err)
 				}
 				if c.first.key.Type.ID() == arrow.DURATION { // which the first release placed otherwise
@@ -185,7 +186,7 @@ func TestKeysThatMeetAsTheyAreKeepTheirRange(t *testing.T) {
 		if got, want := routeRows(t, in, s), routeRows(t, in, c.scheme); got != want {
 			t.Errorf("%v: got %s, want %s", c.scheme, got, want)
 		}
-		must(s.Bind(in.schema))
+		must(s.Bind(in.Schema()))
 	}
 }
 
@@ -220,11 +221,11 @@ func TestAnOldManifestAloneGoesByItsFingerprint(t *testing.T) {
 	dir, want := splitRows(t, first, hashK(scheme.Spark), "")
 	forgetKeys(t, dir)
 	wantSound(t, dir)
-	s := must(ReadScheme(saveBytes(t, filepath.Join(t.TempDir(), "copy.json"), must(os.ReadFile(filepath.Join(dir, ManifestName))))))
+	s := must(ReadScheme(saveBytes(t, filepath.Join(t.TempDir(), "copy.json"), must(os.ReadFile(filepath.Join(dir, manifest.Name))))))
 	if got := routeRows(t, first, s); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	_, err := saved(t, ipcFile, keyed(of("int32"), "[1]")).Bind(t.Context(), s, "")
+	_, err := saved(t, ipcFile, keyed(of("int32"), "[1]")).bind(t, s)
 	wantError(t, err, "copy.json", "does not record their types")
 }
 
@@ -233,14 +234,14 @@ func TestTheManifestRecordsKeyTypes(t *testing.T) {
 		arrow.Field{Name: "waits", Type: arrow.ListOf(arrow.FixedWidthTypes.Duration_ms)},
 		arrow.Field{Name: "name", Type: arrow.BinaryTypes.StringView})}
 	dir, _ := splitRows(t, saved(t, ipcFile, keyed(key, `[{"waits": [1], "name": "a"}]`)), hashK(scheme.Spark), Parquet)
-	m := must(ReadManifest(dir))
+	m := must(manifest.Read(dir))
 	const want = `[{"name":"k","type":"struct","items":[{"name":"waits","type":"list","items":` +
 		`[{"type":"duration[ms]","as_integer":true}]},{"name":"name","type":"utf8"}]}]`
 	if got := string(must(json.Marshal(m.Keys))); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	m.Keys[0].Items[0].Items[0].AsInteger = false
-	check(t, m.write(dir))
+	check(t, m.Write(dir))
 	_, problems, err := Verify(t.Context(), dir, nil, 0)
 	if got := fmt.Sprint(problems); err != nil || !strings.Contains(got, "its fingerprint is not that of") {
 		t.Errorf("with other types, verifying gives %s and %v", got, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -32,7 +33,7 @@ func TestFilesMustAgreeOnTheOrderOfCategories(t *testing.T) {
 			"high low": `orders "high" before "low"`, "low lower mid": `orders "lower" before "mid"`,
 		} {
 			in := open(t, checkedOptions(t, 0), first, file("second", ipcFile, second))
-			err := in.each(t.Context(), func(arrow.RecordBatch) error { return nil })
+			err := in.files.Each(t.Context(), func(arrow.RecordBatch) error { return nil })
 			if refusal == "" {
 				check(t, err)
 			} else if wantError(t, err, `second: `, `column "k"`, refusal, "not in first"); !errors.Is(err, ErrSchema) {
@@ -70,7 +71,7 @@ func TestAFoldersTextIsNeverRoundedOrGivenAZone(t *testing.T) {
 		{"timestamp[s,UTC]", "2020-01-01 10:00:00", ""},
 	} {
 		dataType := of(c.dataType).Type
-		got, err := folderColumn(c.text, dataType, 1, memory.DefaultAllocator)
+		got, err := input.FolderColumn(c.text, dataType, 1, memory.DefaultAllocator)
 		if (err != nil) != (c.want == "") ||
 			err == nil && !array.Equal(got, keyed(of(c.dataType), `["`+c.want+`"]`).Column(0)) {
 			t.Errorf("%s as %s is %v, %v", c.text, dataType, got, err)
@@ -113,10 +114,10 @@ func TestAStructKeyWhoseFieldsHaveMovedIsRefused(t *testing.T) {
 	for range 2 {
 		s := must(ReadScheme(dir))
 		for _, moved := range []*Input{pair("b", "a"), pair("B", "A")} {
-			_, err := moved.Bind(t.Context(), s, "")
+			_, err := moved.bind(t, s)
 			wantError(t, err, "but is struct<a: int64, b: int64>")
 		}
-		must(pair("A", "other").Bind(t.Context(), s, ""))
+		must(pair("A", "other").bind(t, s))
 		forgetKeys(t, dir)
 	}
 }

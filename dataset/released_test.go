@@ -35,7 +35,7 @@ func TestReleasedSplitsVerifyAndPlaceOtherTables(t *testing.T) {
 
 func keysIn(t *testing.T, dir, name string) (keys []string) {
 	t.Helper()
-	_, records := open(t, Options{}, filepath.Join(dir, name)).Select(t.Context(), "k")
+	records := open(t, Options{}, filepath.Join(dir, name)).column(t, "k")
 	for record, err := range records {
 		keys = append(keys, rowsOf(must(record, err))...)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/output"
 	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
@@ -70,7 +71,7 @@ func TestEveryRowReachesItsFileInOrder(t *testing.T) {
 	path := save(t, filepath.Join(t.TempDir(), "in"), ipcStream, g.Record(700, types...), g.Record(1, types...), g.Record(500, types...))
 	for name, s := range map[string]scheme.Scheme{
 		"hash":       scheme.Hash{Keys: []string{"c3", "c0"}, Partitions: 5},
-		"two passes": scheme.RoundRobin{Partitions: MinMemory.fanOut(g.Record(0, types...).Schema()) + 2},
+		"two passes": scheme.RoundRobin{Partitions: output.MinMemory.FanOut(g.Record(0, types...).Schema()) + 2},
 		"range": scheme.Range{
 			Keys:       []scheme.SortKey{{Column: "c0", Descending: true}},
 			Boundaries: must(scheme.BoundariesOf(types[:1], []any{5}, []any{5}, []any{-5})),
@@ -203,16 +204,6 @@ func TestAFailedSplitChangesNothing(t *testing.T) {
 		if after := state(); after != before {
 			t.Errorf("%s became %s", before, after)
 		}
-	}
-}
-
-func TestFoldersCanBeExchangedInSteps(t *testing.T) {
-	t.Chdir(t.TempDir())
-	saveBytes(t, "a/1", nil)
-	saveBytes(t, "b/2", nil)
-	check(t, exchangeInSteps("a", "b"))
-	if got := fmt.Sprint(listing("."), listing("a"), listing("b")); got != "[a b] [2] [1]" {
-		t.Error(got)
 	}
 }
 

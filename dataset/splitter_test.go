@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/dataset/internal/output"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
@@ -36,7 +37,7 @@ func TestACrowdedRangeOfPartitionsTakesAnotherPass(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it writes many files")
 	}
-	record := numbers(make([]int64, 1+MinMemory.fanOut(numbers().Schema()))...)
+	record := numbers(make([]int64, 1+output.MinMemory.FanOut(numbers().Schema()))...)
 	path := save(t, filepath.Join(t.TempDir(), "in"), ipcFile, record)
 	wantSplit(t, path, scheme.RoundRobin{Partitions: 1 << 20}, SplitOptions{Memory: MinMemory})
 }

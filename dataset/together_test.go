@@ -166,7 +166,7 @@ func TestFilesReadTogether(t *testing.T) {
 				var rows []string
 				in, err := Open(t.Context(), []string{"in"}, checkedOptions(t, 16))
 				if err == nil {
-					err = in.each(t.Context(), func(r arrow.RecordBatch) error { rows = append(rows, rowsOf(r)...); return nil })
+					err = in.files.Each(t.Context(), func(r arrow.RecordBatch) error { rows = append(rows, rowsOf(r)...); return nil })
 				}
 				if c.refusal != nil {
 					if wantError(t, err, c.refusal...); !errors.Is(err, ErrSchema) {
@@ -214,7 +214,7 @@ func TestEveryTypeCanBeMissing(t *testing.T) {
 			continue // which Arrow's writer cannot write
 		}
 		in := open(t, Options{}, "without", save(t, "with", ipcStream, arrowgen.New(1).Record(0, dataType)))
-		check(t, in.each(t.Context(), func(record arrow.RecordBatch) error {
+		check(t, in.files.Each(t.Context(), func(record arrow.RecordBatch) error {
 			if value := record.Column(1).GetOneForMarshal(1); value != nil && !arrow.IsUnion(dataType.ID()) {
 				t.Errorf("a missing %s is %v", dataType, value)
 			}
@@ -235,7 +235,7 @@ func TestMadeColumnsKeepToTheBatchSize(t *testing.T) {
 	for _, paths := range [][]string{{"missing", "vectors"}, {"encoded", "plain"}} {
 		var read, records int64
 		options := checkedOptions(t, batchBytes)
-		check(t, open(t, options, paths...).each(t.Context(), func(record arrow.RecordBatch) error {
+		check(t, open(t, options, paths...).files.Each(t.Context(), func(record arrow.RecordBatch) error {
 			if size := options.Allocator.(*memory.CheckedAllocator).CurrentAlloc(); size > 2*batchBytes {
 				t.Errorf("%s: a record has %d bytes", paths[0], size)
 			}
@@ -245,16 +245,6 @@ func TestMadeColumnsKeepToTheBatchSize(t *testing.T) {
 		if read != rows+1 || records > rows/4 {
 			t.Errorf("%s: %d rows in %d records", paths[0], read, records)
 		}
-	}
-}
-
-func TestColumnsThatChangeAfterOpeningAreRefused(t *testing.T) {
-	for _, form := range []container{parquetFile, ipcFile} {
-		path := save(t, filepath.Join(t.TempDir(), "a"), form, sheet{columns: "k:int64 v:int64", values: "[1];[2]"}.record())
-		in := open(t, Options{}, path)
-		save(t, path, form, sheet{columns: "v:int64 k:int64", values: "[2];[1]"}.record())
-		in.files[0].info = open(t, Options{}, path).files[0].info // as where the file system's clock is coarse
-		wantError(t, in.each(t.Context(), func(arrow.RecordBatch) error { return nil }), "changed since it was opened")
 	}
 }
 

@@ -117,11 +117,10 @@ func values(t *testing.T, name string, paths ...string) (all []string) {
 	t.Helper()
 	in := must(dataset.Open(t.Context(), paths, dataset.Options{}))
 	defer in.Close()
-	_, records := in.Select(t.Context(), name)
-	for record, err := range records {
+	for record, err := range in.Records(t.Context()) {
 		check(err)
 		for i := range int(record.NumRows()) {
-			all = append(all, record.Column(0).ValueStr(i))
+			all = append(all, record.Column(in.Schema().FieldIndices(name)[0]).ValueStr(i))
 		}
 	}
 	return all

@@ -8,30 +8,30 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cmdinput"
 )
 
-func showSampling(in *dataset.Input) (stop func()) {
+func showSampling(in cmdinput.Input) (stop func()) {
 	return showProgress(func() (float64, string) {
-		share, _ := in.Progress()
-		return share, "sampling"
+		fraction, _ := in.Progress()
+		return fraction, "sampling"
 	})
 }
 
-// showSplitting counts reading and writing for half each. Of a pipe, only the share that has been written is known.
-func showSplitting(in *dataset.Input, progress *dataset.Progress) (stop func()) {
+// showSplitting counts reading and writing for half each. Of a pipe, only the fraction that has been written is known.
+func showSplitting(in cmdinput.Input) (stop func()) {
 	return showProgress(func() (float64, string) {
-		read := progress.Read.Load()
-		share := float64(progress.Written.Load()) / float64(max(read, 1))
+		read := in.Report().Read.Load()
+		fraction := float64(in.Report().Written.Load()) / float64(max(read, 1))
 		if reached, known := in.Progress(); known {
-			share = reached * (1 + share) / 2
+			fraction = reached * (1 + fraction) / 2
 		}
-		return share, counted(read, "row") + " read"
+		return fraction, counted(read, "row") + " read"
 	})
 }
 
 // showProgress draws a bar on standard error, if that is a terminal, until stop is called.
-func showProgress(state func() (share float64, text string)) (stop func()) {
+func showProgress(state func() (fraction float64, text string)) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}
 	}
@@ -48,9 +48,9 @@ func showProgress(state func() (share float64, text string)) (stop func()) {
 				return
 			case <-ticks:
 			}
-			share, text := state()
+			fraction, text := state()
 			bar.Describe(text)
-			_ = bar.Set(min(int(share*steps), steps-1))
+			_ = bar.Set(min(int(fraction*steps), steps-1))
 		}
 	})
 	return func() { close(stopped); drawing.Wait() }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/internal/cmdinput"
 )
 
 type schemeCommand struct {
@@ -33,7 +34,7 @@ func (c *schemeCommand) Run(ctx context.Context) (err error) {
 	}
 	s, err := c.Resolve(ctx, in)
 	if err == nil && in != nil {
-		_, err = in.Bind(ctx, s, "")
+		err = cmdinput.Of(in).CheckScheme(ctx, s)
 	}
 	if err != nil {
 		return err

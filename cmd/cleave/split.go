@@ -14,9 +14,8 @@ import (
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
-	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/cmdinput"
 	"github.com/cleave-go/cleave/internal/sample"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 type splitCommand struct {
@@ -56,7 +55,8 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.Out == "-" {
 		return errors.New("a split is a folder, and cannot go to standard output; name one, or use cleave route")
 	}
-	started, memory := time.Now(), dataset.Memory(c.Memory)
+	started := time.Now()
+	memory := dataset.Memory(c.Memory)
 	limitMemory(memory)
 	engine, err := c.Open(nil)
 	if err != nil {
@@ -70,31 +70,27 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer in.Close()
-	if err := dataset.CheckOutput(in, c.Out, c.Overwrite); err != nil {
+	extra := cmdinput.Of(in)
+	if err := extra.CheckOutput(c.Out, c.Overwrite); err != nil {
 		return err
 	}
 
 	c.SampleBytes = int(min(memory/4, sample.DefaultBytes))
-	c.Sampling = func() func() { return showSampling(in) }
+	c.Sampling = func() func() { return showSampling(extra) }
 	s, err := c.Resolve(ctx, in)
 	if err != nil {
 		return err
 	}
-	plan, err := in.Bind(ctx, s, c.Format)
+	stop := showSplitting(extra)
+	manifest, err := dataset.Split(ctx, in, s, c.Out, dataset.SplitOptions{
+		Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
+	})
+	stop()
 	if err != nil {
 		return err
 	}
-	options := dataset.SplitOptions{
-		Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
-		Progress: new(dataset.Progress),
-	}
-	stop := showSplitting(in, options.Progress)
-	manifest, err := dataset.Split(ctx, in, s, c.Out, options)
-	if stop(); err != nil {
-		return err
-	}
-	noteConversions(plan, in.Schema())
-	result := summarize(c.Out, manifest, plan.Partitions, engine.Choose(nil), time.Since(started))
+	noteConversions(extra.Report().Converted, in.Schema())
+	result := summarize(c.Out, manifest, extra.Report().Plan.Partitions, engine.Choose(nil), time.Since(started))
 	if c.JSON {
 		return printJSON(result)
 	}
@@ -102,15 +98,11 @@ func (c *splitCommand) Run(ctx context.Context) error {
 }
 
 // noteConversions names each key that is placed by another type than its column has.
-func noteConversions(plan *scheme.Plan, stored *arrow.Schema) {
-	var keys []routing.Key
-	for _, term := range routing.Of(plan).Terms {
-		keys = append(keys, term.Keys...)
-	}
+func noteConversions(keys []arrow.Field, stored *arrow.Schema) {
 	for _, key := range keys {
-		if found, _ := stored.FieldsByName(key.Name); key.From == nil && !arrow.TypeEqual(found[0].Type, key.DataType) {
+		if found, _ := stored.FieldsByName(key.Name); !arrow.TypeEqual(found[0].Type, key.Type) {
 			fmt.Fprintln(os.Stderr, cli.Printable(fmt.Sprintf("note: key %q is stored as %s, and placed as %s",
-				key.Name, found[0].Type, key.DataType)))
+				key.Name, found[0].Type, key.Type)))
 		}
 	}
 }

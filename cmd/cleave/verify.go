@@ -38,12 +38,12 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 			cli.Printable(c.Dir), counted(m.Rows, "row"), counted(len(m.Files), "file"))
 	default:
 		for _, problem := range problems {
-			fmt.Fprintln(cli.Stdout, cli.Printable(problem.String()))
+			fmt.Fprintln(cli.Stdout, cli.Printable(problem.File+": "+problem.Cause))
 		}
 	}
 	if len(problems) > 0 {
-		return fmt.Errorf("%s has %s, starting with %s; split the input again",
-			c.Dir, counted(len(problems), "problem"), problems[0])
+		return fmt.Errorf("%s has %s, starting with %s: %s; split the input again",
+			c.Dir, counted(len(problems), "problem"), problems[0].File, problems[0].Cause)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package cli holds what the commands share: the flags that describe a scheme and an engine, and the way they end.
+// Package cli holds what the commands have in common: the flags that describe a scheme and an engine, and how they end.
 package cli
 
 import (
@@ -49,7 +49,7 @@ func Main(name string, grammar any, options ...kong.Option) {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	}, options...)...)
-	if !term.IsTerminal(int(os.Stdout.Fd())) { // whose width kong must see
+	if !term.IsTerminal(int(os.Stdout.Fd())) { // kong needs a terminal's own file to find its width
 		parser.Stdout = Stdout
 	}
 	command, err := parser.Parse(os.Args[1:])

@@ -8,10 +8,14 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset"
-	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/internal/sample"
+	"github.com/cleave-go/cleave/internal/cmdinput"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -131,10 +135,12 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	options := shuffle.SamplerOptions{
 		Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes,
 	}
-	if _, err := sample.OrderOf(options.Keys, in.Schema()); err != nil { // its message lists all the columns
-		return nil, err
+	done := func() {}
+	if f.Sampling != nil {
+		done = f.Sampling()
 	}
-	sampler, err := f.fill(ctx, in, options)
+	sampler, err := cmdinput.Of(in).Sample(ctx, options)
+	done()
 	if err != nil {
 		return nil, err
 	}
@@ -145,64 +151,46 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	return s, nil
 }
 
-// fill shows a new sampler the keys of the whole input.
-func (f *SchemeFlags) fill(ctx context.Context, in *dataset.Input, o shuffle.SamplerOptions) (*shuffle.Sampler, error) {
-	if f.Sampling != nil {
-		defer f.Sampling()()
-	}
-	var names []string
-	for _, key := range o.Keys {
-		names = append(names, key.Column)
-	}
-	schema, records := in.Select(ctx, names...)
-	sampler, err := shuffle.NewSampler(schema, o)
-	if err == nil {
-		err = in.Keep(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for record, err := range records {
-		if err == nil {
-			err = sampler.Add(record)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return sampler, nil
-}
-
 func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error) {
 	in, err := dataset.Open(ctx, []string{path}, dataset.Options{IgnoreFolders: true})
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	var keys []scheme.SortKey
-	fields := in.Schema().Fields()
-	for i := range fields { // they go by position, and their names may repeat
-		fields[i].Name = fmt.Sprint(i + 1)
-		keys = append(keys, scheme.SortKey{Column: fields[i].Name})
-	}
-	order, err := sample.OrderOf(keys, arrow.NewSchema(fields, nil))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var rows []routing.Row
+	var batches []*batch.Batch
+	defer func() { rebatch.Release(batches) }()
 	for record, err := range in.Records(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		for i := range int(record.NumRows()) {
-			row, err := order.Row(record, i)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", path, err)
-			}
-			rows = append(rows, row)
+		b, err := batch.FromRecord(record)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
+		batches = append(batches, b)
 	}
-	return (*scheme.Boundaries)(order.Boundaries(rows)), nil
+	boundaries, err := boundariesOf(ctx, in.Schema(), batches)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return boundaries, nil
+}
+
+func boundariesOf(ctx context.Context, schema *arrow.Schema, batches []*batch.Batch) (*scheme.Boundaries, error) {
+	if len(batches) == 0 {
+		return scheme.NewBoundaries(array.NewRecordBuilder(memory.DefaultAllocator, schema).NewRecordBatch())
+	}
+	whole, err := cleave.Default().Concat(ctx, batches...)
+	if err != nil {
+		return nil, err
+	}
+	defer whole.Release()
+	record, err := whole.Record()
+	if err != nil {
+		return nil, err
+	}
+	defer record.Release()
+	return scheme.NewBoundaries(record)
 }
 
 func systemNames() string {

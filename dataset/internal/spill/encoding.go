@@ -53,8 +53,8 @@ func (e *encoder) batch(b *batch.Batch) {
 func (e *encoder) column(c *batch.Column, whole bool) {
 	e.number(c.Offset)
 	e.number(c.Nulls)
-	for _, slot := range reshape.Buffers(c) {
-		e.buffer(*slot)
+	for _, buffer := range reshape.Buffers(c) {
+		e.buffer(*buffer)
 	}
 	e.number(len(c.Data))
 	for _, data := range c.Data {
@@ -148,8 +148,8 @@ func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Ba
 
 func (d *decoder) column(c *batch.Column, whole bool) {
 	c.Offset, c.Nulls = d.number(), d.number()
-	for _, slot := range reshape.Buffers(c) {
-		*slot = d.buffer()
+	for _, buffer := range reshape.Buffers(c) {
+		*buffer = d.buffer()
 	}
 	c.Data = nil
 	for range d.number() {

@@ -63,7 +63,7 @@ func same(a, b batch.Child) bool {
 
 // Compact returns a checked copy of what a piece uses, which the caller releases.
 func (s *Spill) Compact(ctx context.Context, piece *batch.Batch) (*batch.Batch, error) {
-	compact, err := s.engine.Compact(ctx, piece)
+	compact, err := s.compact(ctx, piece)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func (s *Spill) adopt(ctx context.Context, dictionaries []batch.Child) error {
 				return err
 			}
 			next.size += size
-			next.Entries, next.Weight = next.Entries+int64(d.Len), next.Weight+indexed(size, d.Len)
+			next.Entries += int64(d.Len)
+			next.Weight += indexed(size, d.Len)
 		}
 	}
 	next.dictionaries = retained(dictionaries)
@@ -119,7 +120,7 @@ func (s *Spill) check(ctx context.Context, d batch.Child) (size int, _ error) {
 	if err := s.budget.CheckDictionary(fmt.Sprintf("the ordered dictionary %q", d.Name), reshape.Size(b.Columns...), d.Len, 3); err != nil {
 		return 0, err
 	}
-	compact, err := s.engine.Compact(ctx, b)
+	compact, err := s.compact(ctx, b)
 	if err == nil {
 		compact.Release()
 	}
@@ -135,7 +136,8 @@ func (s *Spill) storeLegend() stash.Extent {
 		size, _ := s.encoder.flush(s.buffered)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.legend.at, s.size = stash.Extent{At: s.size, Size: size}, s.size+size
+		s.legend.at = stash.Extent{At: s.size, Size: size}
+		s.size += size
 	}
 	return s.legend.at
 }
@@ -146,7 +148,8 @@ func (s *Spill) loadLegend(at stash.Extent) (legend, error) {
 	if s.legend.at == at {
 		l.dictionaries = retained(s.legend.dictionaries)
 	}
-	if s.mu.Unlock(); l.dictionaries != nil {
+	s.mu.Unlock()
+	if l.dictionaries != nil {
 		return l, nil
 	}
 	err := s.read(at, func(d *decoder) {

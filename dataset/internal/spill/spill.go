@@ -3,15 +3,14 @@ package spill
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
-	"iter"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -21,7 +20,7 @@ import (
 // their number, and none repeats the schema or an ordered dictionary. One goroutine adds pieces; any may read those
 // that were flushed.
 type Spill struct {
-	engine  *cleave.Engine
+	compact Compactor
 	budget  stash.Budget
 	file    *os.File
 	discard func(f *os.File, at, size int64)
@@ -35,6 +34,9 @@ type Spill struct {
 	mu     sync.Mutex // for changing the legend, and for reading it on other goroutines
 	legend legend     // of the last piece
 }
+
+// A Compactor returns a checked copy of what a batch uses.
+type Compactor func(context.Context, *batch.Batch) (*batch.Batch, error)
 
 // An Extent is where a piece is: the extent of the one before, and then its encoding. It is zero for none.
 type Extent struct {
@@ -53,9 +55,9 @@ type Chain struct {
 }
 
 // New takes over an empty file, of which discard gives back a part. Close the spill.
-func New(file *os.File, engine *cleave.Engine, budget stash.Budget, discard func(f *os.File, at, size int64)) *Spill {
+func New(file *os.File, compact Compactor, budget stash.Budget, discard func(f *os.File, at, size int64)) *Spill {
 	buffered := bufio.NewWriterSize(file, 256<<10)
-	return &Spill{engine: engine, budget: budget, file: file, discard: discard, buffered: buffered}
+	return &Spill{compact: compact, budget: budget, file: file, discard: discard, buffered: buffered}
 }
 
 // Close gives back the disk space. Pieces that were loaded stay valid.
@@ -100,7 +102,8 @@ func (s *Spill) Groups(c Chain, weight int64) ([][]Extent, error) {
 		if room < e.Weight {
 			groups, room = append(groups, nil), weight
 		}
-		groups[len(groups)-1], room = append(groups[len(groups)-1], e), room-e.Weight
+		groups[len(groups)-1] = append(groups[len(groups)-1], e)
+		room -= e.Weight
 	}
 	return groups, nil
 }
@@ -134,32 +137,27 @@ func (s *Spill) read(e stash.Extent, use func(*decoder)) error {
 	return err
 }
 
-// Drain yields the pieces of a chain, which cannot be read again.
-func (s *Spill) Drain(c Chain) iter.Seq2[arrow.RecordBatch, error] {
-	return func(yield func(arrow.RecordBatch, error) bool) {
-		turn := func(one []Extent) bool {
-			pieces, err := s.Load(one)
-			var record arrow.RecordBatch
-			if s.Discard(one); err == nil {
-				defer pieces[0].Release()
-				record, err = pieces[0].Record()
-			}
-			if err == nil {
-				defer record.Release()
-			}
-			return yield(record, err) && err == nil
-		}
-		singles, err := s.Groups(c, 0)
+// Drain lends visit the pieces of a chain, which cannot be read again.
+func (s *Spill) Drain(c Chain, visit func(arrow.RecordBatch) error) error {
+	lend := func(one []Extent) error {
+		pieces, err := s.Load(one)
+		s.Discard(one)
 		if err != nil {
-			yield(nil, err)
-			return
+			return err
 		}
-		for _, one := range singles {
-			if !turn(one) {
-				return
-			}
+		defer pieces[0].Release()
+		record, err := pieces[0].Record()
+		if err != nil {
+			return err
 		}
+		defer record.Release()
+		return visit(record)
 	}
+	singles, err := s.Groups(c, 0)
+	for i := 0; i < len(singles) && err == nil; i++ {
+		err = lend(singles[i])
+	}
+	return err
 }
 
 // Discard gives back the space of pieces that will not be read again, where that is worth a system call.

@@ -31,7 +31,7 @@ func must[T any](v T, err error) T {
 func open(t *testing.T) *Spill {
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	engine := must(cleave.Open(cleave.Options{Backend: cleave.CPU, Allocator: allocator}))
-	s := New(must(os.CreateTemp(t.TempDir(), "")), engine, stash.BudgetOf(allocator), func(*os.File, int64, int64) {})
+	s := New(must(os.CreateTemp(t.TempDir(), "")), engine.Compact, stash.BudgetOf(allocator), func(*os.File, int64, int64) {})
 	t.Cleanup(func() { s.Close(); engine.Close(); allocator.AssertSize(t, 0) })
 	return s
 }
@@ -70,9 +70,10 @@ func TestPiecesOfEveryTypeComeBack(t *testing.T) {
 	}
 	for i, chain := range chains {
 		var got []byte
-		for record, err := range s.Drain(chain) {
-			got = appendValues(got, must(record, err))
-		}
+		must(0, s.Drain(chain, func(record arrow.RecordBatch) error {
+			got = appendValues(got, record)
+			return nil
+		}))
 		if !bytes.Equal(got, want[i]) {
 			t.Errorf("chain %d has other values", i)
 		}
@@ -100,12 +101,13 @@ func TestAnOrderedDictionaryIsStoredOnce(t *testing.T) {
 	if size := must(s.file.Stat()).Size(); size > 14_000+100*100 {
 		t.Errorf("the file has %d bytes", size)
 	}
-	for record, err := range s.Drain(chain) {
-		column := must(record, err).Column(0).(*array.Dictionary)
+	must(0, s.Drain(chain, func(record arrow.RecordBatch) error {
+		column := record.Column(0).(*array.Dictionary)
 		if column.Dictionary().Len() != 1000 || column.ValueStr(0) != "0000000007" {
 			t.Fatalf("got %s of %d entries", column.ValueStr(0), column.Dictionary().Len())
 		}
-	}
+		return nil
+	}))
 }
 
 func TestAnOrderedDictionaryIsChecked(t *testing.T) {

@@ -25,7 +25,7 @@ type spark struct {
 func (s *spark) add(f *file) {
 	s.calendars.add(f)
 	if text := valueOf(f.metadata, SparkSchemaKey); text != "" {
-		s.columns.add(f, []byte(text), func() object { return byMember(parseObject(text)["fields"], "name") })
+		s.columns.add(f, []byte(text), func() object { return sparkColumns(text) })
 	}
 }
 
@@ -81,14 +81,23 @@ func lostToSpark(d *description, cause arrow.Field) error {
 
 const plainToSpark = "values that are plain to Spark"
 
+const collationsMark = `"__COLLATIONS":`
+
 // sparkMarks matches the intervals and the collations, at any depth, in the canonical description of a column.
-var sparkMarks = regexp.MustCompile(`[tT]ype":"interval|"__COLLATIONS":\{[^}]*\}`)
+var sparkMarks = regexp.MustCompile(`[tT]ype":"interval|` + collationsMark + `\{[^}]*\}`)
+
+// IsCollated reports whether Spark has noted a collation for a column, or for any string within it.
+func IsCollated(m arrow.Metadata, column string) bool {
+	return strings.Contains(canonical(string(sparkColumns(valueOf(m, SparkSchemaKey))[column])), collationsMark)
+}
+
+func sparkColumns(schema string) object { return byMember(parseObject(schema)["fields"], "name") }
 
 // sparkMeaning returns what Spark knows of a column that Parquet has as plain integers or strings.
 func sparkMeaning(entry json.RawMessage) string {
 	marks := sparkMarks.FindAllString(canonical(string(entry)), -1)
 	for i, mark := range marks {
-		if collation, ok := strings.CutPrefix(mark, `"__COLLATIONS":`); ok {
+		if collation, ok := strings.CutPrefix(mark, collationsMark); ok {
 			marks[i] = "the collation " + collation
 		} else {
 			marks[i] = "Spark's intervals"

@@ -1,0 +1,168 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/rebatch"
+)
+
+// A conformer makes the records of one file into those of its table.
+type conformer struct {
+	in     *Input
+	file   *file
+	caster cast.Caster
+
+	makers []maker // of each column of the schema; nil if the file has them all as they are
+	row    int64   // the next of the file
+	step   int     // the most rows that are likely to fit
+}
+
+// A maker returns n rows of a column from the arrays that were read, starting at their row first.
+type maker func(arrays []arrow.Array, first, n int) (arrow.Array, error)
+
+// choose returns which of the file's columns are needed for those of the input.
+func (c *conformer) choose(has []arrow.Field) (chosen []int, err error) {
+	if unify.Signature(has) != c.file.signature {
+		return nil, ErrChanged
+	}
+	index := c.file.index
+	stored := len(has)
+	if index != nil && !index.Positions {
+		has = append(has, index.Field)
+	}
+	matches, asTheyAre := cast.Match(has, c.in.fields), true
+	for _, column := range c.in.columns {
+		field, k := c.in.fields[column], matches[column]
+		asTheyAre = asTheyAre && k >= 0 && k < stored && cast.Same(has[k].Type, field.Type)
+		var folders []string
+		if k < 0 && !c.in.Options.IgnoreFolders {
+			folders = c.file.folderValues(field.Name)
+		}
+		switch {
+		case k >= 0 && k < stored:
+			c.makers, chosen = append(c.makers, slicer(len(chosen))), append(chosen, k)
+		case k >= 0, index.Fills(field):
+			c.makers = append(c.makers, c.labeller(index))
+		case len(folders) > 0:
+			c.makers = append(c.makers, c.repeater(folders[0], field.Type))
+		default:
+			c.makers = append(c.makers, func(_ []arrow.Array, _, n int) (arrow.Array, error) { return array.NewNull(n), nil })
+		}
+	}
+	if asTheyAre {
+		c.makers = nil
+	}
+	return chosen, nil
+}
+
+func slicer(place int) maker {
+	return func(arrays []arrow.Array, first, n int) (arrow.Array, error) {
+		a := arrays[place]
+		if n == a.Len() {
+			a.Retain()
+			return a, nil
+		}
+		return array.NewSlice(a, int64(first), int64(first+n)), nil
+	}
+}
+
+func (c *conformer) labeller(index *unify.Range) maker {
+	return func(_ []arrow.Array, _, n int) (arrow.Array, error) {
+		c.caster.Room -= 8 * n
+		if c.caster.Room < 0 {
+			return nil, batch.ErrOverflow
+		}
+		labels := array.NewInt64Builder(c.caster.Allocator)
+		defer labels.Release()
+		labels.Reserve(n)
+		for i := range int64(n) {
+			labels.UnsafeAppend(index.Start + (c.row+i)*index.Step)
+		}
+		return labels.NewArray(), nil
+	}
+}
+
+func (c *conformer) repeater(value string, t arrow.DataType) maker {
+	return func(_ []arrow.Array, _, n int) (arrow.Array, error) {
+		size := n * (8 + len(value))
+		c.caster.Room -= size
+		if c.caster.Room < 0 || size > math.MaxInt32 {
+			return nil, batch.ErrOverflow
+		}
+		return FolderColumn(value, t, n, c.caster.Allocator)
+	}
+}
+
+// conform lends visit the rows of some arrays, in as many records as keep what is made within the size of a batch.
+func (c *conformer) conform(arrays []arrow.Array, rows int, visit func(arrow.RecordBatch) error) error {
+	if c.makers == nil {
+		record := array.NewRecordBatch(c.in.Schema, arrays, int64(rows))
+		defer record.Release()
+		return visit(record)
+	}
+	if c.step == 0 {
+		c.step = 1 + c.in.Options.BatchBytes/8
+	}
+	var try func(rebatch.Span) error
+	try = func(span rebatch.Span) error {
+		n, room := span.Len(), c.in.Options.BatchBytes
+		if n == 1 {
+			room = math.MaxInt
+		}
+		c.caster.Room = room
+		record, err := c.record(arrays, span.From, n)
+		if err != nil {
+			c.step = (n + 1) / 2
+			return rebatch.InHalves(span, err, try)
+		}
+		defer record.Release()
+		if used := room - c.caster.Room; n == c.step && used < c.in.Options.BatchBytes/2 {
+			c.step *= 2
+		}
+		c.row += int64(n)
+		return visit(record)
+	}
+	for first := 0; first < rows; {
+		span := rebatch.Span{From: first, To: min(first+c.step, rows)}
+		if err := try(span); err != nil {
+			return err
+		}
+		first = span.To
+	}
+	return nil
+}
+
+func (c *conformer) record(arrays []arrow.Array, first, n int) (arrow.RecordBatch, error) {
+	columns := make([]arrow.Array, len(c.makers))
+	for i, makeColumn := range c.makers {
+		a, err := makeColumn(arrays, first, n)
+		if err != nil {
+			return nil, err
+		}
+		defer a.Release()
+		field := c.in.Schema.Field(i)
+		if columns[i], err = c.caster.Convert(a, field.Type); err != nil {
+			return nil, c.explain(err, field, a.DataType())
+		}
+		defer columns[i].Release()
+	}
+	return array.NewRecordBatch(c.in.Schema, columns, int64(n)), nil
+}
+
+func (c *conformer) explain(err error, field arrow.Field, given arrow.DataType) error {
+	loss, ok := errors.AsType[*cast.LossError](err)
+	if !ok {
+		return fmt.Errorf("column %q: %w", field.Name, err)
+	}
+	other, there := c.in.table.Unlike(field.Name, given, field.Type)
+	return fmt.Errorf("%w: column %q is %s here, but %s in %s, and its value in row %d would change as %s; "+
+		"rewrite one to agree with the other", ErrSchema, field.Name, given, there, other, c.row+int64(loss.Row), field.Type)
+}

@@ -1,0 +1,188 @@
+// Package input finds the files of a table and reads them as one, in one schema.
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/dataset/internal/governed"
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
+	"github.com/cleave-go/cleave/dataset/internal/unify"
+)
+
+// Package dataset exports these, and says what they mark.
+var (
+	ErrFormat  = errors.New("not a Parquet or Arrow IPC file")
+	ErrSchema  = errors.New("the schemas disagree")
+	ErrChanged = errors.New("it has changed since it was opened")
+)
+
+// DefaultBatchBytes is the default of [Options.BatchBytes].
+const DefaultBatchBytes = 16 << 20
+
+// Options are those of package dataset, which describes them.
+type Options struct {
+	Allocator     memory.Allocator
+	Threads       int
+	BatchBytes    int
+	IgnoreFolders bool
+	TempDir       string
+}
+
+// An Input is one table, held in any number of files. It is not safe for concurrent use.
+type Input struct {
+	Options Options       // with their defaults filled in
+	Schema  *arrow.Schema // of every record
+
+	files   []*file
+	survey  parquet.Survey
+	table   *unify.Table
+	fields  []arrow.Field // the columns that any file has, then those that only their folders add
+	columns []int         // which of those the schema has
+	at      *position
+}
+
+// Open finds the files at paths, and their schema. Close the input.
+func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
+	return openChecked(ctx, paths, options, new(governed.Survey).Check)
+}
+
+// OpenParts opens the files of a split as one input, so that its columns have the types that they were split with.
+func OpenParts(ctx context.Context, dir string, parts []manifest.Part) (*Input, error) {
+	paths := make([]string, len(parts))
+	for i, part := range parts {
+		paths[i] = filepath.Join(dir, part.Name)
+		if part.Name != filepath.Base(paths[i]) {
+			return nil, fmt.Errorf("%w: %q is not the name of a file", manifest.Err, part.Name)
+		}
+	}
+	listed := func(string) error { return nil } // the manifest says that they count, whatever log lies above them
+	return openChecked(ctx, paths, Options{Threads: 1, IgnoreFolders: true}, listed)
+}
+
+// openChecked is [Open] for files that pass a check, as in [findFiles].
+func openChecked(ctx context.Context, paths []string, options Options, check func(path string) error) (*Input, error) {
+	if options.Threads < 0 || options.BatchBytes < 0 {
+		return nil, errors.New("the threads and the bytes in a batch cannot be negative")
+	}
+	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	options.BatchBytes = cmp.Or(options.BatchBytes, DefaultBatchBytes)
+	if options.Allocator == nil {
+		options.Allocator = memory.NewGoAllocator()
+	}
+	files, err := findFiles(paths, check)
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{Options: options, files: files, survey: parquet.Survey{}, at: new(position)}
+	if err := in.inspect(ctx); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+// eachFile names the file in any error but that of ctx. If a file fails as ctx ends, the error is both.
+func (in *Input) eachFile(ctx context.Context, visit func(*file) error) error {
+	for _, f := range in.files {
+		err := visit(f)
+		switch cause := context.Cause(ctx); {
+		case cause == nil && err == nil:
+		case cause == nil:
+			return &local.Error{Path: f.path, Err: err}
+		case err == nil || errors.Is(err, cause) || errors.Is(err, ctx.Err()):
+			return cause
+		default:
+			return fmt.Errorf("%w (%w)", &local.Error{Path: f.path, Err: err}, cause)
+		}
+	}
+	return nil
+}
+
+// Only returns an input of one of the files, which can be read beside the others.
+func (in *Input) Only(i int) *Input {
+	one := *in
+	one.files, one.at = in.files[i:i+1], new(position)
+	return &one
+}
+
+// Select returns an input of the columns that have any of the names, in the order of the table. Parquet's other columns
+// are not decoded.
+func (in *Input) Select(names ...string) *Input {
+	some := *in
+	some.columns = nil
+	var fields []arrow.Field
+	for i, field := range in.fields {
+		if slices.Contains(names, field.Name) {
+			some.columns, fields = append(some.columns, i), append(fields, field)
+		}
+	}
+	some.Schema = arrow.NewSchema(fields, nil)
+	return &some
+}
+
+// Format returns that of the first file.
+func (in *Input) Format() manifest.Format {
+	if in.files[0].isParquet() {
+		return manifest.Parquet
+	}
+	return manifest.Arrow
+}
+
+// HasParquet reports whether any of the files is Parquet.
+func (in *Input) HasParquet() bool { return slices.ContainsFunc(in.files, (*file).isParquet) }
+
+// IsUniformParquet reports whether all the files are Parquet, and have the same columns.
+func (in *Input) IsUniformParquet() bool {
+	return !slices.ContainsFunc(in.files, func(f *file) bool { return !f.isParquet() || f.signature != in.files[0].signature })
+}
+
+// DecimalBytes returns the most bytes in which any Parquet file stores the values of a column of decimals.
+func (in *Input) DecimalBytes(ctx context.Context, column string) (most int, err error) {
+	err = in.eachFile(ctx, func(f *file) error {
+		if !f.isParquet() {
+			return nil
+		}
+		return f.withParquet(func(p *parquet.File) error {
+			stored, err := p.DecimalBytes(column)
+			most = max(most, stored)
+			return err
+		})
+	})
+	return most, err
+}
+
+// FindAny returns the first of the paths that is one of the files, by whatever name, or "".
+func (in *Input) FindAny(paths ...string) string {
+	bySize := map[int64][]*file{}
+	for _, f := range in.files {
+		if !f.isPipe() {
+			bySize[f.info.Size()] = append(bySize[f.info.Size()], f)
+		}
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err == nil && slices.ContainsFunc(bySize[info.Size()], func(f *file) bool { return os.SameFile(info, f.info) }) {
+			return path
+		}
+	}
+	return ""
+}
+
+// Close lets go of pipes and their copies. Records stay valid.
+func (in *Input) Close() {
+	for _, f := range in.files {
+		f.close()
+	}
+}

@@ -1,0 +1,107 @@
+package output
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/keys"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+)
+
+// The contents of a split are the columns that its files hold. They are the input's, less those that the split's own
+// folders give: pyarrow cannot read a column from both, and other readers take the folder's word for it.
+type contents struct {
+	schema       *arrow.Schema
+	columns      []int       // where the input has each of them
+	decimalBytes map[int]int // as in parquet.WriteOptions
+	claims       []claim
+}
+
+// A claim is what a folder says of a column of the input.
+type claim struct {
+	input.FolderValue
+	column int
+}
+
+func contentsOf(in *input.Input, b *keys.Binding, dir string) (contents, error) {
+	c := contents{schema: in.Schema, decimalBytes: map[int]int{}}
+	folders, err := outputFolderValues(dir)
+	if err != nil {
+		return c, err
+	}
+	for i, field := range in.Schema.Fields() {
+		omitted := false
+		for _, folder := range folders {
+			if cast.Fold(folder.Key) == cast.Fold(field.Name) {
+				c.claims = append(c.claims, claim{folder, i})
+				omitted = omitted || folder.Key == field.Name
+			}
+		}
+		if omitted {
+			c.schema = unify.Without(c.schema, field.Name)
+			continue
+		}
+		if bytes := b.DecimalBytes(field.Name); bytes > 0 {
+			c.decimalBytes[len(c.columns)] = bytes
+		}
+		c.columns = append(c.columns, i)
+	}
+	if c.columns == nil && c.claims != nil {
+		return c, fmt.Errorf("%w: %s is named for every column, which would leave its files none; rename it", ErrOutput, dir)
+	}
+	return c, nil
+}
+
+// outputFolderValues returns those that a reader finds for the files in dir.
+func outputFolderValues(dir string) ([]input.FolderValue, error) {
+	path, err := filepath.Abs(filepath.Join(dir, manifest.Name))
+	return input.FolderValuesAbove(path), err
+}
+
+// check fails if a record belies a claim.
+func (c *contents) check(record arrow.RecordBatch) error {
+	for _, claim := range c.claims {
+		if err := claim.check(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check compares a few rows at a time, since a dictionary's values may take far more memory than its indices.
+func (c claim) check(record arrow.RecordBatch) error {
+	const step = 1 << 13
+	column, name := record.Column(c.column), record.ColumnName(c.column)
+	values := arrowtype.Values(column.DataType())
+	belied := func(fact string) error {
+		return fmt.Errorf("%w: its folder %q would give that value to every row, but column %q %s; rename the folder",
+			ErrOutput, c.Key+"="+c.Value, name, fact)
+	}
+	claimed, err := input.FolderColumn(c.Value, values, min(step, column.Len()), memory.NewGoAllocator())
+	if err != nil {
+		return belied(fmt.Sprint("is ", values))
+	}
+	for first := 0; first < column.Len(); first += step {
+		rows := array.NewSlice(column, int64(first), int64(min(first+step, column.Len())))
+		actual, err := cast.Exact(rows, values, memory.NewGoAllocator())
+		rows.Release()
+		if err != nil {
+			return fmt.Errorf("column %q: %w", name, err)
+		}
+		n := int64(actual.Len())
+		same := array.SliceEqual(actual, 0, n, claimed, 0, n)
+		actual.Release()
+		if !same {
+			return belied("has others")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package output
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+)
+
+// Memory is the bytes that a split may use.
+type Memory int
+
+// MinMemory is the least.
+const MinMemory Memory = 64 << 20
+
+// Options returns those with which to open the input of a split into dir.
+func (m Memory) Options(dir string) input.Options {
+	temp := filepath.Join(dir, "..")
+	for temp != filepath.Dir(temp) { // up to the nearest folder that exists
+		if _, err := os.Stat(temp); err == nil {
+			break
+		}
+		temp = filepath.Dir(temp)
+	}
+	budget := &stash.Budget{
+		Allocator: overflowToDisk(int(m/4), temp),
+		Total:     int(m), Reader: int(min(m/6, MinMemory/6+m/12)), Record: min(int(m/64), input.DefaultBatchBytes),
+		Create: func() (*os.File, error) { return local.NamelessFile(temp) },
+	}
+	return input.Options{Allocator: budget, BatchBytes: budget.Record, TempDir: temp}
+}
+
+// The stage and the row groups being written have the most. The rest is for what is being read, and for garbage.
+func (m Memory) writing() int64  { return int64(m / 8) }
+func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
+
+// stage returns the budget of the shuffle stage, which gives up to half of its portion to the columns of a wide table.
+func (m Memory) stage(schema *arrow.Schema) int {
+	portion := int(max((m-MinMemory)/8*5, m/8))
+	return max(portion-stash.ColumnBytes*countArrays(schema.Fields()), portion/2)
+}
+
+// FanOut is the most partitions that get pieces of a useful size from one pass. Each array in a piece has a cost of its
+// own, so those of a wide table must be larger.
+func (m Memory) FanOut(schema *arrow.Schema) int {
+	const pieceBytes, arrayBytes = 500 << 10, 1 << 10
+	stage := m.stage(schema)
+	return min(max(stage/pieceBytes, 256), max(stage/arrayBytes/(1+countArrays(schema.Fields())), 16))
+}
+
+func countArrays(fields []arrow.Field) int {
+	n := len(fields)
+	for _, field := range fields {
+		if nested, ok := arrowtype.Storage(field.Type).(arrow.NestedType); ok {
+			n += countArrays(nested.Fields())
+		}
+	}
+	return n
+}

@@ -1,0 +1,86 @@
+// Package output writes a table as a split, or as one file with a column of labels, and verifies a split.
+package output
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/keys"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/internal/cmdinput"
+	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// Options are those of package dataset, which describes them, and a report to fill in.
+type Options struct {
+	Engine      *cleave.Engine
+	Format      manifest.Format
+	Compression string
+	Memory      Memory
+	Overwrite   bool
+	Report      *cmdinput.Report
+}
+
+// Split writes a folder with one file for each partition that has rows, and a manifest.
+func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, options Options) (*manifest.Manifest, error) {
+	options.Engine = cmp.Or(options.Engine, cleave.Default())
+	options.Format = cmp.Or(options.Format, in.Format())
+	if options.Memory < MinMemory {
+		return nil, fmt.Errorf("a split needs at least %d MiB of memory, not %d bytes", MinMemory>>20, options.Memory)
+	}
+	bound, err := keys.Bind(ctx, in, s, options.Format)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := contentsOf(in, bound, dir)
+	if err != nil {
+		return nil, err
+	}
+	encoding, err := newEncoding(ctx, in, contents, options.Format, options.Compression)
+	if err != nil {
+		return nil, err
+	}
+	if err := reshape.CheckPartitions(max(bound.Plan.Partitions, 1)); err != nil {
+		return nil, err
+	}
+	options.Report.Plan = bound.Plan
+	options.Report.Converted = bound.Schema.Fields()[in.Schema.NumFields():]
+	m := &manifest.Manifest{
+		Version: manifest.Version, Kind: manifest.Kind, Keys: bound.Types(), Fingerprint: bound.Plan.Fingerprint(),
+		Format: options.Format, Compression: encoding.compression,
+	}
+	if m.Scheme, err = s.MarshalJSON(); err != nil {
+		return nil, err
+	}
+	folder, err := createFolder(dir, options.Overwrite, in)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.abandon()
+
+	sp := &splitter{options: options, in: in, bound: bound, contents: contents, encoding: encoding, dir: folder.work}
+	m.Files, err = sp.run(ctx)
+	if err == nil {
+		for _, part := range m.Files {
+			m.Rows += part.Rows
+		}
+		err = cmp.Or(m.Write(folder.work), context.Cause(ctx))
+	}
+	if err == nil {
+		err = folder.commit(m)
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok && filepath.Dir(e.Path) == folder.work {
+		err = fmt.Errorf("writing %s: %w", dir, e.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}

@@ -1,0 +1,337 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/blame"
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/keys"
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/dataset/internal/spill"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/rebatch"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+const (
+	// maxOpenFiles is the most output files that are open at once. Each is opened only to add a row group.
+	maxOpenFiles = 16
+	// rowGroupRows is enough for a row group, even if it takes less memory than one may.
+	rowGroupRows = 1 << 17
+	// maxBegun is the most files that are written side by side when the input ends. Each holds a writer until it ends,
+	// so with more partitions the last pieces are spilled too, and the files are written one after another.
+	maxBegun = 4096
+	// arrayBytes is about what each array of a piece takes beside its buffers, as a column and in a record.
+	arrayBytes = 700
+)
+
+// A splitter takes the pieces that a stage gives. It spills them until a partition has a row group's worth, and then
+// starts a job that adds that to the partition's file.
+type splitter struct {
+	options  Options
+	in       *input.Input
+	bound    *keys.Binding
+	contents contents
+	encoding *encoding
+	dir      string
+
+	host       *cleave.Engine // compacts and joins pieces
+	spill      *spill.Spill
+	footers    *stash.Stash
+	overhead   int64 // of a piece in memory
+	partitions map[scheme.Label]*partition
+	ended      bool             // the stage has been given its last row
+	parts      []*manifest.Part // of all the partitions so far, which jobs fill in
+
+	jobs   *parallel.Group
+	memory *semaphore.Weighted // for the rows that jobs hold
+}
+
+// A partition is what the splitter knows of one. Only its jobs, which run in turn, touch the file.
+type partition struct {
+	spilled spill.Chain
+	lastJob chan struct{} // closed when that ends
+	file    *partFile
+}
+
+// run writes every file, and returns their descriptions.
+func (s *splitter) run(ctx context.Context) (parts []manifest.Part, err error) {
+	if s.host, err = cleave.Open(cleave.Options{Backend: cleave.CPU, Threads: 1, Allocator: s.in.Options.Allocator}); err != nil {
+		return nil, err
+	}
+	defer s.host.Close()
+	if s.spill, err = s.newSpill(); err != nil {
+		return nil, err
+	}
+	defer s.spill.Close()
+	s.footers = stash.New(func() (*os.File, error) { return local.NamelessFile(s.dir) }, new(blame.Witness))
+	defer s.footers.Close()
+	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
+	s.jobs, ctx = parallel.NewGroup(ctx, 1+maxOpenFiles)
+	s.jobs.Go(func() error {
+		rows := table{s.bound.Schema, func(visit visitor) error { return s.read(ctx, visit) }}
+		arrays := 1 + countArrays(rows.schema.Fields())
+		s.overhead = arrayBytes * int64(arrays)
+		if err := stash.BudgetOf(s.in.Options.Allocator).CheckColumns(arrays, 5); err != nil {
+			return err
+		}
+		if fanOut := s.options.Memory.FanOut(rows.schema); s.bound.Plan.Partitions > fanOut {
+			return s.splitInPasses(ctx, rows, fanOut)
+		}
+		return s.split(ctx, rows, s.bound.Scheme, func(piece shuffle.Piece) error {
+			return s.take(ctx, piece.Label, piece.Batch)
+		})
+	})
+	err = s.jobs.Wait()
+	if err == nil && len(s.parts) == 0 {
+		err = s.writeEmpty()
+	}
+	for _, part := range s.parts {
+		parts = append(parts, *part)
+	}
+	slices.SortFunc(parts, func(a, b manifest.Part) int { return routing.CompareLabels(a.Label(), b.Label()) })
+	return parts, err
+}
+
+// read lends visit the input's records, in the schema of the binding.
+func (s *splitter) read(ctx context.Context, visit visitor) error {
+	var first int64
+	return s.in.Each(ctx, func(record arrow.RecordBatch) error {
+		if err := s.contents.check(record); err != nil {
+			return err
+		}
+		keyed, err := s.bound.Convert(record.Columns(), record.NumRows(), first, s.in.Options.Allocator)
+		if err != nil {
+			return err
+		}
+		defer keyed.Release()
+		first += record.NumRows()
+		s.options.Report.Read.Add(record.NumRows())
+		return visit(keyed)
+	})
+}
+
+func (s *splitter) newSpill() (*spill.Spill, error) {
+	file, err := local.NamelessFile(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	return spill.New(file, s.host.Compact, stash.BudgetOf(s.in.Options.Allocator), discardRange), nil
+}
+
+// writeEmpty gives a split with no rows the file of its first partition, without which readers would find no columns.
+func (s *splitter) writeEmpty() error {
+	label := scheme.NullLabel
+	if !s.bound.Plan.Sparse() {
+		label = s.bound.Plan.Label(0, nil)
+	}
+	return s.newFile(label).append(func() error { return nil }, true)
+}
+
+func (s *splitter) newFile(label scheme.Label) *partFile {
+	part := manifest.NewPart(s.bound.Plan, label, s.options.Format)
+	s.parts = append(s.parts, &part)
+	return &partFile{Part: &part, dir: s.dir, encoding: s.encoding, footers: s.footers}
+}
+
+// A visitor borrows a record.
+type visitor = func(arrow.RecordBatch) error
+
+// A table is records that can be read once.
+type table struct {
+	schema *arrow.Schema
+	each   func(visitor) error
+}
+
+// split shuffles all the rows of some partitions into a sink that calls [splitter.take], and then ends their files.
+func (s *splitter) split(ctx context.Context, rows table, by scheme.Scheme, sink func(shuffle.Piece) error) error {
+	if err := s.shuffle(ctx, rows, by, sink); err != nil {
+		return err
+	}
+	for label, p := range s.partitions {
+		if err := s.launch(ctx, p, nil); err != nil {
+			return err
+		}
+		delete(s.partitions, label)
+	}
+	return nil
+}
+
+func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, sink func(shuffle.Piece) error) error {
+	memory := s.options.Memory
+	stage, err := shuffle.New(by, rows.schema, shuffle.Options{
+		Engine: s.options.Engine, Budget: memory.stage(rows.schema), Target: int(memory.rowGroup()),
+	})
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	w := stage.Start(ctx, shuffle.Layout{}, func(_ context.Context, piece shuffle.Piece) error { return sink(piece) })
+	defer w.Abort()
+	s.ended = false
+	if err := feed(ctx, rows, w); err != nil {
+		return err
+	}
+	s.ended = true
+	return w.Close()
+}
+
+// take spills the stored columns of a piece, or has them written.
+func (s *splitter) take(ctx context.Context, label scheme.Label, piece *batch.Batch) error {
+	if len(s.contents.columns) < len(piece.Columns) {
+		piece = piece.Select(s.contents.columns)
+		defer piece.Release()
+	}
+	p := s.partitions[label]
+	if p == nil {
+		p = &partition{file: s.newFile(label)}
+		s.partitions[label] = p
+	}
+	// Once the input has ended, a piece is its partition's last, and spilling it would gain nothing.
+	last := s.ended && len(s.partitions) <= maxBegun
+	if last && s.encoding.takesSlices {
+		return s.launch(ctx, p, piece.Slice(0, piece.Rows))
+	}
+	piece, err := s.spill.Compact(ctx, piece) // which also frees it from the stage's memory
+	if err != nil {
+		return err
+	}
+	// Each row group repeats an ordered dictionary, so it should have as many rows as that has entries.
+	enough := last || p.spilled.Rows+int64(piece.Rows) >= max(rowGroupRows, s.spill.Ordered().Entries) ||
+		p.spilled.Weight+spill.Weight(piece) >= s.options.Memory.rowGroup()/2
+	if enough && !s.encoding.learns {
+		return s.launch(ctx, p, piece)
+	}
+	defer piece.Release()
+	return s.spill.Add(&p.spilled, piece)
+}
+
+// launch starts a job that writes what a partition has spilled, and then one more piece, which it takes over. With a nil
+// piece it ends the file instead.
+func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch) error {
+	spilled, before, done := p.spilled, p.lastJob, make(chan struct{})
+	bytes := min(spilled.Weight, s.options.Memory.rowGroup())
+	var kept []*batch.Batch
+	if piece != nil {
+		kept = append(kept, piece)
+		bytes += spill.Weight(piece)
+	}
+	bytes = 2*bytes + 4*s.overhead + s.spill.Ordered().Weight // the rows, their joined or encoded copy, and the rest
+	if s.encoding.learns {
+		bytes += spilled.Dictionaries
+	}
+	bytes = min(bytes, s.options.Memory.writing())
+	if err := cmp.Or(s.spill.Flush(), s.memory.Acquire(ctx, bytes)); err != nil {
+		rebatch.Release(kept)
+		return err
+	}
+	p.spilled, p.lastJob = spill.Chain{}, done
+	s.jobs.Go(func() error {
+		defer s.memory.Release(bytes)
+		defer rebatch.Release(kept)
+		if before != nil {
+			select {
+			case <-before:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		err := p.file.append(func() error { return s.write(ctx, p.file, spilled, kept) }, piece == nil)
+		if err == nil { // or else the next job waits to be cancelled
+			close(done)
+		}
+		return err
+	})
+	return nil
+}
+
+// write adds spilled pieces to a file, and then those that were kept in memory.
+func (s *splitter) write(ctx context.Context, f *partFile, spilled spill.Chain, kept []*batch.Batch) error {
+	groups, err := s.spill.Groups(spilled, s.options.Memory.rowGroup())
+	if err != nil {
+		return err
+	}
+	learn := func(records []arrow.RecordBatch) error {
+		return f.learn(records, stash.BudgetOf(s.in.Options.Allocator))
+	}
+	for i := 0; s.encoding.learns && i < len(groups); i++ {
+		if err := s.withRecords(ctx, groups[i], nil, learn); err != nil {
+			return err
+		}
+	}
+	if len(groups) == 0 && kept != nil {
+		groups = append(groups, nil)
+	}
+	for i, group := range groups {
+		var more []*batch.Batch
+		if i == len(groups)-1 {
+			more = kept
+		}
+		before := f.Rows
+		if err := s.withRecords(ctx, group, more, f.write); err != nil {
+			return err
+		}
+		s.options.Report.Written.Add(f.Rows - before)
+		s.spill.Discard(group)
+	}
+	return nil
+}
+
+// withRecords lends some spilled pieces, followed by more, in the form that the encoding needs.
+func (s *splitter) withRecords(
+	ctx context.Context, spilled []spill.Extent, more []*batch.Batch, use func([]arrow.RecordBatch) error,
+) error {
+	loaded, err := s.load(ctx, spilled)
+	defer rebatch.Release(loaded)
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	pieces := slices.Concat(loaded, more)
+	if s.options.Format == manifest.Arrow && len(pieces) > 1 { // or each would be a record batch of its own
+		pieces, err = rebatch.Join(ctx, s.host, pieces)
+		defer rebatch.Release(pieces)
+		if err != nil {
+			return err
+		}
+	}
+	records := make([]arrow.RecordBatch, len(pieces))
+	for i, piece := range pieces {
+		if records[i], err = piece.Record(); err != nil {
+			return err
+		}
+		defer records[i].Release()
+	}
+	return use(records)
+}
+
+// load returns spilled pieces, which the caller releases even after an error. It joins them as it goes if they are so
+// many or so wide that their arrays would outweigh their rows.
+func (s *splitter) load(ctx context.Context, spilled []spill.Extent) (pieces []*batch.Batch, _ error) {
+	most, whole := 2+int(s.options.Memory.rowGroup()/2/s.overhead), 0
+	for some := range slices.Chunk(spilled, most) {
+		loaded, err := s.spill.Load(some)
+		pieces = append(pieces, loaded...)
+		if err == nil && len(spilled) > most {
+			loaded, err = rebatch.Join(ctx, s.host, pieces[whole:])
+			rebatch.Release(pieces[whole:])
+			pieces = append(pieces[:whole], loaded...)
+			whole = len(pieces) - 1 // those before it are as large as their types allow
+		}
+		if err != nil {
+			return pieces, err
+		}
+	}
+	return pieces, nil
+}

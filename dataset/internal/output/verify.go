@@ -1,0 +1,136 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A Problem is a way in which a split differs from its manifest.
+type Problem struct{ File, Cause string }
+
+// Verify checks a split against its manifest. An error means that it could not tell.
+func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int) (*manifest.Manifest, []Problem, error) {
+	m, err := manifest.Read(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := scheme.Parse(m.Scheme)
+	if err != nil {
+		return nil, nil, &local.Error{Path: filepath.Join(dir, manifest.Name), Err: err}
+	}
+	threads = min(cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0)), maxOpenFiles)
+	v := &verifier{dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: threads}
+	err = v.checkListing(m)
+	if err == nil {
+		err = v.sift(ctx, func(_ int, part manifest.Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
+	}
+	if err == nil && len(v.parts) > 0 {
+		err = v.checkRows(ctx, m, engine)
+	}
+	return m, v.problems, err
+}
+
+type verifier struct {
+	dir      string
+	scheme   scheme.Scheme
+	threads  int
+	parts    []manifest.Part // those in which no fault has been found yet
+	problems []Problem
+}
+
+func (v *verifier) checkListing(m *manifest.Manifest) error {
+	entries, err := os.ReadDir(v.dir)
+	if err != nil {
+		return err
+	}
+	listed := m.Names()
+	for _, entry := range entries {
+		if !listed[entry.Name()] && !input.IsHidden(entry) {
+			v.problems = append(v.problems, Problem{entry.Name(), "it is not in the manifest"})
+		}
+	}
+	var rows int64
+	v.parts = slices.DeleteFunc(v.parts, func(part manifest.Part) bool {
+		sound := part.MayBeNamedRight(m.Format) && listed[part.Name]
+		if !sound {
+			v.problems = append(v.problems, Problem{part.Name, "the manifest lists it twice, or for the wrong partition"})
+		}
+		delete(listed, part.Name)
+		rows += part.Rows
+		return !sound
+	})
+	if rows != m.Rows {
+		v.problems = append(v.problems, Problem{manifest.Name, fmt.Sprintf("its files have %d rows, not %d", rows, m.Rows)})
+	}
+	return nil
+}
+
+// sift checks each remaining part, and drops those that fail.
+func (v *verifier) sift(ctx context.Context, check func(i int, part manifest.Part) error) error {
+	faults := make([]error, len(v.parts))
+	group, _ := parallel.NewGroup(ctx, v.threads)
+	for i, part := range v.parts {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				faults[i] = check(i, part)
+			}
+			return context.Cause(ctx)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	sound := v.parts[:0]
+	for i, fault := range faults {
+		if e, ok := errors.AsType[*local.Error](fault); ok {
+			fault = e.Err
+		}
+		if fault == nil {
+			sound = append(sound, v.parts[i])
+		} else {
+			v.problems = append(v.problems, Problem{v.parts[i].Name, fault.Error()})
+		}
+	}
+	v.parts = sound
+	return nil
+}
+
+func checkBytes(ctx context.Context, path string, part manifest.Part) error {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("it is missing")
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	defer context.AfterFunc(ctx, func() { f.Close() })()
+	digest := xxhash.New()
+	switch size, err := io.Copy(digest, f); {
+	case err != nil:
+		return err
+	case size != part.Bytes:
+		return fmt.Errorf("it was altered: it has %d bytes, not %d", size, part.Bytes)
+	case hex.EncodeToString(digest.Sum(nil)) != part.XXH64:
+		return errors.New("it was altered: its checksum differs")
+	}
+	return nil
+}
