@@ -6,7 +6,7 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A Buffer is a reference-counted run of bytes, with the methods Len, Retain and Release. On the host it is a
+// A Buffer is a reference-counted span of bytes, with the methods Len, Retain and Release. On the host it is a
 // *memory.Buffer. On a device it is part of a result, or comes from gpu.Wrap.
 type Buffer = mem.Buffer
 

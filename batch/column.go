@@ -75,9 +75,9 @@ func (c *Column) EachBuffer(visit func(*Buffer)) {
 }
 
 func (c *Column) eachOwnBuffer(visit func(*Buffer)) {
-	for _, slot := range [...]*Buffer{&c.Validity, &c.Offsets, &c.Values} {
-		if *slot != nil {
-			visit(slot)
+	for _, field := range [...]*Buffer{&c.Validity, &c.Offsets, &c.Values} {
+		if *field != nil {
+			visit(field)
 		}
 	}
 	for i := range c.Data {

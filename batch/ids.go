@@ -3,9 +3,8 @@ package batch
 import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/scheme"
-
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // IDs is a routed batch: the partition of each row, in host or device memory.

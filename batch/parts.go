@@ -3,9 +3,9 @@ package batch
 import (
 	"iter"
 
-	"github.com/cleave-go/cleave/scheme"
-
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // Parts is a partitioned batch: all the rows, ordered by partition and otherwise as they came.
@@ -28,7 +28,7 @@ func (p *Parts) Len() int { return len(p.Offsets) - 1 }
 // Rows returns the number of rows in partition i.
 func (p *Parts) Rows(i int) int { return int(p.Offsets[i+1] - p.Offsets[i]) }
 
-// Label returns that of partition i, by which to send or store it: unlike i, it means the same in every batch.
+// Label returns the label of partition i, by which to send or store it: unlike i, it means the same in every batch.
 func (p *Parts) Label(i int) scheme.Label { return labelOf(p.Plan, p.Slots, i) }
 
 func labelOf(plan *scheme.Plan, slots []int64, i int) scheme.Label {

@@ -110,7 +110,9 @@ func (p *Pool) allocateDirty(size int) []byte {
 		p.grow(c, 2*peak+smallBuffers-lent)
 	}
 	block := p.takeIdle(c)
-	p.lent[&block[0]], p.lentSize, p.peak, c.lent = c, lent, peak, c.lent+c.size
+	p.lent[&block[0]] = c
+	p.lentSize, p.peak = lent, peak
+	c.lent += c.size
 	return block[:size:size]
 }
 
@@ -126,14 +128,14 @@ func (p *Pool) classOf(size int) *class {
 // grow maps a block of a class, and leaves at most so many other bytes idle. Blocks of a class that is much in use are
 // cut from huge pages, several at a time, since a stream writes to more of them at once than the TLB can cover otherwise.
 func (p *Pool) grow(c *class, mostIdle int) {
-	const run = 2 * mem.HugePage
-	if c.size >= mem.HugePage || c.lent < 2*run {
+	const together = 2 * mem.HugePage
+	if c.size >= mem.HugePage || c.lent < 2*together {
 		p.trim(mostIdle)
 		p.putIdle(c, mem.MapBlock(c.size))
 		return
 	}
-	p.trim(mostIdle - run)
-	for _, block := range mem.MapBlocks(run, c.size) {
+	p.trim(mostIdle - together)
+	for _, block := range mem.MapBlocks(together, c.size) {
 		p.putIdle(p.classOf(len(block)), block)
 	}
 }

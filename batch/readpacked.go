@@ -99,7 +99,7 @@ func (h *headerReader) allow(size int) error {
 	return nil
 }
 
-// Next returns the next bytes, or fewer after an error. Its memory grows only as they arrive.
+// Next implements [wire.Source]. Its memory grows only as they arrive.
 func (h *headerReader) Next(size int) []byte {
 	start := h.header.Len()
 	if h.err = cmp.Or(h.err, h.allow(size)); h.err == nil {
@@ -109,7 +109,6 @@ func (h *headerReader) Next(size int) []byte {
 	return h.header.Bytes()[start:]
 }
 
-// Varint returns the bytes of the next varint.
 func (h *headerReader) Varint() []byte {
 	start := h.header.Len()
 	for more := true; more && h.header.Len()-start < binary.MaxVarintLen64; {

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -73,8 +72,8 @@ func (c *Column) adopt(data arrow.ArrayData, rows int) error {
 		return adopted
 	}
 	c.Offset, c.Validity = data.Offset(), next()
-	for _, slot := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
-		*slot = next()
+	for _, field := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
+		*field = next()
 	}
 	for c.Shape == layout.Viewed && len(buffers) > 0 {
 		c.Data = append(c.Data, next())
@@ -147,9 +146,7 @@ func (c *Column) checkLastOffsets(rows int) error {
 	if c.Shape != layout.Variable || rows == 0 {
 		return nil
 	}
-	var end [8]byte
-	copy(end[:c.Width], Bytes(c.Offsets)[(c.Offset+rows)*c.Width:])
-	if binary.LittleEndian.Uint64(end[:]) > uint64(mem.Len(c.Values)) {
+	if end := layout.OffsetAt(Bytes(c.Offsets), c.Width, c.Offset+rows); end < 0 || end > int64(mem.Len(c.Values)) {
 		return &ColumnError{c.Name, rows - 1, fmt.Errorf("%w: its last offset points outside the data", ErrMalformed)}
 	}
 	return nil
@@ -211,21 +208,21 @@ func (s *slicer) release() {
 
 // data returns some rows of a host column that has length rows in all.
 func (c *Column) data(from, rows, length int) *array.Data {
-	host := func(b Buffer) *memory.Buffer { h, _ := b.(*memory.Buffer); return h }
 	if offsets, _ := c.RowSizes(); length == 0 && offsets > 0 { // its own are unchecked, and Arrow reads one even so
 		empty := *c
-		empty.Offset, empty.Offsets, empty.Values = 0, memory.NewBufferBytes(make([]byte, offsets)), memory.NewBufferBytes(nil)
+		empty.Offset = 0
+		empty.Offsets, empty.Values = memory.NewBufferBytes(make([]byte, offsets)), memory.NewBufferBytes(nil)
 		c = &empty
 	}
-	buffers := append(make([]*memory.Buffer, 0, 3), host(c.Validity))
-	for _, slot := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
-		buffers = append(buffers, host(*slot))
+	buffers := append(make([]*memory.Buffer, 0, 3), hostBuffer(c.Validity))
+	for _, field := range layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values) {
+		buffers = append(buffers, hostBuffer(*field))
 	}
 	for _, b := range c.Data {
 		if b == nil {
 			b = memory.NewBufferBytes(nil) // Arrow's accessors expect every data buffer to exist
 		}
-		buffers = append(buffers, host(b))
+		buffers = append(buffers, hostBuffer(b))
 	}
 	nulls := c.Nulls
 	if nulls == array.UnknownNullCount || rows != length || c.Validity == nil {
@@ -249,4 +246,9 @@ func (c *Column) data(from, rows, length int) *array.Data {
 		children[0].Children()[0].(*array.Data).SetNullN(0)
 	}
 	return array.NewData(c.Type, rows, buffers, children, nulls, c.Offset+from)
+}
+
+func hostBuffer(b Buffer) *memory.Buffer {
+	host, _ := b.(*memory.Buffer) // or nil
+	return host
 }

@@ -87,11 +87,11 @@ func (k *keyColumn) borrow(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 	case k.Shape == layout.Variable && k.Width == 4:
 		b.values, b.offsets = k.values, mem.View[int32](k.offsets)[from:][:b.rows+1]
 		if !kernels.Sound(b.offsets, len(k.values)) {
-			return kernel.FirstBadOffset(b.offsets, len(k.values))
+			return layout.FirstBadOffset(b.offsets, len(k.values))
 		}
 	case k.Shape == layout.Variable:
 		offsets := mem.View[int64](k.offsets)[from:][:b.rows+1]
-		if bad := kernel.FirstBadOffset(offsets, len(k.values)); bad >= 0 {
+		if bad := layout.FirstBadOffset(offsets, len(k.values)); bad >= 0 {
 			return bad
 		}
 		b.setStrings(room, k.values, func(i int) int { return int(offsets[i]) })

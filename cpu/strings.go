@@ -13,9 +13,9 @@ import (
 // and flags do, are left to move as a strand.
 func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, strands *[]kernel.Strand) error {
 	dst.Offsets = batch.NewBuffer(j.allocator, (len(ids)+1)*dst.Width)
-	offsets, in := stringsOf[O](dst).Offsets, kernel.Strings[O]{Offsets: []O{0}}
+	offsets, in := kernel.StringsOf[O](dst, 0).Offsets, kernel.Strings[O]{Offsets: []O{0}}
 	if len(ids) > 0 {
-		in = stringsOf[O](src)
+		in = kernel.StringsOf[O](src, 0)
 	}
 	if length, ok := commonLength(j, offsets, in); ok {
 		dst.Values = j.addStrand(strands, in.Data, int(in.Offsets[0]), length)
@@ -40,7 +40,7 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 	size := scan(j, func(w *worker) []int { return w.bytes })
 	dst.Values, offsets[len(ids)] = batch.NewBuffer(j.allocator, size), O(size)
 
-	out := stringsOf[O](dst)
+	out := kernel.StringsOf[O](dst, 0)
 	return j.each(func(w *worker) error {
 		cursors := mem.View[kernel.Cursor[O]](resize(&w.cursors, j.partitions*dst.Width/4))
 		for p := range cursors {
@@ -86,9 +86,4 @@ func commonLength[O kernel.Offset](j *job, offsets []O, in kernel.Strings[O]) (l
 		})
 	})
 	return int(step), err == nil
-}
-
-// stringsOf views a string column that has offsets.
-func stringsOf[O kernel.Offset](c *batch.Column) kernel.Strings[O] {
-	return kernel.Strings[O]{Offsets: mem.View[O](batch.Bytes(c.Offsets))[c.Offset:], Data: batch.Bytes(c.Values)}
 }

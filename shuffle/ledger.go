@@ -27,8 +27,8 @@ func (l *ledger) change(b *batch.Batch, by int) {
 	}
 	var last allocation
 	for i := range b.Columns {
-		b.Columns[i].EachBuffer(func(slot *batch.Buffer) {
-			a := allocationOf(*slot)
+		b.Columns[i].EachBuffer(func(field *batch.Buffer) {
+			a := allocationOf(*field)
 			if a == last {
 				return
 			}
@@ -78,8 +78,8 @@ func footprintOf(b *batch.Batch) footprint {
 func (f *footprint) add(c *batch.Column) {
 	f.heap += int(unsafe.Sizeof(batch.Child{})) + len(c.Data)*int(unsafe.Sizeof(c.Values))
 	f.buffers += min(len(c.Data), 1)
-	for _, slot := range reshape.Buffers(c) {
-		f.buffers += min(mem.Len(*slot), 1)
+	for _, field := range reshape.Buffers(c) {
+		f.buffers += min(mem.Len(*field), 1)
 	}
 	ragged := f.ragged
 	for k := range c.Children {

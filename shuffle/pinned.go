@@ -19,20 +19,13 @@ type allocation struct {
 func allocationOf(b batch.Buffer) allocation {
 	switch b := b.(type) {
 	case *memory.Buffer:
-		data := wholeOf(b).Buf()
+		data := mem.Whole(b).Buf()
 		return allocation{uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))), len(data)}
 	case interface{ Whole() batch.Buffer }:
 		return allocationOf(b.Whole())
 	default:
 		return allocation{batch.Address(b), b.Len()}
 	}
-}
-
-func wholeOf(b *memory.Buffer) *memory.Buffer {
-	for b.Parent() != nil {
-		b = b.Parent()
-	}
-	return b
 }
 
 // rounded returns the size as a pool rounds it.
@@ -88,20 +81,20 @@ func (l *loan) next(b *batch.Batch, each func(*batch.Column, func(*batch.Buffer)
 	var largest mark
 	var its batch.Buffer
 	l.allocations, l.bytes = l.allocations[:0], 0
-	visit := func(slot *batch.Buffer) {
-		a := allocationOf(*slot)
+	visit := func(field *batch.Buffer) {
+		a := allocationOf(*field)
 		if n := len(l.allocations); n == 0 || a != l.allocations[n-1] {
 			l.allocations, l.bytes = append(l.allocations, a), l.bytes+a.rounded()
 		}
 		if a.size > largest.size {
-			largest.allocation, its = a, *slot
+			largest.allocation, its = a, *field
 		}
 	}
 	for i := range b.Columns {
 		each(&b.Columns[i], visit)
 	}
 	if host, ok := its.(*memory.Buffer); ok {
-		data := wholeOf(host).Bytes()
+		data := mem.Whole(host).Bytes()
 		copy(largest.ending[:], data[max(len(data)-len(largest.ending), 0):])
 	}
 	l.renewed, l.largest = largest == l.largest, largest

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// A Buffer is a reference-counted run of bytes: a *memory.Buffer on the host, and otherwise a [DeviceBuffer].
+// A Buffer is a reference-counted span of bytes: a *memory.Buffer on the host, and otherwise a [DeviceBuffer].
 type Buffer interface {
 	Len() int
 	Retain()
@@ -44,6 +44,14 @@ func Slice(b Buffer, offset, size int) Buffer {
 	}
 	b.Retain()
 	return &deviceSlice{b.(DeviceBuffer), offset, size}
+}
+
+// Whole returns the buffer of which a host buffer is a slice, or else b itself.
+func Whole(b *memory.Buffer) *memory.Buffer {
+	for b.Parent() != nil {
+		b = b.Parent()
+	}
+	return b
 }
 
 // A deviceSlice shares the reference count of the whole.

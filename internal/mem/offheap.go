@@ -7,16 +7,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// mapped has the first byte of each block from [MapBlock] or [MapBlocks], and each buffer from [WrapHost] that is in use.
+// mapped is the memory in use outside the Go heap: the first byte of each block from [MapBlock] or [MapBlocks], and each
+// buffer from [WrapHost].
 var mapped sync.Map
 
 // OffHeap reports whether a host buffer is known to lie outside the Go heap, so that C code may keep its address: it is
 // from a batch.Pool or from [WrapHost], or is a slice of such a one.
 func OffHeap(b Buffer) bool {
-	whole := b.(*memory.Buffer)
-	for whole.Parent() != nil {
-		whole = whole.Parent()
-	}
+	whole := Whole(b.(*memory.Buffer))
 	_, pooled := mapped.Load(unsafe.SliceData(whole.Buf()))
 	_, wrapped := mapped.Load(whole)
 	return pooled || wrapped

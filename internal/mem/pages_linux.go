@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// MapBlock returns memory outside the Go heap. It asks for huge pages if the block can hold one: a scatter writes to more places at once than the TLB can cover
-// with small ones.
+// MapBlock returns memory outside the Go heap. It asks for huge pages if the block can hold one: a scatter
+// writes to more places at once than the TLB can cover with small ones.
 func MapBlock(size int) []byte {
 	block := mapPages(size)
 	if size >= HugePage {
@@ -63,6 +63,7 @@ func mapPages(size int) []byte {
 
 func unmapPages(pages []byte) {
 	if len(pages) > 0 {
-		_ = unix.MunmapPtr(unsafe.Pointer(&pages[0]), uintptr(len(pages))) // fails only for memory that mapPages did not return
+		// This fails only for memory that mapPages did not return.
+		_ = unix.MunmapPtr(unsafe.Pointer(&pages[0]), uintptr(len(pages)))
 	}
 }

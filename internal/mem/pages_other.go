@@ -4,8 +4,7 @@ package mem
 
 import "github.com/apache/arrow-go/v18/arrow/memory"
 
-// Away from Linux a pool's blocks are reused all the same, but come from the Go heap.
-// MapBlock returns Go memory, on a system whose pages we do not map.
+// MapBlock returns memory from the Go heap, which a pool reuses all the same. Only on Linux do we map pages.
 func MapBlock(size int) []byte { return memory.NewGoAllocator().Allocate(size) }
 
 // MapBlocks returns one block of a class.

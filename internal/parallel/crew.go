@@ -2,21 +2,21 @@ package parallel
 
 import "sync/atomic"
 
-// A Crew runs shares in the background while its caller prepares the next ones. Between rounds its goroutines poll
+// A Crew runs steps in the background while its caller prepares the next ones. Between rounds its goroutines poll
 // briefly and then end, so rounds that follow each other closely wake no thread. One goroutine makes all its calls.
 type Crew struct {
 	// Size is the most goroutines, apart from the caller's.
 	Size int
 
-	round   atomic.Pointer[shares] // nil once the crew has been dismissed
+	current atomic.Pointer[round] // nil once the crew has been dismissed
 	members atomic.Int64
-	running *shares
+	running *round
 }
 
 // Start begins work(0) to work(n-1). The round before must have been waited for.
 func (c *Crew) Start(n int, work func(i int)) {
-	c.running = newShares(n, work)
-	c.round.Store(c.running)
+	c.running = newRound(n, work)
+	c.current.Store(c.running)
 	for range min(c.Size, n) - int(c.members.Load()) {
 		c.members.Add(1)
 		go c.serve()
@@ -25,26 +25,26 @@ func (c *Crew) Start(n int, work func(i int)) {
 
 func (c *Crew) serve() {
 	defer c.members.Add(-1)
-	var last *shares
-	for pollUntil(mostPolling, func() bool { return c.round.Load() != last }) {
-		if last = c.round.Load(); last == nil {
+	var last *round
+	for pollUntil(mostPolling, func() bool { return c.current.Load() != last }) {
+		if last = c.current.Load(); last == nil {
 			return
 		}
 		last.take()
 	}
 }
 
-// Wait takes the shares that have not been started, and returns when all have ended. If any has panicked, so does Wait.
+// Wait takes the steps that have not been started, and returns when all have ended. If any has panicked, so does Wait.
 func (c *Crew) Wait() {
-	if s := c.running; s != nil {
+	if r := c.running; r != nil {
 		c.running = nil
-		s.take()
-		s.wait(mostPolling)
+		r.take()
+		r.wait(mostPolling)
 	}
 }
 
 // Dismiss is Wait, after which the goroutines end at once. The crew may be started again.
 func (c *Crew) Dismiss() {
-	defer c.round.Store(nil)
+	defer c.current.Store(nil)
 	c.Wait()
 }

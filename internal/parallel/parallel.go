@@ -1,4 +1,4 @@
-// Package parallel runs the shares of one call on several threads.
+// Package parallel runs the steps of one call on several threads.
 package parallel
 
 import (
@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// mostPolling is about what it takes to wake a thread in a virtual machine, and so how far the other shares trail
+	// mostPolling is about what it takes to wake a thread in a virtual machine, and so how far the other threads trail
 	// the caller's.
 	mostPolling = 300 * time.Microsecond
 	// mostPolls ends the polling where the clock stands still, as under testing/synctest.
@@ -19,22 +19,23 @@ const (
 )
 
 // Each runs work(0) to work(n-1) at once, some on the caller's goroutine, and returns when all have ended.
-// If any panics, so does Each, and only then: the caller can recover, and no share still uses what it releases.
+// If any panics, so does Each, and only then: the caller can recover, and no work still uses what it releases.
 func Each(n int, work func(i int)) {
 	if n == 1 {
 		work(0)
 		return
 	}
-	s := newShares(n, work)
+	r := newRound(n, work)
 	for range n { // one to spare: the scheduler is slow to hand the newest goroutine to another thread
-		go s.take()
+		go r.take()
 	}
 	start := time.Now()
-	s.take()
-	s.wait(min(time.Since(start), mostPolling))
+	r.take()
+	r.wait(min(time.Since(start), mostPolling))
 }
 
-type shares struct {
+// A round is the steps of some work, which any goroutine may take.
+type round struct {
 	n            int64
 	work         func(i int)
 	taken, ended atomic.Int64
@@ -43,26 +44,26 @@ type shares struct {
 	fault        error
 }
 
-func newShares(n int, work func(i int)) *shares {
-	s := &shares{n: int64(n), work: work}
-	s.unfinished.Add(n)
-	return s
+func newRound(n int, work func(i int)) *round {
+	r := &round{n: int64(n), work: work}
+	r.unfinished.Add(n)
+	return r
 }
 
-// take runs shares until none is left to start.
-func (s *shares) take() {
-	for i := s.taken.Add(1) - 1; i < s.n; i = s.taken.Add(1) - 1 {
-		s.run(int(i))
+// take runs steps until none is left to start.
+func (r *round) take() {
+	for i := r.taken.Add(1) - 1; i < r.n; i = r.taken.Add(1) - 1 {
+		r.run(int(i))
 	}
 }
 
-// wait returns when the shares have ended, and raises their panic. It polls for a while first: a caller from C is locked
+// wait returns when the steps have ended, and raises their panic. It polls for a while first: a caller from C is locked
 // to its thread, and very slow to wake if it sleeps.
-func (s *shares) wait(polling time.Duration) {
-	pollUntil(polling, func() bool { return s.ended.Load() == s.n })
-	s.unfinished.Wait()
-	if s.fault != nil {
-		panic(s.fault)
+func (r *round) wait(polling time.Duration) {
+	pollUntil(polling, func() bool { return r.ended.Load() == r.n })
+	r.unfinished.Wait()
+	if r.fault != nil {
+		panic(r.fault)
 	}
 }
 
@@ -90,16 +91,16 @@ func FaultOf(cause any) error {
 	return fmt.Errorf("%w\n\n%s", err, debug.Stack())
 }
 
-func (s *shares) run(i int) {
+func (r *round) run(i int) {
 	returned := false
 	defer func() {
 		if !returned {
 			fault := FaultOf(recover())
-			s.first.Do(func() { s.fault = fault })
+			r.first.Do(func() { r.fault = fault })
 		}
-		s.unfinished.Done()
-		s.ended.Add(1)
+		r.unfinished.Done()
+		r.ended.Add(1)
 	}()
-	s.work(i)
+	r.work(i)
 	returned = true
 }

@@ -1,7 +1,6 @@
 package reshape
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,10 +15,15 @@ func Like(b *batch.Batch, rows int) *batch.Batch {
 	like := *b
 	like.Rows = rows
 	like.Columns = make([]batch.Column, len(b.Columns))
-	for i, c := range b.Columns {
-		like.Columns[i] = batch.Column{Name: c.Name, Type: c.Type, Layout: c.Layout}
+	for i := range b.Columns {
+		like.Columns[i] = Blank(&b.Columns[i])
 	}
 	return &like
+}
+
+// Blank returns a column with c's name and type, and no buffers or children yet.
+func Blank(c *batch.Column) batch.Column {
+	return batch.Column{Name: c.Name, Type: c.Type, Layout: c.Layout}
 }
 
 // Buffers returns the fields that hold a column's own three buffers, without Data.
@@ -52,6 +56,7 @@ func Size(columns ...batch.Column) (size int) {
 	return size
 }
 
+// detach gives a shallow copy of a column its own lists of buffers and children.
 func detach(c *batch.Column) {
 	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
 	for i := range c.Children {
@@ -72,21 +77,5 @@ func Aligned(c *batch.Column, k int) *batch.Column {
 
 // OffsetAt returns where row i of a Variable or List host column starts, unchecked. Row Rows is the end.
 func OffsetAt(c *batch.Column, i int) int64 {
-	if c.Width == 4 {
-		return int64(mem.View[int32](batch.Bytes(c.Offsets))[c.Offset+i])
-	}
-	return mem.View[int64](batch.Bytes(c.Offsets))[c.Offset+i]
-}
-
-// OffsetsError is the error for a row, null or not, whose offsets fail 0 <= start <= end <= the size of what they point into.
-func OffsetsError(c *batch.Column, row int) error {
-	return &batch.ColumnError{Column: c.Name, Row: row, Err: fmt.Errorf("%w: the offsets decrease or point outside the data", batch.ErrMalformed)}
-}
-
-// ReferenceError is the error for a row of a key that leads, at any depth, to somewhere outside its buffers.
-func ReferenceError(c *batch.Column, row int) error {
-	if c.Shape == layout.Variable {
-		return OffsetsError(c, row)
-	}
-	return &batch.ColumnError{Column: c.Name, Row: row, Err: fmt.Errorf("%w: an index, a view or an offset points outside the data", batch.ErrMalformed)}
+	return layout.OffsetAt(batch.Bytes(c.Offsets), c.Width, c.Offset+i)
 }

@@ -15,53 +15,74 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// entries are a gathered column that has no children, on the host.
-type entries struct {
+// Entries reads the values of a column that has no children, and whose offsets and views are sound.
+type Entries struct {
 	layout.Layout
-	validity, offsets, values, data []byte
+	firstBit                        int
+	validity, offsets, values, data []byte // values is never nil
 }
 
-func (g gatherer) fetch(c batch.Child) *entries {
+// EntriesOf reads a flat host column.
+func EntriesOf(c *batch.Child) Entries {
+	e := Entries{Layout: c.Layout, firstBit: c.Offset, values: []byte{}}
+	if c.Len == 0 { // its buffers are unchecked
+		return e
+	}
+	offsetSize, valueSize := c.RowSizes()
+	e.validity, e.offsets = batch.Bytes(c.Validity), batch.Bytes(c.Offsets)[c.Offset*offsetSize:]
+	if mem.Len(c.Values) > 0 {
+		e.values = batch.Bytes(c.Values)[c.Offset*valueSize:]
+	}
+	return e
+}
+
+// fetch brings a gathered column to the host.
+func (g gatherer) fetch(c batch.Child) *Entries {
 	buffers, contents := append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...), [4][]byte{}
 	g.Each(len(buffers), func(i int) { contents[i] = g.Download(buffers[i], 0, mem.Len(buffers[i])) })
-	return &entries{c.Layout, contents[0], contents[1], contents[2], contents[3]}
+	if contents[2] == nil {
+		contents[2] = []byte{}
+	}
+	return &Entries{c.Layout, 0, contents[0], contents[1], contents[2], contents[3]}
 }
 
 var bitValues = []byte{0, 1}
 
-// at returns bytes that are equal where the values are.
-func (e *entries) at(i int) (value []byte, valid bool) {
-	if e.Shape == layout.Empty || len(e.validity) > 0 && bitutil.BitIsNotSet(e.validity, i) {
-		return nil, false
+// At returns entry i as it is stored, with a byte of 0 or 1 for a bool. Only a null is nil.
+func (e *Entries) At(i int) []byte {
+	bit := e.firstBit + i
+	if e.Shape == layout.Empty || len(e.validity) > 0 && bitutil.BitIsNotSet(e.validity, bit) {
+		return nil
 	}
 	switch e.Shape {
 	case layout.Bits:
-		return bitValues[e.values[i/8]>>(i%8)&1:][:1], true
+		return bitValues[e.values[bit/8]>>(bit%8)&1:][:1]
 	case layout.Variable:
-		return e.values[loadInt(e.offsets, e.Width, i):loadInt(e.offsets, e.Width, i+1)], true
+		return e.values[e.offset(i):e.offset(i+1)]
 	case layout.Viewed:
-		return viewAt(e.values, i).bytes(e.data), true
+		return viewAt(e.values, i).bytes(e.data)
 	default:
-		return e.values[i*e.Width:][:e.Width], true
+		return e.values[i*e.Width:][:e.Width]
 	}
 }
 
-func (e *entries) equal(i int, other *entries, j int) bool {
-	a, validA := e.at(i)
-	b, validB := other.at(j)
-	return validA == validB && bytes.Equal(a, b)
+func (e *Entries) offset(i int) int64 { return layout.OffsetAt(e.offsets, e.Width, i) }
+
+func (e *Entries) equal(i int, other *Entries, j int) bool {
+	a, b := e.At(i), other.At(j)
+	return (a == nil) == (b == nil) && bytes.Equal(a, b)
 }
 
-// startWith reports whether entries 0 to n of e equal entries from to from+n of other.
-func (e *entries) startWith(other *entries, from, n int) bool {
-	if e.Shape == layout.Variable && len(e.validity)+len(other.validity) == 0 {
-		start := loadInt(other.offsets, e.Width, from)
+// StartWith reports whether entries 0 to n of e equal entries from to from+n of other.
+func (e *Entries) StartWith(other *Entries, from, n int) bool {
+	if n > 0 && e.Shape == layout.Variable && len(e.validity)+len(other.validity) == 0 {
+		shift := other.offset(from) - e.offset(0)
 		for i := 1; i <= n; i++ {
-			if loadInt(e.offsets, e.Width, i) != loadInt(other.offsets, e.Width, from+i)-start {
+			if e.offset(i)+shift != other.offset(from+i) {
 				return false
 			}
 		}
-		return bytes.HasPrefix(other.values[start:], e.values[:loadInt(e.offsets, e.Width, n)])
+		return bytes.HasPrefix(other.values[other.offset(from):], e.values[e.offset(0):e.offset(n)])
 	}
 	for i := range n {
 		if !e.equal(i, other, from+i) {
@@ -86,7 +107,7 @@ func (g gatherer) areStartsOf(all []*batch.Child, longest *batch.Child) bool {
 	for some := range slices.Chunk(others, max(mostCompared/size, 1)) {
 		got, at := g.fetch(g.gather(&longest.Column, whole(some...)).Child), 0
 		for _, other := range some {
-			if !g.ok() || !want.startWith(got, at, other.Len) {
+			if !g.ok() || !want.StartWith(got, at, other.Len) {
 				return false
 			}
 			at += other.Len
@@ -120,22 +141,21 @@ func (m vectors) positionsOf(list []uint32) Ints {
 
 // distinct returns the first entry to have each value: entry i equals entry firsts[indexOf[i]]. It has a table of its
 // own, since a map would take many times the memory of short entries.
-func (e *entries) distinct(n int) (indexOf, firsts []uint32) {
+func (e *Entries) distinct(n int) (indexOf, firsts []uint32) {
 	indexOf, seed := make([]uint32, n+1), maphash.MakeSeed()
 	table, count := make([]uint32, n+n/2+1), uint32(0) // entries, counted from 1
 	for i := range n {
-		value, _ := e.at(i)
-		slot, _ := bits.Mul64(maphash.Bytes(seed, value), uint64(len(table)))
-		for table[slot] != 0 && !e.equal(i, e, int(table[slot]-1)) {
-			if slot++; slot == uint64(len(table)) {
-				slot = 0
+		cell, _ := bits.Mul64(maphash.Bytes(seed, e.At(i)), uint64(len(table)))
+		for table[cell] != 0 && !e.equal(i, e, int(table[cell]-1)) {
+			if cell++; cell == uint64(len(table)) {
+				cell = 0
 			}
 		}
-		if table[slot] == 0 {
-			table[slot], indexOf[i] = uint32(i+1), count
+		if table[cell] == 0 {
+			table[cell], indexOf[i] = uint32(i+1), count
 			count++
 		} else {
-			indexOf[i] = indexOf[table[slot]-1]
+			indexOf[i] = indexOf[table[cell]-1]
 		}
 	}
 	firsts = table[:0]

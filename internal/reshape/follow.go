@@ -3,7 +3,6 @@ package reshape
 // The functions of this file read what some rows of a column point to, and fail unless that exists.
 
 import (
-	"fmt"
 	"slices"
 	"sort"
 
@@ -14,14 +13,6 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 )
-
-func malformed(c *batch.Column, row int, cause string) error {
-	return &batch.ColumnError{Column: c.Name, Row: row, Err: fmt.Errorf("%w: %s", batch.ErrMalformed, cause)}
-}
-
-func because(cause string) func(*batch.Column, int) error {
-	return func(c *batch.Column, row int) error { return malformed(c, row, cause) }
-}
 
 // check fails unless a <= b <= c for every row of s, as unsigned numbers.
 func (m vectors) check(s source, a, b, c Ints, blame func(c *batch.Column, row int) error) {

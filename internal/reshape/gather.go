@@ -19,7 +19,7 @@ type gatherer struct {
 	// alias lets a buffer that would be a copy of a stretch of another be a slice of that instead.
 	alias bool
 	// apart makes each segment of the only column a part, whose indices, views and runs are those that it would have
-	// alone. The offsets of strings and lists run on from part to part, from any start, and may wrap around.
+	// alone. The offsets of strings and lists carry on from part to part, from any start, and may wrap around.
 	apart bool
 	// tight is as for [ConcatVerified].
 	tight bool
@@ -42,7 +42,7 @@ func (out *gathered) adopt(children ...gathered) {
 // gather takes the name and type from like.
 func (g gatherer) gather(like *batch.Column, s source) gathered {
 	out := &gathered{
-		Child: batch.Child{Column: batch.Column{Name: like.Name, Type: like.Type, Layout: like.Layout}, Len: s.len()},
+		Child: batch.Child{Column: Blank(like), Len: s.len()},
 		parts: wire.Division{Layout: like.Layout, Rows: s.bounds},
 	}
 	if int64(out.Len) > layout.MaxItems {

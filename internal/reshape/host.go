@@ -9,12 +9,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
-// Host is the [Machine] for host memory.
-type Host struct {
+// A Host is the [Machine] for host memory.
+type Host interface {
+	Machine
+	// Release gives up the buffers that the machine holds.
+	Release()
+}
+
+type host struct {
 	ctx       context.Context
 	allocator memory.Allocator
 	threads   int
@@ -23,29 +30,24 @@ type Host struct {
 }
 
 // NewHost returns a machine that takes its outputs from allocator. Release it when the call ends.
-func NewHost(ctx context.Context, allocator memory.Allocator, threads int) *Host {
-	return &Host{ctx: ctx, allocator: allocator, threads: threads, held: make([]batch.Buffer, 0, 8), err: ctx.Err()}
+func NewHost(ctx context.Context, allocator memory.Allocator, threads int) Host {
+	return &host{ctx: ctx, allocator: allocator, threads: threads, held: make([]batch.Buffer, 0, 8), err: ctx.Err()}
 }
 
-// Release gives up the buffers that the machine holds.
-func (h *Host) Release() {
+func (h *host) Release() {
 	for _, b := range h.held {
 		b.Release()
 	}
 	h.held = nil
 }
 
-// Fail implements [Machine].
-func (h *Host) Fail(err error) { h.err = cmp.Or(h.err, err) }
+func (h *host) Fail(err error) { h.err = cmp.Or(h.err, err) }
 
-// Err implements [Machine].
-func (h *Host) Err() error { return h.err }
+func (h *host) Err() error { return h.err }
 
-// Hold implements [Machine].
-func (h *Host) Hold(b batch.Buffer) { h.held = append(h.held, b) }
+func (h *host) Hold(b batch.Buffer) { h.held = append(h.held, b) }
 
-// Output implements [Machine].
-func (h *Host) Output(size int) batch.Buffer {
+func (h *host) Output(size int) batch.Buffer {
 	if h.Fail(h.ctx.Err()); h.err != nil {
 		size = 0
 	}
@@ -54,81 +56,74 @@ func (h *Host) Output(size int) batch.Buffer {
 	return b
 }
 
-// Scratch implements [Machine]. The garbage collector frees a vector as soon as it has been used.
-func (h *Host) Scratch(size int) batch.Buffer {
+// Scratch takes Go memory, so that the garbage collector frees a vector as soon as it has been used.
+func (h *host) Scratch(size int) batch.Buffer {
 	if h.Fail(h.ctx.Err()); h.err != nil {
 		size = 0
 	}
 	return memory.NewBufferBytes(make([]byte, size))
 }
 
-// Upload implements [Machine].
-func (h *Host) Upload(data []byte) batch.Buffer { return memory.NewBufferBytes(data) }
+func (h *host) Upload(data []byte) batch.Buffer { return memory.NewBufferBytes(data) }
 
-// Download implements [Machine].
-func (h *Host) Download(b batch.Buffer, offset, size int) []byte {
+func (h *host) Download(b batch.Buffer, offset, size int) []byte {
 	if h.err != nil {
 		return nil
 	}
 	return batch.Bytes(b)[offset:][:size]
 }
 
-// minShare is the fewest elements that repay waking another thread.
-const minShare = 1 << 15
+// minPerThread is the fewest elements that repay waking another thread.
+const minPerThread = 1 << 15
 
-// share deals n elements out among the threads, unless the machine has failed.
-func (h *Host) share(n int, work func(from, to int)) {
+// divide deals n elements out among the threads, unless the machine has failed.
+func (h *host) divide(n int, work func(from, to int)) {
 	if h.err != nil || n == 0 {
 		return
 	}
-	shares := min(h.threads, n/minShare)
-	if shares < 2 {
+	threads := min(h.threads, n/minPerThread)
+	if threads < 2 {
 		work(0, n)
 		return
 	}
-	parallel.Each(shares, func(i int) { work(n*i/shares, n*(i+1)/shares) })
+	parallel.Each(threads, func(i int) { work(n*i/threads, n*(i+1)/threads) })
 }
 
-// Each implements [Machine].
-func (h *Host) Each(n int, work func(i int)) {
+func (h *host) Each(n int, work func(i int)) {
 	for i := range n {
 		work(i)
 	}
 }
 
-// Fetch implements [Machine].
-func (h *Host) Fetch(vectors []Ints) []int {
+func (h *host) Fetch(vectors []Ints) []int {
 	numbers := make([]int, len(vectors))
 	for i := 0; i < len(vectors) && h.err == nil; i++ {
 		v := &vectors[i]
 		if numbers[i] = v.Base; v.Buffer != nil {
-			numbers[i] += loadInt(batch.Bytes(v.Buffer), v.Width, v.At)
+			numbers[i] += int(layout.OffsetAt(batch.Bytes(v.Buffer), v.Width, v.At))
 		}
 	}
 	return numbers
 }
 
-// Compute implements [Machine].
-func (h *Host) Compute(op Op, dst, a, b Ints) {
+func (h *host) Compute(op Op, dst, a, b Ints) {
 	switch {
 	case h.err != nil:
-	case dst.Width == 0 || dst.Len < minShare: // threads cannot share a bitmap's bytes
+	case dst.Width == 0 || dst.Len < minPerThread: // threads cannot share a bitmap's bytes
 		compute(op, dst, a, b, 0, dst.Len)
 	default:
-		h.share(dst.Len, func(from, to int) { compute(op, dst, a, b, from, to) })
+		h.divide(dst.Len, func(from, to int) { compute(op, dst, a, b, from, to) })
 	}
 }
 
-// ComputeEach implements [Machine].
-func (h *Host) ComputeEach(op Op, dst Ints, a []Ints, bounds []int, b Ints) {
+func (h *host) ComputeEach(op Op, dst Ints, a []Ints, bounds []int, b Ints) {
 	for i := range a {
 		from, n := bounds[i], bounds[i+1]-bounds[i]
 		h.Compute(op, dst.Slice(from, n), a[i], b.Slice(from, n))
 	}
 }
 
-// Place implements [Machine].
-func (h *Host) Place(dst, values, positions Ints) {
+func (h *host) Place(dst, values, positions Ints) {
 	var room [2]block
 	for from := 0; from < positions.Len && h.err == nil; from += blockSize {
 		n := min(blockSize, positions.Len-from)
@@ -141,8 +136,7 @@ func (h *Host) Place(dst, values, positions Ints) {
 	}
 }
 
-// Scan implements [Machine].
-func (h *Host) Scan(dst, src Ints) {
+func (h *host) Scan(dst, src Ints) {
 	if h.err != nil {
 		return
 	}
@@ -158,8 +152,7 @@ func (h *Host) Scan(dst, src Ints) {
 	}
 }
 
-// CheckOrder implements [Machine].
-func (h *Host) CheckOrder(a, b, c, valid Ints, rows Selection, blame Blame) {
+func (h *host) CheckOrder(a, b, c, valid Ints, rows Selection, blame Blame) {
 	var room [4]block
 	least := noRow
 	for from := 0; from < rows.Len && h.err == nil; from += blockSize {
@@ -182,14 +175,13 @@ func (h *Host) CheckOrder(a, b, c, valid Ints, rows Selection, blame Blame) {
 // noRow is the least faulty row where there is none.
 const noRow = math.MaxInt
 
-func (h *Host) convict(row int, blame Blame) {
+func (h *host) convict(row int, blame Blame) {
 	if row != noRow {
 		h.Fail(blame(row))
 	}
 }
 
-// CheckOffsets implements [Machine].
-func (h *Host) CheckOffsets(offsets Ints, limit int, tight bool, blame Blame) {
+func (h *host) CheckOffsets(offsets Ints, limit int, tight bool, blame Blame) {
 	if h.err != nil {
 		return
 	}
@@ -197,34 +189,22 @@ func (h *Host) CheckOffsets(offsets Ints, limit int, tight bool, blame Blame) {
 	switch row := FirstBadRow(data, offsets.Width, limit); {
 	case row >= 0:
 		h.Fail(blame(row))
-	case tight && loadInt(data, offsets.Width, 0) != 0:
+	case tight && layout.OffsetAt(data, offsets.Width, 0) != 0:
 		h.Fail(blame(0))
-	case tight && loadInt(data, offsets.Width, rows) != limit:
+	case tight && layout.OffsetAt(data, offsets.Width, rows) != int64(limit):
 		h.Fail(blame(rows - 1))
 	}
 }
 
-// FirstBadRow returns the first row whose offsets, on the host, fail 0 <= start <= end <= limit, or -1.
+// FirstBadRow is [layout.FirstBadOffset] for offsets of either width.
 func FirstBadRow(offsets []byte, width, limit int) int {
 	if width == 4 {
-		return firstBadRow(mem.View[int32](offsets), limit)
+		return layout.FirstBadOffset(mem.View[int32](offsets), limit)
 	}
-	return firstBadRow(mem.View[int64](offsets), limit)
+	return layout.FirstBadOffset(mem.View[int64](offsets), limit)
 }
 
-func firstBadRow[T int32 | int64](offsets []T, limit int) int {
-	start := offsets[0]
-	for row, end := range offsets[1:] {
-		if start < 0 || end < start || int64(end) > int64(limit) {
-			return row
-		}
-		start = end
-	}
-	return -1
-}
-
-// CountBits implements [Machine].
-func (h *Host) CountBits(bitmaps ...Ints) []int {
+func (h *host) CountBits(bitmaps ...Ints) []int {
 	counts := make([]int, len(bitmaps))
 	for i := 0; i < len(bitmaps) && h.err == nil; i++ {
 		bits := &bitmaps[i]

@@ -11,8 +11,7 @@ import (
 // minSpliced is the fewest bytes that repay waking another thread.
 const minSpliced = 512 << 10
 
-// Splice implements [Machine].
-func (h *Host) Splice(dst batch.Buffer, stretches ...Stretch) {
+func (h *host) Splice(dst batch.Buffer, stretches ...Stretch) {
 	if h.err != nil {
 		return
 	}
@@ -20,16 +19,15 @@ func (h *Host) Splice(dst batch.Buffer, stretches ...Stretch) {
 	for i := range stretches {
 		size += stretches[i].From.Len * stretches[i].From.Width // nothing for bitmaps, whose bytes threads cannot share
 	}
-	shares := min(h.threads, len(stretches), size/minSpliced)
-	if shares < 2 {
+	threads := min(h.threads, len(stretches), size/minSpliced)
+	if threads < 2 {
 		spliceAll(out, stretches)
 		return
 	}
-	parallel.Each(shares, func(i int) { spliceAll(out, stretches[len(stretches)*i/shares:len(stretches)*(i+1)/shares]) })
+	parallel.Each(threads, func(i int) { spliceAll(out, stretches[len(stretches)*i/threads:len(stretches)*(i+1)/threads]) })
 }
 
-// Fence implements [Machine].
-func (h *Host) Fence() {}
+func (h *host) Fence() {}
 
 func spliceAll(out []byte, stretches []Stretch) {
 	for i := range stretches {
@@ -66,14 +64,13 @@ func copyPlus[T integer](dst, src []T, amount T) {
 	}
 }
 
-// Copy implements [Machine].
-func (h *Host) Copy(dst batch.Buffer, sources []Ints, bounds []int, width int, elements Selection) {
+func (h *host) Copy(dst batch.Buffer, sources []Ints, bounds []int, width int, elements Selection) {
 	if h.err != nil || elements.Len*width == 0 {
 		return
 	}
 	elements.bySource(bounds, func(i, first, n int) {
 		out, in := batch.Bytes(dst), batch.Bytes(sources[i].Buffer)[sources[i].At*width:]
-		h.share(n, func(from, to int) { copySpans(out, in, width, elements, first+from, first+to) })
+		h.divide(n, func(from, to int) { copySpans(out, in, width, elements, first+from, first+to) })
 	})
 }
 

@@ -23,14 +23,6 @@ type integer interface {
 // wordsOf views a temporary vector.
 func wordsOf(v Ints) []int64 { return mem.View[int64](batch.Bytes(v.Buffer))[v.At:][:v.Len] }
 
-// loadInt returns element i of offsets of either width.
-func loadInt(data []byte, width, i int) int {
-	if width == 4 {
-		return int(mem.View[int32](data)[i])
-	}
-	return int(mem.View[int64](data)[i])
-}
-
 // load fills dst with the elements of v from the given one on, and returns it.
 func load(dst []int64, v Ints, from int) []int64 {
 	v = v.Slice(from, len(dst))

@@ -2,8 +2,8 @@ package reshape
 
 import "math/bits"
 
-// Rank implements [Machine], in time that hardly depends on limit: a small piece may have a vast dictionary.
-func (h *Host) Rank(dst, values, valid Ints, limit int) Ints {
+// Rank takes time that hardly depends on limit: a small piece may have a vast dictionary.
+func (h *host) Rank(dst, values, valid Ints, limit int) Ints {
 	const mostTabled = 1 << 16
 	r := ranking{h, dst, values, valid, limit}
 	switch {
@@ -22,7 +22,7 @@ func (h *Host) Rank(dst, values, valid Ints, limit int) Ints {
 }
 
 type ranking struct {
-	host               *Host
+	host               *host
 	dst, values, valid Ints
 	limit              int
 }

@@ -9,8 +9,7 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// Select implements [Machine].
-func (h *Host) Select(dst Ints, a []Ints, bounds []int, elements Selection, shifts Ints) {
+func (h *host) Select(dst Ints, a []Ints, bounds []int, elements Selection, shifts Ints) {
 	if h.err != nil {
 		return
 	}
@@ -19,7 +18,7 @@ func (h *Host) Select(dst Ints, a []Ints, bounds []int, elements Selection, shif
 		if dst.Width == 0 { // threads cannot share a bitmap's bytes
 			work(0, n)
 		} else {
-			h.share(n, work)
+			h.divide(n, work)
 		}
 	})
 }

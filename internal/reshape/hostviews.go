@@ -59,8 +59,7 @@ func (h *hostViews) at(row int64) view {
 	return view{v.size & keep, v.prefix & keep, v.buffer & keep, v.offset & keep}
 }
 
-// MeasureViews implements [Machine].
-func (h *Host) MeasureViews(sizes Ints, views Views, blame Blame) {
+func (h *host) MeasureViews(sizes Ints, views Views, blame Blame) {
 	least := noRow
 	for i := 0; i < len(views.Columns) && h.err == nil; i++ {
 		from, n, origin := views.Bounds[i], views.Bounds[i+1]-views.Bounds[i], views.Origins[i]
@@ -99,11 +98,10 @@ func measureViews(sizes Ints, c *batch.Column, rows Ints) (least int) {
 	return least
 }
 
-// CopyViews implements [Machine].
-func (h *Host) CopyViews(dst, data batch.Buffer, views Views, ends, shifts Ints) {
+func (h *host) CopyViews(dst, data batch.Buffer, views Views, ends, shifts Ints) {
 	for k, c := range views.Columns {
 		first, rows := views.Bounds[k], views.Rows.Plus(views.Origins[k])
-		h.share(views.Bounds[k+1]-first, func(from, to int) {
+		h.divide(views.Bounds[k+1]-first, func(from, to int) {
 			from, n := first+from, to-from
 			out := mem.View[view](batch.Bytes(dst))[from:][:n]
 			copyViews(out, batch.Bytes(data), c, rows.Slice(from, n), wordsOf(ends)[from:], shifts.Slice(from, n))

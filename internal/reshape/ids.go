@@ -10,9 +10,13 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
+// idsName stands for the ids in an error.
+const idsName = "ids"
+
 // IDColumn returns the ids as a column that borrows their buffer.
 func IDColumn(ids *batch.IDs) *batch.Column {
-	return &batch.Column{Name: "ids", Type: arrow.PrimitiveTypes.Uint32, Layout: layout.Layout{Shape: layout.Fixed, Width: 4}, Values: ids.Buffer}
+	words := layout.Layout{Shape: layout.Fixed, Width: 4}
+	return &batch.Column{Name: idsName, Type: arrow.PrimitiveTypes.Uint32, Layout: words, Values: ids.Buffer}
 }
 
 // CheckIDs reports an error unless the ids can move b. It reads no ids: the backend checks each as it counts it.
@@ -24,11 +28,9 @@ func CheckIDs(ids *batch.IDs, b *batch.Batch) error {
 		return fmt.Errorf("%w: their buffer is missing or too short for %d rows", batch.ErrIDs, ids.Rows)
 	case ids.Device != b.Device, ids.Buffer != nil && !mem.LivesOn(ids.Buffer, ids.Device != nil):
 		return fmt.Errorf("%w: the ids are not where their batch is", batch.ErrDevice)
-	}
-	if ids.Slots != nil && len(ids.Slots) != ids.Partitions {
+	case ids.Slots != nil && len(ids.Slots) != ids.Partitions:
 		return fmt.Errorf("%w: %d slots for %d partitions", batch.ErrIDs, len(ids.Slots), ids.Partitions)
-	}
-	if ids.Slots != nil && ids.Partitions == 0 && ids.Rows == 0 {
+	case ids.Slots != nil && ids.Partitions == 0 && ids.Rows == 0: // a sparse plan has no partitions for no rows
 		return nil
 	}
 	return CheckPartitions(ids.Partitions)
@@ -43,9 +45,4 @@ func CheckPartitions(n int) error {
 		return fmt.Errorf("%w: rows can be moved into at most %d partitions, not %d", batch.ErrLimit, layout.MaxPartitions, n)
 	}
 	return nil
-}
-
-// RangeError is the error for a row whose id is not below the partition count.
-func RangeError(ids *batch.IDs, row int) error {
-	return &batch.ColumnError{Column: "ids", Row: row, Err: fmt.Errorf("%w: the id is not below the partition count, %d", batch.ErrIDs, ids.Partitions)}
 }

@@ -12,38 +12,13 @@ import (
 	"github.com/cleave-go/cleave/internal/wire"
 )
 
-// Describe is for a batch in which every offset is 0 and every null count exact. It returns the header, the
-// buffers that make up the body once each is padded, and the body's size.
-func Describe(b *batch.Batch) (header []byte, buffers []batch.Buffer, size int) {
-	e := wire.Preamble(b.Schema, b.Metadata)
-	var describe func(c *batch.Column)
-	describe = func(c *batch.Column) {
-		sizes := make([]int, 0, 4)
-		for _, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
-			if sizes = append(sizes, mem.Len(buffer)); mem.Len(buffer) > 0 {
-				buffers, size = append(buffers, buffer), size+mem.Padded(buffer.Len())
-			}
-		}
-		e.Column(c.Nulls, sizes)
-		for k := range c.Children {
-			e.Number(c.Children[k].Len)
-			describe(&c.Children[k].Column)
-		}
-	}
-	e.Number(b.Rows)
-	for i := range b.Columns {
-		describe(&b.Columns[i])
-	}
-	return e.Sealed(), buffers, size
-}
-
-// Open returns a batch whose buffers are slices of the body, and which has passed [batch.Batch.Check]. Nothing has looked
-// at the body's contents yet: the engine's Unpack does that too. Release the batch as well as p.
+// Open returns a batch whose buffers are slices of p's body, and which has passed [batch.Batch.Check]. It does not look
+// at the body's contents: [Verified] does. Release the batch as well as p.
 func Open(p *batch.Packed) (*batch.Batch, error) { return new(Opener).Open(p) }
 
 // An Opener opens many packed batches, and decodes a schema only if it differs from the one before.
 type Opener struct {
-	encoded  []byte
+	encoded  []byte // the schema and the metadata, as the last header had them
 	schema   *arrow.Schema
 	metadata arrow.Metadata
 }
@@ -60,18 +35,14 @@ func (o *Opener) Open(p *batch.Packed) (*batch.Batch, error) {
 	case p.Device != nil && batch.Address(p.Body)%16 != 0:
 		return nil, fmt.Errorf("%w: on a device, the body must be aligned to 16 bytes", batch.ErrPacked)
 	}
-	if all := d.Rest; o.encoded != nil && bytes.HasPrefix(all, o.encoded) {
-		d.Rest = all[len(o.encoded):]
-	} else if *o = (Opener{schema: d.Schema(), metadata: d.Metadata()}); d.Err == nil {
-		o.encoded = all[:len(all)-len(d.Rest)]
-	}
+	o.readSchema(d)
 	b := &batch.Batch{Schema: o.schema, Metadata: o.metadata, Rows: d.Number(), Device: p.Device}
 	b.Columns = make([]batch.Column, 0, b.Schema.NumFields())
-	at := 0
+	body := bodyCutter{header: d, body: p.Body}
 	for i := 0; d.Err == nil && i < b.Schema.NumFields(); i++ {
 		c, err := batch.NewColumn(b.Schema.Field(i))
 		if d.Err = err; err == nil {
-			fill(p, &c, d, &at)
+			body.fill(&c)
 		}
 		b.Columns = append(b.Columns, c)
 	}
@@ -79,8 +50,8 @@ func (o *Opener) Open(p *batch.Packed) (*batch.Batch, error) {
 	case d.Err != nil:
 	case len(d.Rest) > 0:
 		d.Fail("the header has bytes to spare")
-	case at != mem.Len(p.Body):
-		d.Fail("the body has %d bytes, but the header describes %d", mem.Len(p.Body), at)
+	case body.at != mem.Len(p.Body):
+		d.Fail("the body has %d bytes, but the header describes %d", mem.Len(p.Body), body.at)
 	default:
 		d.Err = b.Check()
 	}
@@ -91,29 +62,49 @@ func (o *Opener) Open(p *batch.Packed) (*batch.Batch, error) {
 	return b, nil
 }
 
-// fill gives a new column the buffers that lie in the body from *at on.
-func fill(p *batch.Packed, c *batch.Column, d *wire.Decoder, at *int) {
-	next := func() batch.Buffer {
-		switch size := d.Number(); {
-		case size > mem.Len(p.Body)-*at:
-			d.Fail("the body has %d bytes, but the header describes more", mem.Len(p.Body))
-		case size > 0:
-			*at += mem.Padded(size)
-			return mem.Slice(p.Body, *at-mem.Padded(size), size)
-		}
-		return nil
+func (o *Opener) readSchema(d *wire.Decoder) {
+	all := d.Rest
+	if o.encoded != nil && bytes.HasPrefix(all, o.encoded) {
+		d.Rest = all[len(o.encoded):]
+		return
 	}
-	c.Nulls = d.Number()
-	c.Data = make([]batch.Buffer, d.Count())
-	c.Validity, c.Offsets, c.Values = next(), next(), next()
+	*o = Opener{schema: d.Schema(), metadata: d.Metadata()}
+	if d.Err == nil {
+		o.encoded = all[:len(all)-len(d.Rest)]
+	}
+}
+
+// A bodyCutter slices a body into the buffers that its header describes.
+type bodyCutter struct {
+	header *wire.Decoder
+	body   batch.Buffer
+	at     int // where the next buffer starts
+}
+
+// fill gives a new column its buffers.
+func (b *bodyCutter) fill(c *batch.Column) {
+	c.Nulls = b.header.Number()
+	c.Data = make([]batch.Buffer, b.header.Count())
+	c.Validity, c.Offsets, c.Values = b.next(), b.next(), b.next()
 	for i := range c.Data {
-		c.Data[i] = next()
+		c.Data[i] = b.next()
 	}
 	if c.Shape != layout.Viewed && len(c.Data) > 0 || !c.Shape.Nullable() && c.Validity != nil {
-		d.Fail("column %q has a buffer that its type lacks", c.Name)
+		b.header.Fail("column %q has a buffer that its type lacks", c.Name)
 	}
 	for k := range c.Children {
-		c.Children[k].Len = d.Number()
-		fill(p, &c.Children[k].Column, d, at)
+		c.Children[k].Len = b.header.Number()
+		b.fill(&c.Children[k].Column)
 	}
+}
+
+func (b *bodyCutter) next() batch.Buffer {
+	switch start, size := b.at, b.header.Number(); {
+	case size > mem.Len(b.body)-start:
+		b.header.Fail("the body has %d bytes, but the header describes more", mem.Len(b.body))
+	case size > 0:
+		b.at += mem.Padded(size)
+		return mem.Slice(b.body, start, size)
+	}
+	return nil
 }

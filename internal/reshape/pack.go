@@ -10,7 +10,7 @@ import (
 	"github.com/cleave-go/cleave/internal/wire"
 )
 
-// CheckParts reports an error unless the offsets of parts mark runs of its rows.
+// CheckParts reports an error unless the offsets of parts mark spans of its rows.
 func CheckParts(parts *batch.Parts) error {
 	offsets, rows := parts.Offsets, parts.Batch.Rows
 	if rows < 0 || rows > layout.MaxRows {
@@ -99,24 +99,24 @@ func (p *packer) measure(_ *batch.Column, d *wire.Division, step int) {
 
 func (p *packer) copy(c *batch.Column, d *wire.Division, step int) {
 	const validity, offsets, values, data = 0, 1, 2, 3
-	for slot, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+	for field, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
 		if mem.Len(buffer) == 0 {
 			continue
 		}
 		p.stretches = p.stretches[:0]
 		for i, at := range p.at {
 			part := i * step
-			size, first, rows := d.Sizes(part)[slot], d.Rows[part], d.Rows[part+1]-d.Rows[part]
+			size, first, rows := d.Sizes(part)[field], d.Rows[part], d.Rows[part+1]-d.Rows[part]
 			s := Stretch{From: Ints{Buffer: buffer, Len: size, Width: 1}, To: at, Pads: true}
 			switch {
 			case size == 0:
 				continue
-			case slot == validity, c.Shape == layout.Bits:
+			case field == validity, c.Shape == layout.Bits:
 				s.From, s.To = Ints{Buffer: buffer, At: first, Len: rows}, 8*at
-			case slot == offsets && d.Items != nil:
+			case field == offsets && d.Items != nil:
 				s.From = Ints{Buffer: buffer, At: first, Len: size / c.Width, Base: -d.Items[part], Width: c.Width}
 				s.To /= c.Width
-			case slot == data, slot == values && c.Shape == layout.Variable:
+			case field == data, field == values && c.Shape == layout.Variable:
 				s.From.At = d.Items[part] - d.Items[0]
 			default:
 				s.From.At = first * (size / rows)
@@ -126,4 +126,29 @@ func (p *packer) copy(c *batch.Column, d *wire.Division, step int) {
 		}
 		p.Splice(p.bodies, p.stretches...)
 	}
+}
+
+// Describe returns the packed header of a batch, the buffers that make up its body once each is padded, and the body's
+// size. Every column must start at offset 0, and have an exact null count.
+func Describe(b *batch.Batch) (header []byte, buffers []batch.Buffer, size int) {
+	e := wire.Preamble(b.Schema, b.Metadata)
+	var describe func(c *batch.Column)
+	describe = func(c *batch.Column) {
+		sizes := make([]int, 0, 4)
+		for _, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+			if sizes = append(sizes, mem.Len(buffer)); mem.Len(buffer) > 0 {
+				buffers, size = append(buffers, buffer), size+mem.Padded(buffer.Len())
+			}
+		}
+		e.Column(c.Nulls, sizes)
+		for k := range c.Children {
+			e.Number(c.Children[k].Len)
+			describe(&c.Children[k].Column)
+		}
+	}
+	e.Number(b.Rows)
+	for i := range b.Columns {
+		describe(&b.Columns[i])
+	}
+	return e.Sealed(), buffers, size
 }

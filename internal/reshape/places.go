@@ -2,7 +2,6 @@ package reshape
 
 import (
 	"github.com/cleave-go/cleave/batch"
-
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -48,6 +47,13 @@ func extentOf(b batch.Buffer) extent {
 	return extent{host: &batch.Bytes(b)[0], size: b.Len()}
 }
 
+// SameMemory reports whether two flat columns are one.
+func SameMemory(a, b *batch.Child) bool { return placeOf(0, a) == placeOf(0, b) }
+
+func placeOf(before int, c *batch.Child) place {
+	return place{before, c.Offset, c.Len, [3]extent{extentOf(c.Validity), extentOf(c.Offsets), extentOf(c.Values)}}
+}
+
 func (p places) of(at place) int {
 	n, seen := p[at]
 	if !seen {
@@ -58,7 +64,7 @@ func (p places) of(at place) int {
 }
 
 func (p places) number(before int, c *batch.Child) int {
-	n := p.of(place{before, c.Offset, c.Len, [3]extent{extentOf(c.Validity), extentOf(c.Offsets), extentOf(c.Values)}})
+	n := p.of(placeOf(before, c))
 	for _, data := range c.Data {
 		n = p.of(place{before: n, length: -1, buffers: [3]extent{extentOf(data)}})
 	}

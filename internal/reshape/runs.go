@@ -10,7 +10,7 @@ import (
 // runEnds makes one run of neighbours that come from one run, and lie in one segment.
 func (g gatherer) runEnds(out *gathered, like *batch.Column, s source) {
 	old := &like.Children[0]
-	ends := gathered{Child: batch.Child{Column: batch.Column{Name: old.Name, Type: old.Type, Layout: old.Layout}}}
+	ends := gathered{Child: batch.Child{Column: Blank(&old.Column)}}
 	g.fits(like, valuesOf(&ends.Column), g.most(s.bounds), "run ends")
 	runs, lengths := s, Ints{}
 	switch {

@@ -2,7 +2,6 @@ package reshape
 
 import (
 	"github.com/cleave-go/cleave/batch"
-
 	"github.com/cleave-go/cleave/internal/layout"
 )
 

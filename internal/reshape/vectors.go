@@ -1,8 +1,6 @@
 package reshape
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
@@ -226,9 +224,4 @@ func (m vectors) fits(c *batch.Column, v Ints, value int, what string) {
 	if value > v.Greatest() {
 		m.overflow(c, "its %s would pass %d, which is the most", what, v.Greatest())
 	}
-}
-
-func (m vectors) overflow(c *batch.Column, format string, args ...any) {
-	err := fmt.Errorf("%w: %s", batch.ErrOverflow, fmt.Sprintf(format, args...))
-	m.Fail(&batch.ColumnError{Column: c.Name, Row: batch.NoRow, Err: err})
 }

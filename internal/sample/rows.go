@@ -20,7 +20,7 @@ const (
 	MaxBytes     = 1 << 30
 )
 
-// Rows is a list of an [Order]'s rows in one run of bytes, which takes a fraction of the memory of a []Row. It holds
+// Rows is a list of a [routing.Order]'s rows in one slice of bytes, which takes a fraction of the memory of a []Row. It holds
 // less than 4 GiB.
 type Rows struct {
 	order routing.Order
@@ -179,11 +179,11 @@ func (r *Rows) sorted() []sortEntry {
 		}
 		entries = append(entries, sortEntry{uint32(prefix >> 32), uint32(prefix), uint32(start)})
 	}
-	slices.SortFunc(entries, func(a, b sortEntry) int { return r.compareEntries(a, b) })
+	slices.SortFunc(entries, r.compareEntries)
 	return entries
 }
 
-// compare is [Order.Compare] for the rows with which a and b start.
+// compare is [routing.Order.Compare] for the rows with which a and b start.
 func (r *Rows) compare(a, b []byte) (order int) {
 	for k := 0; order == 0 && k < len(r.order.Keys); k++ {
 		var x, y scalar.Cell

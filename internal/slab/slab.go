@@ -73,10 +73,10 @@ func (*Slab) Free([]byte) {}
 func (s *Slab) Adopt(b *batch.Batch) {
 	address := func(b batch.Buffer) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(batch.Bytes(b)))) }
 	for i := range b.Columns {
-		b.Columns[i].EachBuffer(func(slot *batch.Buffer) {
+		b.Columns[i].EachBuffer(func(field *batch.Buffer) {
 			for _, block := range s.blocks {
-				if at, own := address(*slot)-address(block), *slot; at < uintptr(block.Len()) {
-					*slot = memory.SliceBuffer(block, int(at), own.Len())
+				if at, own := address(*field)-address(block), *field; at < uintptr(block.Len()) {
+					*field = memory.SliceBuffer(block, int(at), own.Len())
 					own.Release()
 					return
 				}

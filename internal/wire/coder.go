@@ -8,7 +8,7 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 )
 
-// An Encoder is the bytes of a header so far.
+// An Encoder is a header that is being written: its bytes so far.
 type Encoder []byte
 
 // Number appends a number.
@@ -26,7 +26,7 @@ func encodeAll[T any](e *Encoder, values []T, encode func(T)) {
 	}
 }
 
-// A Decoder keeps its first error, after which it reads zeros.
+// A Decoder reads a header. It keeps its first error, after which it reads zeros.
 type Decoder struct {
 	Rest   []byte
 	Err    error
@@ -36,7 +36,9 @@ type Decoder struct {
 
 // A Source gives a header's bytes as they arrive.
 type Source interface {
+	// Varint returns the bytes of the next varint.
 	Varint() []byte
+	// Next returns the next bytes, or fewer after an error.
 	Next(size int) []byte
 }
 

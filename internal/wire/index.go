@@ -19,7 +19,7 @@ type Packing struct {
 	Columns []Division
 }
 
-// A Division is the part of a [Packing] that concerns one column.
+// A Division is what a [Packing] says of one column.
 type Division struct {
 	layout.Layout
 	Rows     []int
@@ -39,8 +39,9 @@ func amount(sums []int, part int) int {
 // Sizes returns the bytes that a part has in the column's Validity, Offsets, Values and only Data buffer.
 func (d *Division) Sizes(part int) [4]int {
 	rows := amount(d.Rows, part)
-	offsets, values := d.RowSizes()
-	validity, offsets, values, data := 0, rows*offsets, rows*values, 0
+	offsetSize, valueSize := d.RowSizes()
+	offsets, values := rows*offsetSize, rows*valueSize
+	var validity, data int
 	if amount(d.Nulls, part) > 0 && d.Shape.Nullable() {
 		validity = (rows + 7) / 8
 	}
@@ -81,7 +82,7 @@ type Index struct {
 	checksum uint32  // of the preamble
 }
 
-// NewIndex describes the runs of a batch's rows that lie between offsets.
+// NewIndex describes the parts of a batch that lie between offsets.
 func NewIndex(schema *arrow.Schema, metadata arrow.Metadata, offsets []int32, packing Packing) *Index {
 	preamble := Preamble(schema, metadata)
 	return &Index{offsets, packing, preamble, crc32.ChecksumIEEE(preamble)}

@@ -37,7 +37,7 @@ func moveLane(width, n int) {
 	function(fmt.Sprintf("lane%dx%d", width, n), "places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride, mask int")
 	l := lane{newStrands(width, n), base("places"), base("chunks"), Load(Param("stride"), GP64()), Load(Param("mask"), GP64())}
 	loop := newResumableLoop("places")
-	loop.run(l.sources, func(sources []Mem, j int) {
+	loop.emit(l.sources, func(sources []Mem, j int) {
 		to, row := l.locate(at(l.places, loop.i, 8).Offset(8 * j))
 		l.store(sources, j, to)
 		CMPQ(row, l.mask)
@@ -118,7 +118,10 @@ func unzip(width int, a, b VecVirtual) (even, odd VecVirtual) {
 		VPERM2I128(U8(0x31), b, a, odd)
 		return even, odd
 	}
-	selectors := map[int][2]U8{4: {0x88, 0xDD}, 8: {0x44, 0xEE}}[width]
+	selectors := [2]U8{0x88, 0xDD}
+	if width == 8 {
+		selectors = [2]U8{0x44, 0xEE}
+	}
 	for k, x := range []VecVirtual{even, odd} {
 		VSHUFPS(selectors[k], b, a, x)
 		VPERMQ(U8(0xD8), x, x)

@@ -19,8 +19,8 @@ func newResumableLoop(slice string) resumableLoop {
 	return resumableLoop{GP64(), parameter(Param(slice).Len())}
 }
 
-// run emits the loop, whose body handles row i+j. The rare work is to follow, and finds i just past its row.
-func (l resumableLoop) run(sources func(i Register, rows int) []Mem, body func(sources []Mem, j int)) {
+// emit writes the loop, whose body handles row i+j. The rare work is to follow, and finds i just past its row.
+func (l resumableLoop) emit(sources func(i Register, rows int) []Mem, body func(sources []Mem, j int)) {
 	const step = unroll / 2
 	turn := func(label string, rows, prefetched int, otherwise string) {
 		Label(label)

@@ -5,6 +5,9 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
@@ -44,12 +47,12 @@ func main() {
 		for strands := 1; strands <= 2; strands++ {
 			scatter(width, strands, false)
 			scatter(width, strands, true)
-			staged(width, strands, false)
+			chunked(width, strands, false)
 			if strands == 1 || width >= 4 && width <= 16 {
 				moveLane(width, strands)
 			}
 			if width == 4 || width == 8 {
-				staged(width, strands, true)
+				chunked(width, strands, true)
 			}
 		}
 	}
@@ -63,8 +66,9 @@ const (
 	blockRows = 1024
 )
 
-func function(name, parameters string) {
-	TEXT(name, NOSPLIT, "func("+parameters+")")
+// function starts one, given the text of its parameters and of any result.
+func function(name, parameters string, result ...string) {
+	TEXT(name, NOSPLIT, fmt.Sprintf("func(%s) (%s)", parameters, strings.Join(result, ", ")))
 	Pragma("noescape")
 }
 

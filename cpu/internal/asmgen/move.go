@@ -74,7 +74,10 @@ func copyValue(width int, from, to Mem) {
 		MOVQ(from, r)
 		MOVQ(r, to)
 	default:
-		x := map[int]func() VecVirtual{16: XMM, 32: YMM}[width]()
+		x := XMM()
+		if width == avx2.bytes {
+			x = YMM()
+		}
 		VMOVDQU(from, x)
 		VMOVDQU(x, to)
 	}

@@ -26,8 +26,7 @@ func takePlace(room, place Mem, full string) {
 }
 
 func place() {
-	TEXT("place", NOSPLIT, "func(places []uint64, ids []uint32, words []int64) (placed int)")
-	Pragma("noescape")
+	function("place", "places []uint64, ids []uint32, words []int64", "placed int")
 	places, rooms := base("places"), base("words")
 	placeRows(func(i Register, j int, id GPVirtual, full string) {
 		ADDQ(id, id)
@@ -66,8 +65,7 @@ func charge(left Mem, amount Register) Register {
 
 // placeOneString is placeStrings for the commonest rows: those with one string, whose offsets have 32 bits.
 func placeOneString() {
-	TEXT("placeOneString", NOSPLIT, "func(places []uint64, ids []uint32, words []int64, offsets []int32, rowBits int64) (placed int)")
-	Pragma("noescape")
+	function("placeOneString", "places []uint64, ids []uint32, words []int64, offsets []int32, rowBits int64", "placed int")
 	places, words, offsets, rowBits := base("places"), base("words"), base("offsets"), Load(Param("rowBits"), GP64())
 	placeRows(func(i Register, j int, id GPVirtual, full string) {
 		SHLQ(U8(5), id)
@@ -83,9 +81,8 @@ func placeOneString() {
 
 // placeStrings takes any positive number of rows.
 func placeStrings() {
-	TEXT("placeStrings", NOSPLIT,
-		"func(places []uint64, ids []uint32, words []int64, columns [][4]uintptr, from int, rowBits int64) (placed int)")
-	Pragma("noescape")
+	function("placeStrings",
+		"places []uint64, ids []uint32, words []int64, columns [][4]uintptr, from int, rowBits int64", "placed int")
 	places, ids, words, from := base("places"), base("ids"), base("words"), Load(Param("from"), GP64())
 	last := Load(Param("columns").Len(), GP64())
 	SHLQ(U8(3), last)

@@ -9,8 +9,7 @@ import (
 // descents returns a set bit for each lane in which an offset, or the step to the next, is ever negative.
 func descents() {
 	v := avx2
-	TEXT("descents", NOSPLIT, "func(starts, ends []int32) (signs uint32)")
-	Pragma("noescape")
+	function("descents", "starts, ends []int32", "signs uint32")
 	starts, ends, signs := base("starts"), base("ends"), v.load(splat(0))
 	eachRow("starts", v.lanes(), func(i Register) {
 		PREFETCHT0(at(ends, i, 4).Offset(4 * readAhead))
@@ -28,8 +27,7 @@ func descents() {
 // The pattern is each 32 bytes of what is shared, and then a mask of those that count.
 func prefixes() {
 	v := avx2
-	TEXT("prefixes", NOSPLIT, "func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)")
-	Pragma("noescape")
+	function("prefixes", "words []uint64, strangers, offsets []int32, data, pattern []byte, shared int", "count int")
 	words, strangers, offsets, data := base("words"), base("strangers"), base("offsets"), base("data")
 	pattern, shared, count := base("pattern"), Load(Param("shared"), GP64()), GP64()
 	masks, eight := GP64(), GP64()

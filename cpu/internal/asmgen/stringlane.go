@@ -34,7 +34,7 @@ func moveStringLane(width, step int) {
 		}
 		return []Mem{at(offsets, i, width)}
 	}
-	loop.run(sources, func(sources []Mem, j int) {
+	loop.emit(sources, func(sources []Mem, j int) {
 		loadOffset(width, sources[0].Offset(j*width), l.from)
 		loadOffset(width, sources[0].Offset((j+1)*width), l.left)
 		SUBQ(l.from, l.left)

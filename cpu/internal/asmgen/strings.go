@@ -11,13 +11,16 @@ import (
 
 // loadOffset sign-extends an offset of the given width.
 func loadOffset(width int, from Mem, to Register) {
-	map[int]func(from, to Op){4: MOVLQSX, 8: MOVQ}[width](from, to)
+	if width == 4 {
+		MOVLQSX(from, to)
+	} else {
+		MOVQ(from, to)
+	}
 }
 
 // measure returns the or of all the offsets and lengths, whose sign says whether any is negative.
 func measure(width int) {
-	TEXT(fmt.Sprint("measure", width), NOSPLIT, "func(sizes []int, ids []uint32, offsets []byte) (signs int)")
-	Pragma("noescape")
+	function(fmt.Sprint("measure", width), "sizes []int, ids []uint32, offsets []byte", "signs int")
 	sizes, ids, offsets, signs := base("sizes"), base("ids"), base("offsets"), GP64()
 	bounds := [2]Register{GP64(), GP64()}
 	loadOffset(width, Mem{Base: offsets}, bounds[0])
@@ -58,7 +61,8 @@ func (v isa) moveBytes(width, chunk int) {
 		"dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int")
 	m := stringMover{v, width, chunk, base("dst"), base("src")}
 	dstOffsets, srcOffsets, ids, cursors := base("dstOffsets"), base("srcOffsets"), base("ids"), base("cursors")
-	from, to, length, id, constant := stringFrom, stringTo, stringLength, GP64(), GP64()
+	from, to, length := stringFrom, stringTo, stringLength
+	id, constant := GP64(), GP64()
 	if v == avx512 {
 		MOVQ(I32(-1), constant)
 	} else {
@@ -140,7 +144,11 @@ func (m stringMover) advance(cursors, offsets, id Register) {
 }
 
 func (m stringMover) loadChunk() VecVirtual {
-	return map[int]isa{32: avx2, 64: avx512}[m.chunk].load(at(m.src, stringFrom, 1))
+	v := avx2
+	if m.chunk == avx512.bytes {
+		v = avx512
+	}
+	return v.load(at(m.src, stringFrom, 1))
 }
 
 func (m stringMover) copyChunk() { m.move(m.loadChunk(), at(m.dst, stringTo, 1)) }

@@ -19,14 +19,13 @@ func descend() {
 	Label("rows")
 	i, rows, offsets, places := GP64(), base("rows"), base("offsets"), base("places")
 	MOVQ(row, i)
-	root, _ := Param("root").Resolve()
 	var cursors [together]GPVirtual
 	for j := range cursors {
 		both := loadID(at(rows, i, 4).Offset(4 * j))
 		MOVQ(at(offsets, both, 4), both)
 		MOVQ(both, at(places, i, 8).Offset(8*j))
 		cursors[j] = loadID(at(places, i, 8).Offset(8 * j))
-		ADDQ(root.Addr, cursors[j])
+		ADDQ(parameter(Param("root")), cursors[j])
 	}
 	left := Load(Param("depth"), GP64())
 
@@ -57,8 +56,7 @@ func descend() {
 	}
 	ADDQ(U8(together), i)
 	MOVQ(i, row)
-	count, _ := Param("ranks").Len().Resolve()
-	CMPQ(i, count.Addr)
+	CMPQ(i, parameter(Param("ranks").Len()))
 	JB(LabelRef("rows"))
 	RET()
 }
@@ -67,17 +65,17 @@ func descend() {
 // where each has a shorter chain of dependent steps.
 func compare() {
 	v := avx2
-	function("compare", "ranks, stops []uint32, places [][2]uint32, data, slots []byte, starts []uint32, partings [][4]uint32")
+	function("compare", "ranks, stops []uint32, places [][2]uint32, data, padded []byte, starts []uint32, partings [][4]uint32")
 	ranks, stops, places := base("ranks"), base("stops"), base("places")
-	data, slots, starts := base("data"), base("slots"), base("starts")
+	data, padded, starts := base("data"), base("padded"), base("starts")
 
 	eachRowAt("stops", "ranks", 1, func(i Register) {
 		value := loadID(at(ranks, i, 4))
-		text, slot, differ := loadID(at(places, i, 8)), loadID(at(starts, value, 4)), GP64()
-		MOVL(slot.As32(), at(ranks, i, 4))
+		text, position, differ := loadID(at(places, i, 8)), loadID(at(starts, value, 4)), GP64()
+		MOVL(position.As32(), at(ranks, i, 4))
 		agree := func(offset int, mask GPVirtual) GPVirtual {
 			equal := v.vector()
-			VPCMPEQB(at(slots, slot, 1).Offset(offset), v.load(at(data, text, 1).Offset(offset)), equal)
+			VPCMPEQB(at(padded, position, 1).Offset(offset), v.load(at(data, text, 1).Offset(offset)), equal)
 			VPMOVMSKB(equal, mask.As32())
 			return mask
 		}
@@ -87,8 +85,8 @@ func compare() {
 		INCQ(differ) // which makes the first byte that differs the lowest bit
 		JNZ(LabelRef("differ"))
 		ADDQ(U8(2*v.bytes), text)
-		ADDQ(U8(2*v.bytes), slot)
-		CMPL(slot.As32(), at(starts, value, 4).Offset(4))
+		ADDQ(U8(2*v.bytes), position)
+		CMPL(position.As32(), at(starts, value, 4).Offset(4))
 		JB(LabelRef("chunk"))
 		DECQ(text)
 		INCQ(differ)
@@ -107,7 +105,7 @@ func compare() {
 		ADDL(parts.As32(), index.As32())
 		mine, its := GP32(), GP32()
 		MOVBLZX(at(data, parts, 1), mine)
-		MOVBLZX(at(slots, index, 1), its)
+		MOVBLZX(at(padded, index, 1), its)
 		CMPL(parts.As32(), end.As32())
 		ADCL(index.As32(), index.As32())
 		CMPL(mine, its)

@@ -10,8 +10,7 @@ import (
 // copyViews follows kernel.Set.CopyViews. It takes any positive number of rows, and is the same for both instruction sets.
 func copyViews() {
 	const viewSize, mostInline, chunk = 16, 12, 32
-	TEXT("copyViews", NOSPLIT, "func(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)")
-	Pragma("noescape")
+	function("copyViews", "data []byte, offsets []int32, places []uint64, sources [][]byte", "rows int")
 	data, offsets, places, sources := base("data"), base("offsets"), base("places"), base("sources")
 	views, room, to, rows := GP64(), Load(Param("data").Len(), GP64()), loadID(Mem{Base: offsets}), GP64()
 	MOVQ(Mem{Base: sources}, views)
@@ -38,8 +37,7 @@ func copyViews() {
 	CMOVQCS(place, from)
 	CMOVQCS(zero, source)
 
-	count, _ := Param("sources").Len().Resolve()
-	CMPQ(source, count.Addr)
+	CMPQ(source, parameter(Param("sources").Len()))
 	JAE(LabelRef("stop"))
 	LEAQ(at(source, source, 2), source)
 	slice, end := at(sources, source, 8), GP64()
@@ -60,8 +58,7 @@ func copyViews() {
 	MOVQ(end, to)
 	INCQ(rows)
 	MOVL(end.As32(), at(offsets, rows, 4))
-	length, _ := Param("places").Len().Resolve()
-	CMPQ(rows, length.Addr)
+	CMPQ(rows, parameter(Param("places").Len()))
 	JB(LabelRef("rows"))
 
 	Label("stop")

@@ -116,7 +116,7 @@ func prefixes(words []uint64, strangers []int32, offsets []int32, data []byte, p
 func descend(ranks []uint32, rows []uint32, places [][2]uint32, offsets []int32, data []byte, columns []uint32, steps []int64, root int64, depth int)
 
 //go:noescape
-func compare(ranks []uint32, stops []uint32, places [][2]uint32, data []byte, slots []byte, starts []uint32, partings [][4]uint32)
+func compare(ranks []uint32, stops []uint32, places [][2]uint32, data []byte, padded []byte, starts []uint32, partings [][4]uint32)
 
 //go:noescape
 func copyViews(data []byte, offsets []int32, places []uint64, sources [][]byte) (rows int)
@@ -172,7 +172,7 @@ func scatter1x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter1x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked1x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane1x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
@@ -184,7 +184,7 @@ func scatter1x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter1x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked1x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func directLane2(places []uint64, dst [][]byte, src [1]*byte)
@@ -196,7 +196,7 @@ func scatter2x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter2x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked2x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane2x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
@@ -208,7 +208,7 @@ func scatter2x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter2x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged2x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked2x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func directLane4(places []uint64, dst [][]byte, src [1]*byte)
@@ -220,13 +220,13 @@ func scatter4x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter4x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged4x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked4x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane4x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
 
 //go:noescape
-func staged4x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked4x1Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter4x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
@@ -235,13 +235,13 @@ func scatter4x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter4x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged4x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked4x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane4x2(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
 
 //go:noescape
-func staged4x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked4x2Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func directLane8(places []uint64, dst [][]byte, src [1]*byte)
@@ -253,13 +253,13 @@ func scatter8x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter8x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked8x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane8x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
 
 //go:noescape
-func staged8x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked8x1Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func scatter8x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
@@ -268,13 +268,13 @@ func scatter8x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter8x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged8x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked8x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane8x2(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
 
 //go:noescape
-func staged8x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked8x2Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func directLane16(places []uint64, dst [][]byte, src [1]*byte)
@@ -286,7 +286,7 @@ func scatter16x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter16x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked16x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane16x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
@@ -298,7 +298,7 @@ func scatter16x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter16x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked16x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane16x2(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
@@ -313,7 +313,7 @@ func scatter32x1(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter32x1Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked32x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 
 //go:noescape
 func lane32x1(places []uint64, dst [2][][]byte, src [2]*byte, chunks []byte, stride int, mask int)
@@ -325,4 +325,4 @@ func scatter32x2(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 func scatter32x2Short(ids []uint32, next []uint32, dst [3]*byte, src [3]*byte)
 
 //go:noescape
-func staged32x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+func chunked32x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)

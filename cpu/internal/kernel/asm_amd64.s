@@ -7239,14 +7239,14 @@ step:
 	JB      rows
 	RET
 
-// func compare(ranks []uint32, stops []uint32, places [][2]uint32, data []byte, slots []byte, starts []uint32, partings [][4]uint32)
+// func compare(ranks []uint32, stops []uint32, places [][2]uint32, data []byte, padded []byte, starts []uint32, partings [][4]uint32)
 // Requires: AVX, AVX2, BMI, CMOV
 TEXT ·compare(SB), NOSPLIT, $0-168
 	MOVQ ranks_base+0(FP), AX
 	MOVQ stops_base+24(FP), CX
 	MOVQ places_base+48(FP), DX
 	MOVQ data_base+72(FP), BX
-	MOVQ slots_base+96(FP), SI
+	MOVQ padded_base+96(FP), SI
 	MOVQ starts_base+120(FP), DI
 	XORQ R8, R8
 
@@ -10451,13 +10451,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged1x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked1x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged1x1(SB), NOSPLIT, $0-152
+TEXT ·chunked1x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -11018,15 +11018,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged1x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked1x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged1x2(SB), NOSPLIT, $0-152
+TEXT ·chunked1x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:
@@ -11490,13 +11490,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged2x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked2x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged2x1(SB), NOSPLIT, $0-152
+TEXT ·chunked2x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -12057,15 +12057,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged2x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked2x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged2x2(SB), NOSPLIT, $0-152
+TEXT ·chunked2x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:
@@ -12529,13 +12529,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged4x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked4x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x1(SB), NOSPLIT, $0-152
+TEXT ·chunked4x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -12878,14 +12878,14 @@ done:
 	VZEROUPPER
 	RET
 
-// func staged4x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked4x1Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x1Rider(SB), NOSPLIT, $0-152
+TEXT ·chunked4x1Rider(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
-	MOVQ stage_1+104(FP), DX
+	MOVQ chunks_0+96(FP), CX
+	MOVQ chunks_1+104(FP), DX
 	MOVQ ids_base+0(FP), DI
-	MOVQ slots_base+24(FP), R8
+	MOVQ cursors_base+24(FP), R8
 	MOVQ src_1+80(FP), R10
 	XORQ R9, R9
 
@@ -13327,15 +13327,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged4x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked4x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x2(SB), NOSPLIT, $0-152
+TEXT ·chunked4x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:
@@ -13740,16 +13740,16 @@ done:
 	VZEROUPPER
 	RET
 
-// func staged4x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked4x2Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged4x2Rider(SB), NOSPLIT, $0-152
+TEXT ·chunked4x2Rider(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
-	MOVQ stage_2+112(FP), SI
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
+	MOVQ chunks_2+112(FP), SI
 	MOVQ ids_base+0(FP), R9
-	MOVQ slots_base+24(FP), R10
+	MOVQ cursors_base+24(FP), R10
 	MOVQ src_2+88(FP), R12
 	XORQ R11, R11
 
@@ -14268,13 +14268,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged8x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked8x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x1(SB), NOSPLIT, $0-152
+TEXT ·chunked8x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -14617,14 +14617,14 @@ done:
 	VZEROUPPER
 	RET
 
-// func staged8x1Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked8x1Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x1Rider(SB), NOSPLIT, $0-152
+TEXT ·chunked8x1Rider(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
-	MOVQ stage_1+104(FP), DX
+	MOVQ chunks_0+96(FP), CX
+	MOVQ chunks_1+104(FP), DX
 	MOVQ ids_base+0(FP), DI
-	MOVQ slots_base+24(FP), R8
+	MOVQ cursors_base+24(FP), R8
 	MOVQ src_1+80(FP), R10
 	XORQ R9, R9
 
@@ -15066,15 +15066,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged8x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked8x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x2(SB), NOSPLIT, $0-152
+TEXT ·chunked8x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:
@@ -15479,16 +15479,16 @@ done:
 	VZEROUPPER
 	RET
 
-// func staged8x2Rider(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked8x2Rider(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged8x2Rider(SB), NOSPLIT, $0-152
+TEXT ·chunked8x2Rider(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
-	MOVQ stage_2+112(FP), SI
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
+	MOVQ chunks_2+112(FP), SI
 	MOVQ ids_base+0(FP), R9
-	MOVQ slots_base+24(FP), R10
+	MOVQ cursors_base+24(FP), R10
 	MOVQ src_2+88(FP), R12
 	XORQ R11, R11
 
@@ -16053,13 +16053,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged16x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked16x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged16x1(SB), NOSPLIT, $0-152
+TEXT ·chunked16x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -16665,15 +16665,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged16x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked16x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged16x2(SB), NOSPLIT, $0-152
+TEXT ·chunked16x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:
@@ -17463,13 +17463,13 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged32x1(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked32x1(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged32x1(SB), NOSPLIT, $0-152
+TEXT ·chunked32x1(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
-	MOVQ stage_0+96(FP), CX
+	MOVQ chunks_0+96(FP), CX
 	MOVQ ids_base+0(FP), SI
-	MOVQ slots_base+24(FP), DI
+	MOVQ cursors_base+24(FP), DI
 	XORQ R8, R8
 
 rows:
@@ -18126,15 +18126,15 @@ rows:
 	VZEROUPPER
 	RET
 
-// func staged32x2(ids []uint32, slots []uint32, dst [3]*byte, src [3]*byte, stage [3]*byte, targets [][2]int, mask int)
+// func chunked32x2(ids []uint32, cursors []uint32, dst [3]*byte, src [3]*byte, chunks [3]*byte, targets [][2]int, mask int)
 // Requires: AVX, MMX+
-TEXT ·staged32x2(SB), NOSPLIT, $0-152
+TEXT ·chunked32x2(SB), NOSPLIT, $0-152
 	MOVQ src_0+72(FP), AX
 	MOVQ src_1+80(FP), CX
-	MOVQ stage_0+96(FP), DX
-	MOVQ stage_1+104(FP), BX
+	MOVQ chunks_0+96(FP), DX
+	MOVQ chunks_1+104(FP), BX
 	MOVQ ids_base+0(FP), R8
-	MOVQ slots_base+24(FP), R9
+	MOVQ cursors_base+24(FP), R9
 	XORQ R10, R10
 
 rows:

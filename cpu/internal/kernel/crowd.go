@@ -6,8 +6,8 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A crowd moves two strands into partitions that are too many for a [Scatterer]'s stage, through a lane. That touches one
-// line of its chunks for each row, where direct stores touch two of the result.
+// A crowd moves two strands into partitions that are too many for a [Scatterer]'s chunks, through a lane. That touches
+// one line of its chunks for each row, where direct stores touch two of the result.
 //
 // Partition p has seat p from its first whole cache line on. Its rows before that line have a seat of their own.
 type crowd struct {

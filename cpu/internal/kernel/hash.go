@@ -54,7 +54,7 @@ func (f *Hash[State]) Words(hashes, seeds []State, words []uint64, size int) {
 	f.goWords(hashes, seeds, words, size)
 }
 
-// Strings hashes the strings between offsets, which [FirstBadOffset] has passed.
+// Strings hashes the strings between offsets, which [layout.FirstBadOffset] has passed.
 func (f *Hash[State]) Strings(hashes, seeds []State, offsets []int32, data []byte) {
 	hashes, seeds = hashes[:len(offsets)-1], seeds[:len(offsets)-1]
 	n := 0

@@ -20,14 +20,14 @@ type Set struct {
 	descents  func(starts, ends []int32) (signs uint32)
 	prefixes  func(words []uint64, strangers, offsets []int32, data, pattern []byte, shared int) (count int)
 	descend   func(ranks, rows []uint32, places [][2]uint32, offsets []int32, data []byte, columns []uint32, steps []int64, root int64, depth int)
-	compare   func(ranks, stops []uint32, places [][2]uint32, data, slots []byte, starts []uint32, partings [][4]uint32)
+	compare   func(ranks, stops []uint32, places [][2]uint32, data, padded []byte, starts []uint32, partings [][4]uint32)
 	search    func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 
 	count        func(counts, ids []uint32, ahead []byte)
 	scatter      [33][2]scatterFunc // by width, for one strand and for two
 	scatterShort [33][2]scatterFunc // for short partitions: it reads lookAhead more ids
-	staged       [33][2]stagedFunc
-	ridden       [33][2]stagedFunc   // staged, with a rider
+	chunked      [33][2]chunkedFunc
+	ridden       [33][2]chunkedFunc  // chunked, with a rider
 	measure      [9]measureFunc      // by offset width
 	moveBytes    [9][2]moveBytesFunc // by offset width, for short strings and for long ones
 
@@ -42,7 +42,7 @@ type Set struct {
 
 type (
 	scatterFunc   func(ids, next []uint32, dst, src [3]*byte)
-	stagedFunc    func(ids, slots []uint32, dst, src, stage [3]*byte, targets [][2]int, mask int)
+	chunkedFunc   func(ids, cursors []uint32, dst, src, chunks [3]*byte, targets [][2]int, mask int)
 	measureFunc   func(sizes []int, ids []uint32, offsets []byte) (signs int)
 	moveBytesFunc func(dst, dstOffsets, src, srcOffsets []byte, ids []uint32, cursors []byte, limit []int)
 
@@ -67,19 +67,4 @@ func wholeStrings[O Offset](s *Set, offsets []O, data []byte, reach int) int {
 		n -= s.lanes
 	}
 	return n
-}
-
-// FirstBadOffset returns the first string that does not lie within size bytes, or -1.
-func FirstBadOffset[O Offset](offsets []O, size int) int {
-	start := offsets[0]
-	if start < 0 {
-		return 0
-	}
-	for i, end := range offsets[1:] {
-		if end < start || int64(end) > int64(size) {
-			return i
-		}
-		start = end
-	}
-	return -1
 }

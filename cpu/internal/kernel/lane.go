@@ -55,7 +55,8 @@ func Pairs(width int) bool { return width == 4 || width == 8 || width == 16 }
 func (s *Set) NewLane(width, columns, chunk int) *Lane {
 	l := &Lane{set: s, width: width, columns: columns}
 	if chunk > 0 && width < len(s.lane) && s.lane[width][0] != nil {
-		l.chunks, l.chunkRows, l.kernel = newChunks(columns*chunk), chunk/width, s.lane[width][columns-1]
+		l.chunks, l.chunkRows = newChunks(columns*chunk), chunk/width
+		l.kernel = s.lane[width][columns-1]
 	}
 	return l
 }

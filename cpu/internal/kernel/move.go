@@ -27,10 +27,10 @@ type Strand struct {
 	Width    int
 }
 
-// A Scatterer moves a few strands at a time for a run of rows, so that they share the work of finding each row's place:
-// one or two of one width and, through a stage, a rider of one byte a row.
+// A Scatterer moves a few strands at a time for a span of rows, so that they share the work of finding each row's place:
+// one or two of one width and, through chunks, a rider of one byte a row.
 //
-// Where partitions are few and long, it gathers each one's rows in a chunk of a stage that stays in the cache, and writes
+// Where partitions are few and long, it gathers each one's rows in a chunk that stays in the cache, and writes
 // whole chunks with streaming stores. Those need not read the lines that they fill, and cannot collide in the cache
 // however the partitions are spaced. With more partitions, two strands go as a [crowd]. Otherwise it stores each row
 // directly.
@@ -38,16 +38,16 @@ type Scatterer struct {
 	set     *Set
 	strands []Strand
 	width   int
-	kernel  stagedFunc
+	kernel  chunkedFunc
 
 	crowded bool
 	crowd   crowd
 
 	short bool     // whether the partitions are many and short
-	next  []uint32 // for each partition: its next row or, with a stage, its next byte there
+	next  []uint32 // for each partition: its next row or, with chunks, its next byte in those
 
-	chunk   int       // in bytes; 0 without a stage
-	stage   [3][]byte // for each strand, a chunk for each partition
+	chunk   int       // in bytes; 0 without chunks
+	chunks  [3][]byte // for each strand, a chunk for each partition
 	targets [][2]int  // for each partition: where in Dst its chunk goes, and how much of that is not its own
 	memory  []byte
 }
@@ -57,11 +57,11 @@ const (
 	// A flush costs a mispredicted branch, so chunks are as long as the second-level cache allows.
 	mostChunkRows, leastChunkRows = 64, 16
 	mostChunkSize                 = 1024
-	mostStageSize                 = 4 << 20
-	// With more partitions than this a stage is slower than direct stores, unless those collide.
+	mostChunksSize                = 4 << 20 // of all together
+	// With more partitions than this, chunks are slower than direct stores, unless those collide.
 	fewPartitions = 384
-	// leastStagedRows keeps in the cache a result that fits it.
-	leastStagedRows = 1 << 15
+	// leastChunkedRows keeps in the cache a result that fits it.
+	leastChunkedRows = 1 << 15
 	// Where manyPartitions have at most shortLines each, prefetching a partition's next line misses too much. It is
 	// better to find where the row lookAhead further on will go: by a quarter, for 65,536 partitions on Zen 5.
 	manyPartitions = 1 << 14
@@ -69,14 +69,15 @@ const (
 	lookAhead      = 64
 )
 
-// Begin readies s for a run of rows, whose first in partition p goes to row starts[p]. It takes some of the strands,
+// Begin readies s for a span of rows, whose first in partition p goes to row starts[p]. It takes some of the strands,
 // which are sorted widest first, and returns the rest.
 func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int) (rest []Strand) {
 	n := 1
 	if len(strands) > 1 && strands[1].Width == strands[0].Width {
 		n = 2
 	}
-	s.set, s.strands, s.width, rest = set, append(s.strands[:0], strands[:n]...), strands[0].Width, strands[n:]
+	s.set, s.width = set, strands[0].Width
+	s.strands, rest = append(s.strands[:0], strands[:n]...), strands[n:]
 	s.next = append(s.next[:0], starts...)
 	s.short = len(starts) >= manyPartitions && rows*s.width <= shortLines*cacheLine*len(starts)
 	if s.crowded = crowds(set, s.strands, len(starts), rows); s.crowded {
@@ -87,9 +88,10 @@ func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int)
 	if s.chunk = s.chunkSize(rows); s.chunk == 0 {
 		return rest
 	}
-	s.kernel = set.staged[s.width][n-1]
+	s.kernel = set.chunked[s.width][n-1]
 	if last, ridden := len(rest)-1, set.ridden[s.width][n-1]; ridden != nil && last >= 0 && rest[last].Width == 1 {
-		s.kernel, s.strands, rest = ridden, append(s.strands, rest[last]), rest[:last]
+		s.kernel = ridden
+		s.strands, rest = append(s.strands, rest[last]), rest[:last]
 	}
 
 	size := len(starts)*s.chunk + cacheLine // the extra keeps a row's stores in different cache sets
@@ -97,7 +99,7 @@ func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int)
 		s.memory = make([]byte, len(s.strands)*size+cacheLine)
 	}
 	for k := range s.strands {
-		s.stage[k] = Aligned(s.memory)[k*size:][:size]
+		s.chunks[k] = Aligned(s.memory)[k*size:][:size]
 	}
 	s.targets = s.targets[:0]
 	for p, start := range starts {
@@ -114,7 +116,7 @@ func Aligned(b []byte) []byte { return b[-misalignment(b)&(cacheLine-1):] }
 func misalignment(b []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(b))) % cacheLine) }
 
 func (s *Scatterer) chunkSize(rows int) int {
-	if s.width >= len(s.set.staged) || s.set.staged[s.width][0] == nil || rows < leastStagedRows {
+	if s.width >= len(s.set.chunked) || s.set.chunked[s.width][0] == nil || rows < leastChunkedRows {
 		return 0
 	}
 	for _, strand := range s.strands {
@@ -123,14 +125,14 @@ func (s *Scatterer) chunkSize(rows int) int {
 		}
 	}
 	partitions, size := len(s.next), min(mostChunkRows*s.width, mostChunkSize)
-	suits := func(stage int) bool {
-		return partitions*size*len(s.strands) <= stage && rows*s.width >= 4*size*partitions
+	suits := func() bool {
+		return partitions*size*len(s.strands) <= mostChunksSize && rows*s.width >= 4*size*partitions
 	}
-	if partitions <= fewPartitions && suits(mostStageSize) {
+	if partitions <= fewPartitions && suits() {
 		return size
 	}
 	for ; size >= max(leastChunkRows*s.width, cacheLine) && s.collides(); size /= 2 {
-		if suits(mostStageSize) {
+		if suits() {
 			return size
 		}
 	}
@@ -154,13 +156,13 @@ func (s *Scatterer) Move(ids []uint32, from int) {
 		s.crowd.move(s.set, s.strands, ids, from)
 		return
 	}
-	var dst, src, stage [3]*byte
+	var dst, src, chunks [3]*byte
 	for k, strand := range s.strands {
 		values := strand.Src[from*strand.Width:][:len(ids)*strand.Width]
-		dst[k], src[k], stage[k] = &strand.Dst[0], &values[0], unsafe.SliceData(s.stage[k])
+		dst[k], src[k], chunks[k] = &strand.Dst[0], &values[0], unsafe.SliceData(s.chunks[k])
 	}
 	if s.chunk > 0 {
-		s.kernel(ids, s.next, dst, src, stage, s.targets, s.chunk-1)
+		s.kernel(ids, s.next, dst, src, chunks, s.targets, s.chunk-1)
 		return
 	}
 	kernels, n := &s.set.scatter, s.set.whole(len(ids))
@@ -205,16 +207,16 @@ func scatterValues[T any](strands []Strand, ids, next []uint32, from int) {
 	}
 }
 
-// End writes what is left in the stage, and lets go of the strands.
+// End writes what is left in the chunks, and lets go of the strands.
 func (s *Scatterer) End() {
 	if s.crowded {
 		s.crowd.end(s.set)
 	}
 	for k := 0; s.chunk > 0 && k < len(s.strands); k++ {
-		dst, stage, shift := s.strands[k].Dst, s.stage[k], bits.TrailingZeros(uint(s.width/s.strands[k].Width))
+		dst, chunks, shift := s.strands[k].Dst, s.chunks[k], bits.TrailingZeros(uint(s.width/s.strands[k].Width))
 		for p, target := range s.targets {
 			at, foreign := target[0], target[1]
-			copy(dst[(at+foreign)>>shift:], stage[(p*s.chunk+foreign)>>shift:s.next[p]>>shift])
+			copy(dst[(at+foreign)>>shift:], chunks[(p*s.chunk+foreign)>>shift:s.next[p]>>shift])
 		}
 	}
 	clear(s.strands)

@@ -77,7 +77,7 @@ func TestScatterer(t *testing.T) {
 			{8, 1},
 			{8, 8, 1},
 		} {
-			for _, rows := range []int{333, leastStagedRows + 64} {
+			for _, rows := range []int{333, leastChunkedRows + 64} {
 				const partitions = 60
 				ids := mem.View[uint32](memory(4 * rows))
 				starts, strands := skewedIDs(ids, partitions), make([]Strand, len(widths))
@@ -87,8 +87,8 @@ func TestScatterer(t *testing.T) {
 				}
 				for rest := strands; len(rest) > 0; scatterer.End() {
 					rest = scatterer.Begin(s, rest, starts, rows)
-					staged := s.lanes > 0 && rows > leastStagedRows && widths[0]&(widths[0]-1) == 0
-					if staged != (scatterer.chunk > 0) || staged && len(rest) > 0 {
+					chunked := s.lanes > 0 && rows > leastChunkedRows && widths[0]&(widths[0]-1) == 0
+					if chunked != (scatterer.chunk > 0) || chunked && len(rest) > 0 {
 						t.Errorf("%d rows of %v bytes have chunks of %d, and leave %d strands", rows, widths, scatterer.chunk, len(rest))
 					}
 					for from := 0; from < rows; from += 1003 {

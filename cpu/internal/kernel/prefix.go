@@ -4,15 +4,17 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
-// Sound is a quick form of FirstBadOffset(offsets, size) < 0.
+// Sound is a quick form of layout.FirstBadOffset(offsets, size) < 0.
 func (s *Set) Sound(offsets []int32, size int) bool {
 	n := s.whole(len(offsets) - 1)
 	if n > 0 && (offsets[0] < 0 || s.descents(offsets[:n], offsets[1:]) != 0 || int(offsets[n]) > size) {
 		return false
 	}
-	return FirstBadOffset(offsets[n:], size) < 0
+	return layout.FirstBadOffset(offsets[n:], size) < 0
 }
 
 // Shared is the bytes with which all of some sorted strings start.

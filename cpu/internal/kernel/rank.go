@@ -78,7 +78,7 @@ func (s *Set) Rank(ranks, rows []uint32, offsets []int32, data []byte, l *Lexico
 		for from := 0; from < n; from += len(room.places) {
 			to := min(from+len(room.places), n)
 			s.descend(ranks[from:to], rows[from:to], room.places[:], offsets, data, t.columns[:], t.steps, t.root, t.depth)
-			s.compare(ranks[from:to], room.stops[:], room.places[:], data, t.slots, t.starts, t.ranks)
+			s.compare(ranks[from:to], room.stops[:], room.places[:], data, t.padded, t.starts, t.ranks)
 		}
 	}
 	for i := n; i < len(rows); i++ {

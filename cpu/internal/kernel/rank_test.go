@@ -71,5 +71,5 @@ func TestRanksAmongTooManyValuesForATable(t *testing.T) {
 		texts[i] = []byte{byte(i >> 17), byte(i >> 9), byte(i >> 1), byte(i%2*128 + random.IntN(128))}
 	}
 	checkRanks(t, random, texts[:90_000], texts[85_000:95_000])
-	checkRanks(t, random, texts[:135_000], texts[130_000:]) // and these too many slots
+	checkRanks(t, random, texts[:135_000], texts[130_000:]) // and these too many bytes
 }

@@ -30,11 +30,11 @@ func AVX2() *Set {
 			4: {scatter4x1Short, scatter4x2Short}, 8: {scatter8x1Short, scatter8x2Short},
 			16: {scatter16x1Short, scatter16x2Short}, 32: {scatter32x1Short, scatter32x2Short},
 		},
-		staged: [33][2]stagedFunc{
-			1: {staged1x1, staged1x2}, 2: {staged2x1, staged2x2}, 4: {staged4x1, staged4x2},
-			8: {staged8x1, staged8x2}, 16: {staged16x1, staged16x2}, 32: {staged32x1, staged32x2},
+		chunked: [33][2]chunkedFunc{
+			1: {chunked1x1, chunked1x2}, 2: {chunked2x1, chunked2x2}, 4: {chunked4x1, chunked4x2},
+			8: {chunked8x1, chunked8x2}, 16: {chunked16x1, chunked16x2}, 32: {chunked32x1, chunked32x2},
 		},
-		ridden:  [33][2]stagedFunc{4: {staged4x1Rider, staged4x2Rider}, 8: {staged8x1Rider, staged8x2Rider}},
+		ridden:  [33][2]chunkedFunc{4: {chunked4x1Rider, chunked4x2Rider}, 8: {chunked8x1Rider, chunked8x2Rider}},
 		measure: [9]measureFunc{4: measure4, 8: measure8},
 		// AVX2 has no wider move for long strings.
 		moveBytes: [9][2]moveBytesFunc{4: {moveBytes4By32AVX2, moveBytes4By32AVX2}, 8: {moveBytes8By32AVX2, moveBytes8By32AVX2}},

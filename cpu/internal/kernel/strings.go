@@ -3,6 +3,8 @@ package kernel
 import (
 	"unsafe"
 
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -12,7 +14,12 @@ type Strings[O Offset] struct {
 	Data    []byte
 }
 
-// Measure adds the length of string i to sizes[ids[i]]. It returns what [FirstBadOffset] would; unless that is -1, the
+// StringsOf views a host column that has offsets, from a row on.
+func StringsOf[O Offset](c *batch.Column, from int) Strings[O] {
+	return Strings[O]{Offsets: mem.View[O](batch.Bytes(c.Offsets))[c.Offset+from:], Data: batch.Bytes(c.Values)}
+}
+
+// Measure adds the length of string i to sizes[ids[i]]. It returns what [layout.FirstBadOffset] would; unless that is -1, the
 // sizes mean nothing.
 func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
 	offsets := src.Offsets[:len(ids)+1]
@@ -26,7 +33,7 @@ func Measure[O Offset](s *Set, sizes []int, ids []uint32, src Strings[O]) int {
 		signs |= length | int(offsets[i+1])
 	}
 	if signs < 0 || int(offsets[len(ids)]) > len(src.Data) {
-		return FirstBadOffset(offsets, len(src.Data))
+		return layout.FirstBadOffset(offsets, len(src.Data))
 	}
 	return -1
 }

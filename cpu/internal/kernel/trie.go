@@ -16,10 +16,10 @@ type trie struct {
 	root    cursor
 	depth   int // the steps in which most strings reach a value
 
-	slots  []byte    // each value, and at least one zero to make up whole chunks
-	starts []uint32  // of the slots, and their end
-	ranks  []parting // for each byte of the slots
-	reach  int       // the longest slot, and so how far from a string's start assembly may read
+	padded []byte    // each value, and at least one zero to make up whole chunks
+	starts []uint32  // of each value in padded, and the end of the last
+	ranks  []parting // for each byte of padded
+	reach  int       // the longest padded value, and so how far from a string's start assembly may read
 }
 
 // A cursor is a node, and in its low half the position that the node reads. Values are nodes from 0 up, and read
@@ -28,7 +28,7 @@ type cursor = int64
 
 func cursorAt(node, position int) cursor { return int64(node)<<32 | int64(position) }
 
-// A parting has the ranks of the strings that agree with a slot up to some byte, by what they do there. Assembly indexes
+// A parting has the ranks of the strings that agree with a padded value up to some byte, by what they do there. Assembly indexes
 // it by two comparisons, of which the second means nothing for a string that has ended.
 type parting = [4]uint32
 
@@ -51,18 +51,18 @@ func newTrie(values [][]byte) *trie {
 	t := &trie{starts: make([]uint32, 1, len(values)+1)}
 	size := 0
 	for _, value := range values {
-		slot := len(value)/chunk*chunk + chunk
-		if size += slot; size > maxWords/len(parting{}) {
+		length := len(value)/chunk*chunk + chunk
+		if size += length; size > maxWords/len(parting{}) {
 			return nil
 		}
-		t.starts, t.reach = append(t.starts, uint32(size)), max(t.reach, slot)
+		t.starts, t.reach = append(t.starts, uint32(size)), max(t.reach, length)
 	}
 	if len(values) == 0 || !t.setSteps(values) {
 		return nil
 	}
-	t.slots, t.ranks = make([]byte, size), make([]parting, size)
+	t.padded, t.ranks = make([]byte, size), make([]parting, size)
 	for i, value := range values {
-		copy(t.slots[t.starts[i]:], value)
+		copy(t.padded[t.starts[i]:], value)
 	}
 	t.setRanks(values)
 	return t
@@ -199,12 +199,12 @@ func (t *trie) rank(s []byte) uint32 {
 		c += t.steps[t.columns[b]+uint32(c>>32)]
 	}
 	node := c >> 32
-	slot := t.slots[t.starts[node]:t.starts[node+1]]
-	at := sharedBytes(s, slot[:len(slot)-1])
+	value := t.padded[t.starts[node]:t.starts[node+1]]
+	at := sharedBytes(s, value[:len(value)-1])
 	switch ranks := &t.ranks[int(t.starts[node])+at]; {
 	case at == len(s):
 		return ranks[endsBelow]
-	case s[at] < slot[at]:
+	case s[at] < value[at]:
 		return ranks[goesBelow]
 	default:
 		return ranks[goesAbove]

@@ -61,8 +61,8 @@ func (r *region) size(e extent) int {
 	}
 }
 
-// slot returns the buffer of a column that the region is for.
-func (r *region) slot(c *batch.Column) *batch.Buffer {
+// fieldOf returns the buffer of a column that the region is for.
+func (r *region) fieldOf(c *batch.Column) *batch.Buffer {
 	switch r.content {
 	case validity:
 		return &c.Validity
@@ -145,7 +145,8 @@ func (f *format) used(r *region) bool { return r.content != validity || f.nulled
 
 // admit notes the columns of b that have nulls, whose bitmaps count from now on, and sets the target.
 func (f *format) admit(b *batch.Batch, target int) {
-	f.rowBits, f.target, f.inUse = f.blockBits+f.indexBits, target, len(f.regions)
+	f.target = target
+	f.rowBits, f.inUse = f.blockBits+f.indexBits, len(f.regions)
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		if f.nulled[i] = f.nulled[i] || hasNulls(c); !f.nulled[i] && c.Shape != layout.Empty {
@@ -197,10 +198,11 @@ func (f *format) spans(b *block) iter.Seq2[int, span] {
 // blank returns a batch with no buffers.
 func (f *format) blank(rows int) *batch.Batch {
 	if len(f.unused) == 0 {
-		f.unused = make([]batch.Batch, 32) // several at a time, which small pieces feel
+		f.unused = make([]batch.Batch, 32) // several at a time, since allocating each would slow small pieces
 	}
 	b := &f.unused[0]
-	b.Schema, b.Rows, f.unused = f.like.Schema, rows, f.unused[1:]
+	f.unused = f.unused[1:]
+	b.Schema, b.Rows = f.like.Schema, rows
 	if last := len(f.blanks) - 1; last >= 0 {
 		b.Columns, f.blanks = f.blanks[last], f.blanks[:last]
 	} else {
@@ -224,14 +226,14 @@ func (f *format) seal(b *block, held extent) *batch.Batch {
 			c.Nulls = held.rows
 		}
 	}
-	buffers := make([]memory.Buffer, 0, f.inUse) // one allocation, which wide pieces feel
+	buffers := make([]memory.Buffer, 0, f.inUse) // one allocation, since many would slow wide pieces
 	for i, at := range f.spans(b) {
 		r := &f.regions[i]
 		c, size := &piece.Columns[r.column], r.size(held)
 		buffer := b.bytes(at)[:size]
 		switch r.content {
 		case offsets:
-			setInteger(buffer, r.width, held.rows, held.bytes[r.text])
+			layout.SetOffset(buffer, r.width, held.rows, held.bytes[r.text])
 		case validity, booleans:
 			buffer[size-1] &= 0xFF >> (-held.rows & 7)
 		}
@@ -241,18 +243,9 @@ func (f *format) seal(b *block, held extent) *batch.Batch {
 			}
 		}
 		buffers = append(buffers, *memory.SliceBuffer(b.memory, at.start, size))
-		*r.slot(c) = &buffers[len(buffers)-1]
+		*r.fieldOf(c) = &buffers[len(buffers)-1]
 	}
 	return piece
-}
-
-// setInteger stores element i of an array of offsets.
-func setInteger(array []byte, width, i, value int) {
-	if width == 4 {
-		mem.View[int32](array)[i] = int32(value)
-	} else {
-		mem.View[int64](array)[i] = int64(value)
-	}
 }
 
 // extentOf measures rows from up to to of a batch whose offsets are sound. It reuses the memory of e.
@@ -272,7 +265,7 @@ func (f *format) copyOut(src *batch.Batch, from, to int) *batch.Batch {
 	for i, at := range f.spans(&b) {
 		r := &f.regions[i]
 		c, dst := &src.Columns[r.column], b.bytes(at)
-		data, first := batch.Bytes(*r.slot(c)), c.Offset+from
+		data, first := batch.Bytes(*r.fieldOf(c)), c.Offset+from
 		switch {
 		case r.content == validity && data == nil:
 			memory.Set(dst, 0xFF)

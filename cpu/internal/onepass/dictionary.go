@@ -32,13 +32,13 @@ type dictionary struct {
 	allowance int // the most bytes of a dictionary that can be merged with another
 	allocator memory.Allocator
 
-	last     batch.Child // the entries of the last batch
-	numbered int         // rows, since none were held
-	shared   batch.Child // an ordered dictionary as pieces have it, once one has
-	seen     []uint32    // the rows' numbers, while there is one dictionary and it has more entries than rows
+	last     held     // the entries of the last batch
+	numbered int      // rows, since none were held
+	shared   held     // an ordered dictionary as pieces have it, once one has
+	seen     []uint32 // the rows' numbers, while there is one dictionary and it has more entries than rows
 
 	// Once dictionaries differ:
-	base       batch.Child
+	base       held
 	added      []entry
 	numbers    map[string]uint32 // of the entries that rows may have used
 	null       uint32            // the number of the entry that is null, if there is one
@@ -63,7 +63,7 @@ func newDictionary(c *batch.Column, column, allowance int, allocator memory.Allo
 		bits--
 	}
 	return &dictionary{
-		column: column, like: batch.Column{Name: entries.Name, Type: entries.Type, Layout: entries.Layout},
+		column: column, like: reshape.Blank(&entries.Column),
 		indexType: t.IndexType.ID(), width: c.Width, most: int(min(int64(1)<<min(bits, 32), math.MaxInt)),
 		ordered: t.Ordered, allowance: allowance, allocator: allocator,
 	}
@@ -84,9 +84,9 @@ func (d *dictionary) entry(number uint32) entry {
 	}
 	switch i := int(number - 1); {
 	case d.numbers == nil:
-		return entryOf(&d.last, i)
+		return d.last.entries.At(i)
 	case i < d.base.Len:
-		return entryOf(&d.base, i)
+		return d.base.entries.At(i)
 	default:
 		return d.added[i-d.base.Len]
 	}
@@ -98,9 +98,9 @@ func (d *dictionary) allBytes() int {
 	case d.ordered:
 		return 0
 	case d.numbers == nil:
-		return entryBytes(&d.last)
+		return entryBytes(&d.last.Child)
 	default:
-		return entryBytes(&d.base) + d.addedBytes
+		return entryBytes(&d.base.Child) + d.addedBytes
 	}
 }
 
@@ -108,11 +108,11 @@ func (d *dictionary) allBytes() int {
 // It returns false if those rows cannot share a piece with the rows that are held.
 func (d *dictionary) sizeWith(entries *batch.Child, rows int) (size int, ok bool) {
 	mapped := len(d.numbers)
-	switch same := sameMemory(entries, &d.last); {
-	case d.numbered == 0, same && d.numbers == nil, d.ordered && sameMemory(entries, &d.base):
+	switch same := d.last.is(entries); {
+	case d.numbered == 0, same && d.numbers == nil, d.ordered && d.base.is(entries):
 		return 0, true
 	case d.ordered:
-		return 0, checkEntries(entries) == nil && startAlike(entries, &d.last)
+		return 0, checkEntries(entries) == nil && d.last.startsLike(entries)
 	case d.numbers == nil:
 		mapped = min(d.numbered, d.last.Len)
 	}
@@ -125,7 +125,7 @@ func (d *dictionary) sizeWith(entries *batch.Child, rows int) (size int, ok bool
 // number returns the number of each row of a column, once it has checked them.
 func (d *dictionary) number(c *batch.Column, rows int) ([]uint32, error) {
 	entries := &c.Children[0]
-	if known := d.ordered && d.base.Len > 0 && sameMemory(entries, &d.base); !known && !sameMemory(entries, &d.last) {
+	if known := d.ordered && d.base.Len > 0 && d.base.is(entries); !known && !d.last.is(entries) {
 		if err := checkEntries(entries); err != nil {
 			return nil, err
 		}
@@ -142,7 +142,7 @@ func (d *dictionary) number(c *batch.Column, rows int) ([]uint32, error) {
 				d.rows[i] = d.numberOfLast(int(own - 1))
 			}
 		}
-	case !d.ordered && d.numbered+rows < d.last.Len && entryBytes(&d.last) <= d.allowance:
+	case !d.ordered && d.numbered+rows < d.last.Len && entryBytes(&d.last.Child) <= d.allowance:
 		d.seen = append(d.seen, d.rows...)
 	}
 	d.numbered += rows
@@ -175,11 +175,11 @@ func (d *dictionary) adopt(entries *batch.Child, rows int) {
 	switch {
 	case d.numbered == 0:
 	case d.ordered && entries.Len < d.last.Len:
-		drop(&d.base)
-		d.base = retained(entries)
+		d.base.hold(entries)
 		return
 	case !d.ordered && d.numbers == nil:
-		d.base, d.last, d.numbers = d.last, batch.Child{}, map[string]uint32{}
+		d.base, d.last = d.last, held{}
+		d.numbers = map[string]uint32{}
 		if d.numbered >= d.base.Len {
 			d.seen = d.seen[:0]
 			for i := range d.base.Len {
@@ -189,12 +189,12 @@ func (d *dictionary) adopt(entries *batch.Child, rows int) {
 		slices.Sort(d.seen)
 		for _, number := range slices.Compact(d.seen) {
 			if number != 0 {
-				d.remember(entryOf(&d.base, int(number-1)), number)
+				d.remember(d.base.entries.At(int(number-1)), number)
 			}
 		}
 	}
 	d.releaseLast()
-	d.last = retained(entries)
+	d.last.hold(entries)
 	if d.numbers == nil {
 		return
 	}
@@ -206,24 +206,20 @@ func (d *dictionary) adopt(entries *batch.Child, rows int) {
 
 func (d *dictionary) numberOfLast(index int) uint32 {
 	if d.ofLast[index] == 0 {
-		e := entryOf(&d.last, index)
-		if d.ofLast[index] = d.find(e); d.ofLast[index] == 0 {
-			d.ofLast[index] = d.append(e)
-		}
+		d.ofLast[index] = d.numberOf(d.last.entries.At(index))
 	}
 	return d.ofLast[index]
 }
 
-// find returns an entry's number, or 0 if it has none yet.
-func (d *dictionary) find(e entry) uint32 {
-	if e == nil {
-		return d.null
+// numberOf returns an entry's number. If it has none yet, it is copied and gets the next.
+func (d *dictionary) numberOf(e entry) uint32 {
+	number := d.null
+	if e != nil {
+		number = d.numbers[string(e)]
 	}
-	return d.numbers[string(e)]
-}
-
-// append copies an entry, and returns its new number.
-func (d *dictionary) append(e entry) uint32 {
+	if number != 0 {
+		return number
+	}
 	e = slices.Clone(e)
 	d.added, d.addedBytes = append(d.added, e), d.addedBytes+d.sizeOf(e)
 	d.remember(e, uint32(d.count()))
@@ -249,22 +245,13 @@ func (d *dictionary) sizeOf(e entry) int {
 
 // restart is for when no rows are held.
 func (d *dictionary) restart() {
-	drop(&d.base)
+	d.base.drop()
 	d.numbered, d.seen = 0, d.seen[:0]
 	d.added, d.addedBytes = nil, 0
 	d.numbers, d.null = nil, 0
 }
 
 func (d *dictionary) releaseLast() {
-	drop(&d.last)
-	drop(&d.shared)
-}
-
-func retained(c *batch.Child) batch.Child {
-	return batch.Child{Column: reshape.Retained(c.Column), Len: c.Len}
-}
-
-func drop(c *batch.Child) {
-	reshape.Release(&c.Column)
-	*c = batch.Child{}
+	d.last.drop()
+	d.shared.drop()
 }

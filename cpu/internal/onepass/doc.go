@@ -2,6 +2,6 @@
 //
 // A [Stream] takes a batch apart into flat columns, and gives those to a filler a window of rows at a time. The filler
 // finds each row's place once, opening, growing and closing pieces as it goes. Its lanes then take the columns to those
-// places, on other threads if there are any, while the next window is routed and placed. Only placing decides what is in a piece, so pieces are the same for any
-// window, thread count and instruction set.
+// places, on other threads if there are any, while the next window is routed and placed. Only placing decides what is
+// in a piece, so pieces are the same for any window, thread count and instruction set.
 package onepass

@@ -1,9 +1,6 @@
 package onepass
 
 import (
-	"bytes"
-	"unsafe"
-
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -13,26 +10,36 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// An entry is a value of a dictionary as it is stored, with a byte for a bool. Nil is null.
-type entry []byte
+// An entry is a value of a dictionary, as [reshape.Entries.At] returns it.
+type entry = []byte
 
-var boolEntries = [2]entry{{0}, {1}}
+// held is the entries of a dictionary that the stream keeps.
+type held struct {
+	batch.Child
+	entries reshape.Entries
+}
 
-// entryOf reads a flat column whose offsets are sound.
-func entryOf(c *batch.Child, i int) entry {
-	values := batch.Bytes(c.Values)
-	switch at := c.Offset + i; {
-	case c.Shape == layout.Empty, c.Validity != nil && bitutil.BitIsNotSet(batch.Bytes(c.Validity), at):
-		return nil
-	case len(values) == 0:
-		return entry{}
-	case c.Shape == layout.Bits:
-		return boolEntries[values[at/8]>>(at%8)&1]
-	case c.Shape == layout.Variable:
-		return values[reshape.OffsetAt(&c.Column, i):reshape.OffsetAt(&c.Column, i+1)]
-	default:
-		return values[at*c.Width:][:c.Width]
-	}
+// hold replaces them with some whose offsets are sound.
+func (h *held) hold(c *batch.Child) {
+	h.drop()
+	h.Child, h.entries = retained(c), reshape.EntriesOf(c)
+}
+
+func (h *held) drop() {
+	reshape.Release(&h.Column)
+	*h = held{}
+}
+
+func (h *held) is(c *batch.Child) bool { return reshape.SameMemory(&h.Child, c) }
+
+// startsLike reports whether the shorter of h and a sound column is the start of the other.
+func (h *held) startsLike(c *batch.Child) bool {
+	other := reshape.EntriesOf(c)
+	return h.entries.StartWith(&other, 0, min(h.Len, c.Len))
+}
+
+func retained(c *batch.Child) batch.Child {
+	return batch.Child{Column: reshape.Retained(c.Column), Len: c.Len}
 }
 
 // checkEntries reports an error unless a flat column's offsets are sound.
@@ -49,37 +56,20 @@ func checkEntries(c *batch.Child) error {
 
 // entryBytes returns the size of all of a flat column's values and offsets, which may be unsound.
 func entryBytes(c *batch.Child) int {
-	size := c.Len * c.Width
 	if c.Shape == layout.Variable && c.Len > 0 {
-		size += int(min(max(reshape.OffsetAt(&c.Column, c.Len)-reshape.OffsetAt(&c.Column, 0), 0), int64(mem.Len(c.Values))))
+		return c.Len*c.Width + stringSize(&c.Column, c.Len)
 	}
-	return size
+	return c.Len * c.Width
 }
 
-// sameMemory reports whether two flat columns are one.
-func sameMemory(a, b *batch.Child) bool {
-	for i, slot := range reshape.Buffers(&a.Column) {
-		x, y := batch.Bytes(*slot), batch.Bytes(*reshape.Buffers(&b.Column)[i])
-		if unsafe.SliceData(x) != unsafe.SliceData(y) || len(x) != len(y) {
-			return false
-		}
-	}
-	return a.Offset == b.Offset && a.Len == b.Len
-}
-
-// startAlike reports whether the shorter of two sound flat columns is the start of the other.
-func startAlike(a, b *batch.Child) bool {
-	for i := range min(a.Len, b.Len) {
-		if x, y := entryOf(a, i), entryOf(b, i); (x == nil) != (y == nil) || !bytes.Equal(x, y) {
-			return false
-		}
-	}
-	return true
+// stringSize returns the bytes of a string column's first rows, whose offsets may be unsound.
+func stringSize(c *batch.Column, rows int) int {
+	return int(min(max(reshape.OffsetAt(c, rows)-reshape.OffsetAt(c, 0), 0), int64(mem.Len(c.Values))))
 }
 
 // setTight gives a flat column that has no buffers yet all the entries of another, at offset 0 and with no bytes to spare.
 // It shares them if they already start so.
-func setTight(c *batch.Child, allocator memory.Allocator, from *batch.Child) {
+func setTight(c *batch.Child, allocator memory.Allocator, from *held) {
 	switch plain := from.Offset == 0 && from.Validity == nil && from.Values != nil && from.Len > 0; {
 	case plain && from.Shape == layout.Fixed:
 		c.Len, c.Values = from.Len, mem.Slice(from.Values, 0, from.Len*c.Width)
@@ -87,15 +77,15 @@ func setTight(c *batch.Child, allocator memory.Allocator, from *batch.Child) {
 		c.Len, c.Offsets = from.Len, mem.Slice(from.Offsets, 0, (from.Len+1)*c.Width)
 		c.Values = mem.Slice(from.Values, 0, int(reshape.OffsetAt(&from.Column, from.Len)))
 	default:
-		setEntries(c, allocator, from.Len, func(i int) entry { return entryOf(from, i) })
+		setEntries(c, allocator, from.Len, from.entries.At)
 	}
 }
 
 // setEntries gives a flat column that has no buffers yet n entries.
 func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int) entry) {
-	allocate := func(slot *batch.Buffer, size int) []byte {
+	allocate := func(field *batch.Buffer, size int) []byte {
 		buffer := batch.NewBuffer(allocator, size)
-		*slot = buffer
+		*field = buffer
 		return buffer.Bytes()
 	}
 	size := 0
@@ -110,7 +100,7 @@ func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int
 	}
 	switch c.Shape {
 	case layout.Bits:
-		setBits(allocate(&c.Values, (n+7)/8), n, func(i int) bool { return bytes.Equal(at(i), boolEntries[1]) })
+		setBits(allocate(&c.Values, (n+7)/8), n, func(i int) bool { return at(i) != nil && at(i)[0] == 1 })
 	case layout.Fixed:
 		values := allocate(&c.Values, n*c.Width)
 		clear(values)
@@ -120,10 +110,10 @@ func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int
 	case layout.Variable:
 		offsets, values, end := allocate(&c.Offsets, (n+1)*c.Width), allocate(&c.Values, size), 0
 		for i := range n {
-			setInteger(offsets, c.Width, i, end)
+			layout.SetOffset(offsets, c.Width, i, end)
 			end += copy(values[end:], at(i))
 		}
-		setInteger(offsets, c.Width, n, end)
+		layout.SetOffset(offsets, c.Width, n, end)
 	}
 }
 

@@ -81,7 +81,8 @@ func (f *filler) add(ids []uint32) error {
 		block, waiting := ids[:min(len(ids), blockRows)], len(f.places)
 		f.places = slices.Grow(f.places, len(ids))
 		n := f.place(f.places[waiting:][:len(block)], block)
-		f.places, f.placed, ids = f.places[:waiting+n], f.placed+n, ids[n:]
+		f.places, ids = f.places[:waiting+n], ids[n:]
+		f.placed += n
 		if n < len(block) {
 			if err := f.makeRoom(int(ids[0])); err != nil {
 				return err
@@ -133,7 +134,8 @@ func (f *filler) advance() error {
 	complete := f.covered
 	if len(f.places) > 0 {
 		f.lanes.start(f.in, f.moved, f.places, f.meanRowBits)
-		f.moved, f.places, f.moving = f.placed, f.moving[:0], f.places
+		f.moved = f.placed
+		f.places, f.moving = f.moving[:0], f.places
 	}
 	if complete > 0 {
 		f.kernels.Fence()

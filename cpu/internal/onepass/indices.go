@@ -71,9 +71,9 @@ func (d *dictionary) rebuild(c *batch.Column, numbers []uint32) {
 	if d.ordered {
 		if d.shared.Type == nil {
 			d.shared.Column = d.like
-			setTight(&d.shared, d.allocator, &d.last)
+			setTight(&d.shared.Child, d.allocator, &d.last)
 		}
-		c.Children[0] = retained(&d.shared)
+		c.Children[0] = retained(&d.shared.Child)
 	} else {
 		defer d.unmark()
 		if len(d.used) == 0 { // unless fit has marked them

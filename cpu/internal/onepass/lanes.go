@@ -22,8 +22,8 @@ type lane interface {
 const (
 	// blockRows is the most rows in one call of a kernel.
 	blockRows = 2048
-	// leastSharedBits is the size of the fewest rows that repay waking another thread.
-	leastSharedBits = 8 * 256 << 10
+	// leastParallelBits is the size of the fewest rows that repay waking another thread.
+	leastParallelBits = 8 * 256 << 10
 )
 
 // lanes moves all the columns of a format.
@@ -64,10 +64,11 @@ func newLanes(f *format, c *Config, chunk int) *lanes {
 			n = 2
 		}
 		first, last := fixed[0], fixed[n-1]
-		l.all, fixed = append(l.all, &fixedLane{
+		fixed = fixed[n:]
+		l.all = append(l.all, &fixedLane{
 			Lane:    c.Kernels.NewLane(width, n, chunk),
 			regions: [2]region{f.regions[first], f.regions[last]}, dst: [2]*kernel.Buffers{&l.buffers[first], &l.buffers[last]},
-		}), fixed[n:]
+		})
 	}
 	if l.chunked = l.all[:len(l.strings)]; chunk > 0 {
 		l.chunked = l.all
@@ -89,7 +90,7 @@ func (l *lanes) reserve(seats int) {
 // start takes rows of so many bits each, from row from on, to their places. Many rows go on in the background until the
 // crew is waited for.
 func (l *lanes) start(b *batch.Batch, from int, places []kernel.Place, rowBits int) {
-	if l.crew.Size == 0 || int64(len(places))*int64(rowBits) < leastSharedBits {
+	if l.crew.Size == 0 || int64(len(places))*int64(rowBits) < leastParallelBits {
 		for _, lane := range l.all {
 			moveAll(lane, b, from, places)
 		}
@@ -154,6 +155,6 @@ func (*bitLane) drain(int, int) {}
 
 func (l *bitLane) move(b *batch.Batch, from int, places []kernel.Place) {
 	if c := &b.Columns[l.column]; l.content == booleans || hasNulls(c) {
-		kernel.FlipBits(places, *l.dst, batch.Bytes(*l.slot(c)), c.Offset+from, l.background())
+		kernel.FlipBits(places, *l.dst, batch.Bytes(*l.fieldOf(c)), c.Offset+from, l.background())
 	}
 }

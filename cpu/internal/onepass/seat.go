@@ -22,7 +22,7 @@ type seat struct {
 	held      extent // while the piece is open, as of the last call of measure
 	start     int64  // the rows of the stream before its first
 	index     int    // among the opened seats
-	reshared  int    // how often its piece has moved to a block that was hardly larger
+	redivided int    // how often its piece has moved to a block that was hardly larger
 	metadata  arrow.Metadata
 }
 
@@ -37,18 +37,18 @@ func (f *filler) makeRoom(partition int) error {
 	}
 	f.measure(s)
 	need := f.withNextRow(s.held)
-	share := float64(s.held.rows) / float64(f.before+int64(f.placed)-s.start)
-	size := f.nextSize(f.format, s.memory.Len(), share, f.openBytes)
-	if f.holds(need) && f.worthGrowing(f.format, s.memory.Len(), size, need) && s.reshared < mostReshares {
+	fraction := float64(s.held.rows) / float64(f.before+int64(f.placed)-s.start)
+	size := f.nextSize(f.format, s.memory.Len(), fraction, f.openBytes)
+	if f.holds(need) && f.worthGrowing(f.format, s.memory.Len(), size, need) && s.redivided < mostRedivided {
 		if size < s.memory.Len()/2*3 {
-			s.reshared++
+			s.redivided++
 		}
-		if s.reshared > 1 && need.rows <= s.capacity.rows {
+		if s.redivided > 1 && need.rows <= s.capacity.rows {
 			f.widenSlack()
 		}
 		return f.grow(s, need, max(size, s.memory.Len()))
 	}
-	if s.reshared == 0 {
+	if s.redivided == 0 {
 		f.narrowSlack()
 	}
 	f.close(s)
@@ -83,12 +83,14 @@ func (f *filler) open(partition, size int) error {
 	if err != nil {
 		return err
 	}
-	s.partition, s.start, s.metadata, s.reshared = partition, f.before+int64(f.placed), f.in.Metadata, 0
+	s.partition, s.redivided = partition, 0
+	s.start, s.metadata = f.before+int64(f.placed), f.in.Metadata
 	s.held.set(need)
 	s.held.rows = 0
 	clear(s.held.bytes)
 	f.furnish(s, need, size)
-	s.index, f.opened, f.seatOf[partition] = len(f.opened), append(f.opened, s), s
+	s.index, f.opened = len(f.opened), append(f.opened, s)
+	f.seatOf[partition] = s
 	return nil
 }
 
@@ -109,7 +111,7 @@ func (f *filler) grow(s *seat, need extent, size int) error {
 // furnish gives a seat a new block with room for need at least, and with what its old one held.
 func (f *filler) furnish(s *seat, need extent, size int) {
 	old := s.memory
-	f.plan(f.format, &s.capacity, need, size)
+	f.divide(f.format, &s.capacity, need, size)
 	f.allocate(&s.block)
 	for i, at := range f.spans(&s.block) {
 		r, buffer := &f.regions[i], s.bytes(at)
@@ -170,9 +172,11 @@ func (f *filler) measure(s *seat) {
 func (f *filler) close(s *seat) {
 	f.measure(s)
 	room, _ := f.rooms.Of(s.partition)
-	*room, f.seatOf[s.partition], f.closed = kernel.Room{}, nil, append(f.closed, s)
+	*room, f.seatOf[s.partition] = kernel.Room{}, nil
+	f.closed = append(f.closed, s)
 	last := f.opened[len(f.opened)-1]
-	last.index, f.opened[s.index], f.opened = s.index, last, f.opened[:len(f.opened)-1]
+	last.index, f.opened[s.index] = s.index, last
+	f.opened = f.opened[:len(f.opened)-1]
 	f.openBytes, f.closedBytes = f.openBytes-s.cost(), f.closedBytes+s.cost()
 }
 
@@ -221,7 +225,7 @@ func (f *filler) takePiece(s *seat) *batch.Batch {
 	f.lanes.drain(s.number, s.held.rows)
 	piece := f.seal(&s.block, s.held)
 	piece.Metadata = s.metadata
-	sparse := mostWaste*f.blockSize(s.held) < s.memory.Len()
+	wasteful := mostWaste*f.blockSize(s.held) < s.memory.Len()
 
 	f.closedBytes -= s.cost()
 	s.memory.Release()
@@ -231,7 +235,7 @@ func (f *filler) takePiece(s *seat) *batch.Batch {
 			buffers[s.number] = nil
 		}
 	}
-	if !sparse {
+	if !wasteful {
 		return piece
 	}
 	defer f.retire(piece)

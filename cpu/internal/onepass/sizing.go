@@ -7,7 +7,6 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 const (
@@ -17,8 +16,8 @@ const (
 	mostWaste = 4
 	// mostGrowth is the factor by which a block grows at once. Growing copies the piece, so the steps are few.
 	mostGrowth = 16
-	// mostReshares is how often a piece is copied only to share out its block anew. After that it closes.
-	mostReshares = 3
+	// mostRedivided is how often a piece is copied only to divide its block anew. After that it closes.
+	mostRedivided = 3
 	// The bounds of [sizing.slack].
 	leastSlack, mostSlack = 1.0 / 32, 3.0 / 4
 
@@ -29,17 +28,18 @@ const (
 	cachedChunks          = 128 << 10
 )
 
-// sizing decides how large the blocks of open pieces are. They start small, and grow with their partition's share of
-// the rows. Nothing here may depend on the machine, or pieces would.
+// sizing decides how large the blocks of open pieces are. They start small, and grow with their partition's fraction of
+// the rows. With even keys, a piece ends with at most about 60% of the budget divided by the partitions. Nothing here may
+// depend on the machine, or pieces would.
 type sizing struct {
-	// Of sixteen parts of the budget, twelve are for open pieces and their seats and one is for pieces that wait to be
+	// Twelve sixteenths of the budget are for open pieces and their seats and one is for pieces that wait to be
 	// sent. The rest is for the piece that is being sent, which may be copied first.
 	openLimit, closedLimit, mostSize int
 
 	mostSeats int
 	chunk     int // 0 if chunks would not pay, or there is no room for them
 
-	// slack is the part of a block that goes to all string columns alike, whatever they have had so far. It widens while
+	// slack is the fraction of a block that goes to all string columns alike, whatever they have had so far. It widens while
 	// columns overflow, as mostly empty ones do.
 	slack float64
 
@@ -112,15 +112,16 @@ func mostGroups(f *format, budget int) int {
 func (s *sizing) widenSlack()  { s.slack = min(2*s.slack, mostSlack) }
 func (s *sizing) narrowSlack() { s.slack = max(s.slack*0.97, leastSlack) }
 
-// comfortable is the most that open pieces take by choice. The rest is for partitions whose share grows.
+// comfortable is the most that open pieces take by choice. The rest is for partitions whose fraction grows.
 func (s *sizing) comfortable() int { return s.openLimit / 8 * 7 }
 
 // expect notes a batch, whose offsets may be unsound.
 func (s *sizing) expect(f *format, b *batch.Batch, partitions int) {
-	s.partitions, s.rows, s.means, s.meanRowBits = partitions, b.Rows, s.means[:0], f.blockBits
+	s.partitions, s.rows = partitions, b.Rows
+	s.means, s.meanRowBits = s.means[:0], f.blockBits
 	for _, i := range f.texts {
 		c := &b.Columns[i]
-		mean := float64(min(max(reshape.OffsetAt(c, b.Rows)-reshape.OffsetAt(c, 0), 0), int64(mem.Len(c.Values)))) / float64(b.Rows)
+		mean := float64(stringSize(c, b.Rows)) / float64(b.Rows)
 		s.means, s.meanRowBits = append(s.means, mean), s.meanRowBits+int(8*mean)
 	}
 }
@@ -142,7 +143,7 @@ func (s *sizing) fullSize(f *format) int {
 	return int(min(size+float64(padding(f)+f.blockBits/8+1), float64(max(s.mostSize, mem.SizeClass(1)))))
 }
 
-// due returns the size of block that a partition is due, if it has so many times the mean share of the rows. That is
+// due returns the size of block that a partition is due, if it has so many times the mean number of rows. That is
 // rounded to the nearest power of two, at least a quarter, so that partitions that differ only by chance reuse each
 // other's blocks.
 func (s *sizing) due(times float64) int {
@@ -162,16 +163,16 @@ func wholeClass(size int) int {
 	return class
 }
 
-// firstSize returns the size of a partition's first block: enough for its share of the batch in hand.
+// firstSize returns the size of a partition's first block: enough for its portion of the batch in hand.
 func (s *sizing) firstSize(f *format) int {
-	share := min(float64(s.rows)/float64(s.partitions)*float64(s.meanRowBits)/8*1.25, float64(s.mostSize))
-	return min(mem.SizeClass(int(share)+padding(f)), s.due(1), s.fullSize(f))
+	portion := min(float64(s.rows)/float64(s.partitions)*float64(s.meanRowBits)/8*1.25, float64(s.mostSize))
+	return min(mem.SizeClass(int(portion)+padding(f)), s.due(1), s.fullSize(f))
 }
 
-// nextSize returns the size for a partition that has filled a block, and has had a share of the rows meanwhile. While
+// nextSize returns the size for a partition that has filled a block, and has had a fraction of the rows meanwhile. While
 // memory is plentiful it gets more than its due.
-func (s *sizing) nextSize(f *format, filled int, share float64, openBytes int) int {
-	size := min(s.due(share*float64(s.partitions)), wholeClass(mostGrowth*filled))
+func (s *sizing) nextSize(f *format, filled int, fraction float64, openBytes int) int {
+	size := min(s.due(fraction*float64(s.partitions)), wholeClass(mostGrowth*filled))
 	switch spare := s.comfortable() - openBytes; {
 	case spare >= max(filled, s.comfortable()/4):
 		size = max(size, mem.SizeClass(2*filled))
@@ -182,7 +183,7 @@ func (s *sizing) nextSize(f *format, filled int, share float64, openBytes int) i
 }
 
 // worthGrowing reports whether a piece that needs more than its block has should move to one of the next size, rather
-// than close. A block of the same size is worth it if its columns can share it out better.
+// than close. A block of the same size is worth it if its columns can divide it better.
 func (s *sizing) worthGrowing(f *format, size, next int, need extent) bool {
 	needed := f.blockSize(need)
 	if next == s.fullSize(f) && needed <= next {
@@ -191,8 +192,8 @@ func (s *sizing) worthGrowing(f *format, size, next int, need extent) bool {
 	return float64(needed) <= float64(max(size, next))*(1-s.slack)*2/3
 }
 
-// plan shares out a block of about a size: need, and then as many more rows like those as fit.
-func (s *sizing) plan(f *format, capacity *extent, need extent, size int) {
+// divide sets the capacity of a block of about a size: need, and then as many more rows like those as fit.
+func (s *sizing) divide(f *format, capacity *extent, need extent, size int) {
 	capacity.set(need)
 	if len(f.regions) == 0 {
 		capacity.rows = layout.MaxRows

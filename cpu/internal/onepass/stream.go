@@ -63,7 +63,8 @@ type Stream struct {
 // New returns a stream of batches like one that it [Takes]. Call [Stream.Expect] before the first.
 func New(like *batch.Batch, c Config) *Stream {
 	s := &Stream{config: c, tree: newTree(like, &c)}
-	s.format, s.budget = newFormat(reshape.Like(&s.tree.flat, 0), s.tree.indexBits(), c.Allocator), c.Budget-s.tree.allowance
+	s.format = newFormat(reshape.Like(&s.tree.flat, 0), s.tree.indexBits(), c.Allocator)
+	s.budget = c.Budget - s.tree.allowance
 	return s
 }
 

@@ -35,16 +35,11 @@ func newStringLane[O kernel.Offset](s *kernel.Set, r region, dst []kernel.Buffer
 	return &stringLane[O]{region: r, kernels: s, dst: dst, chunk: chunk}
 }
 
-func (l *stringLane[O]) stringsOf(b *batch.Batch, from int) kernel.Strings[O] {
-	c := &b.Columns[l.column]
-	return kernel.Strings[O]{Offsets: mem.View[O](batch.Bytes(c.Offsets))[c.Offset+from:], Data: batch.Bytes(c.Values)}
-}
-
 func (l *stringLane[O]) begin(b *batch.Batch, open func() []*seat) {
 	if l.uneven != nil {
 		return
 	}
-	offsets := l.stringsOf(b, 0).Offsets[:b.Rows+1]
+	offsets := kernel.StringsOf[O](&b.Columns[l.column], 0).Offsets[:b.Rows+1]
 	if length := int(offsets[1] - offsets[0]); l.even == nil && length > 0 && kernel.Scatters(length) {
 		l.even, l.length = l.kernels.NewLane(length, 1, l.chunk), length
 	}
@@ -78,7 +73,7 @@ func (l *stringLane[O]) reserve(seats int) {
 }
 
 func (l *stringLane[O]) move(b *batch.Batch, from int, places []kernel.Place) {
-	if src := l.stringsOf(b, from); l.even != nil {
+	if src := kernel.StringsOf[O](&b.Columns[l.column], from); l.even != nil {
 		l.even.Move(places, [2]kernel.Buffers{l.dst[1]}, [2][]byte{src.Data[src.Offsets[0]:]})
 	} else {
 		l.uneven.Move(places, [2]kernel.Buffers(l.dst), src)

@@ -15,9 +15,9 @@ type tree struct {
 	flat         batch.Batch // the batch in hand
 	dictionaries []*dictionary
 
-	allowance int // the part of the budget for the entries of dictionaries that differ
+	allowance int // the bytes of the budget for the entries of dictionaries that differ
 	target    int
-	reserved  int    // the part of the target for a piece's entries
+	reserved  int    // the bytes of the target for a piece's entries
 	measured  extent // scratch
 }
 
@@ -29,6 +29,7 @@ func newTree(b *batch.Batch, c *Config) *tree {
 	}
 	eachNode(t.like.Columns, func(node batch.Column) {
 		if node.Shape == layout.Indexed {
+			// Dictionaries that differ are merged in this much memory. When it is full, the stream is flushed.
 			t.allowance = min(c.Budget/8, mostBytes/2)
 			t.dictionaries = append(t.dictionaries, newDictionary(&node, len(t.flat.Columns), t.allowance, c.Allocator))
 			node = fixedColumn(nil, numberSize)
@@ -64,7 +65,8 @@ func (t *tree) indexBits() (bits int) {
 
 // takeApart makes b the batch in hand. Its dictionary columns stay as they are until numberEntries.
 func (t *tree) takeApart(b *batch.Batch) {
-	t.flat.Rows, t.flat.Metadata, t.flat.Columns = b.Rows, b.Metadata, t.flat.Columns[:0]
+	t.flat.Rows, t.flat.Metadata = b.Rows, b.Metadata
+	t.flat.Columns = t.flat.Columns[:0]
 	eachNode(b.Columns, func(node batch.Column) { t.flat.Columns = append(t.flat.Columns, node) })
 }
 
@@ -90,7 +92,8 @@ func (t *tree) numberEntries() error {
 		if err != nil {
 			return err
 		}
-		*c, entries = fixedColumn(mem.View[byte](numbers), numberSize), entries+d.allBytes()
+		*c = fixedColumn(mem.View[byte](numbers), numberSize)
+		entries += d.allBytes()
 	}
 	step := max(t.target/64, 1)
 	t.reserved = max(t.reserved, min((entries+step-1)/step*step, t.target/4*3))
@@ -125,7 +128,7 @@ func (t *tree) localize(flat *batch.Batch) {
 	}
 }
 
-// fit returns the end of the longest run of a flat piece's rows, from a row on, that is within the target with its
+// fit returns the end of the longest span of a flat piece's rows, from a row on, that is within the target with its
 // entries, and whose indices can number those. It is at least one row.
 func (t *tree) fit(f *format, flat *batch.Batch, from int) int {
 	add := func(from, to int, bits int64) (_ int64, fits bool) {
@@ -172,16 +175,16 @@ func (t *tree) rebuild(piece, flat *batch.Batch) {
 	rebuild = func(c, like *batch.Column) {
 		node := &nodes[0]
 		if nodes = nodes[1:]; like.Shape == layout.Indexed {
-			*c = batch.Column{Name: like.Name, Type: like.Type, Layout: like.Layout}
+			*c = reshape.Blank(like)
 			dictionaries[0].rebuild(c, numbersOf(node))
 			dictionaries = dictionaries[1:]
 			return
 		}
 		*c = *node
-		node.Validity, node.Offsets, node.Values = nil, nil, nil
+		node.Validity, node.Offsets, node.Values = nil, nil, nil // c has taken over their references
 		if c.Layout = like.Layout; like.Shape == layout.Struct {
-			c.Values.Release()
-			c.Values, c.Children = nil, make([]batch.Child, len(like.Children))
+			mem.Drop(&c.Values)
+			c.Children = make([]batch.Child, len(like.Children))
 		}
 		for k := range c.Children {
 			c.Children[k].Len = flat.Rows

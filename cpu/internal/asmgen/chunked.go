@@ -9,25 +9,25 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// A stager stores each row in its partition's chunk of a stage, and streams out a chunk that fills. With a rider, the
+// A chunker stores each row in its partition's chunk, and streams out a chunk that fills. With a rider, the
 // strand after the others has one byte a row. See kernel.Scatterer.
-type stager struct {
+type chunker struct {
 	strands
-	stage    []Register
-	rider    bool
-	id, slot GPVirtual
-	mask     Mem // of the bytes within a chunk
+	chunks     []Register
+	rider      bool
+	id, cursor GPVirtual
+	mask       Mem // of the bytes within a chunk
 }
 
-// staged, unlike the other kernels, takes any number of rows.
-func staged(width, n int, rider bool) {
-	name, all := fmt.Sprintf("staged%dx%d", width, n), n
+// chunked, unlike the other kernels, takes any number of rows.
+func chunked(width, n int, rider bool) {
+	name, all := fmt.Sprintf("chunked%dx%d", width, n), n
 	if rider {
 		name, all = name+"Rider", n+1
 	}
-	function(name, "ids, slots []uint32, dst, src, stage [3]*byte, targets [][2]int, mask int")
-	s := stager{newStrands(width, n), pointers("stage", all), rider, GP64(), GP64(), parameter(Param("mask"))}
-	ids, slots, loop := base("ids"), base("slots"), newResumableLoop("ids")
+	function(name, "ids, cursors []uint32, dst, src, chunks [3]*byte, targets [][2]int, mask int")
+	s := chunker{newStrands(width, n), pointers("chunks", all), rider, GP64(), GP64(), parameter(Param("mask"))}
+	ids, cursors, loop := base("ids"), base("cursors"), newResumableLoop("ids")
 	i := loop.i
 	var riders Register
 	if rider {
@@ -39,23 +39,23 @@ func staged(width, n int, rider bool) {
 		}
 		return s.sources(i, rows)
 	}
-	loop.run(sources, func(sources []Mem, j int) {
+	loop.emit(sources, func(sources []Mem, j int) {
 		MOVL(at(ids, i, 4).Offset(4*j), s.id.As32())
-		MOVL(at(slots, s.id, 4), s.slot.As32())
+		MOVL(at(cursors, s.id, 4), s.cursor.As32())
 		for k, from := range sources {
-			copyValue(width, from.Offset(j*width), at(s.stage[k], s.slot, 1))
+			copyValue(width, from.Offset(j*width), at(s.chunks[k], s.cursor, 1))
 		}
 		if rider {
-			copyValue(1, at(riders, i, 1).Offset(j), at(s.stage[n], s.inRows(s.slot), 1))
+			copyValue(1, at(riders, i, 1).Offset(j), at(s.chunks[n], s.inRows(s.cursor), 1))
 		}
-		ADDL(U8(width), s.slot.As32())
-		MOVL(s.slot.As32(), at(slots, s.id, 4))
-		TESTQ(s.slot, s.mask)
+		ADDL(U8(width), s.cursor.As32())
+		MOVL(s.cursor.As32(), at(cursors, s.id, 4))
+		TESTQ(s.cursor, s.mask)
 		JZ(loop.leave(j))
 	})
-	SUBQ(s.mask, s.slot)
-	DECQ(s.slot)
-	MOVL(s.slot.As32(), at(slots, s.id, 4))
+	SUBQ(s.mask, s.cursor)
+	DECQ(s.cursor)
+	MOVL(s.cursor.As32(), at(cursors, s.id, 4))
 	s.flush()
 	loop.resume()
 	SFENCE()
@@ -63,16 +63,16 @@ func staged(width, n int, rider bool) {
 }
 
 // inRows divides an offset by the width.
-func (s stager) inRows(offset Register) Register {
+func (s chunker) inRows(offset Register) Register {
 	rows := GP64()
 	MOVQ(offset, rows)
 	SHRQ(U8(bits.TrailingZeros(uint(s.width))), rows)
 	return rows
 }
 
-// flush writes out the chunk at slot. A partition's first chunk may begin with bytes that
-// are not its own; the rest of that one goes a value at a time.
-func (s stager) flush() {
+// flush writes out the chunk at the cursor. A partition's first chunk may begin with bytes that are not its own; the
+// rest of that one goes a value at a time.
+func (s chunker) flush() {
 	target, foreign, to := base("targets"), GP64(), s.id
 	SHLQ(U8(4), s.id)
 	ADDQ(s.id, target)
@@ -82,7 +82,7 @@ func (s stager) flush() {
 	MOVQ(foreign, Mem{Base: target})
 	MOVQ(Mem{Base: target, Disp: 8}, foreign)
 	MOVQ(U32(0), Mem{Base: target, Disp: 8})
-	ADDQ(foreign, s.slot)
+	ADDQ(foreign, s.cursor)
 	ADDQ(foreign, to)
 
 	if k := len(s.src); s.rider { // its stores do not stream, and one that misses holds up all that follow
@@ -94,16 +94,16 @@ func (s stager) flush() {
 	each := func(label string, bytes int, write func(from, to Mem)) {
 		Label(label)
 		for k := range s.src {
-			write(at(s.stage[k], s.slot, 1), at(Load(Param("dst").Index(k), GP64()), to, 1))
+			write(at(s.chunks[k], s.cursor, 1), at(Load(Param("dst").Index(k), GP64()), to, 1))
 		}
 		if k := len(s.src); s.rider {
 			dst := s.inRows(to)
 			ADDQ(argument("dst", k), dst)
-			copyValue(bytes/s.width, at(s.stage[k], s.inRows(s.slot), 1), Mem{Base: dst})
+			copyValue(bytes/s.width, at(s.chunks[k], s.inRows(s.cursor), 1), Mem{Base: dst})
 		}
 		ADDQ(U8(bytes), to)
-		ADDQ(U8(bytes), s.slot)
-		TESTQ(s.slot, s.mask)
+		ADDQ(U8(bytes), s.cursor)
+		TESTQ(s.cursor, s.mask)
 		JNZ(LabelRef(label))
 	}
 	TESTQ(foreign, foreign)
