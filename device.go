@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/devicecheck"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // OnStream returns a context under which every call that works on the GPU, of an engine, a partitioner or a stage,
@@ -97,7 +98,7 @@ func (e *Engine) lacksGPU(err error) bool {
 	if errors.Is(err, cuda.ErrNoDevice) {
 		return e.options.Device == 0 && !errors.Is(err, errors.ErrUnsupported) // not a wrong number, or an old card
 	}
-	return errors.Is(err, cuda.ErrNoDriver) || errors.Is(err, cuda.ErrStubDriver)
+	return errors.Is(err, cuda.ErrNoDriver) || errors.Is(err, driver.ErrStubDriver)
 }
 
 // openDevice returns the GPU if it is open already.

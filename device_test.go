@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -31,7 +32,7 @@ func (*emptyAllocator) Free(cuda.DevicePtr, int, cuda.Stream) {}
 
 func TestTheCallersContextStreamAndAllocator(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
-		context, err := cuda.CurrentContext()
+		context, err := r.Device.CurrentContext()
 		r.Check(err)
 		engine, err := cleave.Open(cleave.Options{Backend: cleave.GPU, Context: context, Device: 99})
 		r.Check(err)
@@ -82,15 +83,15 @@ func TestAFailedOpenIsToldAndTriedAgain(t *testing.T) {
 	simctl.OpenSimulated(t)
 	for _, c := range []struct {
 		call   string
-		result cuda.Result
+		result driver.Result
 		told   bool
 	}{
-		{"cuDevicePrimaryCtxRetain", cuda.ErrDeviceBusy, true},
-		{"cuMemAllocHost_v2", cuda.ErrOutOfMemory, true},
-		{"cuModuleLoadDataEx", cuda.ErrDriverTooOld, true},
+		{"cuDevicePrimaryCtxRetain", driver.ErrDeviceBusy, true},
+		{"cuMemAllocHost_v2", driver.ErrOutOfMemory, true},
+		{"cuModuleLoadDataEx", driver.ErrDriverTooOld, true},
 		{"cuInit", 803, true},
-		{"cuInit", cuda.ErrNoDevice, false},
-		{"cuInit", cuda.ErrStubDriver, false},
+		{"cuInit", driver.ErrNoDevice, false},
+		{"cuInit", driver.ErrStubDriver, false},
 	} {
 		t.Run(c.call, func(t *testing.T) {
 			simctl.CheckLeaks(t)
@@ -115,7 +116,7 @@ func TestUploadPausesBetweenAttemptsAndGPUDoesNot(t *testing.T) {
 		logged, engine := captureLog(t), openEngine(t, cleave.Options{})
 		attempts := 0
 		for range 6000 { // ten minutes
-			finish := simctl.FailCall(t, "cuDevicePrimaryCtxRetain", 1, cuda.ErrDeviceBusy)
+			finish := simctl.FailCall(t, "cuDevicePrimaryCtxRetain", 1, driver.ErrDeviceBusy)
 			if uploads(t, engine) {
 				t.Fatal("a busy device opened")
 			}

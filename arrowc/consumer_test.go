@@ -13,6 +13,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
@@ -22,12 +23,12 @@ import (
 // A hastyAllocator gives memory straight back to the driver, which on the test driver makes a later read of it fault.
 type hastyAllocator struct{ rig.Rig }
 
-func (hastyAllocator) Allocate(size int, _ cuda.Stream) (cuda.DevicePtr, error) {
-	return cuda.Alloc(size)
+func (a hastyAllocator) Allocate(size int, _ cuda.Stream) (cuda.DevicePtr, error) {
+	return a.Device.Alloc(size)
 }
 
 func (a hastyAllocator) Free(address cuda.DevicePtr, _ int, _ cuda.Stream) {
-	a.Check(a.Device.Do(address.Free))
+	a.Check(a.Device.Do(func() error { return a.Device.Free(address) }))
 }
 
 // A producer makes device batches whose one column is 1, 2, 3 and 4.
@@ -66,11 +67,11 @@ var origins = map[string]func(p producer) *batch.Batch{
 	},
 	"another library's memory": func(p producer) *batch.Batch {
 		b := p.part(p.Context())
-		memory, values := must(cuda.Alloc(16)), &b.Columns[0].Values
-		p.Check(p.Stream.Copy(memory, cuda.DevicePtr(batch.Address(*values)), 16))
-		p.Check(p.Stream.Synchronize())
+		memory, values := must(p.Device.Alloc(16)), &b.Columns[0].Values
+		p.Check(p.Device.Copy(p.Stream, memory, cuda.DevicePtr(batch.Address(*values)), 16))
+		p.Check(p.Device.SynchronizeStream(p.Stream))
 		(*values).Release()
-		*values = gpu.Wrap(memory, 16, func() { p.Check(p.Device.Do(memory.Free)) })
+		*values = gpu.Wrap(memory, 16, func() { p.Check(p.Device.Do(func() error { return p.Device.Free(memory) })) })
 		return b
 	},
 }
@@ -104,10 +105,10 @@ func TestAConsumerMayReleaseWithItsReadStillQueued(t *testing.T) {
 							b.Release()
 
 							consumer, read := r.NewStream(), r.Pin(16)
-							r.Check(consumer.Wait(cuda.Event(*out.SyncEvent)))
-							r.Check(consumer.CopyToHost(read, cuda.DevicePtr(buffers(child(&out.Array, 0))[1])))
+							r.Check(r.Device.Follow(consumer, driver.Event(*out.SyncEvent)))
+							r.Check(r.Device.CopyToHost(consumer, read, cuda.DevicePtr(buffers(child(&out.Array, 0))[1])))
 							sequel(p, out.Array.Release)
-							r.Check(consumer.Synchronize())
+							r.Check(r.Device.SynchronizeStream(consumer))
 							if got := rig.Words(read); !slices.Equal(got, []uint32{1, 2, 3, 4}) {
 								t.Errorf("the consumer read %v", got)
 							}

@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
@@ -19,7 +20,7 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-func onDevice(t *testing.T, device *cuda.Device, test func(r rig.Rig, engine *cleave.Engine)) {
+func onDevice(t *testing.T, device driver.Device, test func(r rig.Rig, engine *cleave.Engine)) {
 	rig.Run(t, device, func(r rig.Rig) {
 		engine := must(cleave.Open(cleave.Options{Backend: cleave.GPU}))
 		defer func() { r.Check(engine.Close()) }()
@@ -75,7 +76,7 @@ func TestNullsAreCountedInOneWait(t *testing.T) {
 func producing(r rig.Rig) (*arrow.Schema, *DeviceArray, *bool) {
 	offsets, bytes := r.Upload([]uint32{0, 2, 2, 5, 6}), r.Upload(mem.View[uint32]([]byte("abcdef..")))
 	event, released := r.NewEvent(), new(bool)
-	r.Check(r.Stream.Record(event))
+	r.Check(r.Device.Record(r.Stream, event))
 
 	o := newOwner(func() { *released = true })
 	defer o.release()
@@ -108,7 +109,7 @@ func TestTheExportedEventFollowsTheCallersStream(t *testing.T) {
 	onDevice(t, simctl.OpenDevice(t), func(r rig.Rig, engine *cleave.Engine) {
 		resident := must(engine.Upload(t.Context(), vectors.Record(t, []string{"uint32"}, []any{"1"})))
 		values := cuda.DevicePtr(batch.Address(resident.Columns[0].Values))
-		r.Check(r.Stream.Memset(values, 7, 4))
+		r.Check(r.Device.Memset(r.Stream, values, 7, 4))
 		var out DeviceArray
 		r.Check(ExportDevice(cleave.OnStream(t.Context(), r.Stream, nil), resident, &out))
 		defer out.Array.Release()
@@ -116,7 +117,7 @@ func TestTheExportedEventFollowsTheCallersStream(t *testing.T) {
 		r.Check(engine.Close())
 
 		r.Stream = r.NewStream()
-		r.Check(r.Stream.Wait(cuda.Event(*out.SyncEvent)))
+		r.Check(r.Device.Follow(r.Stream, driver.Event(*out.SyncEvent)))
 		if got := r.Download(cuda.DevicePtr(buffers(child(&out.Array, 0))[1]), 1)[0]; got != 0x07070707 {
 			t.Errorf("after the event, the value is %#x", got)
 		}
@@ -139,7 +140,7 @@ func TestArraysOnOtherDevicesAreRefused(t *testing.T) {
 				t.Error("the array was not released")
 			}
 		}
-		r.Check(r.Stream.Synchronize())
+		r.Check(r.Device.SynchronizeStream(r.Stream))
 
 		resident := must(engine.Upload(t.Context(), arrowgen.New(1).Record(3, arrow.PrimitiveTypes.Int8)))
 		defer resident.Release()
@@ -179,7 +180,7 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 
 	for n, failed := 1, true; failed && !t.Failed(); n++ {
 		t.Run("", func(t *testing.T) {
-			finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrLaunchFailed)
+			finish := simctl.FailCall(t, simctl.AnyCall, n, driver.ErrLaunchFailed)
 			var out DeviceArray
 			err := ExportDevice(t.Context(), slice, &out)
 			if err == nil {
@@ -188,7 +189,7 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 					defer b.Release()
 				}
 			}
-			if failed = finish(); failed != errors.Is(err, cuda.ErrLaunchFailed) {
+			if failed = finish(); failed != errors.Is(err, driver.ErrLaunchFailed) {
 				t.Errorf("call %d failed: %t; got error %v", n, failed, err)
 			}
 		})

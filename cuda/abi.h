@@ -23,7 +23,7 @@ enum {
 };
 
 // CU_CALLS lists every driver function as X(symbol, parameters...). A parameter gives its type and
-// where its value comes from in a frame (see driver.go):
+// where its value comes from in a frame (see call.go):
 //
 //   IN(i, T)       a T, converted from in[i]
 //   OUT(i, T)      a T*, which points to out[i]
@@ -69,7 +69,6 @@ enum {
   X(cuEventRecord,                IN(0, CUevent), IN(1, CUstream))                                 \
   X(cuEventQuery,                 IN(0, CUevent))                                                  \
   X(cuEventSynchronize,           IN(0, CUevent))                                                  \
-  X(cuEventElapsedTime,           OUT(0, float), IN(0, CUevent), IN(1, CUevent))                   \
   X(cuModuleLoadDataEx,           OUT(0, CUmodule), WITH(const void*, data), WITH(unsigned, 2),    \
                                   WITH(cu_enum*, (cu_enum[]){cu_jit_error_log_buffer,              \
                                                              cu_jit_error_log_buffer_size_bytes}), \

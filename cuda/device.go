@@ -5,52 +5,45 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // minDriverVersion is CUDA 12.4, the first whose driver (r550) compiles the PTX of nvcc 12.4.
 const minDriverVersion = 12040
 
 const (
-	attrSharedPerBlock          = 8
-	attrMultiprocessors         = 16
-	attrComputeMajor            = 75
-	attrComputeMinor            = 76
-	attrSharedPerMultiprocessor = 81
-	attrSharedPerBlockOptIn     = 97
+	attrSharedPerBlock      = 8
+	attrMultiprocessors     = 16
+	attrComputeMajor        = 75
+	attrComputeMinor        = 76
+	attrSharedPerBlockOptIn = 97
 )
 
-// Properties describe a device. Sizes are in bytes.
-type Properties struct {
-	Ordinal                    int
-	Name                       string
-	ComputeMajor, ComputeMinor int
-	Multiprocessors            int
-	SharedPerBlock             int // the shared memory that any block may use
-	SharedPerBlockOptIn        int // the same after [Kernel.AllowDynamicShared]
-	SharedPerMultiprocessor    int
+// A device is the [driver.Device].
+type device struct {
+	properties driver.Properties
+	context    Context
+	retained   bool // whether Close releases the primary context
+	closed     atomic.Bool
 }
 
-// A Device is a GPU and a context on it. It is safe for concurrent use.
-type Device struct {
-	Properties
-
-	context  Context
-	retained bool // whether Close releases the primary context
-	closed   atomic.Bool
-}
-
-// Open opens a device, counted from 0, with its primary context: the one that the CUDA runtime
-// uses, so that memory and streams can be shared with cuDF, CuPy and PyTorch.
-func Open(ordinal int) (*Device, error) {
+// Open is for cleave's own use. It opens the device of another library's context, which must outlive it. For a zero
+// context it opens the device with the given number, from 0, in its primary context: the one that the CUDA runtime uses,
+// so that memory and streams can be shared with cuDF, CuPy and PyTorch.
+func Open(ordinal int, context Context) (driver.Device, error) {
 	if err := initDriver(); err != nil {
 		return nil, err
+	}
+	if context != 0 {
+		return borrow(context)
 	}
 	count, err := query[int]("cuDeviceGetCount")
 	if err != nil {
 		return nil, err
 	}
 	if ordinal < 0 || ordinal >= count {
-		return nil, fmt.Errorf("cuda: device %d of %d: %w", ordinal, count, ErrNoDevice)
+		return nil, fmt.Errorf("cuda: device %d of %d: %w", ordinal, count, explain(driver.ErrNoDevice))
 	}
 	id, err := query[uint64]("cuDeviceGet", uint64(ordinal))
 	if err != nil {
@@ -60,29 +53,19 @@ func Open(ordinal int) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	context, err := query[Context]("cuDevicePrimaryCtxRetain", id)
+	context, err = query[Context]("cuDevicePrimaryCtxRetain", id)
 	if err != nil {
 		return nil, err
 	}
-	return &Device{Properties: properties, context: context, retained: true}, nil
+	return &device{properties: properties, context: context, retained: true}, nil
 }
 
-// A Context is a CUcontext.
-type Context uintptr
-
-// CurrentContext returns the context of the calling thread, to which the goroutine must be locked, or 0 for none.
-func CurrentContext() (Context, error) { return query[Context]("cuCtxGetCurrent") }
-
-// Borrow opens the device of a context that another library has made. That context must outlive the Device.
-func Borrow(context Context) (*Device, error) {
-	if err := initDriver(); err != nil {
-		return nil, err
-	}
-	d := &Device{context: context}
+func borrow(context Context) (driver.Device, error) {
+	d := &device{context: context}
 	err := d.Do(func() error {
 		id, err := query[uint64]("cuCtxGetDevice")
 		if err == nil {
-			d.Properties, err = readProperties(id)
+			d.properties, err = readProperties(id)
 		}
 		return err
 	})
@@ -101,13 +84,14 @@ func initDriver() error {
 		return err
 	}
 	if version < minDriverVersion {
-		return fmt.Errorf("cuda: the driver supports CUDA %d.%d, not 12.4: %w", version/1000, version%1000/10, ErrDriverTooOld)
+		return fmt.Errorf("cuda: the driver supports CUDA %d.%d, not 12.4: %w",
+			version/1000, version%1000/10, explain(driver.ErrDriverTooOld))
 	}
 	return nil
 }
 
 // readProperties describes the device with the given CUdevice, which is its ordinal.
-func readProperties(id uint64) (Properties, error) {
+func readProperties(id uint64) (driver.Properties, error) {
 	name := frame{data: make([]byte, 256)}
 	err := name.call("cuDeviceGetName", uint64(len(name.data)), id)
 	attribute := func(which uint64) (value int) {
@@ -116,25 +100,23 @@ func readProperties(id uint64) (Properties, error) {
 		}
 		return value
 	}
-	properties := Properties{
-		Ordinal:                 int(id),
-		Name:                    beforeNul(name.data),
-		ComputeMajor:            attribute(attrComputeMajor),
-		ComputeMinor:            attribute(attrComputeMinor),
-		Multiprocessors:         attribute(attrMultiprocessors),
-		SharedPerBlock:          attribute(attrSharedPerBlock),
-		SharedPerBlockOptIn:     attribute(attrSharedPerBlockOptIn),
-		SharedPerMultiprocessor: attribute(attrSharedPerMultiprocessor),
+	properties := driver.Properties{
+		Ordinal:             int(id),
+		Name:                beforeNul(name.data),
+		ComputeMajor:        attribute(attrComputeMajor),
+		ComputeMinor:        attribute(attrComputeMinor),
+		Multiprocessors:     attribute(attrMultiprocessors),
+		SharedPerBlock:      attribute(attrSharedPerBlock),
+		SharedPerBlockOptIn: attribute(attrSharedPerBlockOptIn),
 	}
 	return properties, err
 }
 
-// Do runs fn on a locked OS thread with the device's context current, and then restores the
-// thread's previous context, even if fn panics. Calls may nest. A goroutine that fn starts needs a
-// Do of its own.
-func (d *Device) Do(fn func() error) (err error) {
+func (d *device) Properties() driver.Properties { return d.properties }
+
+func (d *device) Do(work func() error) (err error) {
 	if d.closed.Load() {
-		return fmt.Errorf("cuda: the device is closed: %w", ErrInvalidContext)
+		return fmt.Errorf("cuda: the device is closed: %w", explain(driver.ErrInvalidContext))
 	}
 	runtime.LockOSThread()
 	if err := call("cuCtxPushCurrent_v2", uint64(d.context)); err != nil {
@@ -149,27 +131,21 @@ func (d *Device) Do(fn func() error) (err error) {
 		}
 		runtime.UnlockOSThread()
 	}()
-	return fn()
+	return work()
 }
 
-// Synchronize waits for the work of every stream in the device's context.
-func (d *Device) Synchronize() error { return d.Do(Synchronize) }
+func (*device) CurrentContext() (Context, error) { return query[Context]("cuCtxGetCurrent") }
+func (*device) Synchronize() error               { return call("cuCtxSynchronize") }
 
-// Synchronize is [Device.Synchronize] for the current context.
-func Synchronize() error { return call("cuCtxSynchronize") }
-
-// MemoryInfo returns the device's free and total memory in bytes.
-func (d *Device) MemoryInfo() (free, total int64, err error) {
+func (d *device) MemoryInfo() (free, total int64, err error) {
 	var f frame
 	err = d.Do(func() error { return f.call("cuMemGetInfo_v2") })
 	return int64(f.out[0]), int64(f.out[1]), err
 }
 
-// Close lets go of the context. When its last user in the process does so, the driver destroys
-// everything that was created in it. Close must not overlap Do; closing again does nothing.
-func (d *Device) Close() error {
+func (d *device) Close() error {
 	if d.closed.Swap(true) || !d.retained {
 		return nil
 	}
-	return call("cuDevicePrimaryCtxRelease_v2", uint64(d.Ordinal))
+	return call("cuDevicePrimaryCtxRelease_v2", uint64(d.properties.Ordinal))
 }

@@ -2,7 +2,11 @@
 
 package cuda
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/cleave-go/cleave/internal/driver"
+)
 
 type library struct{}
 
@@ -10,4 +14,4 @@ func loadLibrary(string) (library, error) {
 	return library{}, fmt.Errorf("%w: loading one takes a build with cgo, for Linux on amd64 or arm64", ErrNoDriver)
 }
 
-func (library) invoke(string, *frame) Result { return ErrNoDevice }
+func (library) invoke(string, *frame) driver.Result { return driver.ErrNoDevice }

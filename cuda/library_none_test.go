@@ -8,10 +8,10 @@ import (
 )
 
 func TestThisBuildHasNoDriver(t *testing.T) {
-	if _, err := Open(0); !errors.Is(err, ErrNoDriver) {
+	if _, err := Open(0, 0); !errors.Is(err, ErrNoDriver) {
 		t.Errorf("Open: %v", err)
 	}
-	if _, err := Alloc(1); !errors.Is(err, ErrNoDriver) {
+	if _, err := new(device).Alloc(1); !errors.Is(err, ErrNoDriver) {
 		t.Errorf("Alloc: %v", err)
 	}
 }

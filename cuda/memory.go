@@ -3,59 +3,64 @@ package cuda
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
-// A DevicePtr is an address in device memory. The host cannot read through it.
-type DevicePtr uint64
-
-// Alloc returns size bytes of uninitialised device memory, aligned to 256. size must be positive.
-func Alloc(size int) (DevicePtr, error) {
+func (*device) Alloc(size int) (DevicePtr, error) {
 	if err := checkSize(size); err != nil {
 		return 0, err
 	}
 	return query[DevicePtr]("cuMemAlloc_v2", uint64(size))
 }
 
-// Add returns the address offset bytes past p.
-func (p DevicePtr) Add(offset int) DevicePtr { return p + DevicePtr(offset) }
-
-// Free frees memory that Alloc returned. The driver does not promise to wait for queued work that
-// uses it, so synchronise first.
-func (p DevicePtr) Free() error { return call("cuMemFree_v2", uint64(p)) }
-
-// Pinned is page-locked host memory outside the Go heap, the only kind that an asynchronous copy
-// may touch. The zero value is empty.
-type Pinned struct{ bytes []byte }
-
-// AllocPinned returns size bytes of uninitialised pinned memory. size must be positive.
-func AllocPinned(size int) (Pinned, error) {
+func (*device) AllocPinned(size int) (driver.Pinned, error) {
 	if err := checkSize(size); err != nil {
-		return Pinned{}, err
+		return driver.Pinned{}, err
 	}
 	var f frame
 	if err := f.call("cuMemAllocHost_v2", uint64(size)); err != nil {
-		return Pinned{}, err
+		return driver.Pinned{}, err
 	}
-	return Pinned{unsafe.Slice(f.pointer(), size)}, nil
+	return driver.Pinned{Bytes: unsafe.Slice(f.pointer(), size)}, nil
 }
 
-// Bytes returns the memory itself, which is valid until Free.
-func (p Pinned) Bytes() []byte { return p.bytes }
+func (*device) Free(p DevicePtr) error           { return call("cuMemFree_v2", uint64(p)) }
+func (*device) FreePinned(p driver.Pinned) error { return call("cuMemFreeHost", addressOf(p)) }
 
-// Len returns the size in bytes.
-func (p Pinned) Len() int { return len(p.bytes) }
+func (*device) CopyToDevice(s Stream, dst DevicePtr, src driver.Pinned) error {
+	return write("cuMemcpyHtoDAsync_v2", s, uint64(dst), addressOf(src), len(src.Bytes))
+}
 
-// Slice returns bytes [from, to) of p. It panics if they are out of range.
-func (p Pinned) Slice(from, to int) Pinned { return Pinned{p.bytes[from:to:to]} }
+func (*device) CopyToHost(s Stream, dst driver.Pinned, src DevicePtr) error {
+	return write("cuMemcpyDtoHAsync_v2", s, addressOf(dst), uint64(src), len(dst.Bytes))
+}
 
-// Free frees memory that AllocPinned returned, under the same rule as [DevicePtr.Free].
-func (p Pinned) Free() error { return call("cuMemFreeHost", p.address()) }
+func (*device) Copy(s Stream, dst, src DevicePtr, size int) error {
+	return write("cuMemcpyDtoDAsync_v2", s, uint64(dst), uint64(src), size)
+}
 
-func (p Pinned) address() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(p.bytes)))) }
+func (*device) Memset(s Stream, dst DevicePtr, value byte, size int) error {
+	return write("cuMemsetD8Async", s, uint64(dst), uint64(value), size)
+}
+
+func write(symbol string, s Stream, dst, src uint64, size int) error {
+	if size == 0 {
+		return nil
+	}
+	if err := checkSize(size); err != nil {
+		return err
+	}
+	return call(symbol, dst, src, uint64(size), uint64(s))
+}
+
+func addressOf(p driver.Pinned) uint64 {
+	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(p.Bytes))))
+}
 
 func checkSize(size int) error {
 	if size <= 0 {
-		return fmt.Errorf("cuda: a size of %d bytes: %w", size, ErrInvalidValue)
+		return fmt.Errorf("cuda: a size of %d bytes: %w", size, explain(driver.ErrInvalidValue))
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -18,13 +18,13 @@ func expectWords(r rig.Rig, got, want []uint32) {
 
 func TestAlloc(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
-		_, err := cuda.Alloc(1 << 46)
-		r.Expect(err, cuda.ErrOutOfMemory)
+		_, err := r.Device.Alloc(1 << 46)
+		r.Expect(err, driver.ErrOutOfMemory)
 		for _, size := range []int{0, -1} {
-			_, err = cuda.Alloc(size)
-			r.Expect(err, cuda.ErrInvalidValue)
-			_, err = cuda.AllocPinned(size)
-			r.Expect(err, cuda.ErrInvalidValue)
+			_, err = r.Device.Alloc(size)
+			r.Expect(err, driver.ErrInvalidValue)
+			_, err = r.Device.AllocPinned(size)
+			r.Expect(err, driver.ErrInvalidValue)
 		}
 		for _, size := range []int{1, 255, 4097} {
 			if memory := r.Alloc(size); memory%256 != 0 {
@@ -36,15 +36,15 @@ func TestAlloc(t *testing.T) {
 
 func TestCopiesAndMemset(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
-		source, memory, staged := r.Upload(rig.Count(1, 4)), r.Alloc(16), r.Pin(20)
-		clear(staged.Bytes())
-		r.Check(r.Stream.Memset(memory, 0xab, 16))
-		r.Check(r.Stream.Copy(memory.Add(4), source.Add(8), 8))
-		r.Check(r.Stream.CopyToHost(staged.Slice(4, 20), memory))
-		r.Check(r.Stream.CopyToHost(cuda.Pinned{}, 0))
-		r.Expect(r.Stream.Memset(memory, 0, -1), cuda.ErrInvalidValue)
-		r.Check(r.Stream.Synchronize())
-		expectWords(r, rig.Words(staged), []uint32{0, 0xabababab, 3, 4, 0xabababab})
+		source, memory, pinned := r.Upload(rig.Count(1, 4)), r.Alloc(16), r.Pin(20)
+		clear(pinned.Bytes)
+		r.Check(r.Device.Memset(r.Stream, memory, 0xab, 16))
+		r.Check(r.Device.Copy(r.Stream, memory.Add(4), source.Add(8), 8))
+		r.Check(r.Device.CopyToHost(r.Stream, pinned.Slice(4, 20), memory))
+		r.Check(r.Device.CopyToHost(r.Stream, driver.Pinned{}, 0))
+		r.Expect(r.Device.Memset(r.Stream, memory, 0, -1), driver.ErrInvalidValue)
+		r.Check(r.Device.SynchronizeStream(r.Stream))
+		expectWords(r, rig.Words(pinned), []uint32{0, 0xabababab, 3, 4, 0xabababab})
 	})
 }
 
@@ -59,33 +59,27 @@ func TestEventOrdersStreams(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		words := rig.Count(1, 1<<16)
 		memory := r.Upload(words)
-		uploaded, err := cuda.NewEvent()
+		uploaded, err := r.Device.NewEvent()
 		r.Check(err)
-		r.Check(r.Stream.Record(uploaded))
+		r.Check(r.Device.Record(r.Stream, uploaded))
 
 		r.Stream = r.NewStream()
-		r.Check(r.Stream.Wait(uploaded))
-		r.Check(uploaded.Destroy())
+		r.Check(r.Device.Follow(r.Stream, uploaded))
+		r.Check(r.Device.DestroyEvent(uploaded))
 		expectWords(r, r.Download(memory, len(words)), words)
 	})
 }
 
-func TestEventPollingAndTiming(t *testing.T) {
+func TestEventPolling(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		const size = 1 << 20
-		start, end, memory := r.NewEvent(), r.NewEvent(), r.Alloc(size)
-		_, err := end.Since(start)
-		r.Expect(err, cuda.ErrInvalidHandle)
-
-		r.Check(r.Stream.Record(start))
-		r.Check(r.Stream.Memset(memory, 0, size))
-		r.Check(r.Stream.Record(end))
+		end, memory := r.NewEvent(), r.Alloc(size)
+		r.Check(r.Device.Memset(r.Stream, memory, 0, size))
+		r.Check(r.Device.Record(r.Stream, end))
 		for done := false; !done; {
-			done, err = end.Done()
+			var err error
+			done, err = r.Device.IsDone(end)
 			r.Check(err)
-		}
-		if elapsed, err := end.Since(start); elapsed <= 0 || err != nil {
-			t.Errorf("the memset took %v (%v)", elapsed, err)
 		}
 	})
 }

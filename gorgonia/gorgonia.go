@@ -17,6 +17,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // An Engine is a [cleave.Engine] that works in a cu context. Its calls may come from any goroutine, and leave the
@@ -27,7 +28,7 @@ type Engine struct{ *cleave.Engine }
 // pass CUDAContext(). The Backend, Device and Context of options are ignored.
 func Open(in cu.CUContext, options cleave.Options) (*Engine, error) {
 	if in == (cu.CUContext{}) {
-		return nil, fmt.Errorf("%w: the cu context is empty: %w", cleave.ErrNoGPU, cuda.ErrInvalidContext)
+		return nil, fmt.Errorf("%w: the cu context is empty: %w", cleave.ErrNoGPU, driver.ErrInvalidContext)
 	}
 	options.Backend, options.Context = cleave.GPU, handleOf[cuda.Context](in)
 	engine, err := cleave.Open(options)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gorgonia"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -119,8 +119,8 @@ func TestTheStreamIsTheCallers(t *testing.T) {
 	b := upload(t, engine, vectors.Record(t, []string{"int64"}, []any{"1"}))
 	p := must(engine.New(scheme.RoundRobin{Partitions: 2}, b.Schema))
 	_, foreign := newStream(t)
-	if _, err := p.PartitionBatch(gorgonia.OnStream(t.Context(), foreign), b); !errors.Is(err, cuda.ErrInvalidHandle) {
-		t.Errorf("got error %v, want %v", err, cuda.ErrInvalidHandle)
+	if _, err := p.PartitionBatch(gorgonia.OnStream(t.Context(), foreign), b); !errors.Is(err, driver.ErrInvalidHandle) {
+		t.Errorf("got error %v, want %v", err, driver.ErrInvalidHandle)
 	}
 }
 

@@ -5,31 +5,31 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // bitsOf describes a bitmap from a given bit on.
-func bitsOf(bitmap batch.Buffer, offset int) kernels.Array {
-	return kernels.Array{Values: kernels.In[uint8](addressOf(bitmap, offset/8)), FirstBit: uint32(offset % 8)}
+func bitsOf(bitmap batch.Buffer, offset int) launch.Array {
+	return launch.Array{Values: launch.In[uint8](addressOf(bitmap, offset/8)), FirstBit: uint32(offset % 8)}
 }
 
 // valuesOf describes the values of a column that has rows.
-func (c *call) valuesOf(column *batch.Column, rows int) kernels.Array {
+func (c *call) valuesOf(column *batch.Column, rows int) launch.Array {
 	if column.Width > math.MaxInt32 {
 		c.refuse(column.Name, batch.ErrLimit, "a value has %d bytes; the most is %d", column.Width, math.MaxInt32)
 	}
-	array := kernels.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
+	array := launch.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
 	switch skipped := column.Offset * column.Width; column.Shape {
 	case layout.Bits:
 		array.Values, array.Width = bitsOf(column.Values, column.Offset).Values, 1
 	case layout.Fixed:
-		array.Values, array.Size = kernels.In[uint8](addressOf(column.Values, skipped)), uint64(rows*column.Width)
+		array.Values, array.Size = launch.In[uint8](addressOf(column.Values, skipped)), uint64(rows*column.Width)
 	case layout.Variable:
 		c.requireAligned(column.Name, column.Offsets, column.Width)
-		array.Values, array.Size = kernels.In[uint8](addressOf(column.Values, 0)), uint64(mem.Len(column.Values))
-		array.Offsets = kernels.In[uint8](addressOf(column.Offsets, skipped))
+		array.Values, array.Size = launch.In[uint8](addressOf(column.Values, 0)), uint64(mem.Len(column.Values))
+		array.Offsets = launch.In[uint8](addressOf(column.Offsets, skipped))
 	}
 	return array
 }

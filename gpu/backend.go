@@ -18,6 +18,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // ErrOutOfMemory marks a call that needed more memory than the device had, even once the pool had given up what was
@@ -26,11 +27,13 @@ var ErrOutOfMemory = errors.New("out of GPU memory")
 
 // A gpu is the [backend.Device].
 type gpu struct {
-	device  *cuda.Device
-	program program
-	memory  *pool
-	queues  *queues
-	tables  tables
+	device     driver.Device
+	properties driver.Properties
+	module     driver.Module
+	kernels    map[string]driver.Kernel
+	memory     *pool
+	queues     *queues
+	tables     tables
 
 	open   sync.RWMutex // read-locked by each call
 	closed bool
@@ -39,11 +42,11 @@ type gpu struct {
 // Open loads the kernels on a GPU, counted from 0, or in another library's context unless that is zero. It is for
 // cleave's own use.
 func Open(ordinal int, context cuda.Context) (backend.Device, error) {
-	device, err := openDevice(ordinal, context)
+	device, err := cuda.Open(ordinal, context)
 	if err != nil {
 		return nil, typed(err)
 	}
-	g := &gpu{device: device, queues: newQueues()}
+	g := &gpu{device: device, properties: device.Properties(), kernels: map[string]driver.Kernel{}, queues: newQueues()}
 	mode := os.Getenv("CLEAVE_GPU_POOL")
 	g.memory = newPool(device, mode != "off", mode == "keep")
 	if err := g.start(); err != nil {
@@ -52,29 +55,22 @@ func Open(ordinal int, context cuda.Context) (backend.Device, error) {
 	return g, nil
 }
 
-func openDevice(ordinal int, context cuda.Context) (*cuda.Device, error) {
-	if context != 0 {
-		return cuda.Borrow(context)
-	}
-	return cuda.Open(ordinal)
-}
-
 func (g *gpu) start() error {
-	if d := g.device; d.ComputeMajor*10+d.ComputeMinor < 75 {
-		return fmt.Errorf("%s has compute capability %d.%d, and 7.5 or newer is needed: %w: %w",
-			d.Name, d.ComputeMajor, d.ComputeMinor, errors.ErrUnsupported, cuda.ErrNoDevice)
+	if d := g.properties; d.ComputeMajor*10+d.ComputeMinor < 75 {
+		return fmt.Errorf("%s has compute capability %d.%d, and 7.5 or newer is needed: %w (%w)",
+			d.Name, d.ComputeMajor, d.ComputeMinor, errors.ErrUnsupported, driver.ErrNoDevice)
 	}
 	_, total, err := g.device.MemoryInfo()
 	if err != nil {
 		return err
 	}
 	g.memory.idleLimit = total / 4
-	return g.device.Do(g.program.load)
+	return g.device.Do(g.loadKernels)
 }
 
-func (g *gpu) Name() string { return g.device.Name }
+func (g *gpu) Name() string { return g.properties.Name }
 
-func (g *gpu) Ordinal() int { return g.device.Ordinal }
+func (g *gpu) Ordinal() int { return g.properties.Ordinal }
 
 func (g *gpu) Trim() error { return g.memory.trim() }
 
@@ -86,7 +82,7 @@ func (g *gpu) Close() error {
 	}
 	g.closed = true
 	g.tables.evictAll()
-	err := g.device.Do(func() error { return errors.Join(g.queues.destroy(), g.program.unload()) })
+	err := g.device.Do(func() error { return errors.Join(g.queues.destroy(), g.unloadKernels()) })
 	return errors.Join(err, g.memory.close())
 }
 
@@ -113,7 +109,7 @@ func checkPlace(subject string, got, want batch.Device) error {
 
 // typed makes the driver's want of memory match [ErrOutOfMemory].
 func typed(err error) error {
-	if errors.Is(err, cuda.ErrOutOfMemory) && !errors.Is(err, ErrOutOfMemory) {
+	if errors.Is(err, driver.ErrOutOfMemory) && !errors.Is(err, ErrOutOfMemory) {
 		return fmt.Errorf("%w: %w", ErrOutOfMemory, err)
 	}
 	return err

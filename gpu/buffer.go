@@ -5,11 +5,12 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // A buffer is a [mem.DeviceBuffer] that a call has allocated. It has room for its padding.
 type buffer struct {
-	address    cuda.DevicePtr
+	address    driver.DevicePtr
 	size       int
 	free       func() // may be nil
 	references atomic.Int64
@@ -17,7 +18,7 @@ type buffer struct {
 	lent       atomic.Bool // see [backend.Device.Lend]
 }
 
-func newBuffer(address cuda.DevicePtr, size int, free func()) *buffer {
+func newBuffer(address driver.DevicePtr, size int, free func()) *buffer {
 	b := &buffer{address: address, size: size, free: free}
 	b.Retain()
 	return b
@@ -61,7 +62,7 @@ func (g *gpu) Lend(buffers []batch.Buffer) (release func()) {
 	}
 	return func() {
 		if !allPooled {
-			_ = g.device.Synchronize() // if this fails, the context is lost and runs nothing more
+			_ = g.device.Do(g.device.Synchronize) // if this fails, the context is lost and runs nothing more
 		}
 		for _, b := range buffers {
 			b.Release()
@@ -79,6 +80,6 @@ func wholeOf(b batch.Buffer) batch.Buffer {
 }
 
 // addressOf returns the address of a byte of any device buffer.
-func addressOf(b batch.Buffer, offset int) cuda.DevicePtr {
-	return cuda.DevicePtr(batch.Address(b)).Add(offset)
+func addressOf(b batch.Buffer, offset int) driver.DevicePtr {
+	return driver.DevicePtr(batch.Address(b)).Add(offset)
 }

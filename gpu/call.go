@@ -4,10 +4,10 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // A call is one use of the device. It keeps its first error, after which its methods queue nothing and allocate only
@@ -20,10 +20,10 @@ type call struct {
 	err    error
 	busy   bool // whether work has been queued since the last wait
 
-	stages int     // the most that its copies may fill before it waits for one
-	chores *chores // not yet launched
-	checks checks
-	pause  func() // within [call.each], gives the turn to the next piece of work
+	mostPinned int     // the buffers that its copies may fill before it waits for one
+	chores     *chores // not yet launched
+	checks     checks
+	pause      func() // within [call.each], gives the turn to the next task
 
 	borrowed []backend.Releaser // released when the call ends
 	results  []backend.Releaser // released if it fails
@@ -45,13 +45,13 @@ func (g *gpu) do(ctx context.Context, work func(*call)) error {
 	if g.closed {
 		return backend.ErrClosed
 	}
-	q, err := g.queues.get(ctx)
+	q, err := g.queues.get(ctx, g.device)
 	if err != nil {
 		return err
 	}
 	defer g.queues.put(q)
 
-	c := &call{gpu: g, ctx: ctx, queue: q, source: g.memory, stages: maxStages}
+	c := &call{gpu: g, ctx: ctx, queue: q, source: g.memory, mostPinned: maxPinned}
 	caller := callerOf(ctx)
 	if caller != nil && caller.allocator != nil {
 		c.source = caller
@@ -102,13 +102,13 @@ func (c *call) ok() bool {
 }
 
 // enqueue puts work on the call's stream, behind the copies among its chores.
-func (c *call) enqueue(work func(cuda.Stream) error) {
+func (c *call) enqueue(work func(driver.Stream) error) {
 	c.fence()
 	c.submit(work)
 }
 
 // submit is enqueue for work that no chore can affect.
-func (c *call) submit(work func(cuda.Stream) error) {
+func (c *call) submit(work func(driver.Stream) error) {
 	if c.ok() {
 		c.busy = true
 		c.fail(work(c.queue.stream))
@@ -152,29 +152,25 @@ func (c *call) take(from source, size int, owner *[]backend.Releaser) *buffer {
 }
 
 // scratch returns device memory that lasts as long as the call.
-func (c *call) scratch(size int) cuda.DevicePtr { return c.take(c.source, size, &c.borrowed).address }
+func (c *call) scratch(size int) driver.DevicePtr { return c.take(c.source, size, &c.borrowed).address }
 
 // scratchOf is scratch for n values.
-func scratchOf[T any](c *call, n int) kernels.Out[T] {
+func scratchOf[T any](c *call, n int) launch.Out[T] {
 	var value T
-	return kernels.Out[T](c.scratch(n * int(unsafe.Sizeof(value))))
+	return launch.Out[T](c.scratch(n * int(unsafe.Sizeof(value))))
 }
 
 // output returns a buffer for the call's result. Its contents and padding have yet to be written.
 func (c *call) output(size int) *buffer { return c.take(c.source, size, &c.results) }
 
-func launch[Args any](c *call, kernel cuda.Kernel[Args], config cuda.LaunchConfig, args *Args) {
-	c.enqueue(func(s cuda.Stream) error { return kernel.Launch(s, config, args) })
-}
-
-// stage calls move for each piece of a copy of size bytes, with pinned memory for the piece and its position.
-func (c *call) stage(size int, move func(s cuda.Stream, piece cuda.Pinned, at int) error) {
+// inChunks calls move for each chunk of a copy of size bytes, with pinned memory for the chunk and its position.
+func (c *call) inChunks(size int, move func(s driver.Stream, chunk driver.Pinned, at int) error) {
 	for at := 0; at < size && c.err == nil; {
-		c.submit(func(s cuda.Stream) error {
-			piece, err := c.queue.reserve(size-at, c.stages)
+		c.submit(func(s driver.Stream) error {
+			chunk, err := c.queue.reserve(size-at, c.mostPinned)
 			if err == nil {
-				err = move(s, piece, at)
-				at += piece.Len()
+				err = move(s, chunk, at)
+				at += len(chunk.Bytes)
 			}
 			return err
 		})
@@ -182,29 +178,29 @@ func (c *call) stage(size int, move func(s cuda.Stream, piece cuda.Pinned, at in
 }
 
 // upload queues a copy of data to new memory, and of zeros for its padding. It has finished with data when it returns.
-// If edit is not nil, it may change each piece on its way.
-func (c *call) upload(to cuda.DevicePtr, data []byte, edit func(piece []byte)) {
-	c.stage(mem.Padded(len(data)), func(s cuda.Stream, piece cuda.Pinned, at int) error {
-		n := copy(piece.Bytes(), data[at:])
-		clear(piece.Bytes()[n:])
+// If edit is not nil, it may change each chunk on its way.
+func (c *call) upload(to driver.DevicePtr, data []byte, edit func(chunk []byte)) {
+	c.inChunks(mem.Padded(len(data)), func(s driver.Stream, chunk driver.Pinned, at int) error {
+		n := copy(chunk.Bytes, data[at:])
+		clear(chunk.Bytes[n:])
 		if edit != nil {
-			edit(piece.Bytes()[:n])
+			edit(chunk.Bytes[:n])
 		}
-		return s.CopyToDevice(to.Add(at), piece)
+		return c.device.CopyToDevice(s, to.Add(at), chunk)
 	})
 }
 
 // download queues a copy that has filled data by the next wait.
-func (c *call) download(data []byte, from cuda.DevicePtr) {
+func (c *call) download(data []byte, from driver.DevicePtr) {
 	c.fence()
-	c.stage(len(data), func(s cuda.Stream, piece cuda.Pinned, at int) error {
-		stage := c.queue.current()
-		stage.arrivals = append(stage.arrivals, arrival{to: data[at:], from: piece.Bytes()})
-		return s.CopyToHost(piece, from.Add(at))
+	c.inChunks(len(data), func(s driver.Stream, chunk driver.Pinned, at int) error {
+		pinned := c.queue.current()
+		pinned.arrivals = append(pinned.arrivals, arrival{to: data[at:], from: chunk.Bytes})
+		return c.device.CopyToHost(s, chunk, from.Add(at))
 	})
 }
 
 // zero queues the clearing of size bytes.
-func (c *call) zero(at cuda.DevicePtr, size int) {
-	c.enqueue(func(s cuda.Stream) error { return s.Memset(at, 0, size) })
+func (c *call) zero(at driver.DevicePtr, size int) {
+	c.enqueue(func(s driver.Stream) error { return c.device.Memset(s, at, 0, size) })
 }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // An Allocator provides device memory in stream order, as RMM's memory resources and cuMemAllocAsync do. Its methods
 // may be called from any goroutine.
 type Allocator interface {
-	// Allocate returns size bytes, aligned to [mem.Alignment], for work that is then queued on stream. The backend's
+	// Allocate returns size bytes, aligned to 64, for work that is then queued on stream. The engine's
 	// context is current. The call that needed them fails with any error, which also matches [ErrOutOfMemory].
 	Allocate(size int, stream cuda.Stream) (cuda.DevicePtr, error)
 	// Free takes back memory with the size and the stream that Allocate had. None of the backend's work uses it any
@@ -20,7 +21,7 @@ type Allocator interface {
 }
 
 // OnStream returns a context under which calls queue their work on the caller's stream, behind whatever is on it
-// already. They wait for no other, unless they reuse memory that was exported. The stream must belong to the backend's
+// already. They wait for no other, unless they reuse memory that was exported. The stream must belong to the engine's
 // CUDA context.
 //
 // Unless allocator is nil, those calls take their results and their scratch memory from it. Only boundary tables,
@@ -33,7 +34,7 @@ type callerKey struct{}
 
 // A caller is what [OnStream] was given.
 type caller struct {
-	stream    cuda.Stream
+	stream    driver.Stream
 	allocator Allocator
 }
 
@@ -54,7 +55,7 @@ func (c *caller) get(size int) (*buffer, error) {
 	if address == 0 || address%mem.Alignment != 0 {
 		free()
 		return nil, fmt.Errorf("the caller's allocator returned %#x, which is not memory aligned to %d bytes: %w",
-			uint64(address), mem.Alignment, cuda.ErrInvalidValue)
+			uint64(address), mem.Alignment, driver.ErrInvalidValue)
 	}
 	return newBuffer(address, size, free), nil
 }

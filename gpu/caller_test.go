@@ -9,6 +9,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
@@ -50,7 +51,7 @@ func (l *ledger) Allocate(size int, stream cuda.Stream) (cuda.DevicePtr, error) 
 	if stream != l.stream {
 		l.Errorf("allocating on stream %v, want %v", stream, l.stream)
 	}
-	address := must(cuda.Alloc(l.skew + size)).Add(l.skew)
+	address := must(l.device.Alloc(l.skew + size)).Add(l.skew)
 	l.lent[address] = size
 	l.made++
 	return address, nil
@@ -61,7 +62,7 @@ func (l *ledger) Free(address cuda.DevicePtr, size int, stream cuda.Stream) {
 		l.Errorf("freeing %d bytes on stream %v, want %d on %v", size, stream, l.lent[address], l.stream)
 	}
 	delete(l.lent, address)
-	l.check(l.device.Do(address.Add(-l.skew).Free))
+	l.check(l.device.Do(func() error { return l.device.Free(address.Add(-l.skew)) }))
 }
 
 func TestTheCallersAllocator(t *testing.T) {
@@ -92,7 +93,7 @@ func TestTheCallersAllocator(t *testing.T) {
 		f.expect(err, errLimit)
 	}
 	l.limit, l.skew = -1, 8
-	f.expect(f.roundTrip(ctx, plan, host, heap), cuda.ErrInvalidValue)
+	f.expect(f.roundTrip(ctx, plan, host, heap), driver.ErrInvalidValue)
 
 	// The boundaries outlive the call, so they are not the allocator's.
 	l.skew = 0

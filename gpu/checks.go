@@ -1,28 +1,28 @@
 package gpu
 
 import (
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // checks are those of a call's vector operations whose verdict the host has yet to hear. They note the least of their
 // faults in one word of device memory, which is read at whatever wait comes next.
 type checks struct {
-	fault  kernels.Out[uint64]
+	fault  launch.Out[uint64]
 	blames []reshape.Blame // by number
 }
 
 // guard returns what keeps an operation from running after one of the checks so far has failed.
-func (c *call) guard() kernels.Guard {
-	return kernels.Guard{Fault: c.checks.fault, Number: uint32(len(c.checks.blames))}
+func (c *call) guard() launch.Guard {
+	return launch.Guard{Fault: c.checks.fault, Number: uint32(len(c.checks.blames))}
 }
 
 // newCheck is guard for an operation that is itself a check.
-func (c *call) newCheck(blame reshape.Blame) kernels.Guard {
+func (c *call) newCheck(blame reshape.Blame) launch.Guard {
 	if c.checks.fault == 0 {
-		c.checks.fault = kernels.Out[uint64](uploaded(c, []uint64{kernels.NoFault}))
+		c.checks.fault = launch.Out[uint64](uploaded(c, []uint64{launch.NoFault}))
 	}
 	guard := c.guard()
 	c.checks.blames = append(c.checks.blames, blame)
@@ -36,7 +36,7 @@ func (c *call) askVerdict() func() error {
 		return func() error { return nil }
 	}
 	fault := make([]uint64, 1)
-	c.download(mem.View[byte](fault), cuda.DevicePtr(c.checks.fault))
+	c.download(mem.View[byte](fault), driver.DevicePtr(c.checks.fault))
 	return func() error {
 		if suspect, row, found := culprit(fault[0]); found {
 			return blames[suspect](row)
@@ -47,5 +47,5 @@ func (c *call) askVerdict() func() error {
 
 // culprit returns the suspect and the row of a fault, if it is one.
 func culprit(fault uint64) (suspect, row int, found bool) {
-	return int(fault >> 32), int(uint32(fault)), fault != kernels.NoFault
+	return int(fault >> 32), int(uint32(fault)), fault != launch.NoFault
 }

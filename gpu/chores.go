@@ -2,16 +2,16 @@ package gpu
 
 import (
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // chores are small pieces of work on stretches of memory. A call saves them up, and launches them together when it
 // waits, or when other work may need what they write.
 type chores struct {
-	stretches []kernels.Stretch
+	stretches []launch.Stretch
 	chunks    int
 	writes    bool    // whether later work may read what they write
 	answers   []int64 // complete after the wait that follows the launch
@@ -24,17 +24,17 @@ func (c *call) pendingChores() *chores {
 	return c.chores
 }
 
-func (c *call) addChore(s kernels.Stretch) {
+func (c *call) addChore(s launch.Stretch) {
 	size := (uint64(s.ToBit) + s.Bits + 7) / 8
 	if s.Pads {
-		size += -(uint64(s.To) + size) % kernels.Padding
+		size += -(uint64(s.To) + size) % launch.Padding
 	}
 	if size == 0 || s.Bits == 0 && !s.Pads || c.err != nil {
 		return
 	}
 	pending := c.pendingChores()
 	s.FirstChunk = uint32(pending.chunks)
-	pending.chunks += ceilDiv(int(uint64(s.To)%8+size), kernels.StretchChunk)
+	pending.chunks += ceilDiv(int(uint64(s.To)%8+size), launch.StretchChunk)
 	pending.stretches = append(pending.stretches, s)
 }
 
@@ -51,21 +51,21 @@ func (c *call) launchChores() {
 		return
 	}
 	answers := uploaded(c, pending.answers)
-	launch(c, c.program.doStretches, c.strideGrid(pending.chunks*warpLanes), &kernels.StretchArgs{
+	doStretches.launch(c, c.strideGrid(pending.chunks*warpLanes), &launch.StretchArgs{
 		Stretches: uploaded(c, pending.stretches), Count: uint32(len(pending.stretches)), Chunks: uint32(pending.chunks),
-		Answers: kernels.Out[uint64](answers), Fault: c.checks.fault,
+		Answers: launch.Out[uint64](answers), Fault: c.checks.fault,
 	})
-	c.download(mem.View[byte](pending.answers), cuda.DevicePtr(answers))
+	c.download(mem.View[byte](pending.answers), driver.DevicePtr(answers))
 }
 
 // stretchOf describes what a vector stores.
-func (m machine) stretchOf(v reshape.Ints, chore kernels.Chore) kernels.Stretch {
+func (m machine) stretchOf(v reshape.Ints, chore launch.Chore) launch.Stretch {
 	bits := bitsIn(v)
-	s := kernels.Stretch{Bits: uint64(v.Len) * bits, Width: uint8(v.Width), Chore: chore}
+	s := launch.Stretch{Bits: uint64(v.Len) * bits, Width: uint8(v.Width), Chore: chore}
 	if v.Buffer != nil {
 		m.requireAligned("", v.Buffer, max(v.Width, 1))
 		first := uint64(v.At) * bits
-		s.From, s.FromBit = kernels.In[uint8](addressOf(v.Buffer, int(first/8))), uint8(first%8)
+		s.From, s.FromBit = launch.In[uint8](addressOf(v.Buffer, int(first/8))), uint8(first%8)
 	}
 	return s
 }
@@ -78,8 +78,8 @@ func (m machine) Fence() { m.fence() }
 func (m machine) Splice(dst batch.Buffer, stretches ...reshape.Stretch) {
 	for _, stretch := range stretches {
 		from := stretch.From
-		s, to := m.stretchOf(from, kernels.ChoreCopy), uint64(stretch.To)*bitsIn(from)
-		s.To, s.ToBit, s.Pads = kernels.Out[uint8](addressOf(dst, int(to/8))), uint8(to%8), stretch.Pads
+		s, to := m.stretchOf(from, launch.ChoreCopy), uint64(stretch.To)*bitsIn(from)
+		s.To, s.ToBit, s.Pads = launch.Out[uint8](addressOf(dst, int(to/8))), uint8(to%8), stretch.Pads
 		if s.Operand = uint64(from.Base); from.Width == 0 {
 			s.Operand = -s.Operand // all ones, or none
 		}
@@ -89,24 +89,24 @@ func (m machine) Splice(dst batch.Buffer, stretches ...reshape.Stretch) {
 }
 
 func (m machine) CheckOffsets(offsets reshape.Ints, limit int, tight bool, blame reshape.Blame) {
-	s := m.stretchOf(offsets, kernels.ChoreCheck)
+	s := m.stretchOf(offsets, launch.ChoreCheck)
 	if s.Operand, s.Number = uint64(limit), m.newCheck(blame).Number; tight {
-		s.Chore = kernels.ChoreCheckTight
+		s.Chore = launch.ChoreCheckTight
 	}
 	m.addChore(s)
 }
 
 func (m machine) Fetch(vectors []reshape.Ints) []int {
-	return m.ask(kernels.ChoreFetch, len(vectors), func(i int) reshape.Ints { return vectors[i].Slice(0, 1) })
+	return m.ask(launch.ChoreFetch, len(vectors), func(i int) reshape.Ints { return vectors[i].Slice(0, 1) })
 }
 
 func (m machine) CountBits(bitmaps ...reshape.Ints) []int {
-	return m.ask(kernels.ChoreCount, len(bitmaps), func(i int) reshape.Ints { return bitmaps[i] })
+	return m.ask(launch.ChoreCount, len(bitmaps), func(i int) reshape.Ints { return bitmaps[i] })
 }
 
 // ask returns the sum of the elements of each of n vectors, of which a chore can sum what is stored. It waits only if
 // something is.
-func (m machine) ask(chore kernels.Chore, n int, vector func(i int) reshape.Ints) []int {
+func (m machine) ask(chore launch.Chore, n int, vector func(i int) reshape.Ints) []int {
 	pending, sums := m.pendingChores(), make([]int, n)
 	first := len(pending.answers)
 	for i := range n {

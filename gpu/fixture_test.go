@@ -18,15 +18,16 @@ import (
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
-	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
 
-const tile = kernels.TileRows
+const tile = launch.TileRows
 
 var heap = memory.NewGoAllocator()
 
@@ -37,7 +38,7 @@ type fixture struct {
 	ctx    context.Context
 	gpu    backend.Device
 	cpu    backend.Host
-	device *cuda.Device
+	device driver.Device
 }
 
 func open(t *testing.T) fixture { return openWith(t, simctl.OpenDevice(t)) }
@@ -48,7 +49,7 @@ func openPooled(t *testing.T) fixture {
 	return openWith(t, simctl.OpenSimulated(t))
 }
 
-func openWith(t *testing.T, device *cuda.Device) fixture {
+func openWith(t *testing.T, device driver.Device) fixture {
 	simctl.CheckLeaks(t)
 	f := fixture{T: t, Rand: rand.New(rand.NewPCG(1, 2)), ctx: context.Background(), device: device}
 	f.cpu, f.gpu = must(cpu.Open(0, "", nil)), must(gpu.Open(0, 0))
@@ -177,21 +178,21 @@ func noSkew(*batch.Column, *batch.Buffer) int { return 0 }
 
 func (f fixture) foreign(data []byte, skew int) batch.Buffer {
 	var memory cuda.DevicePtr
-	f.transfer(len(data), func(staged cuda.Pinned) error {
-		memory = must(cuda.Alloc(skew + len(data)))
-		copy(staged.Bytes(), data)
-		return cuda.Stream(0).CopyToDevice(memory.Add(skew), staged)
+	f.transfer(len(data), func(pinned driver.Pinned) error {
+		memory = must(f.device.Alloc(skew + len(data)))
+		copy(pinned.Bytes, data)
+		return f.device.CopyToDevice(0, memory.Add(skew), pinned)
 	})
-	return gpu.Wrap(memory.Add(skew), len(data), func() { f.check(f.device.Do(memory.Free)) })
+	return gpu.Wrap(memory.Add(skew), len(data), func() { f.check(f.device.Do(func() error { return f.device.Free(memory) })) })
 }
 
 // transfer runs a copy on the default stream, and returns what the pinned memory then holds.
-func (f fixture) transfer(size int, queue func(cuda.Pinned) error) (data []byte) {
+func (f fixture) transfer(size int, queue func(driver.Pinned) error) (data []byte) {
 	f.check(f.device.Do(func() error {
-		staged := must(cuda.AllocPinned(size))
-		err := errors.Join(queue(staged), cuda.Stream(0).Synchronize())
-		data = bytes.Clone(staged.Bytes())
-		return errors.Join(err, staged.Free())
+		pinned := must(f.device.AllocPinned(size))
+		err := errors.Join(queue(pinned), f.device.SynchronizeStream(0))
+		data = bytes.Clone(pinned.Bytes)
+		return errors.Join(err, f.device.FreePinned(pinned))
 	}))
 	return data
 }
@@ -214,8 +215,8 @@ func (f fixture) expectParts(got, want *batch.Parts) {
 			}
 			padded := make([]byte, mem.Padded(len(data)))
 			copy(padded, data)
-			if !bytes.Equal(padded, f.transfer(len(padded), func(staged cuda.Pinned) error {
-				return cuda.Stream(0).CopyToHost(staged, cuda.DevicePtr(batch.Address(*buffer)))
+			if !bytes.Equal(padded, f.transfer(len(padded), func(pinned driver.Pinned) error {
+				return f.device.CopyToHost(0, pinned, cuda.DevicePtr(batch.Address(*buffer)))
 			})) {
 				f.Fatalf("column %d (%s), buffer %d differs", i, want.Batch.Columns[i].Type, slot)
 			}

@@ -5,19 +5,19 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // A keyList is a term's keys as the kernels take them, with what it takes to explain their faults.
 type keyList struct {
 	*call
 	term    *routing.Term
-	all     []kernels.Key
+	all     []launch.Key
 	sources []keySource // of each
 	depth   int         // the greatest
 }
@@ -40,8 +40,8 @@ func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
 		}
 		reshape.ValidateRunEnds(machine{c}, column)
 		l.add(keySource{key, column}, column, b.Rows, 0, 0)
-		if len(l.all) > kernels.MaxKeys {
-			c.refuse(key.Name, batch.ErrLimit, "on a GPU, the keys may have %d fields at most", kernels.MaxKeys)
+		if len(l.all) > launch.MaxKeys {
+			c.refuse(key.Name, batch.ErrLimit, "on a GPU, the keys may have %d fields at most", launch.MaxKeys)
 		}
 	}
 	return l
@@ -50,21 +50,21 @@ func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
 // add lists a key whose values are rows of a column, and all that lie within it.
 func (l *keyList) add(source keySource, column *batch.Column, rows, parent, depth int) {
 	key, e, d := source.key, &source.key.Encoding, &source.key.Domain
-	var hops []kernels.Hop
+	var hops []launch.Hop
 	for column.Shape == layout.Indexed || column.Shape == layout.Runs {
 		hops = append(hops, l.hopOf(column))
 		values := &column.Children[len(column.Children)-1]
 		column, rows = &values.Column, values.Len
 	}
-	out := kernels.Key{
+	out := launch.Key{
 		Validity: validityOf(column), Hops: uploaded(l.call, hops), HopCount: uint32(len(hops)),
-		Encoding: kernels.Encoding{
-			Form: kernels.Form(e.Form), Prefix: affixOf(e.Prefix), Suffix: affixOf(e.Suffix), Size: uint32(e.Size),
-			Divisor: e.Divisor, Multiplier: kernels.Int128(e.Multiplier), Flip: e.Flip,
+		Encoding: launch.Encoding{
+			Form: launch.Enum[routing.Form](e.Form), Prefix: affixOf(e.Prefix), Suffix: affixOf(e.Suffix), Size: uint32(e.Size),
+			Divisor: e.Divisor, Multiplier: e.Multiplier, Flip: e.Flip,
 			Scale: int32(e.Scale), Minutes: int32(e.Minutes),
 		},
-		Domain: kernels.Domain{
-			Min: kernels.Int128(d.Min), Max: kernels.Int128(d.Max), Bounded: d.Bounded(), NotNull: d.Null != nil,
+		Domain: launch.Domain{
+			Min: d.Min, Max: d.Max, Bounded: d.Bounded(), NotNull: d.Null != nil,
 		},
 		CanFail: hops != nil || key.Type.Class == scalar.Bytes || d.Bounded() || d.Null != nil,
 		Parent:  uint32(parent), Depth: uint32(depth), Descending: key.Descending, NullsFirst: key.NullsFirst,
@@ -85,18 +85,18 @@ func (l *keyList) add(source keySource, column *batch.Column, rows, parent, dept
 }
 
 var (
-	flatClasses = map[scalar.Class]kernels.Class{
-		scalar.Null: kernels.ClassNull, scalar.Bit: kernels.ClassBit,
-		scalar.Signed: kernels.ClassSigned, scalar.Unsigned: kernels.ClassUnsigned, scalar.Float: kernels.ClassFloat,
-		scalar.FixedBytes: kernels.ClassFixedBytes, scalar.Bytes: kernels.ClassBytes,
+	flatClasses = map[scalar.Class]launch.Class{
+		scalar.Null: launch.ClassNull, scalar.Bit: launch.ClassBit,
+		scalar.Signed: launch.ClassSigned, scalar.Unsigned: launch.ClassUnsigned, scalar.Float: launch.ClassFloat,
+		scalar.FixedBytes: launch.ClassFixedBytes, scalar.Bytes: launch.ClassBytes,
 	}
-	otherClasses = map[layout.Shape]kernels.Class{
-		layout.Viewed: kernels.ClassViewed, layout.Struct: kernels.ClassStruct,
-		layout.List: kernels.ClassList, layout.ListView: kernels.ClassListView, layout.FixedList: kernels.ClassFixedList,
+	otherClasses = map[layout.Shape]launch.Class{
+		layout.Viewed: launch.ClassViewed, layout.Struct: launch.ClassStruct,
+		layout.List: launch.ClassList, layout.ListView: launch.ClassListView, layout.FixedList: launch.ClassFixedList,
 	}
 )
 
-func (l *keyList) describeValues(out *kernels.Key, key *routing.Key, column *batch.Column, rows int) {
+func (l *keyList) describeValues(out *launch.Key, key *routing.Key, column *batch.Column, rows int) {
 	if column.Shape.Flat() {
 		if column.Shape == layout.Fixed && !key.Type.Wide() {
 			l.requireAligned(column.Name, column.Values, column.Width)
@@ -109,54 +109,54 @@ func (l *keyList) describeValues(out *kernels.Key, key *routing.Key, column *bat
 		out.Items = uint32(column.Children[0].Len)
 	}
 	if column.Shape == layout.Viewed {
-		data := make([]kernels.Array, len(column.Data))
+		data := make([]launch.Array, len(column.Data))
 		for i, buffer := range column.Data {
-			data[i] = kernels.Array{Values: kernels.In[uint8](addressOf(buffer, 0)), Size: uint64(mem.Len(buffer))}
+			data[i] = launch.Array{Values: launch.In[uint8](addressOf(buffer, 0)), Size: uint64(mem.Len(buffer))}
 		}
 		out.Array.Size, out.Data, out.DataCount = uint64(rows*column.Width), uploaded(l.call, data), uint32(len(data))
 	}
 }
 
 // numbersOf describes the buffers of a column whose rows are indices, views, offsets or sizes.
-func (c *call) numbersOf(column *batch.Column) kernels.Array {
+func (c *call) numbersOf(column *batch.Column) launch.Array {
 	alignment := column.Width
 	if column.Shape == layout.Viewed {
 		alignment = 4
 	}
-	start := func(numbers batch.Buffer) kernels.In[uint8] {
+	start := func(numbers batch.Buffer) launch.In[uint8] {
 		if numbers == nil {
 			return 0
 		}
 		c.requireAligned(column.Name, numbers, alignment)
-		return kernels.In[uint8](addressOf(numbers, column.Offset*column.Width))
+		return launch.In[uint8](addressOf(numbers, column.Offset*column.Width))
 	}
-	array := kernels.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
+	array := launch.Array{Width: uint32(column.Width), FirstBit: uint32(column.Offset % 8)}
 	if column.Shape != layout.Struct && column.Shape != layout.FixedList {
 		array.Values, array.Offsets = start(column.Values), start(column.Offsets)
 	}
 	return array
 }
 
-func (c *call) hopOf(column *batch.Column) kernels.Hop {
+func (c *call) hopOf(column *batch.Column) launch.Hop {
 	first := &column.Children[0]
 	if column.Shape == layout.Runs {
-		return kernels.Hop{Array: c.numbersOf(&first.Column), First: int64(column.Offset), Items: uint32(first.Len), IsRuns: true}
+		return launch.Hop{Array: c.numbersOf(&first.Column), First: int64(column.Offset), Items: uint32(first.Len), IsRuns: true}
 	}
-	return kernels.Hop{
+	return launch.Hop{
 		Array: c.numbersOf(column), Validity: validityOf(column), Items: uint32(first.Len),
 		IsUnsigned: arrow.IsUnsignedInteger(arrowtype.Storage(column.Type).(*arrow.DictionaryType).IndexType.ID()),
 	}
 }
 
-func validityOf(column *batch.Column) kernels.In[uint8] {
+func validityOf(column *batch.Column) launch.In[uint8] {
 	if !hasValidity(column) {
 		return 0
 	}
 	return bitsOf(column.Validity, column.Offset).Values
 }
 
-func affixOf(text string) kernels.Affix {
-	affix := kernels.Affix{Size: uint32(len(text))}
+func affixOf(text string) launch.Affix {
+	affix := launch.Affix{Size: uint32(len(text))}
 	for i := range len(text) {
 		affix.Bytes |= uint32(text[i]) << (8 * i)
 	}
@@ -164,27 +164,27 @@ func affixOf(text string) kernels.Affix {
 }
 
 // uploaded returns a copy of values that lasts as long as the call.
-func uploaded[T any](c *call, values []T) kernels.In[T] {
+func uploaded[T any](c *call, values []T) launch.In[T] {
 	if len(values) == 0 {
 		return 0
 	}
 	data := mem.View[byte](values)
 	address := c.scratch(len(data))
 	c.upload(address, data, nil)
-	return kernels.In[T](address)
+	return launch.In[T](address)
 }
 
 // blame explains a key's fault.
 func (l *keyList) blame(fault uint64) error {
-	row, cause := int(fault>>kernels.FaultRowShift), kernels.Cause(fault&(1<<kernels.FaultKeyShift-1))
-	if cause == kernels.CauseUnowned {
+	row, cause := int(fault>>launch.FaultRowShift), launch.Cause(fault&(1<<launch.FaultKeyShift-1))
+	if cause == launch.CauseUnowned {
 		return &batch.ColumnError{Column: l.term.Keys[0].Name, Row: row, Err: l.term.Unowned}
 	}
-	source := l.sources[fault>>kernels.FaultKeyShift&kernels.MaxKeys]
-	if cause == kernels.CauseReference {
+	source := l.sources[fault>>launch.FaultKeyShift&launch.MaxKeys]
+	if cause == launch.CauseReference {
 		return reshape.ReferenceError(source.column, row)
 	}
 	d := &source.key.Domain
-	errs := [...]error{kernels.CauseNull: d.Null, kernels.CauseBelow: d.Below, kernels.CauseAbove: d.Above}
+	errs := [...]error{launch.CauseNull: d.Null, launch.CauseBelow: d.Below, launch.CauseAbove: d.Above}
 	return &batch.ColumnError{Column: source.key.Name, Row: row, Err: errs[cause]}
 }

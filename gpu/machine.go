@@ -5,9 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // A machine is a call as a [reshape.Machine]. Each operation of this file is a launch or two.
@@ -22,7 +22,7 @@ func (m machine) Scratch(size int) batch.Buffer { return m.take(m.source, size, 
 func (m machine) Output(size int) batch.Buffer {
 	b := m.Scratch(size)
 	// Only a result's reader looks at its padding, so nothing need wait for this.
-	m.addChore(kernels.Stretch{To: kernels.Out[uint8](addressOf(b, size)), Pads: true})
+	m.addChore(launch.Stretch{To: launch.Out[uint8](addressOf(b, size)), Pads: true})
 	return b
 }
 
@@ -42,52 +42,52 @@ func (m machine) Download(b batch.Buffer, offset, size int) []byte {
 
 func (m machine) Each(n int, work func(i int)) { m.each(n, work) }
 
-func (m machine) ints(v reshape.Ints) kernels.Ints {
+func (m machine) ints(v reshape.Ints) launch.Ints {
 	if v.Buffer != nil && v.Width > 0 {
 		m.requireAligned("", v.Buffer, v.Width)
 	}
-	out := kernels.Ints{
-		Data: kernels.Out[uint8](addressOf(v.Buffer, 0)), At: uint64(v.At), Len: uint64(v.Len), Times: max(v.Times, 1),
+	out := launch.Ints{
+		Data: launch.Out[uint8](addressOf(v.Buffer, 0)), At: uint64(v.At), Len: uint64(v.Len), Times: max(v.Times, 1),
 		Base: int64(v.Base), Step: int64(v.Step), Width: uint32(v.Width), IsUnsigned: v.Unsigned,
 	}
 	if v.Stairs != nil {
-		stairs := make([]kernels.Stair, len(v.Stairs.Ends))
+		stairs := make([]launch.Stair, len(v.Stairs.Ends))
 		for i, end := range v.Stairs.Ends {
-			stairs[i] = kernels.Stair{End: uint64(end), Amount: int64(v.Stairs.Amounts[i])}
+			stairs[i] = launch.Stair{End: uint64(end), Amount: int64(v.Stairs.Amounts[i])}
 		}
 		out.Stairs, out.StairCount = uploaded(m.call, stairs), uint32(len(stairs))
 	}
 	return out
 }
 
-var ops = [...]kernels.Op{
-	reshape.Add: kernels.OpAdd, reshape.Sub: kernels.OpSub, reshape.Mul: kernels.OpMul,
-	reshape.Min: kernels.OpMin, reshape.Equal: kernels.OpEqual, reshape.Lookup: kernels.OpLookup,
-	reshape.Search: kernels.OpSearch,
+var ops = [...]launch.Op{
+	reshape.Add: launch.OpAdd, reshape.Sub: launch.OpSub, reshape.Mul: launch.OpMul,
+	reshape.Min: launch.OpMin, reshape.Equal: launch.OpEqual, reshape.Lookup: launch.OpLookup,
+	reshape.Search: launch.OpSearch,
 }
 
 // compute completes the arguments with the operands that every operation has.
-func (m machine) compute(args *kernels.ComputeArgs, count int, dst, b reshape.Ints) {
+func (m machine) compute(args *launch.ComputeArgs, count int, dst, b reshape.Ints) {
 	if count > 0 {
 		args.Count, args.Dst, args.B, args.Guard = uint64(count), m.ints(dst), m.ints(b), m.guard()
-		launch(m.call, m.program.compute, m.strideGrid(count), args)
+		compute.launch(m.call, m.strideGrid(count), args)
 	}
 }
 
 func (m machine) Compute(op reshape.Op, dst, a, b reshape.Ints) {
-	m.compute(&kernels.ComputeArgs{Op: ops[op], A: m.ints(a)}, dst.Len, dst, b)
+	m.compute(&launch.ComputeArgs{Op: ops[op], A: m.ints(a)}, dst.Len, dst, b)
 }
 
 // segmented returns arguments in which the elements from bounds[i] up to bounds[i+1] have the operand a[i].
-func (m machine) segmented(op kernels.Op, a []reshape.Ints, bounds []int) *kernels.ComputeArgs {
+func (m machine) segmented(op launch.Op, a []reshape.Ints, bounds []int) *launch.ComputeArgs {
 	if len(a) == 1 {
-		return &kernels.ComputeArgs{Op: op, A: m.ints(a[0])}
+		return &launch.ComputeArgs{Op: op, A: m.ints(a[0])}
 	}
-	segments := make([]kernels.Segment, len(a))
+	segments := make([]launch.Segment, len(a))
 	for i := range a {
-		segments[i] = kernels.Segment{Operand: m.ints(a[i]), End: uint64(bounds[i+1])}
+		segments[i] = launch.Segment{Operand: m.ints(a[i]), End: uint64(bounds[i+1])}
 	}
-	return &kernels.ComputeArgs{Op: op, Segments: uploaded(m.call, segments), SegmentCount: uint32(len(a))}
+	return &launch.ComputeArgs{Op: op, Segments: uploaded(m.call, segments), SegmentCount: uint32(len(a))}
 }
 
 func (m machine) ComputeEach(op reshape.Op, dst reshape.Ints, a []reshape.Ints, bounds []int, b reshape.Ints) {
@@ -95,30 +95,30 @@ func (m machine) ComputeEach(op reshape.Op, dst reshape.Ints, a []reshape.Ints, 
 }
 
 func (m machine) Place(dst, values, positions reshape.Ints) {
-	m.compute(&kernels.ComputeArgs{Op: kernels.OpPlace, A: m.ints(values)}, positions.Len, dst, positions)
+	m.compute(&launch.ComputeArgs{Op: launch.OpPlace, A: m.ints(values)}, positions.Len, dst, positions)
 }
 
 func (m machine) Select(dst reshape.Ints, a []reshape.Ints, bounds []int, s reshape.Selection, shifts reshape.Ints) {
-	args := m.segmented(kernels.OpSelect, a, bounds)
+	args := m.segmented(launch.OpSelect, a, bounds)
 	args.Ends, args.Shifts = m.ints(s.Ends), m.ints(shifts)
 	m.compute(args, dst.Len, dst, s.Starts)
 }
 
 func (m machine) CheckOrder(a, b, c, valid reshape.Ints, rows reshape.Selection, blame reshape.Blame) {
-	launch(m.call, m.program.checkOrder, m.strideGrid(rows.Len), &kernels.OrderArgs{
+	checkOrder.launch(m.call, m.strideGrid(rows.Len), &launch.OrderArgs{
 		A: m.ints(a), B: m.ints(b), C: m.ints(c), Valid: m.ints(valid),
 		Starts: m.ints(rows.Starts), Ends: m.ints(rows.Ends), Count: uint64(rows.Len), Guard: m.newCheck(blame),
 	})
 }
 
 func (m machine) Scan(dst, src reshape.Ints) {
-	chunks := ceilDiv(src.Len, kernels.SumChunk)
-	config := grid(chunks, kernels.StrideThreads)
-	args := kernels.SumArgs{Src: m.ints(src), Chunks: scratchOf[uint64](m.call, chunks)}
-	launch(m.call, m.program.sumChunks, config, &args)
-	m.scan(kernels.Pass{Tiles: uint32(chunks), Radix: 1, Counts: args.Chunks, Totals: scratchOf[uint64](m.call, 1)}, 1, 2)
+	chunks := ceilDiv(src.Len, launch.SumChunk)
+	config := grid(chunks, launch.StrideThreads)
+	args := launch.SumArgs{Src: m.ints(src), Chunks: scratchOf[uint64](m.call, chunks)}
+	sumChunks.launch(m.call, config, &args)
+	m.scan(launch.Pass{Tiles: uint32(chunks), Radix: 1, Counts: args.Chunks, Totals: scratchOf[uint64](m.call, 1)}, 1, 2)
 	args.Dst, args.Most = m.ints(dst), uint64(dst.Greatest())
-	launch(m.call, m.program.sumChunks, config, &args)
+	sumChunks.launch(m.call, config, &args)
 }
 
 func (m machine) Copy(dst batch.Buffer, sources []reshape.Ints, bounds []int, width int, elements reshape.Selection) {
@@ -126,10 +126,10 @@ func (m machine) Copy(dst batch.Buffer, sources []reshape.Ints, bounds []int, wi
 	if size == 0 {
 		return
 	}
-	segments := make([]kernels.Segment, len(sources))
+	segments := make([]launch.Segment, len(sources))
 	for i, source := range sources {
 		data := addressOf(source.Buffer, source.At*width)
-		segments[i] = kernels.Segment{Operand: kernels.Ints{Data: kernels.Out[uint8](data)}, End: uint64(bounds[i+1])}
+		segments[i] = launch.Segment{Operand: launch.Ints{Data: launch.Out[uint8](data)}, End: uint64(bounds[i+1])}
 		alignment |= uint64(data)
 	}
 	unit := 1 << bits.TrailingZeros64(alignment)
@@ -138,47 +138,47 @@ func (m machine) Copy(dst batch.Buffer, sources []reshape.Ints, bounds []int, wi
 	}
 	threads := size / unit
 	if !elements.IsEach() {
-		threads = ceilDiv(threads, kernels.SpanStretch)
+		threads = ceilDiv(threads, launch.SpanStretch)
 	}
-	args := kernels.SpansArgs{
-		Dst: kernels.Out[uint8](addressOf(dst, 0)), Src: kernels.In[uint8](segments[0].Operand.Data),
+	args := launch.SpansArgs{
+		Dst: launch.Out[uint8](addressOf(dst, 0)), Src: launch.In[uint8](segments[0].Operand.Data),
 		Starts: m.ints(elements.Starts), Ends: m.ints(elements.Ends), Guard: m.guard(),
 		Total: uint64(size / unit), Units: uint32(width / unit), UnitSize: uint32(unit), IsEach: elements.IsEach(),
 	}
 	if len(segments) > 1 {
 		args.Sources, args.SourceCount = uploaded(m.call, segments), uint32(len(segments))
 	}
-	launch(m.call, m.program.copySpans, m.strideGrid(threads), &args)
+	copySpans.launch(m.call, m.strideGrid(threads), &args)
 }
 
-func (m machine) viewsArgs(views reshape.Views, sizes reshape.Ints, guard kernels.Guard) *kernels.ViewsArgs {
-	var buffers []kernels.DataBuffer
-	columns := make([]kernels.ViewedColumn, len(views.Columns))
+func (m machine) viewsArgs(views reshape.Views, sizes reshape.Ints, guard launch.Guard) *launch.ViewsArgs {
+	var buffers []launch.DataBuffer
+	columns := make([]launch.ViewedColumn, len(views.Columns))
 	for i, c := range views.Columns {
 		m.requireAligned(c.Name, c.Values, 4)
-		columns[i] = kernels.ViewedColumn{
-			Views:    kernels.In[uint32](addressOf(c.Values, (c.Offset+views.Origins[i])*c.Width)),
+		columns[i] = launch.ViewedColumn{
+			Views:    launch.In[uint32](addressOf(c.Values, (c.Offset+views.Origins[i])*c.Width)),
 			Validity: m.ints(reshape.Validity(c).Slice(views.Origins[i], 0)),
 			End:      uint64(views.Bounds[i+1]), FirstBuffer: uint32(len(buffers)), BufferCount: uint32(len(c.Data)),
 		}
 		for _, data := range c.Data {
 			size := min(mem.Len(data), math.MaxInt32) // a view's fields are signed
-			buffers = append(buffers, kernels.DataBuffer{Bytes: kernels.In[uint8](addressOf(data, 0)), Size: uint64(size)})
+			buffers = append(buffers, launch.DataBuffer{Bytes: launch.In[uint8](addressOf(data, 0)), Size: uint64(size)})
 		}
 	}
-	return &kernels.ViewsArgs{
+	return &launch.ViewsArgs{
 		Columns: uploaded(m.call, columns), ColumnCount: uint32(len(columns)), Buffers: uploaded(m.call, buffers),
 		Rows: m.ints(views.Rows), Sizes: m.ints(sizes), Guard: guard,
 	}
 }
 
 func (m machine) MeasureViews(sizes reshape.Ints, views reshape.Views, blame reshape.Blame) {
-	launch(m.call, m.program.measureViews, m.strideGrid(views.Rows.Len), m.viewsArgs(views, sizes, m.newCheck(blame)))
+	measureViews.launch(m.call, m.strideGrid(views.Rows.Len), m.viewsArgs(views, sizes, m.newCheck(blame)))
 }
 
 func (m machine) CopyViews(dst, data batch.Buffer, views reshape.Views, ends, shifts reshape.Ints) {
 	args := m.viewsArgs(views, ends, m.guard())
-	args.Shifts, args.DstViews = m.ints(shifts), kernels.Out[uint32](addressOf(dst, 0))
-	args.DstData = kernels.Out[uint8](addressOf(data, 0))
-	launch(m.call, m.program.copyViews, m.strideGrid(4*views.Rows.Len), args)
+	args.Shifts, args.DstViews = m.ints(shifts), launch.Out[uint32](addressOf(dst, 0))
+	args.DstData = launch.Out[uint8](addressOf(data, 0))
+	copyViews.launch(m.call, m.strideGrid(4*views.Rows.Len), args)
 }

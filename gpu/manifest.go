@@ -1,9 +1,9 @@
 package gpu
 
 import (
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // A manifest is what a call tells its kernels beyond their arguments, and what they answer. It lies in one block of
@@ -13,20 +13,20 @@ import (
 //	'------------ sent ---------'
 //	               '----- received -----'
 type manifest struct {
-	keys    []kernels.Key
-	strands []kernels.Strand
+	keys    []launch.Key
+	strands []launch.Strand
 	fault   uint64
-	tallies []kernels.Tally
+	tallies []launch.Tally
 	starts  []int32
 
-	at struct{ keys, strands, fault, tallies, starts, end cuda.DevicePtr }
+	at struct{ keys, strands, fault, tallies, starts, end driver.DevicePtr }
 }
 
 // send uploads a manifest, with room for the given number of starts.
 func (c *call) send(m *manifest, starts int) {
 	var block parcel
 	keys, strands := pack(&block, m.keys), pack(&block, m.strands)
-	fault, tallies := pack(&block, []uint64{kernels.NoFault}), pack(&block, m.tallies)
+	fault, tallies := pack(&block, []uint64{launch.NoFault}), pack(&block, m.tallies)
 	size := len(block) + starts*idSize
 
 	base := c.scratch(size)
@@ -47,7 +47,7 @@ func (c *call) receive(m *manifest) bool {
 		return false
 	}
 	m.fault = mem.View[uint64](block)[0]
-	copy(m.tallies, mem.View[kernels.Tally](block[m.at.tallies-m.at.fault:]))
+	copy(m.tallies, mem.View[launch.Tally](block[m.at.tallies-m.at.fault:]))
 	m.starts = mem.View[int32](block[m.at.starts-m.at.fault:])
 	return true
 }

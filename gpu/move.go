@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
@@ -94,7 +94,7 @@ type mover struct {
 	*call
 	router   router
 	payload  *payload
-	passes   []kernels.Pass
+	passes   []launch.Pass
 	pairs    pairs
 	manifest *manifest
 	bounds   []int // pass i moves the manifest's strands from bounds[i] up to bounds[i+1]
@@ -117,15 +117,15 @@ func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
 	}
 	c.send(m.manifest, r.partitions+1)
 
-	args, starts := m.reachLastPass(), kernels.Out[uint32](m.manifest.at.starts)
+	args, starts := m.reachLastPass(), launch.Out[uint32](m.manifest.at.starts)
 	if last == 0 {
 		args.Starts = starts // the digits are the partitions
 	}
 	m.measure(args, m.payload.hasBitmaps)
 	m.movePayload(args)
 	if last > 0 {
-		launch(c, c.program.findOffsets, c.strideGrid(r.partitions+1), &kernels.OffsetsArgs{
-			IDs:        kernels.In[uint32](m.pairs.idsBefore(last + 1)),
+		findOffsets.launch(c, c.strideGrid(r.partitions+1), &launch.OffsetsArgs{
+			IDs:        launch.In[uint32](m.pairs.idsBefore(last + 1)),
 			Starts:     starts,
 			Rows:       args.Pass.Rows,
 			Partitions: uint32(r.partitions),
@@ -146,8 +146,8 @@ func (m *mover) finish() bool {
 	switch suspect, row, found := culprit(m.manifest.fault); {
 	case !found:
 		return true
-	case suspect >= kernels.SuspectStrands:
-		m.fail(reshape.OffsetsError(&m.payload.Columns[m.payload.sources[suspect-kernels.SuspectStrands].column], row))
+	case suspect >= launch.SuspectStrands:
+		m.fail(reshape.OffsetsError(&m.payload.Columns[m.payload.sources[suspect-launch.SuspectStrands].column], row))
 	default:
 		m.fail(m.router.blame(m.manifest.fault))
 	}
@@ -161,19 +161,19 @@ const mostCarried = 8
 // also carries the narrow values halfway. The last reads the rest through the row numbers.
 func (m *mover) listStrands() {
 	last, rows := len(m.passes)-1, int(m.passes[0].Rows)
-	var carried, payload []kernels.Strand
+	var carried, payload []launch.Strand
 	for _, strand := range m.payload.strands {
-		if last == 1 && strand.Shape == kernels.ShapeFixed && strand.From.Width <= mostCarried {
+		if last == 1 && strand.Shape == launch.ShapeFixed && strand.From.Width <= mostCarried {
 			halfway := strand
-			halfway.Values = kernels.Out[uint8](m.scratch(rows * int(strand.From.Width)))
-			carried, strand.From.Values = append(carried, halfway), kernels.In[uint8](halfway.Values)
+			halfway.Values = launch.Out[uint8](m.scratch(rows * int(strand.From.Width)))
+			carried, strand.From.Values = append(carried, halfway), launch.In[uint8](halfway.Values)
 		} else {
 			strand.Order = m.pairs.orderBefore(last)
 		}
 		payload = append(payload, strand)
 	}
 
-	var strands []kernels.Strand
+	var strands []launch.Strand
 	for pass := range last {
 		m.bounds = append(m.bounds, len(strands))
 		strands = append(append(strands, carried...), m.pairs.idStrand(pass))
@@ -186,7 +186,7 @@ func (m *mover) listStrands() {
 }
 
 // reachLastPass queues all that comes before the last pass's counts of its payload, and returns that pass's arguments.
-func (m *mover) reachLastPass() *kernels.MoveArgs {
+func (m *mover) reachLastPass() *launch.MoveArgs {
 	last := len(m.passes) - 1
 	m.route(m.router, m.manifest, m.passes[0], m.pairs.idsBefore(0))
 	for pass := range last {
@@ -203,16 +203,16 @@ func (m *mover) reachLastPass() *kernels.MoveArgs {
 }
 
 // measure counts and sums the planes of the last pass. It launches prepare if there is more than one, or if it must.
-func (m *mover) measure(args *kernels.MoveArgs, mustPrepare bool) {
+func (m *mover) measure(args *launch.MoveArgs, mustPrepare bool) {
 	if mustPrepare || m.payload.planes() > 1 {
-		launch(m.call, m.program.prepare, tileGrid(args.Pass), args)
+		prepare.launch(m.call, tileGrid(args.Pass), args)
 	}
 	m.scan(args.Pass, 0, m.payload.planes())
 }
 
-func (m *mover) movePayload(args *kernels.MoveArgs) {
+func (m *mover) movePayload(args *launch.MoveArgs) {
 	if m.scatter(args); m.payload.mayBeLong() {
-		warps := m.payload.mostBytes/kernels.LongChunkBytes + 1
-		launch(m.call, m.program.copyLong, m.strideGrid(warps*warpLanes), args)
+		warps := m.payload.mostBytes/launch.LongChunkBytes + 1
+		copyLong.launch(m.call, m.strideGrid(warps*warpLanes), args)
 	}
 }

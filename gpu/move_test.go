@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 func TestTileEdges(t *testing.T) {
@@ -22,7 +22,7 @@ func TestTileEdges(t *testing.T) {
 }
 
 func TestDigitEdges(t *testing.T) {
-	const radix = kernels.MaxRadix
+	const radix = launch.MaxRadix
 	f := open(t)
 	host := f.mixed(tile + 100)
 	resident := f.upload(host)
@@ -62,9 +62,9 @@ func TestSkewedIDs(t *testing.T) {
 // With three digits, the scan takes more than one warp past 32 tiles, and more than one round past 1,024.
 func TestManyTiles(t *testing.T) {
 	f := open(t)
-	rows := kernels.ScanItems*32*tile + 1
+	rows := launch.ScanItems*32*tile + 1
 	if !simctl.Simulated() {
-		rows = kernels.ScanItems*kernels.ScanMaxThreads/4*tile + 1
+		rows = launch.ScanItems*launch.ScanMaxThreads/4*tile + 1
 	}
 	if testing.Short() {
 		t.Skip("too many rows")
@@ -96,7 +96,7 @@ func TestWidthsAtEveryAlignment(t *testing.T) {
 }
 
 func TestStringLengths(t *testing.T) {
-	const heavy = kernels.LongTileBytes
+	const heavy = launch.LongTileBytes
 	f := open(t)
 	only := func(where, size, others int) func(int) int {
 		return func(row int) int {

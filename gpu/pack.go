@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/wire"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // mostSparePlaces bounds the partitions times the columns of a batch that has fewer rows than partitions, and is yet
@@ -53,12 +53,12 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 	args.Bodies = bodies
 	m.measure(args, len(m.passes) > 1)
 	lines, count := m.payload.planes()+1, r.partitions+1
-	launch(c, c.program.layOutBodies, grid(lines, min(ceilDiv(count, warpLanes)*warpLanes, kernels.ScanMaxThreads)), args)
-	launch(c, c.program.placeBuffers, c.strideGrid(count*warpLanes), args)
+	layOutBodies.launch(c, grid(lines, min(ceilDiv(count, warpLanes)*warpLanes, launch.ScanMaxThreads)), args)
+	placeBuffers.launch(c, c.strideGrid(count*warpLanes), args)
 	m.movePayload(args)
 
 	starts := make([]int, lines*(count+1))
-	if c.download(mem.View[byte](starts), cuda.DevicePtr(bodies.Starts)); !m.finish() {
+	if c.download(mem.View[byte](starts), driver.DevicePtr(bodies.Starts)); !m.finish() {
 		return nil
 	}
 	packing := m.payload.packing(func(line int) []int { return starts[line*(count+1):][:count+1] })
@@ -71,12 +71,12 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 }
 
 // newBodies returns memory enough for the bodies however the rows fall, and gives each strand its tables of places.
-func (m *mover) newBodies() (*buffer, kernels.Bodies) {
+func (m *mover) newBodies() (*buffer, launch.Bodies) {
 	const placeSize = 8
 	p, last, partitions := m.payload, len(m.passes)-1, m.router.partitions
 	buffers, size := 0, 0
 	for s, strand := range p.strands {
-		if buffers, size = buffers+1, size+p.sources[s].room; strand.Shape == kernels.ShapeStrings {
+		if buffers, size = buffers+1, size+p.sources[s].room; strand.Shape == launch.ShapeStrings {
 			buffers, size = buffers+1, size+p.Rows*int(strand.From.Width)
 			p.tallies[strand.Plane].IsLong = p.tallies[strand.Plane].IsLong || last > 0 // a run has many partitions
 		}
@@ -88,26 +88,26 @@ func (m *mover) newBodies() (*buffer, kernels.Bodies) {
 	places := m.scratch(buffers * table)
 	for s := range p.strands {
 		strand := &p.strands[s]
-		if strand.Shape == kernels.ShapeStrings {
-			strand.Offsets, places = kernels.Out[uint8](places), places.Add(table)
+		if strand.Shape == launch.ShapeStrings {
+			strand.Offsets, places = launch.Out[uint8](places), places.Add(table)
 		}
-		strand.Values, places = kernels.Out[uint8](places), places.Add(table)
+		strand.Values, places = launch.Out[uint8](places), places.Add(table)
 	}
 
 	pass := m.passes[last]
-	bodies := kernels.Bodies{
-		Memory: kernels.Out[uint8](memory.address), Starts: scratchOf[uint64](m.call, (p.planes()+1)*(partitions+2)),
+	bodies := launch.Bodies{
+		Memory: launch.Out[uint8](memory.address), Starts: scratchOf[uint64](m.call, (p.planes()+1)*(partitions+2)),
 		Sizes: pass.Totals, Partitions: uint32(partitions), Planes: uint32(p.planes()),
 	}
 	if last > 0 {
 		sizes := p.planes() * int(pass.Radix<<pass.Shift)
-		bodies.Sizes, bodies.IDs = scratchOf[uint64](m.call, sizes), kernels.In[uint32](m.pairs.idsBefore(last))
-		m.zero(cuda.DevicePtr(bodies.Sizes), 8*sizes)
+		bodies.Sizes, bodies.IDs = scratchOf[uint64](m.call, sizes), launch.In[uint32](m.pairs.idsBefore(last))
+		m.zero(driver.DevicePtr(bodies.Sizes), 8*sizes)
 	}
 	return memory, bodies
 }
 
-// packing says what the bodies hold, given the lines of their [kernels.Bodies.Starts].
+// packing says what the bodies hold, given the lines of their [launch.Bodies.Starts].
 func (p *payload) packing(starts func(line int) []int) wire.Packing {
 	packing := wire.Packing{Rows: starts(0), Bodies: starts(p.planes()), Columns: make([]wire.Division, len(p.Columns))}
 	for i, column := range p.Columns {

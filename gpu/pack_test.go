@@ -9,9 +9,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // expectPacked holds the device's bodies to the host's packing of the same parts. It releases got.
@@ -36,7 +36,7 @@ func TestPackedUnderSkew(t *testing.T) {
 		keys[row] *= int64(min(row%5, 1) ^ 1)
 	}
 	resident := f.upload(host)
-	for _, n := range pick([]int{300, kernels.MaxRadix + 1}, 1, kernels.MaxRadix, 70_000) {
+	for _, n := range pick([]int{300, launch.MaxRadix + 1}, 1, launch.MaxRadix, 70_000) {
 		f.run(n, func(f fixture) {
 			plan := hashOf(host, n, "c0")
 			f.expectPacked(must(f.gpu.PartitionPacked(f.ctx, plan, resident)), must(f.cpu.Partition(f.ctx, plan, host)))

@@ -4,17 +4,17 @@ import (
 	"math"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // A payload is a batch taken apart into strands. Whoever moves it gives them their outputs.
 type payload struct {
 	*batch.Batch
-	strands []kernels.Strand
-	sources []strandSource  // by strand
-	tallies []kernels.Tally // by plane. Only those of strings are used
+	strands []launch.Strand
+	sources []strandSource // by strand
+	tallies []launch.Tally // by plane. Only those of strings are used
 
 	hasBitmaps bool
 	mostBytes  int // in any string column
@@ -29,37 +29,37 @@ type strandSource struct {
 // newPayload takes a batch of flat columns that has rows. To be packed, a column's nulls are counted, and a bitmap that is
 // known to have none is left out.
 func (c *call) newPayload(b *batch.Batch, packed bool) *payload {
-	p := &payload{Batch: b, tallies: make([]kernels.Tally, 1)}
+	p := &payload{Batch: b, tallies: make([]launch.Tally, 1)}
 	room := c.stringRoom(b)
 	for i := range b.Columns {
 		column := &b.Columns[i]
 		if hasValidity(column) && (!packed || column.Nulls != 0) {
-			strand := kernels.Strand{Shape: kernels.ShapeBits, From: bitsOf(column.Validity, column.Offset)}
+			strand := launch.Strand{Shape: launch.ShapeBits, From: bitsOf(column.Validity, column.Offset)}
 			if packed {
-				strand.Plane = p.addPlane(kernels.Tally{})
+				strand.Plane = p.addPlane(launch.Tally{})
 			}
 			p.add(strand, strandSource{i, true, bitmapSize(b.Rows)})
 		}
 		switch from := c.valuesOf(column, b.Rows); {
 		case column.Shape == layout.Bits:
-			p.add(kernels.Strand{Shape: kernels.ShapeBits, From: from}, strandSource{i, false, bitmapSize(b.Rows)})
+			p.add(launch.Strand{Shape: launch.ShapeBits, From: from}, strandSource{i, false, bitmapSize(b.Rows)})
 		case column.Shape == layout.Fixed && column.Width > 0:
-			p.add(kernels.Strand{Shape: kernels.ShapeFixed, From: from}, strandSource{i, false, b.Rows * column.Width})
+			p.add(launch.Strand{Shape: launch.ShapeFixed, From: from}, strandSource{i, false, b.Rows * column.Width})
 		case column.Shape == layout.Variable:
-			plane := p.addPlane(kernels.Tally{IsLong: from.Size > math.MaxUint32})
-			p.add(kernels.Strand{Shape: kernels.ShapeStrings, From: from, Plane: plane}, strandSource{i, false, room[i]})
+			plane := p.addPlane(launch.Tally{IsLong: from.Size > math.MaxUint32})
+			p.add(launch.Strand{Shape: launch.ShapeStrings, From: from, Plane: plane}, strandSource{i, false, room[i]})
 			p.mostBytes = max(p.mostBytes, room[i])
 		}
 	}
 	return p
 }
 
-func (p *payload) add(strand kernels.Strand, source strandSource) {
+func (p *payload) add(strand launch.Strand, source strandSource) {
 	p.strands, p.sources = append(p.strands, strand), append(p.sources, source)
-	p.hasBitmaps = p.hasBitmaps || strand.Shape == kernels.ShapeBits
+	p.hasBitmaps = p.hasBitmaps || strand.Shape == launch.ShapeBits
 }
 
-func (p *payload) addPlane(tally kernels.Tally) uint32 {
+func (p *payload) addPlane(tally launch.Tally) uint32 {
 	p.tallies = append(p.tallies, tally)
 	return uint32(p.planes() - 1)
 }
@@ -77,13 +77,13 @@ func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
 	}
 	for s, source := range p.sources {
 		strand, column, values := &p.strands[s], &out.Columns[source.column], c.output(source.room)
-		if strand.Values = kernels.Out[uint8](values.address); source.isValidity {
+		if strand.Values = launch.Out[uint8](values.address); source.isValidity {
 			column.Validity = values
 			continue
 		}
 		if column.Values = values; column.Shape == layout.Variable {
 			column.Offsets, strings[strand.Plane] = c.output((p.Rows+1)*column.Width), values
-			strand.Offsets = kernels.Out[uint8](addressOf(column.Offsets, 0))
+			strand.Offsets = launch.Out[uint8](addressOf(column.Offsets, 0))
 		}
 	}
 	return out, func() {
@@ -100,7 +100,7 @@ func (p *payload) mayBeLong() bool {
 			return true
 		}
 	}
-	return p.mostBytes > kernels.LongTileBytes
+	return p.mostBytes > launch.LongTileBytes
 }
 
 // maxSpareRoom is the size of string buffer up to which over-allocating is cheaper than asking the device.

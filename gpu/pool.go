@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -21,8 +21,8 @@ const sweepEvery = time.Second
 //
 // The pool owns the device: it closes that once it is closed itself and its last buffer is back.
 type pool struct {
-	device    *cuda.Device
-	giveBack  func(cuda.DevicePtr) error
+	device    driver.Device
+	giveBack  func(driver.DevicePtr) error
 	recycle   bool
 	keep      bool  // whether it never sweeps
 	idleLimit int64 // with more bytes unused than this, the pool frees them before it grows
@@ -41,17 +41,17 @@ type pool struct {
 }
 
 type block struct {
-	address  cuda.DevicePtr
+	address  driver.DevicePtr
 	capacity int
 	stale    bool // a sweep has seen it idle
 }
 
-func newPool(device *cuda.Device, recycle, keep bool) *pool {
-	return &pool{device: device, giveBack: cuda.DevicePtr.Free, recycle: recycle, keep: keep, idle: map[int][]block{}}
+func newPool(device driver.Device, recycle, keep bool) *pool {
+	return &pool{device: device, giveBack: device.Free, recycle: recycle, keep: keep, idle: map[int][]block{}}
 }
 
 // get returns a buffer of uninitialised memory, of a size above zero. The device's context must be current.
-// It does not call [cuda.Device.Do]: that can leave the thread locked, which within [call.each] would end the process.
+// It does not call [driver.Device.Do]: that can leave the thread locked, which within [call.each] would end the process.
 func (p *pool) get(size int) (*buffer, error) {
 	capacity := mem.Padded(size)
 	if p.recycle {
@@ -80,7 +80,7 @@ func sizeClass(size int) int {
 	return ceilDiv(size, step) * step
 }
 
-func (p *pool) find(capacity int) (cuda.DevicePtr, error) {
+func (p *pool) find(capacity int) (driver.DevicePtr, error) {
 	fits := func(b block) bool { return b.capacity == capacity }
 	if len(p.idle[capacity]) == 0 && slices.ContainsFunc(p.quarantine, fits) {
 		if err := p.endQuarantine(); err != nil {
@@ -96,9 +96,9 @@ func (p *pool) find(capacity int) (cuda.DevicePtr, error) {
 	return idle[len(idle)-1].address, nil
 }
 
-func (p *pool) grow(capacity int) (cuda.DevicePtr, error) {
+func (p *pool) grow(capacity int) (driver.DevicePtr, error) {
 	if p.unusedBytes <= p.idleLimit {
-		if address, err := cuda.Alloc(capacity); !errors.Is(err, cuda.ErrOutOfMemory) {
+		if address, err := p.device.Alloc(capacity); !errors.Is(err, driver.ErrOutOfMemory) {
 			return address, err
 		}
 	}
@@ -107,7 +107,7 @@ func (p *pool) grow(capacity int) (cuda.DevicePtr, error) {
 	if err := p.free(everyBlock); err != nil {
 		return 0, err
 	}
-	return cuda.Alloc(capacity)
+	return p.device.Alloc(capacity)
 }
 
 func (p *pool) put(b block, wasLent bool) {
@@ -140,7 +140,7 @@ func (p *pool) endQuarantine() (err error) {
 		return nil
 	}
 	through := p.cleared + len(p.quarantine)
-	p.unlocked(func() { err = cuda.Synchronize() })
+	p.unlocked(func() { err = p.device.Synchronize() })
 	for ; err == nil && p.cleared < through; p.cleared++ {
 		b := p.quarantine[0]
 		p.idle[b.capacity], p.quarantine = append(p.idle[b.capacity], b), p.quarantine[1:]

@@ -24,7 +24,7 @@ func TestThePoolServesOthersWhileItFrees(t *testing.T) {
 			return errors.New("the pool is locked")
 		}
 		p.mu.Unlock()
-		return address.Free()
+		return g.device.Free(address)
 	}
 	err = g.device.Do(func() error {
 		b, err := p.get(1)

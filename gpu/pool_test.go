@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -90,8 +90,8 @@ func TestLentMemoryCostsOneWaitWhenItIsNeeded(t *testing.T) {
 		t.Errorf("releasing waited %d times", waits)
 	}
 
-	simctl.FailCall(t, "cuCtxSynchronize", 1, cuda.ErrLaunchFailed)
-	f.expect(errorOf(f.gpu.Upload(f.ctx, host)), cuda.ErrLaunchFailed)
+	simctl.FailCall(t, "cuCtxSynchronize", 1, driver.ErrLaunchFailed)
+	f.expect(errorOf(f.gpu.Upload(f.ctx, host)), driver.ErrLaunchFailed)
 	for _, want := range []int64{2, 1} { // the upload has a wait of its own
 		if waits := waitsOf(func() { must(f.gpu.Upload(f.ctx, host)).Release() }); waits != want {
 			t.Errorf("an upload waited %d times, want %d", waits, want)
@@ -132,8 +132,8 @@ func TestTheContextFailsToDropAfterAColumnHasNeededLentMemory(t *testing.T) {
 	f.gpu.Lend([]batch.Buffer{lent.Columns[0].Values})()
 	lent.Release()
 
-	simctl.FailCall(t, "cuCtxPopCurrent_v2", 1, cuda.ErrLaunchFailed)
+	simctl.FailCall(t, "cuCtxPopCurrent_v2", 1, driver.ErrLaunchFailed)
 	failure := make(chan error)
 	go func() { failure <- errorOf(compact()) }() // the thread ends with it
-	f.expect(<-failure, cuda.ErrLaunchFailed)
+	f.expect(<-failure, driver.ErrLaunchFailed)
 }

@@ -2,90 +2,81 @@ package gpu
 
 import (
 	"errors"
+	"strings"
+	"unsafe"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/kernels"
 )
 
-type routeKernel = cuda.Kernel[kernels.RouteArgs]
+// A kernel is the name of one that takes Args. [kernelFor] names the other route kernels.
+type kernel[Args any] string
 
-// A program is the loaded kernels.
-type program struct {
-	module cuda.Module
+const (
+	routeGiven    kernel[launch.RouteArgs]   = "route_given"
+	prepare       kernel[launch.MoveArgs]    = "prepare"
+	scan          kernel[launch.ScanArgs]    = "scan"
+	scatter       kernel[launch.MoveArgs]    = "scatter"
+	layOutBodies  kernel[launch.MoveArgs]    = "lay_out_bodies"
+	placeBuffers  kernel[launch.MoveArgs]    = "place_buffers"
+	scatterPacked kernel[launch.MoveArgs]    = "scatter_packed"
+	copyLong      kernel[launch.MoveArgs]    = "copy_long"
+	findOffsets   kernel[launch.OffsetsArgs] = "find_offsets"
+	compute       kernel[launch.ComputeArgs] = "compute"
+	checkOrder    kernel[launch.OrderArgs]   = "check_order"
+	doStretches   kernel[launch.StretchArgs] = "do_stretches"
+	sumChunks     kernel[launch.SumArgs]     = "sum_chunks"
+	copySpans     kernel[launch.SpansArgs]   = "copy_spans"
+	measureViews  kernel[launch.ViewsArgs]   = "measure_views"
+	copyViews     kernel[launch.ViewsArgs]   = "copy_views"
+)
 
-	routes                                    map[string]routeKernel
-	prepare, scatter, copyLong                cuda.Kernel[kernels.MoveArgs]
-	layOutBodies, placeBuffers, scatterPacked cuda.Kernel[kernels.MoveArgs]
-	scan                                      cuda.Kernel[kernels.ScanArgs]
-	findOffsets                               cuda.Kernel[kernels.OffsetsArgs]
-
-	compute                 cuda.Kernel[kernels.ComputeArgs]
-	checkOrder              cuda.Kernel[kernels.OrderArgs]
-	doStretches             cuda.Kernel[kernels.StretchArgs]
-	sumChunks               cuda.Kernel[kernels.SumArgs]
-	copySpans               cuda.Kernel[kernels.SpansArgs]
-	measureViews, copyViews cuda.Kernel[kernels.ViewsArgs]
-}
-
-func (p *program) load() (err error) {
-	if p.module, err = cuda.LoadModule(kernels.PTX); err != nil {
+// loadKernels finds every entry point of the PTX.
+func (g *gpu) loadKernels() (err error) {
+	if g.module, err = g.device.LoadModule(kernels.PTX); err != nil {
 		return err
 	}
-	p.routes = map[string]routeKernel{}
-	for _, name := range routeKernels() {
-		var kernel routeKernel
-		lookup(p.module, name, &kernel, &err)
-		p.routes[name] = kernel
+	for _, entry := range strings.Split(kernels.PTX, ".entry ")[1:] {
+		name, _, _ := strings.Cut(entry, "(")
+		if g.kernels[name], err = g.device.Kernel(g.module, name); err != nil {
+			return err
+		}
 	}
-	lookup(p.module, "prepare", &p.prepare, &err)
-	lookup(p.module, "scan", &p.scan, &err)
-	lookup(p.module, "scatter", &p.scatter, &err)
-	lookup(p.module, "lay_out_bodies", &p.layOutBodies, &err)
-	lookup(p.module, "place_buffers", &p.placeBuffers, &err)
-	lookup(p.module, "scatter_packed", &p.scatterPacked, &err)
-	lookup(p.module, "copy_long", &p.copyLong, &err)
-	lookup(p.module, "find_offsets", &p.findOffsets, &err)
-	lookup(p.module, "compute", &p.compute, &err)
-	lookup(p.module, "check_order", &p.checkOrder, &err)
-	lookup(p.module, "do_stretches", &p.doStretches, &err)
-	lookup(p.module, "sum_chunks", &p.sumChunks, &err)
-	lookup(p.module, "copy_spans", &p.copySpans, &err)
-	lookup(p.module, "measure_views", &p.measureViews, &err)
-	lookup(p.module, "copy_views", &p.copyViews, &err)
-	if err != nil {
-		return err
-	}
-	return errors.Join(p.scatter.AllowDynamicShared(kernels.ScatterShared), p.scatterPacked.AllowDynamicShared(kernels.ScatterShared))
+	return errors.Join(
+		g.device.AllowDynamicShared(g.kernels[string(scatter)], launch.ScatterShared),
+		g.device.AllowDynamicShared(g.kernels[string(scatterPacked)], launch.ScatterShared))
 }
 
-// lookup does nothing after an error.
-func lookup[Args any](module cuda.Module, name string, kernel *cuda.Kernel[Args], err *error) {
-	if *err == nil {
-		*kernel, *err = cuda.Lookup[Args](module, name)
-	}
-}
-
-func (p *program) unload() error {
-	if p.module == 0 {
+func (g *gpu) unloadKernels() error {
+	if g.module == 0 {
 		return nil
 	}
-	return p.module.Unload()
+	return g.device.UnloadModule(g.module)
+}
+
+// launch queues the kernel.
+func (k kernel[Args]) launch(c *call, config driver.LaunchConfig, args *Args) {
+	c.enqueue(func(s driver.Stream) error {
+		return c.device.Launch(s, c.kernels[string(k)], config, mem.View[byte](unsafe.Slice(args, 1)))
+	})
 }
 
 const warpLanes = 32
 
-func grid(blocks, threads int) cuda.LaunchConfig {
-	return cuda.LaunchConfig{Grid: cuda.Dim{X: blocks}, Block: cuda.Dim{X: threads}}
+func grid(blocks, threads int) driver.LaunchConfig {
+	return driver.LaunchConfig{Grid: driver.Dim{X: blocks}, Block: driver.Dim{X: threads}}
 }
 
 // tileGrid has a block for each tile.
-func tileGrid(pass kernels.Pass) cuda.LaunchConfig { return grid(int(pass.Tiles), kernels.TileThreads) }
+func tileGrid(pass launch.Pass) driver.LaunchConfig { return grid(int(pass.Tiles), launch.TileThreads) }
 
 // strideGrid has the given number of threads, or as many as can run at once.
-func (g *gpu) strideGrid(threads int) cuda.LaunchConfig {
+func (g *gpu) strideGrid(threads int) driver.LaunchConfig {
 	const threadsPerMultiprocessor = 2048
-	threads = min(threads, g.device.Multiprocessors*threadsPerMultiprocessor)
-	return grid(ceilDiv(threads, kernels.StrideThreads), kernels.StrideThreads)
+	threads = min(threads, g.properties.Multiprocessors*threadsPerMultiprocessor)
+	return grid(ceilDiv(threads, launch.StrideThreads), launch.StrideThreads)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -5,132 +5,134 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 const (
 	// maxQueues bounds the calls that use the device at once, and with them the pinned memory.
 	maxQueues = 8
-	// stageSize is large enough for a copy to outlast its launch many times over.
-	stageSize = 2 << 20
-	// bulkStages let the host work on one stage while the device works on the other. That is all that a batch needs
-	// on its way, whatever its size.
-	bulkStages = 2
-	// maxStages let the tables of thousands of partitions of hundreds of columns pass without a wait.
-	maxStages = 16
+	// pinnedSize is large enough for the copy of one buffer to outlast its launch many times over.
+	pinnedSize = 2 << 20
+	// bulkPinned buffers let the host work on one while the device works on the other. That is all that a batch needs on
+	// its way, whatever its size.
+	bulkPinned = 2
+	// maxPinned buffers let the tables of thousands of partitions of hundreds of columns pass without a wait.
+	maxPinned = 16
+	// chunkAlignment keeps copies on cache lines, and every number within one chunk.
+	chunkAlignment = 64
 )
 
 // A queue is a stream and the pinned memory through which its copies pass. One call has it at a time.
 type queue struct {
-	stream cuda.Stream // of the call in hand: own, or the caller's
-	own    cuda.Stream
-	stages []*stage // those in use come first, the oldest first of all
+	device driver.Device
+	stream driver.Stream // of the call in hand: own, or the caller's
+	own    driver.Stream
+	pinned []*pinnedBuffer // those in use come first, the oldest first of all
 	inUse  int
 }
 
-type stage struct {
-	memory   cuda.Pinned
+type pinnedBuffer struct {
+	memory   driver.Pinned
 	used     int
-	done     cuda.Event // recorded when the stage is full
+	done     driver.Event // recorded when the buffer is full
 	arrivals []arrival
 }
 
-// An arrival is a download that has yet to be copied out of its stage.
+// An arrival is a download that has yet to be copied out of its buffer.
 type arrival struct{ to, from []byte }
 
 // prepare chooses the stream for a call, and creates whatever the queue still lacks.
 func (q *queue) prepare(caller *caller) (err error) {
 	if q.own == 0 {
-		q.own, err = cuda.NewStream()
+		q.own, err = q.device.NewStream()
 	}
-	if q.stream = q.own; caller != nil {
+	q.stream = q.own
+	if caller != nil {
 		q.stream = caller.stream
 	}
-	for i := 0; i < bulkStages && err == nil; i++ {
-		err = q.prepareStage(i)
+	for i := 0; i < bulkPinned && err == nil; i++ {
+		err = q.pin(i)
 	}
 	q.inUse = 1
 	return err
 }
 
-func (q *queue) prepareStage(i int) (err error) {
-	if i == len(q.stages) {
-		q.stages = append(q.stages, new(stage))
+// pin creates whatever buffer i lacks.
+func (q *queue) pin(i int) (err error) {
+	if i == len(q.pinned) {
+		q.pinned = append(q.pinned, new(pinnedBuffer))
 	}
-	s := q.stages[i]
-	if s.memory.Len() == 0 {
-		s.memory, err = cuda.AllocPinned(stageSize)
+	b := q.pinned[i]
+	if len(b.memory.Bytes) == 0 {
+		b.memory, err = q.device.AllocPinned(pinnedSize)
 	}
-	if err == nil && s.done == 0 {
-		s.done, err = cuda.NewEvent()
+	if err == nil && b.done == 0 {
+		b.done, err = q.device.NewEvent()
 	}
 	return err
 }
 
-// current returns the stage that is being filled.
-func (q *queue) current() *stage { return q.stages[q.inUse-1] }
+// current returns the buffer that is being filled.
+func (q *queue) current() *pinnedBuffer { return q.pinned[q.inUse-1] }
 
 func (q *queue) destroy() (err error) {
 	if q.own != 0 {
-		err = q.own.Destroy()
+		err = q.device.DestroyStream(q.own)
 	}
-	for _, s := range q.stages {
-		if s.memory.Len() > 0 {
-			err = errors.Join(err, s.memory.Free())
+	for _, b := range q.pinned {
+		if len(b.memory.Bytes) > 0 {
+			err = errors.Join(err, q.device.FreePinned(b.memory))
 		}
-		if s.done != 0 {
-			err = errors.Join(err, s.done.Destroy())
+		if b.done != 0 {
+			err = errors.Join(err, q.device.DestroyEvent(b.done))
 		}
 	}
 	return err
 }
 
-// reserve returns pinned memory for as much of a copy of size bytes as it can, with at most a given number of stages in
-// use. That is a whole number of [stageAlignment] unless it is all.
-func (q *queue) reserve(size, most int) (cuda.Pinned, error) {
-	if q.current().used == stageSize {
+// reserve returns pinned memory for as much of a copy of size bytes as it can, with at most a given number of buffers in
+// use. That is a whole number of [chunkAlignment] unless it is all.
+func (q *queue) reserve(size, most int) (driver.Pinned, error) {
+	if q.current().used == pinnedSize {
 		if err := q.turn(most); err != nil {
-			return cuda.Pinned{}, err
+			return driver.Pinned{}, err
 		}
 	}
-	s := q.current()
-	memory := s.memory.Slice(s.used, min(s.used+size, stageSize))
-	s.used += ceilDiv(memory.Len(), stageAlignment) * stageAlignment
+	b := q.current()
+	memory := b.memory.Slice(b.used, min(b.used+size, pinnedSize))
+	b.used += ceilDiv(len(memory.Bytes), chunkAlignment) * chunkAlignment
 	return memory, nil
 }
 
-// stageAlignment keeps copies on cache lines, and any number in one piece.
-const stageAlignment = 64
-
-// turn leaves the current stage to the device and takes another, or else the oldest once the device has finished with it.
+// turn leaves the current buffer to the device and takes another, or else the oldest once the device has finished with it.
 func (q *queue) turn(most int) error {
-	if err := q.stream.Record(q.current().done); err != nil {
+	if err := q.device.Record(q.stream, q.current().done); err != nil {
 		return err
 	}
 	if q.inUse < most {
-		if err := q.prepareStage(q.inUse); err != nil {
+		if err := q.pin(q.inUse); err != nil {
 			return err
 		}
 		q.inUse++
 		return nil
 	}
-	oldest := q.stages[0]
-	if err := oldest.done.Synchronize(); err != nil {
+	oldest := q.pinned[0]
+	if err := q.device.SynchronizeEvent(oldest.done); err != nil {
 		return err
 	}
 	oldest.deliver()
-	copy(q.stages, q.stages[1:q.inUse])
-	q.stages[q.inUse-1] = oldest
+	copy(q.pinned, q.pinned[1:q.inUse])
+	q.pinned[q.inUse-1] = oldest
 	return nil
 }
 
 // wait returns when all the queued work is done and every download has arrived.
 func (q *queue) wait() error {
-	if err := q.stream.Synchronize(); err != nil {
+	if err := q.device.SynchronizeStream(q.stream); err != nil {
 		return err
 	}
-	for _, s := range q.stages {
-		s.deliver()
+	for _, b := range q.pinned {
+		b.deliver()
 	}
 	q.inUse = 1
 	return nil
@@ -138,22 +140,22 @@ func (q *queue) wait() error {
 
 // abandon waits for the queued work of a call that has failed, so that its memory can be reused.
 func (q *queue) abandon() {
-	_ = q.stream.Synchronize() // if this fails too, the context is lost and runs nothing more
-	for _, s := range q.stages {
-		s.reset()
+	_ = q.device.SynchronizeStream(q.stream) // if this fails too, the context is lost and runs nothing more
+	for _, b := range q.pinned {
+		b.reset()
 	}
 }
 
-func (s *stage) deliver() {
-	for _, a := range s.arrivals {
+func (b *pinnedBuffer) deliver() {
+	for _, a := range b.arrivals {
 		copy(a.to, a.from)
 	}
-	s.reset()
+	b.reset()
 }
 
-func (s *stage) reset() {
-	clear(s.arrivals)
-	s.used, s.arrivals = 0, s.arrivals[:0]
+func (b *pinnedBuffer) reset() {
+	clear(b.arrivals)
+	b.used, b.arrivals = 0, b.arrivals[:0]
 }
 
 // queues lends out up to maxQueues, the most recently used first, so that no more exist than have been needed at once.
@@ -166,7 +168,7 @@ type queues struct {
 func newQueues() *queues { return &queues{turns: make(chan struct{}, maxQueues)} }
 
 // get returns a queue that has yet to be prepared.
-func (qs *queues) get(ctx context.Context) (*queue, error) {
+func (qs *queues) get(ctx context.Context, device driver.Device) (*queue, error) {
 	select {
 	case qs.turns <- struct{}{}:
 	case <-ctx.Done():
@@ -175,7 +177,7 @@ func (qs *queues) get(ctx context.Context) (*queue, error) {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
 	if len(qs.idle) == 0 {
-		return new(queue), nil
+		return &queue{device: device}, nil
 	}
 	q := qs.idle[len(qs.idle)-1]
 	qs.idle = qs.idle[:len(qs.idle)-1]

@@ -3,9 +3,9 @@ package gpu
 import (
 	"math/bits"
 
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // Rank takes memory and time by the number of values, whatever their limit: each of many small parts may number a vast
@@ -44,18 +44,18 @@ func (m machine) sorted(values, valid reshape.Ints, limit int) reshape.Ints {
 	m.Compute(reshape.Mul, sides[0], values, valid)
 	sent := new(manifest)
 	for i, side := range sides {
-		sent.strands = append(sent.strands, kernels.Strand{
-			Shape:  kernels.ShapeFixed,
-			From:   kernels.Array{Values: kernels.In[uint8](addressOf(side.Buffer, 0)), Width: uint32(width)},
-			Values: kernels.Out[uint8](addressOf(sides[1-i].Buffer, 0)),
+		sent.strands = append(sent.strands, launch.Strand{
+			Shape:  launch.ShapeFixed,
+			From:   launch.Array{Values: launch.In[uint8](addressOf(side.Buffer, 0)), Width: uint32(width)},
+			Values: launch.Out[uint8](addressOf(sides[1-i].Buffer, 0)),
 		})
 	}
 	m.send(sent, 0)
 
-	pass, side := m.planPasses(n, kernels.MaxRadix, 1)[0], 0
-	for shift := 0; shift < bits.Len(uint(limit)); shift, side = shift+kernels.MaxDigitBits, 1-side {
-		m.compute(&kernels.ComputeArgs{Op: kernels.OpDigit, A: m.ints(sides[side])}, n, digits, reshape.Constant(shift, n))
-		m.route(m.givenRouter(addressOf(digits.Buffer, 0), kernels.MaxRadix), sent, pass, 0)
+	pass, side := m.planPasses(n, launch.MaxRadix, 1)[0], 0
+	for shift := 0; shift < bits.Len(uint(limit)); shift, side = shift+launch.MaxDigitBits, 1-side {
+		m.compute(&launch.ComputeArgs{Op: launch.OpDigit, A: m.ints(sides[side])}, n, digits, reshape.Constant(shift, n))
+		m.route(m.givenRouter(addressOf(digits.Buffer, 0), launch.MaxRadix), sent, pass, 0)
 		m.scan(pass, 0, 1)
 		args := sent.moveArgs(pass, side, side+1)
 		m.scatter(&args)

@@ -11,10 +11,11 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/sample"
-	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -67,7 +68,7 @@ func TestEachRouteKernel(t *testing.T) {
 		f.run("hash "+name, func(f fixture) { f.expectRoute(hashOf(host, 1<<31-1, keys...), resident, host) })
 
 		// About half of the boundaries are null. The others overflow the tree in shared memory in the last two.
-		const tree = 1 << kernels.TreeLevels
+		const tree = 1 << launch.TreeLevels
 		for i, boundaries := range pick([]int{0, 3 * tree}, 1, 255, 9*tree) {
 			f.run(fmt.Sprint("range ", name, " ", boundaries), func(f fixture) {
 				f.expectRoute(routing.Of(must(rangeOf(host, boundaries, i%2 == 1, keys...).Bind(host.Schema))), resident, host)
@@ -82,7 +83,7 @@ func TestEachRouteKernel(t *testing.T) {
 }
 
 func TestBoundariesAroundTheSizeOfTheTree(t *testing.T) {
-	const tree = 1 << kernels.TreeLevels
+	const tree = 1 << launch.TreeLevels
 	f := open(t)
 	host := batchOf(f.fixed(arrow.PrimitiveTypes.Uint64, tile))
 	host.Columns[0].Validity, host.Columns[0].Nulls = nil, 0
@@ -159,8 +160,8 @@ func TestIDsArePaddedWithZeros(t *testing.T) {
 		host := batchOf(f.fixed(arrow.PrimitiveTypes.Int64, rows))
 		ids := must(f.gpu.Route(f.ctx, hashOf(host, 1000, "c0"), f.upload(host)))
 		f.Cleanup(ids.Release)
-		padding := f.transfer(mem.Padded(4*rows)-4*rows, func(staged cuda.Pinned) error {
-			return cuda.Stream(0).CopyToHost(staged, cuda.DevicePtr(batch.Address(ids.Buffer)).Add(4*rows))
+		padding := f.transfer(mem.Padded(4*rows)-4*rows, func(pinned driver.Pinned) error {
+			return f.device.CopyToHost(0, pinned, cuda.DevicePtr(batch.Address(ids.Buffer)).Add(4*rows))
 		})
 		if !bytes.Equal(padding, make([]byte, len(padding))) {
 			t.Errorf("%d ids are followed by %x", rows, padding)

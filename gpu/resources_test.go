@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -100,7 +100,7 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 		// On a goroutine of its own, since a thread that cannot drop the context is not used again.
 		f.run(n, func(f fixture) {
 			simctl.CheckLeaks(f)
-			finish := simctl.FailCall(f, simctl.AnyCall, n, cuda.ErrLaunchFailed)
+			finish := simctl.FailCall(f, simctl.AnyCall, n, driver.ErrLaunchFailed)
 			var err error
 			if f.gpu, err = gpu.Open(0, 0); err == nil {
 				defer func() { f.check(f.gpu.Close()) }()
@@ -110,7 +110,7 @@ func TestEveryDriverCallFailingInTurn(t *testing.T) {
 				f.check(err)
 				return
 			}
-			f.expect(err, cuda.ErrLaunchFailed)
+			f.expect(err, driver.ErrLaunchFailed)
 			if f.gpu != nil {
 				f.check(f.roundTrip(f.ctx, plan, host, results))
 			}
@@ -128,9 +128,9 @@ func TestCloseReportsEveryFailedCall(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			g := must(gpu.Open(0, 0))
 			must(g.UploadIDs(t.Context(), batch.NewIDs([]uint32{0}, 1))).Release()
-			finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrInvalidValue)
+			finish := simctl.FailCall(t, simctl.AnyCall, n, driver.ErrInvalidValue)
 			err := g.Close()
-			if failed = finish(); failed != errors.Is(err, cuda.ErrInvalidValue) {
+			if failed = finish(); failed != errors.Is(err, driver.ErrInvalidValue) {
 				t.Errorf("call %d failed: %t; got error %v", n, failed, err)
 			}
 		})

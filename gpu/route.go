@@ -5,13 +5,12 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
@@ -39,38 +38,40 @@ func (g *gpu) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
 	return plan.Accepts(b.Schema)
 }
 
+type routeKernel = kernel[launch.RouteArgs]
+
 // A router is a route kernel, and all that it needs to know of where the ids come from.
 type router struct {
 	kernel     routeKernel
-	args       kernels.RouteArgs
-	keys       []kernels.Key
+	args       launch.RouteArgs
+	keys       []launch.Key
 	partitions int
 	blame      func(fault uint64) error // explains a fault that the kernel found
 }
 
 // route queues a router, whose keys m must hold. It stores the ids too, unless their address is 0.
-func (c *call) route(r router, m *manifest, pass kernels.Pass, ids cuda.DevicePtr) {
-	r.args.Pass, r.args.IDs = pass, kernels.Out[uint32](ids)
-	r.args.Keys, r.args.Fault = kernels.In[kernels.Key](m.at.keys), kernels.Out[uint64](m.at.fault)
-	launch(c, r.kernel, tileGrid(pass), &r.args)
+func (c *call) route(r router, m *manifest, pass launch.Pass, ids driver.DevicePtr) {
+	r.args.Pass, r.args.IDs = pass, launch.Out[uint32](ids)
+	r.args.Keys, r.args.Fault = launch.In[launch.Key](m.at.keys), launch.Out[uint64](m.at.fault)
+	r.kernel.launch(c, tileGrid(pass), &r.args)
 }
 
 // routeAlone stores the ids of some rows, and waits. It returns the fault of the first row that has one.
-func (c *call) routeAlone(r router, rows int, ids cuda.DevicePtr) error {
+func (c *call) routeAlone(r router, rows int, ids driver.DevicePtr) error {
 	m := &manifest{keys: r.keys}
 	c.send(m, 0)
 	c.route(r, m, tilesOf(rows), ids)
-	if c.receive(m) && m.fault != kernels.NoFault {
+	if c.receive(m) && m.fault != launch.NoFault {
 		return r.blame(m.fault)
 	}
 	return nil
 }
 
 // givenRouter takes the ids from device memory. The caller says whom to blame.
-func (c *call) givenRouter(ids cuda.DevicePtr, partitions int) router {
+func (c *call) givenRouter(ids driver.DevicePtr, partitions int) router {
 	return router{
-		kernel:     c.program.routes["route_given"],
-		args:       kernels.RouteArgs{Given: kernels.In[uint32](ids), Buckets: uint32(partitions)},
+		kernel:     routeGiven,
+		args:       launch.RouteArgs{Given: launch.In[uint32](ids), Buckets: uint32(partitions)},
 		partitions: partitions,
 	}
 }
@@ -93,15 +94,13 @@ func (c *call) planRouter(plan *routing.Plan, b *batch.Batch) router {
 func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
 	keys := c.listKeys(term, b)
 	r := router{
-		kernel: c.program.routes[kernelFor(term, keys.all)], keys: keys.all, partitions: term.Partitions, blame: keys.blame,
-		args: kernels.RouteArgs{KeyCount: uint32(len(keys.all)), Buckets: uint32(term.Buckets), First: term.First},
+		kernel: kernelFor(term, keys.all), keys: keys.all, partitions: term.Partitions, blame: keys.blame,
+		args: launch.RouteArgs{KeyCount: uint32(len(keys.all)), Buckets: uint32(term.Buckets), First: term.First},
 	}
 	if term.Kind == routing.ByHash {
 		r.args.Rule = ruleOf(term)
 	}
-	if threads := int(tilesOf(b.Rows).Tiles) * kernels.TileThreads; keys.depth > 0 {
-		r.args.Frames = kernels.Out[kernels.Frame](c.scratch(keys.depth * threads * int(unsafe.Sizeof(kernels.Frame{}))))
-	}
+	r.args.Frames = scratchOf[launch.Frame](c, keys.depth*int(tilesOf(b.Rows).Tiles)*launch.TileThreads)
 	if term.Table != nil {
 		if table := c.hold(term.Table, &c.borrowed); c.ok() {
 			r.args.Owners = table.owners
@@ -119,42 +118,33 @@ func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
 	return r
 }
 
-func ruleOf(term *routing.Term) kernels.Rule {
-	return kernels.Rule{
-		Function: kernels.Function(term.Function), Fold: kernels.Fold(term.Fold), Reduction: kernels.Reduction(term.Reduction),
+func ruleOf(term *routing.Term) launch.Rule {
+	return launch.Rule{
+		Function: launch.Enum[routing.Function](term.Function), Fold: launch.Enum[routing.Fold](term.Fold), Reduction: launch.Enum[routing.Reduction](term.Reduction),
 		Seed: term.Seed, Reciprocal: math.MaxUint64 / uint64(term.Buckets),
 		NullBytes: affixOf(term.NullBytes), NullBucket: term.NullBucket(), NullPartition: term.NullPartition,
 	}
 }
 
-func searchOf(term *routing.Term, first *kernels.Key) kernels.Search {
+func searchOf(term *routing.Term, first *launch.Key) launch.Search {
 	const prefixSize = 8
 	all, nulls := uint32(term.Buckets-1), first.Boundaries.Nulls
-	s := kernels.Search{Count: all - nulls, Nulls: kernels.Ties{Begin: all - nulls, End: all}, UpperInclusive: term.UpperInclusive}
+	s := launch.Search{Count: all - nulls, Nulls: launch.Ties{Begin: all - nulls, End: all}, UpperInclusive: term.UpperInclusive}
 	if first.NullsFirst {
-		s.First, s.Nulls = nulls, kernels.Ties{End: nulls}
+		s.First, s.Nulls = nulls, launch.Ties{End: nulls}
 	}
 	if first.Descending {
 		s.Flip = math.MaxUint64
 	}
-	s.Prefixes = first.Boundaries.Prefixes + kernels.In[uint64](s.First)*prefixSize
+	s.Prefixes = first.Boundaries.Prefixes + launch.In[uint64](s.First)*prefixSize
 	levels := uint32(max(bits.Len32(s.Count), 1))
-	s.Levels = min(levels, kernels.TreeLevels)
+	s.Levels = min(levels, launch.TreeLevels)
 	s.LevelsBelow = levels - s.Levels
 	return s
 }
 
-// routeKernels returns their names. Hashes and ranges have a kernel for each way of reading their keys.
-func routeKernels() []string {
-	names := []string{"route_given", "route_position", "route_slot", "route_rule_any"}
-	for _, rule := range []string{"route_hash", "route_range"} {
-		names = append(names, rule+"_word4", rule+"_word8", rule+"_string", rule+"_any")
-	}
-	return names
-}
-
-// kernelFor names the quickest kernel that can run a term.
-func kernelFor(term *routing.Term, keys []kernels.Key) string {
+// kernelFor names the quickest kernel that can run a term. Hashes and ranges have one for each way of reading keys.
+func kernelFor(term *routing.Term, keys []launch.Key) routeKernel {
 	switch {
 	case term.Kind == routing.ByPosition:
 		return "route_position"
@@ -184,13 +174,13 @@ func isCommon(key *routing.Key) bool {
 	}
 }
 
-func readerOf(keys []kernels.Key) string {
+func readerOf(keys []launch.Key) routeKernel {
 	k := &keys[0]
-	isNumber := k.Storage == kernels.ClassSigned || k.Storage == kernels.ClassUnsigned || k.Storage == kernels.ClassFloat
+	isNumber := k.Storage == launch.ClassSigned || k.Storage == launch.ClassUnsigned || k.Storage == launch.ClassFloat
 	switch {
 	case len(keys) > 1 || k.HopCount > 0 || k.Domain.Bounded || k.Domain.NotNull:
 		return "_any"
-	case k.Storage == kernels.ClassBytes:
+	case k.Storage == launch.ClassBytes:
 		return "_string"
 	case isNumber && k.Array.Width == 4:
 		return "_word4"

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // routeSlots stores the ids of a sparse plan, and returns the slots that they index.
-func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids cuda.DevicePtr) []int64 {
+func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids driver.DevicePtr) []int64 {
 	const labelSize = 8
 	if b.Rows == 0 {
 		return []int64{}
@@ -37,7 +37,7 @@ func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids cuda.DevicePtr
 }
 
 // numberSlots is routeSlots for one term, and a batch that has rows. It returns the fault of the first row that has one.
-func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids cuda.DevicePtr) (slots []int64, fault error) {
+func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids driver.DevicePtr) (slots []int64, fault error) {
 	places := c.scratch(b.Rows * idSize)
 	entries, fault := c.findSlots(term, b, places)
 	if fault != nil {
@@ -45,7 +45,7 @@ func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids cuda.DevicePt
 	}
 	for _, entry := range entries {
 		if entry != 0 {
-			slots = append(slots, int64(entry^kernels.NoSlot))
+			slots = append(slots, int64(entry^launch.NoSlot))
 		}
 	}
 	slices.SortFunc(slots, routing.CompareLabels)
@@ -53,7 +53,7 @@ func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids cuda.DevicePt
 	ranks := make([]uint32, len(entries))
 	for place, entry := range entries {
 		if entry != 0 {
-			rank, _ := slices.BinarySearchFunc(slots, int64(entry^kernels.NoSlot), routing.CompareLabels)
+			rank, _ := slices.BinarySearchFunc(slots, int64(entry^launch.NoSlot), routing.CompareLabels)
 			ranks[place] = uint32(rank)
 		}
 	}
@@ -63,15 +63,15 @@ func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids cuda.DevicePt
 }
 
 // findSlots returns a table of the batch's slots, and stores each row's place in it.
-func (c *call) findSlots(term *routing.Term, b *batch.Batch, places cuda.DevicePtr) (_ []uint64, fault error) {
+func (c *call) findSlots(term *routing.Term, b *batch.Batch, places driver.DevicePtr) (_ []uint64, fault error) {
 	const entrySize = 8
 	r := c.termRouter(term, b)
 	ample := min(bits.Len(uint(b.Rows))+1, 31) // room for a slot a row
 	for size := min(firstSlotBits, ample); c.ok(); size = min(size+4, ample) {
 		entries := make([]uint64, 1<<size+1)
 		table := c.scratch(len(entries) * entrySize)
-		r.args.Slots = kernels.Slots{
-			Entries: kernels.Out[uint64](table), Mask: 1<<size - 1, MostProbes: crowdedProbes, Months: uint32(term.Months),
+		r.args.Slots = launch.Slots{
+			Entries: launch.Out[uint64](table), Mask: 1<<size - 1, MostProbes: crowdedProbes, Months: uint32(term.Months),
 		}
 		if size == ample {
 			r.args.Slots.MostProbes = math.MaxUint32

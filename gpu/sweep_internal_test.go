@@ -28,7 +28,7 @@ func TestASweepsPanicIsTheErrorOfWhatFollows(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.giveBack = func(address cuda.DevicePtr) error {
-		t.Log(address.Free())
+		t.Log(g.device.Free(address))
 		panic("a bug")
 	}
 	p.sweep() // which finds the block idle

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 func (g *gpu) Hold(ctx context.Context, tables ...*routing.Table) (release func(), err error) {
@@ -34,8 +34,8 @@ type residentTable struct {
 
 	uploading sync.Mutex
 	memory    *buffer // nil until an upload has succeeded
-	columns   []kernels.Boundaries
-	owners    kernels.In[uint32]
+	columns   []launch.Boundaries
+	owners    launch.In[uint32]
 }
 
 // hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
@@ -86,16 +86,16 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 	memory.Retain()
 	t.memory = memory
 	if table.Owners != nil {
-		t.owners = kernels.In[uint32](addressOf(memory, owners))
+		t.owners = launch.In[uint32](addressOf(memory, owners))
 	}
 	for k, column := range table.Columns {
-		t.columns = append(t.columns, kernels.Boundaries{
-			Valid:      kernels.In[uint8](addressOf(memory, at[k].valid)),
-			Prefixes:   kernels.In[uint64](addressOf(memory, at[k].prefixes)),
-			Offsets:    kernels.In[uint64](addressOf(memory, at[k].offsets)),
-			Data:       kernels.In[uint8](addressOf(memory, at[k].data)),
+		t.columns = append(t.columns, launch.Boundaries{
+			Valid:      launch.In[uint8](addressOf(memory, at[k].valid)),
+			Prefixes:   launch.In[uint64](addressOf(memory, at[k].prefixes)),
+			Offsets:    launch.In[uint64](addressOf(memory, at[k].offsets)),
+			Data:       launch.In[uint8](addressOf(memory, at[k].data)),
 			DataSize:   uint64(len(column.Data)),
-			Shared:     kernels.In[uint8](addressOf(memory, at[k].shared)),
+			Shared:     launch.In[uint8](addressOf(memory, at[k].shared)),
 			SharedSize: uint64(len(column.Shared)),
 			Shift:      uint32(column.Shift),
 			Nulls:      countNulls(column.Valid),

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -22,7 +22,7 @@ func (g *gpu) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, error) 
 		return nil, err
 	}
 	return produce(ctx, g, func(c *call) *batch.Batch {
-		c.stages = bulkStages
+		c.mostPinned = bulkPinned
 		out := like(b, g)
 		for i := range b.Columns {
 			c.uploadColumn(&out.Columns[i], &b.Columns[i], b.Rows)
@@ -74,12 +74,12 @@ func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 		if whole := first == 0 && last == int64(len(values)); !whole && offsets.firstBadRow(len(values)) < 0 {
 			values, start = values[first:last], first
 		}
-		to.Offsets = c.uploadBuffer(offsets.data, func(piece []byte) { rebase(piece, from.Width, start) })
+		to.Offsets = c.uploadBuffer(offsets.data, func(chunk []byte) { rebase(chunk, from.Width, start) })
 		to.Values = c.uploadBuffer(values, nil)
 	}
 }
 
-func (c *call) uploadBuffer(data []byte, edit func(piece []byte)) *buffer {
+func (c *call) uploadBuffer(data []byte, edit func(chunk []byte)) *buffer {
 	b := c.output(len(data))
 	c.upload(b.address, data, edit)
 	return b
@@ -138,7 +138,7 @@ type downloader struct {
 }
 
 func newDownloader(c *call, allocator memory.Allocator, rows int) *downloader {
-	c.stages = bulkStages
+	c.mostPinned = bulkPinned
 	return &downloader{call: c, allocator: allocator, rows: rows}
 }
 
@@ -166,7 +166,7 @@ func (d *downloader) newBuffer(size int) *memory.Buffer {
 	return b
 }
 
-func (d *downloader) bytes(from cuda.DevicePtr, size int) *memory.Buffer {
+func (d *downloader) bytes(from driver.DevicePtr, size int) *memory.Buffer {
 	b := d.newBuffer(size)
 	d.download(b.Bytes(), from)
 	return b
@@ -217,7 +217,7 @@ func (g *gpu) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error)
 		return nil, err
 	}
 	return produce(ctx, g, func(c *call) *batch.IDs {
-		c.stages = bulkStages
+		c.mostPinned = bulkPinned
 		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
 		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Plan: ids.Plan, Slots: ids.Slots}
 	})
@@ -268,6 +268,6 @@ func (c *call) copyBuffer(from batch.Buffer) *buffer {
 	} else {
 		c.zero(to.address.Add(size), mem.Padded(size)-size)
 	}
-	c.enqueue(func(s cuda.Stream) error { return s.Copy(to.address, addressOf(from, 0), size) })
+	c.enqueue(func(s driver.Stream) error { return c.device.Copy(s, to.address, addressOf(from, 0), size) })
 	return to
 }

@@ -1,4 +1,4 @@
-// Code generated from args.go by genheader. DO NOT EDIT.
+// Code generated from internal/launch by genheader. DO NOT EDIT.
 // clang-format off
 #pragma once
 
@@ -54,6 +54,7 @@ enum Cause : u32 {
   kCauseAbove = 3,
   kCauseUnowned = 4,
 };
+constexpr u32 kCauseValues = 5;
 
 enum Class : u32 {
   kClassNull = 0,
@@ -69,6 +70,25 @@ enum Class : u32 {
   kClassListView = 10,
   kClassFixedList = 11,
 };
+constexpr u32 kClassValues = 12;
+constexpr auto kNullSalt = 2654435769u;
+constexpr auto kNoOwner = 4294967295u;
+
+struct Affix {
+  u32 bytes;
+  u32 size;
+};
+static_assert(sizeof(Affix) == 8);
+static_assert(offsetof(Affix, bytes) == 0);
+static_assert(offsetof(Affix, size) == 4);
+
+struct Int128 {
+  u64 lo;
+  u64 hi;
+};
+static_assert(sizeof(Int128) == 16);
+static_assert(offsetof(Int128, lo) == 0);
+static_assert(offsetof(Int128, hi) == 8);
 
 enum Form : u32 {
   kAsStored = 0,
@@ -93,48 +113,7 @@ enum Form : u32 {
   kAsClock = 19,
   kAsDateAndClock = 20,
 };
-
-enum Function : u32 {
-  kMurmur3 = 0,
-  kSparkMurmur3 = 1,
-  kMurmur2 = 2,
-  kCRC32 = 3,
-  kFNV1a = 4,
-  kRowIDBits = 5,
-};
-
-enum Fold : u32 {
-  kChain = 0,
-  kChainValues = 1,
-  kCombine = 2,
-  kCombineWithSeed = 3,
-  kJoin = 4,
-};
-
-enum Reduction : u32 {
-  kScale = 0,
-  kModulo = 1,
-  kSignedModulo = 2,
-  kMaskedModulo = 3,
-};
-constexpr auto kNullSalt = 2654435769u;
-constexpr auto kNoOwner = 4294967295u;
-
-struct Int128 {
-  u64 lo;
-  u64 hi;
-};
-static_assert(sizeof(Int128) == 16);
-static_assert(offsetof(Int128, lo) == 0);
-static_assert(offsetof(Int128, hi) == 8);
-
-struct Affix {
-  u32 bytes;
-  u32 size;
-};
-static_assert(sizeof(Affix) == 8);
-static_assert(offsetof(Affix, bytes) == 0);
-static_assert(offsetof(Affix, size) == 4);
+constexpr u32 kFormValues = 21;
 
 struct Encoding {
   i64 divisor;
@@ -169,6 +148,33 @@ static_assert(offsetof(Domain, min) == 0);
 static_assert(offsetof(Domain, max) == 16);
 static_assert(offsetof(Domain, bounded) == 32);
 static_assert(offsetof(Domain, not_null) == 33);
+
+enum Function : u32 {
+  kMurmur3 = 0,
+  kSparkMurmur3 = 1,
+  kMurmur2 = 2,
+  kCRC32 = 3,
+  kFNV1a = 4,
+  kRowIDBits = 5,
+};
+constexpr u32 kFunctionValues = 6;
+
+enum Fold : u32 {
+  kChain = 0,
+  kChainValues = 1,
+  kCombine = 2,
+  kCombineWithSeed = 3,
+  kJoin = 4,
+};
+constexpr u32 kFoldValues = 5;
+
+enum Reduction : u32 {
+  kScale = 0,
+  kModulo = 1,
+  kSignedModulo = 2,
+  kMaskedModulo = 3,
+};
+constexpr u32 kReductionValues = 4;
 
 struct Rule {
   u64 reciprocal;
@@ -375,6 +381,7 @@ enum Shape : u32 {
   kShapeStrings = 2,
   kShapeRowNumbers = 3,
 };
+constexpr u32 kShapeValues = 4;
 
 struct Strand {
   Array from;
@@ -519,6 +526,7 @@ enum Op : u32 {
   kOpSelect = 8,
   kOpDigit = 9,
 };
+constexpr u32 kOpValues = 10;
 
 struct ComputeArgs {
   Ints dst;
@@ -655,6 +663,7 @@ enum Chore : u8 {
   kChoreCheck = 3,
   kChoreCheckTight = 4,
 };
+constexpr u32 kChoreValues = 5;
 
 struct Stretch {
   const u8* from;

@@ -1,4 +1,4 @@
-// Every kernel, in one translation unit. kernels.go says how they fit together, and args.go what they take.
+// Every kernel, in one translation unit. README.md says how they fit together, and internal/launch what they take.
 #include "move/copy_long.cuh"
 #include "move/find_offsets.cuh"
 #include "move/prepare.cuh"

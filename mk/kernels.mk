@@ -1,9 +1,10 @@
-# The kernels' generated files: args.h from args.go, and cleave.ptx from cleave.cu. Both are committed.
+# The kernels' generated files: args.h from internal/launch, and cleave.ptx from cleave.cu. Both are committed.
 # The targets need the CUDA tools of tools.mk.
 
 kernels_out := build/kernels
 kernels_archs := sm_75 sm_80 sm_90
-kernels_header := go run ./kernels/internal/genheader kernels/args.go
+kernels_args := internal/launch/args.go
+kernels_header := go run ./kernels/internal/genheader $(kernels_args)
 kernels_nvcc = $(NVCC) -std=c++17 -O3 -arch=compute_75 -Werror all-warnings -ptx kernels/cleave.cu
 
 .PHONY: ptx check-ptx

@@ -37,13 +37,13 @@ build/kit/cub-sort: $(kit_dir)/cub_sort.cu $(NVCC)
 
 # A copy of the kernels with another tile shape, in a folder that Go ignores, and the overlay that makes Go use it.
 kit_copy = $(@D)/_copy/kernels
-build/kit/%/overlay.json: $(wildcard kernels/*.go kernels/*.cu kernels/*/*.cuh) $(NVCC)
-	rm -rf $(@D) && mkdir -p $(kit_copy) && cp -r kernels/* $(kit_copy)
+build/kit/%/overlay.json: internal/launch/args.go $(wildcard kernels/*.go kernels/*.h kernels/*.cu kernels/*/*.cuh) $(NVCC)
+	rm -rf $(@D) && mkdir -p $(kit_copy) && cp -r kernels/* $< $(kit_copy)
 	sed -i -E -e 's/^(\tTileThreads += )[0-9]+/\1$(word 1,$(subst x, ,$*))/' \
 		-e 's/^(\tRowsPerThread += )[0-9]+/\1$(word 2,$(subst x, ,$*))/' $(kit_copy)/args.go
 	go run ./kernels/internal/genheader $(kit_copy)/args.go >$(kit_copy)/args.h
 	cd $(kit_copy)/.. && $(kernels_nvcc) -o kernels/cleave.ptx
-	echo '{"Replace": {"kernels/args.go": "$(kit_copy)/args.go", "kernels/cleave.ptx": "$(kit_copy)/cleave.ptx"}}' >$@
+	echo '{"Replace": {"$<": "$(kit_copy)/args.go", "kernels/cleave.ptx": "$(kit_copy)/cleave.ptx"}}' >$@
 
 # The test driver with those kernels.
 build/kit/%/libcuda.so.1: build/kit/%/overlay.json build/sim/libcuda.so.1

@@ -14,6 +14,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/scheme"
@@ -95,9 +96,9 @@ func TestDriverCallsFailingInTurn(t *testing.T) {
 				c := trial{options: shuffle.Options{Engine: openEngine(t, cleave.GPU)}, upload: places[place]}
 				c.records = inBatches(record, 100)
 				stage := newStage(t, hashInto(2), record.Schema(), c.options)
-				finish := simctl.FailCall(t, simctl.AnyCall, n, cuda.ErrLaunchFailed)
+				finish := simctl.FailCall(t, simctl.AnyCall, n, driver.ErrLaunchFailed)
 				stats, err := stage.Run(context.Background(), c.stream(t), discard)
-				if failed = finish(); !errors.Is(err, cuda.ErrLaunchFailed) && (err != nil || stats.Rows != 300) {
+				if failed = finish(); !errors.Is(err, driver.ErrLaunchFailed) && (err != nil || stats.Rows != 300) {
 					t.Errorf("%d rows, %v", stats.Rows, err)
 				}
 			})
@@ -212,7 +213,7 @@ type moody struct {
 func (m *moody) Allocate(size int, stream cuda.Stream) (cuda.DevicePtr, error) {
 	if m.refuses {
 		m.refuses = false
-		return 0, cuda.ErrOutOfMemory
+		return 0, driver.ErrOutOfMemory
 	}
 	return m.deviceMeter.Allocate(size, stream)
 }
@@ -244,7 +245,7 @@ func TestSkewedResidentRowsKeepTheirOrder(t *testing.T) {
 
 // deviceMeter is an allocator that knows how much it has lent, and the most.
 type deviceMeter struct {
-	device     *cuda.Device
+	device     driver.Device
 	lent, peak atomic.Int64
 }
 
@@ -252,12 +253,12 @@ func newDeviceMeter(t *testing.T) *deviceMeter { return &deviceMeter{device: sim
 
 func (m *deviceMeter) Allocate(size int, _ cuda.Stream) (cuda.DevicePtr, error) {
 	m.peak.Store(max(m.peak.Load(), m.lent.Add(int64(size))))
-	return cuda.Alloc(size)
+	return m.device.Alloc(size)
 }
 
 func (m *deviceMeter) Free(address cuda.DevicePtr, size int, _ cuda.Stream) {
 	m.lent.Add(-int64(size))
-	if err := m.device.Do(address.Free); err != nil {
+	if err := m.device.Do(func() error { return m.device.Free(address) }); err != nil {
 		panic(err)
 	}
 }

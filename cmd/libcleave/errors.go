@@ -14,8 +14,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -30,7 +30,7 @@ var codes = []struct {
 	code   C.cleave_code
 	causes []error
 }{
-	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, cuda.ErrOutOfMemory}},
+	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, driver.ErrOutOfMemory}},
 	{C.CLEAVE_ERR_DEVICE, []error{cleave.ErrNoGPU, batch.ErrDevice}},
 	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument}},
 	{C.CLEAVE_ERR_STREAM, []error{errStream}},
@@ -46,7 +46,7 @@ func codeOf(err error) C.cleave_code {
 			return entry.code
 		}
 	}
-	if _, ok := errors.AsType[cuda.Result](err); ok {
+	if _, ok := errors.AsType[driver.Result](err); ok {
 		return C.CLEAVE_ERR_DEVICE
 	}
 	return C.CLEAVE_ERR_INTERNAL

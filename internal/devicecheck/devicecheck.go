@@ -18,9 +18,9 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -36,7 +36,7 @@ type trial struct {
 }
 
 const (
-	manyRows = kernels.TileRows + 105 // a whole tile and a short one, for which kernels have different code
+	manyRows = launch.TileRows + 105 // a whole tile and a short one, for which kernels have different code
 	fewRows  = 75
 )
 
@@ -78,7 +78,7 @@ func trials() (all []trial, err error) {
 		{scheme: scheme.Composed{months, hash("", 7, "small")}, columns: "day small", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 3}, columns: "long list", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 2}, columns: "number text flag", rows: manyRows, packed: true},
-		{scheme: hash("", kernels.MaxRadix+1, "text"), columns: "text flag", rows: fewRows, packed: true},
+		{scheme: hash("", launch.MaxRadix+1, "text"), columns: "text flag", rows: fewRows, packed: true},
 		{scheme: scheme.RoundRobin{Partitions: 1}, columns: "view", rows: fewRows, packed: true},
 	}
 	return all, err
@@ -210,7 +210,7 @@ func knownRows() arrow.RecordBatch {
 		builder.Field(4).(*array.StringBuilder).Append(text)
 		builder.Field(6).(*array.StringViewBuilder).Append(text)
 		if i == 1 {
-			text = strings.Repeat(text, kernels.LongTileBytes/len(text)+1)
+			text = strings.Repeat(text, launch.LongTileBytes/len(text)+1)
 		}
 		builder.Field(5).(*array.StringBuilder).Append(text)
 		list := builder.Field(7).(*array.ListBuilder)

@@ -1,4 +1,4 @@
-// Pieces for one block. All of its threads must call each one together.
+// Steps for one block. All of its threads must call each one together.
 #pragma once
 
 #include "warp.cuh"

@@ -27,7 +27,7 @@ struct Buffer {
   }
 };
 
-// A run of bytes within a buffer.
+// A span of bytes within a buffer.
 struct Bytes {
   Buffer buffer;
   u64 start, size;

@@ -1,4 +1,4 @@
-// Pieces for one warp. All 32 of its lanes must call each one together.
+// Steps for one warp. All 32 of its lanes must call each one together.
 #pragma once
 
 #include "thread.cuh"

@@ -21,13 +21,13 @@ DEVICE u64 size_in(const MoveArgs& args, u32 plane, u32 body) {
 }
 
 // The bytes that a strand has in one body.
-struct Share {
+struct Portion {
   u64 offsets = 0, values = 0;
 
   DEVICE u64 padded_size() const { return padded(offsets) + padded(values); }
 };
 
-DEVICE Share share_of(const MoveArgs& args, const Strand& strand, u32 body, u64 rows) {
+DEVICE Portion portion_of(const MoveArgs& args, const Strand& strand, u32 body, u64 rows) {
   if (rows == 0 && body < args.bodies.partitions) return {};
   if (strand.shape == kShapeFixed) return {0, rows * strand.from.width};
   const u64 measured = size_in(args, strand.plane, body);  // bytes, nulls, or for a column's bits its rows
@@ -39,7 +39,7 @@ DEVICE u64 body_size(const MoveArgs& args, u32 body) {
   const u64 rows = size_in(args, 0, body);
   u64 size = 0;
 #pragma unroll 4
-  for (u32 s = 0; s < args.strand_count; s++) size += share_of(args, args.strands[s], body, rows).padded_size();
+  for (u32 s = 0; s < args.strand_count; s++) size += portion_of(args, args.strands[s], body, rows).padded_size();
   return size;
 }
 
@@ -67,20 +67,20 @@ DEVICE void clear_last_line(u8* buffer, u64 size) {
 }
 
 // Gives a strand its places in a body from byte `at` on, and writes the bytes that no row will.
-DEVICE void place_strand(const MoveArgs& args, const Strand& strand, u32 body, u64 at, const Share& share) {
+DEVICE void place_strand(const MoveArgs& args, const Strand& strand, u32 body, u64 at, const Portion& portion) {
   const u64 first_row = load(starts_of(args.bodies, 0) + body), width = strand.from.width;
   u8* buffer = args.bodies.memory + at;
   u64* places = as<u64>(strand.values);
-  clear_last_line(buffer, share.offsets);
-  clear_last_line(buffer + padded(share.offsets), share.values);
+  clear_last_line(buffer, portion.offsets);
+  clear_last_line(buffer + padded(portion.offsets), portion.values);
   if (strand.shape == kShapeBits) {
-    places[body] = share.values ? 8 * at - first_row : kNoPlace;
+    places[body] = portion.values ? 8 * at - first_row : kNoPlace;
   } else if (strand.shape == kShapeFixed) {
     places[body] = at - first_row * width;
   } else {
     as<u64>(strand.offsets)[body] = at - first_row * width;
-    places[body] = at + padded(share.offsets);
-    if (share.offsets) write_offset(buffer + share.offsets - width, width, 0, share.values);
+    places[body] = at + padded(portion.offsets);
+    if (portion.offsets) write_offset(buffer + portion.offsets - width, width, 0, portion.values);
   }
 }
 
@@ -104,11 +104,11 @@ extern "C" __global__ void __launch_bounds__(kStrideThreads) place_buffers(const
     for (u32 first = 0; first < args.strand_count; first += kWarpLanes) {
       const bool real = first + this_lane() < args.strand_count;
       const Strand& strand = args.strands[real ? first + this_lane() : 0];
-      const Share share = real ? share_of(args, strand, body, rows) : Share{};
-      end += warp_inclusive_sum(share.padded_size());
-      const u64 at = end - share.padded_size();
-      if (real) place_strand(args, strand, body, at, share);
-      clear_bitmaps(bodies.memory, at, strand.shape == kShapeBits ? share.values : 0);
+      const Portion portion = real ? portion_of(args, strand, body, rows) : Portion{};
+      end += warp_inclusive_sum(portion.padded_size());
+      const u64 at = end - portion.padded_size();
+      if (real) place_strand(args, strand, body, at, portion);
+      clear_bitmaps(bodies.memory, at, strand.shape == kShapeBits ? portion.values : 0);
       end = __shfl_sync(kAllLanes, end, kWarpLanes - 1);
     }
   }

@@ -1,5 +1,5 @@
 // Copying the bytes of long strings, whose offsets scatter has moved. The work is dealt out by the byte of output, so
-// that even one huge value is shared among all the multiprocessors.
+// that even one huge value is divided among all the multiprocessors.
 #pragma once
 
 #include "bodies.cuh"

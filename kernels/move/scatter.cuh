@@ -8,11 +8,11 @@ extern __shared__ __align__(16) unsigned char dynamic_shared[];
 #endif
 
 struct ScatterSpace {
-  union {  // the stage: whoever uses it passes a barrier first
+  union {  // the buffer: whoever uses it passes a barrier first
     WarpCounters counters;
     u64 values[kTileRows];
     ShortStrings short_strings;
-    StringLayout<u64> long_strings;
+    LaidStrings<u64> long_strings;
   };
   SumSpace sums;
   Ranking ranking;
@@ -24,7 +24,7 @@ template <class Target>
 DEVICE void scatter_tile(const MoveArgs& args) {
   auto& space = *reinterpret_cast<ScatterSpace*>(dynamic_shared);
   const Target target = {args, space.ranking};
-  const OwnSlots slots = rank_tile(args, space.counters, space.sums, space.ranking);
+  const OwnSpots spots = rank_tile(args, space.counters, space.sums, space.ranking);
 
   for (u32 s = 0; s < args.strand_count; s++) {
     // The hot cases copy the strand, or it would be reloaded after every store. One copy for all would spill.
@@ -34,17 +34,17 @@ DEVICE void scatter_tile(const MoveArgs& args) {
         move_bits(target, Strand{strand});
         break;
       case kShapeFixed:
-        move_fixed(target, Strand{strand}, slots, space.values);
+        move_fixed(target, Strand{strand}, spots, space.values);
         break;
       case kShapeRowNumbers:
-        move_row_numbers({args, space.ranking}, Strand{strand}, slots, space.values);
+        move_row_numbers({args, space.ranking}, Strand{strand}, spots, space.values);
         break;
       case kShapeStrings:
         if (load(args.fault) != kNoFault) break;  // the offsets may lead anywhere
         if (args.tallies[strand.plane].is_long) {
           move_long_strings(target, strand, space.long_strings, space.sums);
         } else {
-          move_short_strings(target, Strand{strand}, slots, space.short_strings, space.sums);
+          move_short_strings(target, Strand{strand}, spots, space.short_strings, space.sums);
         }
         break;
     }

@@ -1,4 +1,4 @@
-// Where a ranked tile's rows go. A target gives each slot the array in which its output row counts.
+// Where a ranked tile's rows go. A target gives each spot the array in which its output row counts.
 #pragma once
 
 #include "bodies.cuh"
@@ -12,8 +12,8 @@ struct OneBatch {
   DEVICE u8* array(u8* output, u32) const { return output; }
   DEVICE u64 first_byte(u32, u32) const { return 0; }
 
-  DEVICE void set_bit(u8* output, u32 slot, bool set) const {
-    warp_set_bits(as<u32>(output), ranking.output_row(slot), set);
+  DEVICE void set_bit(u8* output, u32 spot, bool set) const {
+    warp_set_bits(as<u32>(output), ranking.output_row(spot), set);
   }
 
   // The first tile's block fills an output from `size` bytes up to its padded size with zeros.
@@ -33,19 +33,19 @@ struct ManyBodies {
   const MoveArgs& args;
   const Ranking& ranking;
 
-  DEVICE u32 partition(u32 slot) const {
-    const Ranking::Occupant occupant = ranking.occupants[slot];
+  DEVICE u32 partition(u32 spot) const {
+    const Ranking::Occupant occupant = ranking.occupants[spot];
     return args.bodies.ids ? load(args.bodies.ids + clamped_position(args.pass, occupant.index)) : occupant.digit;
   }
 
-  DEVICE u8* array(const u8* places, u32 slot) const { return placed(args.bodies, places, partition(slot)); }
+  DEVICE u8* array(const u8* places, u32 spot) const { return placed(args.bodies, places, partition(spot)); }
 
-  // Returns the bytes that a plane has in the partitions before a slot's.
-  DEVICE u64 first_byte(u32 plane, u32 slot) const { return load(starts_of(args.bodies, plane) + partition(slot)); }
+  // Returns the bytes that a plane has in the partitions before a spot's.
+  DEVICE u64 first_byte(u32 plane, u32 spot) const { return load(starts_of(args.bodies, plane) + partition(spot)); }
 
-  DEVICE void set_bit(const u8* places, u32 slot, bool set) const {
-    const u64 place = load(as<u64>(places) + partition(slot));
-    warp_set_bits(as<u32>(args.bodies.memory), place + ranking.output_row(slot), set && place != kNoPlace);
+  DEVICE void set_bit(const u8* places, u32 spot, bool set) const {
+    const u64 place = load(as<u64>(places) + partition(spot));
+    warp_set_bits(as<u32>(args.bodies.memory), place + ranking.output_row(spot), set && place != kNoPlace);
   }
 
   DEVICE void pad(u8*, u64) const {}

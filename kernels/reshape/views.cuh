@@ -37,19 +37,19 @@ extern "C" __global__ void __launch_bounds__(kStrideThreads) measure_views(const
 // Four threads take each row: one word of its view each, and every fourth byte of its string.
 extern "C" __global__ void __launch_bounds__(kStrideThreads) copy_views(const __grid_constant__ ViewsArgs args) {
   if (is_halted(args.guard)) return;
-  const u32 part = threadIdx.x % 4;
+  const u32 word = threadIdx.x % 4;
   for (u64 i = grid_thread() / 4; i < args.rows.len; i += grid_threads() / 4) {
     const ViewedColumn& column = column_of(args, i);
     View view = read_view(column, element(args.rows, i));
     if (view.is_long()) {
       const u8* from = args.buffers[column.first_buffer + view.buffer].bytes + view.offset;
       const u64 start = element(args.sizes, i) - view.size;
-      for (u32 at = part; at < view.size; at += 4) args.dst_data[start + at] = load(from + at);
+      for (u32 at = word; at < view.size; at += 4) args.dst_data[start + at] = load(from + at);
       view.buffer = 0, view.offset = start + element(args.shifts, i);
     }
-    args.dst_views[4 * i + part] = part == 0   ? view.size
-                                   : part == 1 ? view.prefix
-                                   : part == 2 ? view.buffer
+    args.dst_views[4 * i + word] = word == 0   ? view.size
+                                   : word == 1 ? view.prefix
+                                   : word == 2 ? view.buffer
                                                : view.offset;
   }
 }

@@ -4,7 +4,9 @@
 #include "forms.cuh"
 #include "functions.cuh"
 
-// The folds of package scheme.
+static_assert(kFoldValues == 5, "Folder and OneMurmur must handle the new fold");
+
+// The folds of package routing.
 class Folder {
  public:
   DEVICE explicit Folder(const Rule& rule) : rule_(rule), digest_(rule.function, rule.seed, 0), hash_(rule.seed) {}
@@ -27,7 +29,7 @@ class Folder {
   DEVICE u64 result() const { return rule_.fold == kJoin ? digest_.finish() : hash_; }
 
  private:
-  // Its one loop keeps the code of the functions from being copied for each part.
+  // Its one loop keeps the code of the functions from being copied for the head, the body and the suffix.
   DEVICE void put(Encoded& bytes, const Encoding& encoding, bool null) {
 #pragma unroll 1
     for (bool last = false; !last;) {

@@ -1,7 +1,9 @@
-// Every encoding of package scheme, as one type, so that a single copy of the code that hashes serves them all.
+// Every encoding of package routing, as one type, so that a single copy of the code that hashes serves them all.
 #pragma once
 
 #include "encode.cuh"
+
+static_assert(kFormValues == 21, "encode_any must handle the new form");
 
 // Up to 40 bytes, in registers. It is written from its end and read from its start, as neither needs an index.
 struct Head {

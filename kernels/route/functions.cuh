@@ -1,7 +1,10 @@
-// The hash functions of package scheme, and its reductions.
+// The hash functions of package routing, and its reductions.
 #pragma once
 
 #include "encode.cuh"
+
+static_assert(kFunctionValues == 6, "Digest must handle the new function");
+static_assert(kReductionValues == 4, "reduce must handle the new reduction");
 
 // A function over 4-byte blocks has start, absorb for each whole block, and finish, which takes the bytes left over.
 

@@ -37,7 +37,7 @@ inline __device__ __noinline__ i64 floor_divide(i64 value, i64 divisor) {
   return value / divisor - (value % divisor < 0);
 }
 
-// Returns the word of an integer, as package scheme defines it.
+// Returns the word of an integer, as package routing defines it.
 template <class Words>
 DEVICE Words word_of(const Encoding& encoding, Words integers) {
   if (encoding.multiplier.lo != 1) integers = map(integers, [&](u64 n) { return n * encoding.multiplier.lo; });

@@ -1,4 +1,4 @@
-// Comparing a value with a boundary. The prefixes are those that scheme.Table defines.
+// Comparing a value with a boundary. The prefixes are those that routing.Table defines.
 #pragma once
 
 #include "keys.cuh"

@@ -1,5 +1,6 @@
 // Placing a row by time. Which slots a batch holds is not known beforehand, so each row enters its slot in a hash
-// table, and takes its place there as its id. The host then ranks the slots, and route_given turns places into ranks.
+// table, and takes the number of its cell as its id. The host then ranks the slots, and route_given turns cells into
+// ranks.
 #pragma once
 
 #include "values.cuh"

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/scheme"
@@ -100,7 +100,7 @@ func TestReshapingWithEveryDriverCallFailing(t *testing.T) {
 			return
 		}
 		fail := func(n int, step func(context.Context)) bool {
-			finish, done := simctl.FailCall(s, simctl.AnyCall, n, cuda.ErrLaunchFailed), make(chan struct{})
+			finish, done := simctl.FailCall(s, simctl.AnyCall, n, driver.ErrLaunchFailed), make(chan struct{})
 			go func() { // since a thread that cannot drop the context is not used again
 				defer close(done)
 				step(s.Context())
@@ -113,9 +113,9 @@ func TestReshapingWithEveryDriverCallFailing(t *testing.T) {
 			stride = 7
 		}
 		for _, dataType := range arrowgen.OtherTypes {
-			s.journey(fail, cuda.ErrLaunchFailed, 11*stride, dataType)
+			s.journey(fail, driver.ErrLaunchFailed, 11*stride, dataType)
 		}
-		s.journey(fail, cuda.ErrLaunchFailed, stride, utf8)
-		s.journey(fail, cuda.ErrLaunchFailed, stride, arrow.ListOf(&arrow.DictionaryType{IndexType: int8s, ValueType: int8s}))
+		s.journey(fail, driver.ErrLaunchFailed, stride, utf8)
+		s.journey(fail, driver.ErrLaunchFailed, stride, arrow.ListOf(&arrow.DictionaryType{IndexType: int8s, ValueType: int8s}))
 	})
 }

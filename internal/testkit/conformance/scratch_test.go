@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reference"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -37,7 +38,7 @@ func onHeap(call func(context.Context)) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-func onDevice(device *cuda.Device) meter {
+func onDevice(device driver.Device) meter {
 	return func(call func(context.Context)) int {
 		counter := &peakCounter{device: device}
 		call(cleave.OnStream(context.Background(), 0, counter))
@@ -46,19 +47,19 @@ func onDevice(device *cuda.Device) meter {
 }
 
 type peakCounter struct {
-	device     *cuda.Device
+	device     driver.Device
 	live, peak int
 }
 
 func (c *peakCounter) Allocate(size int, _ cuda.Stream) (cuda.DevicePtr, error) {
 	c.live += size
 	c.peak = max(c.peak, c.live)
-	return cuda.Alloc(size)
+	return c.device.Alloc(size)
 }
 
 func (c *peakCounter) Free(address cuda.DevicePtr, size int, _ cuda.Stream) {
 	c.live -= size
-	if err := c.device.Do(address.Free); err != nil {
+	if err := c.device.Do(func() error { return c.device.Free(address) }); err != nil {
 		panic(err)
 	}
 }

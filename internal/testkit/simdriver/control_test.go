@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
 func TestNameSaysSimulated(t *testing.T) {
-	if name := simctl.OpenDevice(t).Name; strings.Contains(name, "simulated") != simctl.Simulated() {
+	if name := simctl.OpenDevice(t).Properties().Name; strings.Contains(name, "simulated") != simctl.Simulated() {
 		t.Errorf("the device is %q, and Simulated says %t", name, simctl.Simulated())
 	}
 }
@@ -22,25 +22,25 @@ func TestMemorySize(t *testing.T) {
 		if free, total, err := r.Device.MemoryInfo(); free != 400 || total != 1000 || err != nil {
 			t.Errorf("%d of %d bytes are free (%v)", free, total, err)
 		}
-		_, err := cuda.Alloc(401)
-		r.Expect(err, cuda.ErrOutOfMemory)
+		_, err := r.Device.Alloc(401)
+		r.Expect(err, driver.ErrOutOfMemory)
 		r.Alloc(400)
 	})
 }
 
 func TestFailCall(t *testing.T) {
 	rig.Run(t, simctl.OpenSimulated(t), func(r rig.Rig) {
-		finish := simctl.FailCall(t, "cuMemAlloc_v2", 2, cuda.ErrOutOfMemory)
+		finish := simctl.FailCall(t, "cuMemAlloc_v2", 2, driver.ErrOutOfMemory)
 		r.Alloc(1)
 		r.Pin(1)
-		_, err := cuda.Alloc(1)
-		r.Expect(err, cuda.ErrOutOfMemory)
+		_, err := r.Device.Alloc(1)
+		r.Expect(err, driver.ErrOutOfMemory)
 		r.Alloc(1)
 		if !finish() {
 			t.Error("finish denies a failure that happened")
 		}
 
-		finish = simctl.FailCall(t, simctl.AnyCall, 2, cuda.ErrOutOfMemory)
+		finish = simctl.FailCall(t, simctl.AnyCall, 2, driver.ErrOutOfMemory)
 		r.Pin(1)
 		if finish() {
 			t.Error("finish claims a failure that did not happen")
@@ -92,7 +92,7 @@ func TestClosingTheDeviceHidesNoLeak(t *testing.T) {
 		simctl.CheckLeaks(&leaky)
 		r := rig.Rig{TB: t, Device: simctl.OpenSimulated(t)}
 		r.Check(r.Device.Do(func() error {
-			_, err := cuda.Alloc(1)
+			_, err := r.Device.Alloc(1)
 			return err
 		}))
 	})

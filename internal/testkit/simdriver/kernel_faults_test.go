@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
@@ -42,19 +43,19 @@ var plantedFaults = []plantedFault{
 	{kernel: "rank_by_atomics"},
 	{kernel: "shuffle_from_outside_mask"},
 
-	{kernel: "write_one_past_end", err: cuda.ErrIllegalAddress, report: "just outside", sanitizer: "WRITE of size 4"},
-	{kernel: "write_one_before_start", err: cuda.ErrIllegalAddress, report: "just outside", sanitizer: "WRITE of size 4"},
-	{kernel: "read_far_past_end", err: cuda.ErrIllegalAddress, report: "illegal access"},
-	{kernel: "overrun_dynamic_shared", err: cuda.ErrIllegalAddress, report: "thread 99: illegal access"},
+	{kernel: "write_one_past_end", err: driver.ErrIllegalAddress, report: "just outside", sanitizer: "WRITE of size 4"},
+	{kernel: "write_one_before_start", err: driver.ErrIllegalAddress, report: "just outside", sanitizer: "WRITE of size 4"},
+	{kernel: "read_far_past_end", err: driver.ErrIllegalAddress, report: "illegal access"},
+	{kernel: "overrun_dynamic_shared", err: driver.ErrIllegalAddress, report: "thread 99: illegal access"},
 	{kernel: "read_one_past_end", sanitizerOnly: true, sanitizer: "READ of size 4"},
 	{kernel: "overrun_static_shared", sanitizerOnly: true, sanitizer: "global-buffer-overflow"},
 	{kernel: "misaligned_load", sanitizerOnly: true, sanitizer: "misaligned address"},
 
-	{kernel: "return_before_barrier", err: cuda.ErrLaunchFailed, report: "divergent barrier: 1 threads return"},
-	{kernel: "barrier_in_branch", err: cuda.ErrLaunchFailed, report: "divergent barrier: threads wait at both"},
-	{kernel: "vote_in_branch", err: cuda.ErrLaunchFailed, report: "divergent warp collective"},
-	{kernel: "mask_without_caller", err: cuda.ErrLaunchFailed, report: "leaves out the calling lane"},
-	{kernel: "trap", err: cuda.ErrLaunchFailed, report: "__trap at"},
+	{kernel: "return_before_barrier", err: driver.ErrLaunchFailed, report: "divergent barrier: 1 threads return"},
+	{kernel: "barrier_in_branch", err: driver.ErrLaunchFailed, report: "divergent barrier: threads wait at both"},
+	{kernel: "vote_in_branch", err: driver.ErrLaunchFailed, report: "divergent warp collective"},
+	{kernel: "mask_without_caller", err: driver.ErrLaunchFailed, report: "leaves out the calling lane"},
+	{kernel: "trap", err: driver.ErrLaunchFailed, report: "__trap at"},
 }
 
 // run launches the kernel, and reports whether its answer is right.
@@ -64,7 +65,7 @@ func (p plantedFault) run(r rig.Rig, faulty uint32) (right bool, err error) {
 	config := rig.Linear(1, plantedThreads)
 	config.DynamicShared = 4 * plantedThreads
 	r.Check(rig.Kernel[plantedArgs](r, plantedPTX, p.kernel).Launch(r.Stream, config, &args))
-	if err := r.Stream.Synchronize(); err != nil {
+	if err := r.Device.SynchronizeStream(r.Stream); err != nil {
 		return false, err
 	}
 	slices.Reverse(words)
@@ -140,15 +141,15 @@ func TestFaultIsStickyUntilTheContextIsReleased(t *testing.T) {
 	t.Run("fault", func(t *testing.T) {
 		r := rig.Rig{TB: t, Device: simctl.OpenSimulated(t)}
 		r.Check(r.Device.Do(func() error {
-			module, err := cuda.LoadModule(plantedPTX)
+			module, err := r.Device.LoadModule(plantedPTX)
 			r.Check(err)
-			kernel, err := cuda.Lookup[plantedArgs](module, "trap")
+			kernel, err := rig.Lookup[plantedArgs](r, module, "trap")
 			r.Check(err)
 			r.Check(kernel.Launch(0, rig.Linear(1, plantedThreads), &plantedArgs{in: 64, out: 64}))
-			r.Expect(r.Device.Synchronize(), cuda.ErrIllegalAddress)
-			_, err = cuda.Alloc(1)
-			r.Expect(err, cuda.ErrIllegalAddress)
-			r.Expect(module.Unload(), cuda.ErrIllegalAddress)
+			r.Expect(r.Device.Do(r.Device.Synchronize), driver.ErrIllegalAddress)
+			_, err = r.Device.Alloc(1)
+			r.Expect(err, driver.ErrIllegalAddress)
+			r.Expect(r.Device.UnloadModule(module), driver.ErrIllegalAddress)
 			return nil
 		}))
 	})

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/cleave-go/cleave"
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/workload"
 )
@@ -49,17 +48,17 @@ func (b *bench) linkRates() (up, down, both float64) {
 		size = 1 << 20
 	}
 	check(b.card.Do(func() error {
-		host, resident := must(cuda.AllocPinned(2*size)), must(cuda.Alloc(2*size))
-		upward, downward := must(cuda.NewStream()), must(cuda.NewStream())
+		host, resident := must(b.card.AllocPinned(2*size)), must(b.card.Alloc(2*size))
+		upward, downward := must(b.card.NewStream()), must(b.card.NewStream())
 		rate := func(upBytes, downBytes int) float64 {
 			return float64(size) / b.seconds(func() {
-				check(upward.CopyToDevice(resident, host.Slice(0, upBytes)))
-				check(downward.CopyToHost(host.Slice(size, size+downBytes), resident.Add(size)))
-				check(errors.Join(upward.Synchronize(), downward.Synchronize()))
+				check(b.card.CopyToDevice(upward, resident, host.Slice(0, upBytes)))
+				check(b.card.CopyToHost(downward, host.Slice(size, size+downBytes), resident.Add(size)))
+				check(errors.Join(b.card.SynchronizeStream(upward), b.card.SynchronizeStream(downward)))
 			})
 		}
 		up, down, both = rate(size, 0), rate(0, size), rate(size, size)
-		return errors.Join(upward.Destroy(), downward.Destroy(), host.Free(), resident.Free())
+		return errors.Join(b.card.DestroyStream(upward), b.card.DestroyStream(downward), b.card.FreePinned(host), b.card.Free(resident))
 	}))
 	return up, down, both
 }

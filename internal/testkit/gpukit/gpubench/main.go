@@ -27,8 +27,9 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/workload"
-	"github.com/cleave-go/cleave/kernels"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -36,14 +37,14 @@ const partitions = 256
 
 var (
 	ctx       = context.Background()
-	tileShape = fmt.Sprint(kernels.TileThreads, "x", kernels.RowsPerThread)
+	tileShape = fmt.Sprint(launch.TileThreads, "x", launch.RowsPerThread)
 )
 
 // A bench is an engine of each kind, and the table in which the figures go.
 type bench struct {
 	onGPU, onCPU *cleave.Engine
 	device       backend.Device
-	card         *cuda.Device
+	card         driver.Device
 	simulated    bool
 	table        *tabwriter.Writer
 }
@@ -58,9 +59,9 @@ func main() {
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		log.Fatal("usage: gpubench tile | baselines COMMAND... | link | crossover")
 	}
-	card := must(cuda.Open(0))
+	card := must(cuda.Open(0, 0))
 	defer card.Close()
-	if card.SharedPerBlockOptIn < kernels.ScatterShared {
+	if card.Properties().SharedPerBlockOptIn < launch.ScatterShared {
 		fmt.Println(tileShape, "not run: the GPU has too little shared memory")
 		return
 	}

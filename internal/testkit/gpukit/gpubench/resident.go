@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/workload"
-	"github.com/cleave-go/cleave/kernels"
 )
 
 // Batches of these sizes are several times as large as any GPU's cache, and dwarf the cost of a launch.
@@ -27,7 +27,7 @@ func (b *bench) tile() {
 	for _, l := range []load{
 		b.newLoad(workload.Narrow, narrowRows, 16),
 		b.newLoad(workload.Narrow, narrowRows, partitions),
-		b.newLoad(workload.Narrow, narrowRows, kernels.MaxRadix),
+		b.newLoad(workload.Narrow, narrowRows, launch.MaxRadix),
 		b.newLoad(workload.Narrow, narrowRows, 65_536),
 		b.newLoad(workload.Text, textRows, partitions),
 		b.newLoad(workload.Lineitem, lineitemRows, partitions),

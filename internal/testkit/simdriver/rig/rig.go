@@ -9,18 +9,20 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
-// A Rig is a device and a stream, inside [cuda.Device.Do].
+// A Rig is a device and a stream, inside [driver.Device.Do].
 type Rig struct {
 	testing.TB
-	Device *cuda.Device
+	Device driver.Device
 	Stream cuda.Stream
 }
 
 // Run calls test with the device's context current, and checks that it leaks nothing.
-func Run(t testing.TB, device *cuda.Device, test func(r Rig)) {
+func Run(t testing.TB, device driver.Device, test func(r Rig)) {
 	t.Helper()
 	simctl.CheckLeaks(t)
 	r := Rig{TB: t, Device: device}
@@ -47,80 +49,85 @@ func (r Rig) Expect(err, want error) {
 	}
 }
 
-func (r Rig) own(err error, release func() error) {
-	r.Helper()
-	r.Check(err)
-	r.Cleanup(func() { r.Check(r.Device.Do(release)) })
+// own returns a function that takes a new resource, and releases it when the test ends.
+func own[T any](r Rig, release func(T) error) func(T, error) T {
+	return func(resource T, err error) T {
+		r.Helper()
+		r.Check(err)
+		r.Cleanup(func() { r.Check(r.Device.Do(func() error { return release(resource) })) })
+		return resource
+	}
 }
 
 // NewStream creates another stream.
-func (r Rig) NewStream() cuda.Stream {
-	stream, err := cuda.NewStream()
-	r.own(err, stream.Destroy)
-	return stream
-}
+func (r Rig) NewStream() cuda.Stream { return own(r, r.Device.DestroyStream)(r.Device.NewStream()) }
 
-// NewEvent creates a timing event.
-func (r Rig) NewEvent() cuda.Event {
-	event, err := cuda.NewTimingEvent()
-	r.own(err, event.Destroy)
-	return event
-}
+// NewEvent creates an event.
+func (r Rig) NewEvent() driver.Event { return own(r, r.Device.DestroyEvent)(r.Device.NewEvent()) }
 
 // Alloc allocates device memory.
-func (r Rig) Alloc(size int) cuda.DevicePtr {
-	memory, err := cuda.Alloc(size)
-	r.own(err, memory.Free)
-	return memory
-}
+func (r Rig) Alloc(size int) cuda.DevicePtr { return own(r, r.Device.Free)(r.Device.Alloc(size)) }
 
 // Pin allocates pinned memory.
-func (r Rig) Pin(size int) cuda.Pinned {
-	memory, err := cuda.AllocPinned(size)
-	r.own(err, memory.Free)
-	return memory
+func (r Rig) Pin(size int) driver.Pinned {
+	return own(r, r.Device.FreePinned)(r.Device.AllocPinned(size))
 }
 
 // Load loads a module.
-func (r Rig) Load(ptx string) cuda.Module {
-	module, err := cuda.LoadModule(ptx)
-	r.own(err, module.Unload)
-	return module
+func (r Rig) Load(ptx string) driver.Module {
+	return own(r, r.Device.UnloadModule)(r.Device.LoadModule(ptx))
 }
 
 // Upload returns new device memory, and queues a copy of words to it on the rig's stream.
 func (r Rig) Upload(words []uint32) cuda.DevicePtr {
-	staged, memory := r.Pin(4*len(words)), r.Alloc(4*len(words))
-	copy(Words(staged), words)
-	r.Check(r.Stream.CopyToDevice(memory, staged))
+	pinned, memory := r.Pin(4*len(words)), r.Alloc(4*len(words))
+	copy(Words(pinned), words)
+	r.Check(r.Device.CopyToDevice(r.Stream, memory, pinned))
 	return memory
 }
 
 // Download waits for the rig's stream, and returns count words of device memory.
 func (r Rig) Download(memory cuda.DevicePtr, count int) []uint32 {
 	r.Helper()
-	staged := r.Pin(4 * count)
-	r.Check(r.Stream.CopyToHost(staged, memory))
-	r.Check(r.Stream.Synchronize())
-	return slices.Clone(Words(staged))
+	pinned := r.Pin(4 * count)
+	r.Check(r.Device.CopyToHost(r.Stream, pinned, memory))
+	r.Check(r.Device.SynchronizeStream(r.Stream))
+	return slices.Clone(Words(pinned))
+}
+
+// A TypedKernel is a kernel whose parameter is laid out as Args.
+type TypedKernel[Args any] struct {
+	driver.Kernel
+	device driver.Device
+}
+
+// Launch queues the kernel on s.
+func (k TypedKernel[Args]) Launch(s cuda.Stream, config driver.LaunchConfig, args *Args) error {
+	return k.device.Launch(s, k.Kernel, config, mem.View[byte](unsafe.Slice(args, 1)))
+}
+
+// Lookup finds a kernel of a module.
+func Lookup[Args any](r Rig, module driver.Module, name string) (TypedKernel[Args], error) {
+	kernel, err := r.Device.Kernel(module, name)
+	return TypedKernel[Args]{kernel, r.Device}, err
 }
 
 // Kernel loads ptx and looks up one of its kernels.
-func Kernel[Args any](r Rig, ptx, name string) cuda.Kernel[Args] {
+func Kernel[Args any](r Rig, ptx, name string) TypedKernel[Args] {
 	r.Helper()
-	kernel, err := cuda.Lookup[Args](r.Load(ptx), name)
+	kernel, err := Lookup[Args](r, r.Load(ptx), name)
 	r.Check(err)
 	return kernel
 }
 
 // Linear is the shape of a one-dimensional launch.
-func Linear(blocks, threads int) cuda.LaunchConfig {
-	return cuda.LaunchConfig{Grid: cuda.Dim{X: blocks}, Block: cuda.Dim{X: threads}}
+func Linear(blocks, threads int) driver.LaunchConfig {
+	return driver.LaunchConfig{Grid: driver.Dim{X: blocks}, Block: driver.Dim{X: threads}}
 }
 
 // Words views pinned memory as words.
-func Words(memory cuda.Pinned) []uint32 {
-	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(memory.Bytes()))), memory.Len()/4)
+func Words(memory driver.Pinned) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(memory.Bytes))), len(memory.Bytes)/4)
 }
 
 // Count returns count words, from first upwards.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // OpenDevice opens device 0 of any driver until the test ends. CLEAVE_TEST_DEVICE says which device
@@ -15,9 +16,9 @@ import (
 //	sim    the simulated device, or the test fails
 //	real   a real device, or the test fails
 //	unset  whichever there is; with none, the test is skipped
-func OpenDevice(t testing.TB) *cuda.Device {
+func OpenDevice(t testing.TB) driver.Device {
 	t.Helper()
-	device, err := cuda.Open(0)
+	device, err := cuda.Open(0, 0)
 	if err == nil {
 		t.Cleanup(func() {
 			if err := device.Close(); err != nil {
@@ -39,13 +40,13 @@ func OpenDevice(t testing.TB) *cuda.Device {
 }
 
 // keepContext holds the primary context until the process ends: a real driver is slow to make one for every test.
-var keepContext = sync.OnceFunc(func() { _, _ = cuda.Open(0) })
+var keepContext = sync.OnceFunc(func() { _, _ = cuda.Open(0, 0) })
 
 // OpenSimulated is [OpenDevice] for a test that needs the test driver. It is skipped on a real device.
 //
 // Unless CLEAVE_GPU_POOL is set, the test's pools keep their memory: freeing it on a timer would make driver calls at
 // any moment, which would upset its counts and take its planned failures.
-func OpenSimulated(t testing.TB) *cuda.Device {
+func OpenSimulated(t testing.TB) driver.Device {
 	t.Helper()
 	device := OpenDevice(t)
 	if !Simulated() {
@@ -61,7 +62,7 @@ func OpenSimulated(t testing.TB) *cuda.Device {
 func judge(want string, simulated bool, openErr error) (skip bool, err error) {
 	switch {
 	case want == "":
-		return cuda.Unavailable(openErr), openErr
+		return driver.Unavailable(openErr), openErr
 	case want != "sim" && want != "real":
 		return false, fmt.Errorf("CLEAVE_TEST_DEVICE is %q; it must be sim, real or unset", want)
 	case openErr != nil:

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 func TestDeviceRule(t *testing.T) {
@@ -16,13 +17,13 @@ func TestDeviceRule(t *testing.T) {
 		{"", true, nil, "run"},
 		{"", false, nil, "run"},
 		{"", false, cuda.ErrNoDriver, "skip"},
-		{"", false, cuda.ErrOutOfMemory, "fail"},
+		{"", false, driver.ErrOutOfMemory, "fail"},
 		{"sim", true, nil, "run"},
 		{"sim", false, nil, "fail"},
 		{"sim", false, cuda.ErrNoDriver, "fail"},
 		{"real", false, nil, "run"},
 		{"real", true, nil, "fail"},
-		{"real", false, cuda.ErrNoDevice, "fail"},
+		{"real", false, driver.ErrNoDevice, "fail"},
 		{"rael", false, nil, "fail"},
 	} {
 		verdict := "run"

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // Simulated reports whether libcuda.so.1 is the test driver. It works with any driver, or none.
@@ -45,7 +45,7 @@ const AnyCall = "*"
 // FailCall makes the n-th call from now to symbol, such as "cuMemAlloc_v2", do nothing and return
 // result. n counts from 1. One failure is planned at a time, until the test ends or it calls finish,
 // which reports whether the failure happened.
-func FailCall(t testing.TB, symbol string, n int, result cuda.Result) (finish func() (failed bool)) {
+func FailCall(t testing.TB, symbol string, n int, result driver.Result) (finish func() (failed bool)) {
 	must("fail %s %d %d", symbol, n, uint32(result))
 	t.Cleanup(func() { must("cancel-failure") })
 	return func() bool { return must("cancel-failure") == "0" }

@@ -31,8 +31,7 @@
   X(kAttrSharedPerMultiprocessor, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 81) \
   X(kAttrSharedPerBlockOptIn, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)        \
   X(kFuncAttrMaxDynamicShared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)              \
-  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                              \
-  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)
+  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)
 
 namespace sim {
 

@@ -11,10 +11,6 @@
 namespace sim {
 namespace {
 
-// Device time counts finished pieces of work, so that nobody mistakes it for a speed.
-uint64_t device_clock = 0;
-constexpr float kMillisecondsPerTick = 0.001f;
-
 class Stream {
  public:
   CUcontext context = nullptr;  // null for the default stream, which every context has
@@ -37,7 +33,6 @@ class Stream {
       started_++;
       driver.counters.queued--;
       if (!driver.fault) driver.fault = work();
-      device_clock++;
     }
   }
 
@@ -56,14 +51,12 @@ class Stream {
 struct Mark {
   std::shared_ptr<Stream> stream;
   uint64_t position;
-  std::shared_ptr<uint64_t> time;
   bool polled = false;
 
   bool reached() const { return stream->reached(position); }
 };
 
 struct Event {
-  bool timed;
   std::optional<Mark> mark;
 };
 
@@ -171,9 +164,9 @@ cu_enum cuStreamWaitEvent(CUstream stream, CUevent handle, unsigned flags) {
   });
 }
 
-cu_enum cuEventCreate(CUevent* handle, unsigned flags) {
+cu_enum cuEventCreate(CUevent* handle, unsigned) {
   SIM_ENTER(kContext);
-  *handle = events.add(std::make_shared<Event>(Event{!(flags & kEventDisableTiming), std::nullopt}));
+  *handle = events.add(std::make_shared<Event>());
   driver.counters.live_events++;
   return kSuccess;
 }
@@ -190,12 +183,8 @@ cu_enum cuEventRecord(CUevent event_handle, CUstream stream_handle) {
   auto event = events.find(event_handle);
   auto stream = find_stream(stream_handle);
   if (!event || !stream) return bad_handle(__func__);
-  auto time = std::make_shared<uint64_t>();
-  stream->enqueue([time] {
-    *time = device_clock;
-    return kSuccess;
-  });
-  event->mark = Mark{stream, stream->end(), time};
+  stream->enqueue([] { return kSuccess; });
+  event->mark = Mark{stream, stream->end()};
   return kSuccess;
 }
 
@@ -216,16 +205,4 @@ cu_enum cuEventSynchronize(CUevent handle) {
   if (!event) return bad_handle(__func__);
   driver.counters.host_waits++;
   return event->mark ? run_for_host(*event->mark->stream, event->mark->position) : kSuccess;
-}
-
-cu_enum cuEventElapsedTime(float* milliseconds, CUevent start_handle, CUevent end_handle) {
-  SIM_ENTER(kContext);
-  auto start = events.find(start_handle), end = events.find(end_handle);
-  if (!start || !end) return bad_handle(__func__);
-  if (!start->timed || !end->timed || !start->mark || !end->mark) {
-    return report(kInvalidHandle, "%s needs two recorded timing events", __func__);
-  }
-  if (!start->mark->reached() || !end->mark->reached()) return kNotReady;
-  *milliseconds = static_cast<int64_t>(*end->mark->time - *start->mark->time) * kMillisecondsPerTick;
-  return kSuccess;
 }

@@ -1,12 +1,22 @@
-package kernels
+// Package launch declares the kernels' arguments and the sizes of their work. Package kernels says what they do.
+//
+// Everything here is also C++: kernels/internal/genheader turns it into kernels/args.h. After a change, run `make ptx`.
+package launch
 
-// Everything in this file is also C++: internal/genheader turns it into args.h.
+import (
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
+)
 
 // In is the device address of values that a kernel only reads. Zero stands for none.
 type In[T any] uint64
 
 // Out is the device address of values that a kernel may write. Zero stands for none.
 type Out[T any] uint64
+
+// Enum holds a value of another package's enumeration in 32 bits. The header lists all the values that E has.
+type Enum[E ~uint8] uint32
 
 // The shape of the work.
 const (
@@ -21,7 +31,7 @@ const (
 	MaxDigitBits = 10
 	MaxRadix     = 1 << MaxDigitBits
 
-	// ScatterShared is scatter's dynamic shared memory in bytes: its stage, and its ranking. Compute capability 7.5 has
+	// ScatterShared is scatter's dynamic shared memory in bytes: its buffer, and its ranking. Compute capability 7.5 has
 	// 64 KiB.
 	ScatterShared = max(TileThreads/32*2*MaxRadix, 8*(TileRows+MaxRadix)) + 4*TileRows + 6*MaxRadix + 512
 
@@ -41,7 +51,7 @@ const (
 	StrideThreads = 256
 
 	// Padding is the multiple of bytes up to which every output is filled with zeros.
-	Padding = 64
+	Padding = mem.Alignment
 )
 
 // A call keeps its least fault. That of a key is a row, a key and a [Cause], from the high bits down, and so the
@@ -80,7 +90,7 @@ const (
 // Class says how a key's values are stored.
 type Class uint32
 
-// The classes are those of package scheme, told apart by their layouts.
+// The classes are those of package scalar, told apart by their layouts.
 const (
 	ClassNull Class = iota
 	ClassBit
@@ -96,78 +106,11 @@ const (
 	ClassFixedList // the size is its array's width
 )
 
-// Form is the shape of the bytes that stand for a value in a hash.
-type Form uint32
-
-// The forms, the functions, the folds and the reductions are those of package scheme, with the same numbers.
+// The kernels need these constants of package routing.
 const (
-	AsStored Form = iota
-	AsInteger
-	AsBigEndian
-	AsInt128
-	AsShortest
-	AsFloat32
-	AsFloat64
-	AsJavaDouble
-	AsUUIDText
-	AsCounted
-	AsEscaped
-	AsPackedInteger
-	AsPackedDouble
-	AsPackedNumber
-	AsPackedDatetime
-	AsPackedDecimal
-	AsFloatFields
-	AsNormalDecimal
-	AsOrdinalDate
-	AsClock
-	AsDateAndClock
+	NullSalt = routing.NullSalt
+	NoOwner  = routing.NoOwner
 )
-
-// A Function hashes bytes.
-type Function uint32
-
-// The functions.
-const (
-	Murmur3 Function = iota
-	SparkMurmur3
-	Murmur2
-	CRC32
-	FNV1a
-	RowIDBits
-)
-
-// A Fold makes one hash of several values.
-type Fold uint32
-
-// The folds.
-const (
-	Chain Fold = iota
-	ChainValues
-	Combine
-	CombineWithSeed
-	Join
-)
-
-// A Reduction turns a hash into a bucket.
-type Reduction uint32
-
-// The reductions.
-const (
-	Scale Reduction = iota
-	Modulo
-	SignedModulo
-	MaskedModulo
-)
-
-// These are package scheme's too.
-const (
-	NullSalt = 0x9E3779B9
-	NoOwner  = 1<<32 - 1
-)
-
-// Int128 is a two's complement integer.
-type Int128 struct{ Lo, Hi uint64 }
 
 // An Affix is up to 4 bytes, as a little-endian number.
 type Affix struct{ Bytes, Size uint32 }
@@ -175,26 +118,26 @@ type Affix struct{ Bytes, Size uint32 }
 // An Encoding turns a value into the bytes that are hashed.
 type Encoding struct {
 	Divisor        int64
-	Multiplier     Int128
+	Multiplier     scalar.Int128
 	Flip           uint64
 	Prefix, Suffix Affix
-	Form           Form
+	Form           Enum[routing.Form]
 	Size           uint32
 	Scale, Minutes int32
 }
 
 // A Domain is the values of a key that have a place.
 type Domain struct {
-	Min, Max         Int128
+	Min, Max         scalar.Int128
 	Bounded, NotNull bool
 }
 
 // A Rule turns encoded keys into a bucket.
 type Rule struct {
 	Reciprocal    uint64 // floor((2^64-1) / the buckets)
-	Function      Function
-	Fold          Fold
-	Reduction     Reduction
+	Function      Enum[routing.Function]
+	Fold          Enum[routing.Fold]
+	Reduction     Enum[routing.Reduction]
 	Seed          uint32
 	NullBytes     Affix
 	NullBucket    uint32 // where a null goes, if there is one key
@@ -211,7 +154,7 @@ type Hop struct {
 	IsUnsigned bool
 }
 
-// Boundaries is one column of a boundary table, as package scheme describes it.
+// Boundaries is one column of a boundary table, as [routing.Table] describes it.
 type Boundaries struct {
 	Valid      In[uint8]
 	Prefixes   In[uint64]
@@ -238,7 +181,7 @@ type Search struct {
 	UpperInclusive bool
 }
 
-// A Key is a key column, or a field or the element within one, and its part in a plan. In a list of keys, each is
+// A Key is a key column, or a field or the element within one, and its role in a term. In a list of keys, each is
 // followed by all that lie within it.
 type Key struct {
 	Array               Array
@@ -421,7 +364,7 @@ type Guard struct {
 // Op is what compute does for each i.
 type Op uint32
 
-// The operations are those of package reshape, and one more.
+// The operations are those of package reshape, and three more.
 const (
 	OpAdd Op = iota
 	OpSub

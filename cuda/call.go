@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"sync"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
-// driver is loaded once and stays loaded. Its type, library, is all that differs between builds.
-var driver = sync.OnceValues(func() (library, error) { return loadLibrary("libcuda.so.1") })
+// loaded returns the driver, which is loaded once and stays loaded. Its type, library, is all that differs between builds.
+var loaded = sync.OnceValues(func() (library, error) { return loadLibrary("libcuda.so.1") })
 
-// A frame carries the arguments and results of one driver call. The table in abi.h says which slot
+// A frame carries the arguments and results of one driver call. The table in abi.h says which field
 // feeds which parameter. Go memory reaches the driver only as data and log, and only for the call.
 type frame struct {
 	in        [10]uint64
@@ -19,13 +21,13 @@ type frame struct {
 }
 
 func (f *frame) call(symbol string, in ...uint64) error {
-	lib, err := driver()
+	lib, err := loaded()
 	if err != nil {
 		return err
 	}
 	copy(f.in[:], in)
-	if result := lib.invoke(symbol, f); result != success {
-		return fmt.Errorf("cuda: %s: %w", symbol, result)
+	if result := lib.invoke(symbol, f); result != driver.Success {
+		return fmt.Errorf("cuda: %s: %w", symbol, explain(result))
 	}
 	return nil
 }
