@@ -2,6 +2,8 @@ package scheme
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -48,25 +50,27 @@ func NewBoundaries(record arrow.RecordBatch) (*Boundaries, error) {
 
 // BoundariesOf makes a boundary table with the given column types from the Go values that [Plan.Route] lists.
 func BoundariesOf(columns []arrow.DataType, rows ...[]any) (*Boundaries, error) {
-	return buildBoundaries(columns, scalar.FlatTypeOf, rows, scalar.Type.FromValue)
+	return buildBoundaries(columns, scalar.FlatTypeOf, slices.Values(rows), scalar.Type.FromValue)
 }
 
 // buildBoundaries makes a table from types and values in any representation.
 func buildBoundaries[T, V any](
-	columns []T, toType func(T) (scalar.Type, error), rows [][]V, toCell func(scalar.Type, V) (scalar.Cell, error),
+	columns []T, toType func(T) (scalar.Type, error), rows iter.Seq[[]V], toCell func(scalar.Type, V) (scalar.Cell, error),
 ) (*Boundaries, error) {
-	types, cells := make([]scalar.Type, len(columns)), make([]routing.Row, len(rows))
+	types := make([]scalar.Type, len(columns))
 	var err error
 	for k, column := range columns {
 		if types[k], err = toType(column); err != nil {
 			return nil, fmt.Errorf("boundary column %d: %w", k, err)
 		}
 	}
-	for i, values := range rows {
+	var cells []routing.Row
+	for values := range rows {
+		i := len(cells)
 		if len(values) != len(types) {
 			return nil, fmt.Errorf("%w: boundary %d has %d values for %d columns", ErrInvalid, i, len(values), len(columns))
 		}
-		cells[i] = make(routing.Row, len(values))
+		cells = append(cells, make(routing.Row, len(values)))
 		for k, v := range values {
 			if cells[i][k], err = toCell(types[k], v); err != nil {
 				return nil, fmt.Errorf("boundary %d, column %d: %w", i, k, err)

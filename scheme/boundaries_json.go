@@ -1,6 +1,7 @@
 package scheme
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,11 +15,42 @@ import (
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53. Its values stay as they
-// were written until their types are known.
+// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53.
 type boundariesDocument struct {
-	Types []string           `json:"types"`
-	Rows  [][]jsontext.Value `json:"rows"`
+	Types []string `json:"types"`
+	// Rows is an array of arrays. It stays as text and is handled a row at a time, since as Go values it would take many
+	// times its size.
+	Rows jsontext.Value `json:"rows"`
+}
+
+var errRows = fmt.Errorf(`%w: "rows" must be an array that has an array for each boundary`, ErrInvalid)
+
+func (d *boundariesDocument) parse() (*Boundaries, error) {
+	// The text has been checked as JSON, so reading it cannot fail.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.Rows))
+	rows := func(yield func([]jsontext.Value) bool) {
+		var row []jsontext.Value
+		for decoder.PeekKind() == '[' {
+			_, _ = decoder.ReadToken()
+			row = row[:0]
+			for decoder.PeekKind() != ']' {
+				value, _ := decoder.ReadValue()
+				row = append(row, value.Clone())
+			}
+			_, _ = decoder.ReadToken()
+			if !yield(row) {
+				return
+			}
+		}
+	}
+	if start, _ := decoder.ReadToken(); start.Kind() != '[' {
+		return nil, errRows
+	}
+	b, err := buildBoundaries(d.Types, parseType, rows, parseCell)
+	if err == nil && decoder.PeekKind() != ']' {
+		return nil, errRows
+	}
+	return b, err
 }
 
 func parseType(name string) (scalar.Type, error) {
@@ -31,18 +63,27 @@ func parseType(name string) (scalar.Type, error) {
 
 func (b *Boundaries) document() *boundariesDocument {
 	types, rows := b.table().Contents()
-	d := &boundariesDocument{Rows: make([][]jsontext.Value, len(rows))}
-	for k, t := range types {
+	types = slices.Clone(types)
+	d := &boundariesDocument{Rows: jsontext.Value("[")}
+	for k := range types {
 		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
-		if t.Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
-			t, _ = scalar.TypeOf(arrow.BinaryTypes.Binary)
+		if types[k].Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
+			types[k], _ = scalar.TypeOf(arrow.BinaryTypes.Binary)
 		}
-		d.Types = append(d.Types, t.String())
-		for i, row := range rows {
-			value, _ := json.Marshal(spellCell(t, row[k])) // nil, a bool or a string
-			d.Rows[i] = append(d.Rows[i], value)
-		}
+		d.Types = append(d.Types, types[k].String())
 	}
+	values := make([]any, len(types))
+	for i, row := range rows {
+		for k, t := range types {
+			values[k] = spellCell(t, row[k])
+		}
+		if i > 0 {
+			d.Rows = append(d.Rows, ',')
+		}
+		text, _ := json.Marshal(values) // of nulls, bools and strings
+		d.Rows = append(d.Rows, text...)
+	}
+	d.Rows = append(d.Rows, ']')
 	return d
 }
 

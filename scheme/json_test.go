@@ -134,6 +134,8 @@ var badFiles = map[string]string{
 	`{"version":1,"kind":"hash","precisions":{"a":9,"a":20}}`:                `"a" occurs twice`,
 	rangeFile("utf8", `"a\ud83d"`):                                           `invalid surrogate pair`,
 	rangeFile("utf8", `"\udcb0\ud83d"`):                                      `invalid surrogate pair`,
+	rangeFile("int8", "1], 2, [3"):                                           "an array for each boundary",
+	strings.Replace(rangeFile("int8", "1"), "[[1]]", "null", 1):              "an array for each boundary",
 	rangeFile("integer", "1"):                                                "spelt like int64",
 	rangeFile("list", "1"):                                                   "unknown type",
 	rangeFile("int8", "128"):                                                 "not a value of type int8",

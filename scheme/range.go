@@ -138,6 +138,6 @@ func (d *rangeDocument) scheme() (Scheme, error) {
 		return r, nil // which is not valid
 	}
 	var err error
-	r.Boundaries, err = buildBoundaries(d.Boundaries.Types, parseType, d.Boundaries.Rows, parseCell)
+	r.Boundaries, err = d.Boundaries.parse()
 	return r, err
 }
