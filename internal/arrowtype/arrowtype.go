@@ -1,7 +1,11 @@
 // Package arrowtype looks into Arrow types, and spells them as stored files do.
 package arrowtype
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
 
 // Storage returns the type in which an extension type is stored, and any other type as it is.
 func Storage(dataType arrow.DataType) arrow.DataType {
@@ -33,4 +37,10 @@ func Children(dataType arrow.DataType) []arrow.Field {
 	default:
 		return nil
 	}
+}
+
+// Contains reports whether a field, or any within its values, passes a test.
+func Contains(field arrow.Field, test func(arrow.Field) bool) bool {
+	nested, ok := Values(field.Type).(arrow.NestedType)
+	return test(field) || ok && slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return Contains(f, test) })
 }

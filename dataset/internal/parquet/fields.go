@@ -8,16 +8,9 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
-// contains reports whether a field, or any within it, passes a test.
-func contains(field arrow.Field, test func(arrow.Field) bool) bool {
-	nested, ok := arrowtype.Values(field.Type).(arrow.NestedType)
-	return test(field) ||
-		ok && slices.ContainsFunc(nested.Fields(), func(child arrow.Field) bool { return contains(child, test) })
-}
-
 // HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
 func HasRawTimestamps(field arrow.Field) bool {
-	return contains(field, func(f arrow.Field) bool {
+	return arrowtype.Contains(field, func(f arrow.Field) bool {
 		annotation, _ := f.Metadata.GetValue(annotationKey)
 		return annotation == int96Annotation && isFixedBinary(f.Type, int96Width)
 	})
@@ -25,7 +18,7 @@ func HasRawTimestamps(field arrow.Field) bool {
 
 // HasVectors reports whether a field holds fixed-size lists.
 func HasVectors(field arrow.Field) bool {
-	return contains(field, func(f arrow.Field) bool { return arrowtype.Values(f.Type).ID() == arrow.FIXED_SIZE_LIST })
+	return arrowtype.Contains(field, func(f arrow.Field) bool { return arrowtype.Values(f.Type).ID() == arrow.FIXED_SIZE_LIST })
 }
 
 // HasNullVectors reports whether an array has a null that is, or may hold, a fixed-size list. pyarrow refuses a file

@@ -75,7 +75,7 @@ func TestRandomColumnsComeBack(t *testing.T) {
 			g := arrowgen.New(uint64(seed))
 			records := []arrow.RecordBatch{g.Record(1, dataType), g.Record(40, dataType), g.Record(0, dataType), g.Record(3000, dataType)}
 			content, err := tryWrite("snappy", records[:3], records[3:])
-			if contains(arrow.Field{Type: dataType}, lacking) != errors.Is(err, ErrUnsupported) {
+			if arrowtype.Contains(arrow.Field{Type: dataType}, lacking) != errors.Is(err, ErrUnsupported) {
 				t.Fatal(err)
 			}
 			if !errors.Is(err, ErrUnsupported) {

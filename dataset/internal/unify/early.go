@@ -37,11 +37,11 @@ func datingOf(f arrow.Field) dating {
 
 // IsDated reports whether Spark's calendar bears on a field, or on any within it.
 func IsDated(f arrow.Field) bool {
-	return contains(f, func(f arrow.Field) bool { return datingOf(f) != undated })
+	return arrowtype.Contains(f, func(f arrow.Field) bool { return datingOf(f) != undated })
 }
 
 // hasInt96 reports whether a field, or any within it, was read from INT96 timestamps.
-func hasInt96(f arrow.Field) bool { return contains(f, parquet.IsInt96) }
+func hasInt96(f arrow.Field) bool { return arrowtype.Contains(f, parquet.IsInt96) }
 
 // Spark's calendars agree from these days on, counted from 1970.
 const (

@@ -52,16 +52,9 @@ func (t *Table) Metadata(fields []arrow.Field, early EarlyFinder) (arrow.Metadat
 // isPlainR reports whether R's attributes are only those of whole columns. The items of a list may each have their own,
 // and a long text is compressed.
 func isPlainR(text string, fields []arrow.Field) bool {
-	isList := func(f arrow.Field) bool { _, ok := f.Type.(arrow.ListLikeType); return ok }
+	isList := func(f arrow.Field) bool { _, ok := arrowtype.Values(f.Type).(arrow.ListLikeType); return ok }
 	return strings.Contains(text, "\ncolumns\n") && !rOfRows.MatchString(text) &&
-		!some(fields, func(f arrow.Field) bool { return contains(f, isList) })
-}
-
-// contains reports whether a field, or any within it, passes a test. That sees its values' type.
-func contains(f arrow.Field, test func(arrow.Field) bool) bool {
-	f.Type = arrowtype.Values(f.Type)
-	nested, ok := f.Type.(arrow.NestedType)
-	return test(f) || ok && some(nested.Fields(), func(f arrow.Field) bool { return contains(f, test) })
+		!some(fields, func(f arrow.Field) bool { return arrowtype.Contains(f, isList) })
 }
 
 type pair struct{ key, value string }
