@@ -60,10 +60,10 @@ func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch
 			b.Release()
 		}
 	}()
-	for i, piece := range packed {
-		b, err := opener.Open(piece)
+	for i, one := range packed {
+		b, err := opener.Open(one)
 		if err != nil {
-			return nil, inPiece(i, err)
+			return nil, inPacked(i, err)
 		}
 		batches = append(batches, b)
 	}
@@ -85,17 +85,17 @@ func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch
 
 // firstMalformed returns the fault of the first of some packed batches that has one.
 func (e *Engine) firstMalformed(ctx context.Context, packed []*batch.Packed) error {
-	for i, piece := range packed {
-		b, err := e.Unpack(ctx, piece)
+	for i, one := range packed {
+		b, err := e.Unpack(ctx, one)
 		if err != nil {
-			return inPiece(i, err)
+			return inPacked(i, err)
 		}
 		b.Release()
 	}
 	return nil
 }
 
-func inPiece(i int, err error) error { return fmt.Errorf("packed batch %d: %w", i, err) }
+func inPacked(i int, err error) error { return fmt.Errorf("packed batch %d: %w", i, err) }
 
 // Unpack returns the batch that was packed, without copying it. It checks the header, and every offset and index in
 // the body. Release the batch as well as packed.

@@ -74,11 +74,11 @@ var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.Fixed
 // DownloadIDs returns ids, wherever they live, on the host. Release them as well as the argument.
 func (e *Engine) DownloadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
 	if ids.Device == nil {
-		shared := *ids
-		if shared.Buffer != nil {
-			shared.Buffer.Retain()
+		same := *ids
+		if same.Buffer != nil {
+			same.Buffer.Retain()
 		}
-		return &shared, nil
+		return &same, nil
 	}
 	device, err := e.owner(ids.Device)
 	if err != nil {

@@ -50,20 +50,17 @@ type Array struct {
 type DeviceArray struct {
 	Array      Array
 	DeviceID   int64
-	DeviceType DeviceType
+	DeviceType int32    // an ArrowDeviceType
 	SyncEvent  *uintptr // for CUDA, nil or a pointer to a CUevent
 	_          [3]int64
 }
 
-// DeviceType is an ArrowDeviceType.
-type DeviceType int32
-
-// The devices that can be imported from. An export is on CPU or CUDA.
+// The device types that can be imported. An export is on the CPU or on CUDA.
 const (
-	CPU         DeviceType = 1
-	CUDA        DeviceType = 2
-	CUDAHost    DeviceType = 3 // pinned memory, which becomes a host batch
-	CUDAManaged DeviceType = 13
+	onCPU         = 1
+	onCUDA        = 2
+	onCUDAHost    = 3 // pinned memory, which becomes a host batch
+	onCUDAManaged = 13
 )
 
 // Release calls the producer's release callback, unless the schema has been released or moved.

@@ -40,7 +40,7 @@ func TestEveryTypeThroughTheDevice(t *testing.T) {
 			r.Check(ExportDevice(ctx, slice, &out))
 			slice.Release()
 			expectExactNulls(t, &out.Array, want)
-			if out.DeviceType != CUDA || out.DeviceID != 0 || out.SyncEvent == nil {
+			if out.DeviceType != onCUDA || out.DeviceID != 0 || out.SyncEvent == nil {
 				t.Fatalf("the export is %+v", out)
 			}
 
@@ -82,7 +82,7 @@ func producing(r rig.Rig) (*arrow.Schema, *DeviceArray, *bool) {
 	defer o.release()
 	column := copyToC(o, Array{length: 4, bufferCount: 3, buffers: copyToC(o, 0, uintptr(offsets), uintptr(bytes))})
 	rows := Array{length: 4, bufferCount: 1, buffers: copyToC[uintptr](o, 0), childCount: 1, children: copyToC(o, column)}
-	out := &DeviceArray{Array: rows, DeviceType: CUDA, SyncEvent: copyToC(o, uintptr(event))}
+	out := &DeviceArray{Array: rows, DeviceType: onCUDA, SyncEvent: copyToC(o, uintptr(event))}
 	o.sealArray(&out.Array)
 	return arrow.NewSchema([]arrow.Field{{Name: "text", Type: arrow.BinaryTypes.String}}, nil), out, released
 }
@@ -129,10 +129,10 @@ func TestArraysOnOtherDevicesAreRefused(t *testing.T) {
 		cpuOnly := must(cleave.Open(cleave.Options{Backend: cleave.CPU}))
 		for _, c := range []struct {
 			engine *cleave.Engine
-			kind   DeviceType
+			kind   int32
 			id     int64
 			want   error
-		}{{engine, 10, 0, batch.ErrDevice}, {engine, CUDA, 1, batch.ErrDevice}, {cpuOnly, CUDA, 0, cleave.ErrNoGPU}} {
+		}{{engine, 10, 0, batch.ErrDevice}, {engine, onCUDA, 1, batch.ErrDevice}, {cpuOnly, onCUDA, 0, cleave.ErrNoGPU}} {
 			schema, from, released := producing(r)
 			from.DeviceType, from.DeviceID = c.kind, c.id
 			_, err := ImportDevice(t.Context(), c.engine, schema, from)
@@ -153,10 +153,10 @@ func TestHostArraysNeedNoGPU(t *testing.T) {
 	defer record.Release()
 	host, engine := must(batch.FromRecord(record)), must(cleave.Open(cleave.Options{Backend: cleave.CPU}))
 	defer host.Release()
-	for _, kind := range []DeviceType{CPU, CUDAHost} {
+	for _, kind := range []int32{onCPU, onCUDAHost} {
 		var out DeviceArray
 		check(ExportDevice(t.Context(), host, &out))
-		if out.DeviceType != CPU || out.DeviceID != -1 || out.SyncEvent != nil {
+		if out.DeviceType != onCPU || out.DeviceID != -1 || out.SyncEvent != nil {
 			t.Errorf("the export is %+v", out)
 		}
 		out.DeviceType = kind

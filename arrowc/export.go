@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -23,8 +22,8 @@ import (
 // Export fills out with a host batch, whose buffers it holds until the consumer releases it. The struct has no offset:
 // a slice's is on the columns. Every null count is exact. After an error it leaves out alone.
 //
-// C may not keep the address of Go memory, so the rows of a buffer that is not [mem.OffHeap] are copied. Give the
-// engine a [batch.Pool] and nothing is, but the validity of a sliced struct that has nested fields.
+// C may not keep the address of Go memory, so the rows of a buffer on the Go heap are copied. If the engine's
+// allocator is a [batch.Pool], only the validity of a sliced struct that has nested fields is.
 func Export(b *batch.Batch, out *Array) error {
 	if b.Device != nil {
 		return fmt.Errorf("%w: the batch is on %s; export it as a device array", batch.ErrDevice, b.Device.Name())
@@ -49,7 +48,7 @@ func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
 	}
 	ex := exporter{owner: newOwner(), onHost: device == nil}
 	defer ex.release()
-	exported := DeviceArray{DeviceType: CPU, DeviceID: -1}
+	exported := DeviceArray{DeviceType: onCPU, DeviceID: -1}
 	err := onMachine(ctx, device, func(m reshape.Machine) {
 		ex.machine = m
 		exported.Array = ex.batch(b)
@@ -66,7 +65,7 @@ func ExportDevice(ctx context.Context, b *batch.Batch, out *DeviceArray) error {
 			return err
 		}
 		ex.cleanups = append(ex.cleanups, destroy)
-		exported.DeviceType, exported.DeviceID = CUDA, int64(device.Ordinal())
+		exported.DeviceType, exported.DeviceID = onCUDA, int64(device.Ordinal())
 		exported.SyncEvent = copyToC(ex.owner, event)
 	}
 	ex.sealArray(&exported.Array)
@@ -125,7 +124,7 @@ func (ex *exporter) batch(b *batch.Batch) Array {
 }
 
 func isOnHeap(c *batch.Column) (found bool) {
-	c.EachBuffer(func(slot *batch.Buffer) { found = found || (*slot).Len() > 0 && !mem.OffHeap(*slot) })
+	c.EachBuffer(func(field *batch.Buffer) { found = found || (*field).Len() > 0 && !mem.OffHeap(*field) })
 	return found
 }
 
@@ -176,20 +175,21 @@ func (ex *exporter) withoutChildren(c *batch.Column, rows int) Array {
 		to.offset = int64(c.Offset)
 	}
 	var addresses []uintptr
-	for _, slot := range slotsOf(c) {
+	for _, field := range buffersOf(c) {
 		switch {
-		case slot == &c.Validity && to.nulls == 0:
+		case field == &c.Validity && to.nulls == 0:
 			addresses = append(addresses, 0)
-		case slot == &c.Offsets && rows == 0:
+		case field == &c.Offsets && rows == 0:
 			addresses = append(addresses, ex.address(ex.machine.Upload(make([]byte, 8))))
 		default:
-			addresses = append(addresses, ex.address(*slot))
+			addresses = append(addresses, ex.address(*field))
 		}
 	}
 	if c.Shape == layout.Viewed {
 		sizes := make([]int64, len(c.Data))
 		for i, data := range c.Data {
-			addresses, sizes[i] = append(addresses, ex.address(data)), int64(mem.Len(data))
+			addresses = append(addresses, ex.address(data))
+			sizes[i] = int64(mem.Len(data))
 		}
 		addresses = append(addresses, uintptr(unsafe.Pointer(copyToC(ex.owner, sizes...))))
 	}

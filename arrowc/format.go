@@ -4,6 +4,7 @@ package arrowc
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,7 +57,8 @@ var families = map[string]family{
 		return &arrow.FixedSizeBinaryType{ByteWidth: int(p.numbers[0])}
 	}},
 	"d": {arrow.DECIMAL128, func(p typeParts) arrow.DataType {
-		t, err := arrow.NewDecimalType(decimalsByBits[append(p.numbers, 128)[2]], p.numbers[0], p.numbers[1])
+		bits := append(p.numbers, 128)[2] // it may be left out
+		t, err := arrow.NewDecimalType(decimalsByBits[bits], p.numbers[0], p.numbers[1])
 		if err != nil {
 			panic(err)
 		}
@@ -101,10 +103,8 @@ func parseFormat(format string, fields []arrow.Field, flags int64) (t arrow.Data
 		return t, nil
 	}
 	head, parameters, _ := strings.Cut(format, ":")
-	for unit, timestamp := range timestampHeads {
-		if head == timestamp {
-			return &arrow.TimestampType{Unit: arrow.TimeUnit(unit), TimeZone: parameters}, nil
-		}
+	if unit := slices.Index(timestampHeads, head); unit >= 0 {
+		return &arrow.TimestampType{Unit: arrow.TimeUnit(unit), TimeZone: parameters}, nil
 	}
 	family, ok := families[head]
 	if !ok {

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
@@ -21,8 +20,8 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// Import returns a checked host batch that shares the buffers of from. It moves from, even if it fails: the producer's
-// release callback runs when the last of those buffers is released.
+// Import returns a checked host batch that shares the buffers of from. It takes the array over, even if it fails: from
+// is marked as released, and the producer's release callback runs when the last of those buffers is released.
 func Import(schema *arrow.Schema, from *Array) (*batch.Batch, error) {
 	im := newImporter(from)
 	defer im.owner.release()
@@ -39,7 +38,7 @@ func ImportDevice(
 	}
 	im := newImporter(&from.Array)
 	defer im.owner.release()
-	if im.root.release != 0 && from.DeviceType != CPU {
+	if im.root.release != 0 && from.DeviceType != onCPU {
 		if err := im.reach(ctx, engine, from); err != nil {
 			return nil, err
 		}
@@ -67,20 +66,21 @@ type unsized struct {
 func newImporter(from *Array) *importer {
 	moved := new(Array)
 	if from != nil {
-		*moved, from.release = *from, 0
+		*moved = *from
+		from.release = 0
 	}
 	return &importer{root: moved, owner: newOwner(moved.Release)}
 }
 
 // reach gets ready to read an array that is not simply on the CPU.
 func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *DeviceArray) (err error) {
-	if from.DeviceType != CUDA && from.DeviceType != CUDAManaged && from.DeviceType != CUDAHost {
+	if from.DeviceType != onCUDA && from.DeviceType != onCUDAManaged && from.DeviceType != onCUDAHost {
 		return fmt.Errorf("%w: Arrow device type %d is neither the CPU nor CUDA", batch.ErrDevice, from.DeviceType)
 	}
 	if from.SyncEvent != nil {
 		im.event = *from.SyncEvent
 	}
-	if from.DeviceType == CUDAHost && im.event == 0 {
+	if from.DeviceType == onCUDAHost && im.event == 0 {
 		return nil
 	}
 	opened, err := engine.GPU()
@@ -89,7 +89,7 @@ func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *Devi
 	}
 	device := opened.(backend.Device)
 	switch {
-	case from.DeviceType == CUDAHost:
+	case from.DeviceType == onCUDAHost:
 		return device.Await(ctx, im.event)
 	case from.DeviceID != int64(device.Ordinal()):
 		return fmt.Errorf("%w: it is on GPU %d, the engine on GPU %d", batch.ErrDevice, from.DeviceID, device.Ordinal())
@@ -127,7 +127,8 @@ func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Bat
 		column := &rows.Children[k].Column
 		if rows.Children[k].Len < rows.Offset+length {
 			return nil, malformed(column, "it is shorter than its batch")
-		} else if rows.Children[k].Len > length {
+		}
+		if rows.Children[k].Len > length {
 			column = reshape.Aligned(&rows, k)
 		}
 		b.Columns = append(b.Columns, *column)
@@ -194,13 +195,13 @@ func (im *importer) column(c *batch.Column, from *Array) (int, error) {
 }
 
 func (im *importer) buffers(c *batch.Column, from *Array) error {
-	addresses, slots := unsafe.Slice(from.buffers, from.bufferCount), slotsOf(c)
-	if c.Shape == layout.Viewed && len(addresses) > len(slots) {
-		if err := im.viewData(c, addresses[len(slots):]); err != nil {
+	addresses, fields := unsafe.Slice(from.buffers, from.bufferCount), buffersOf(c)
+	if c.Shape == layout.Viewed && len(addresses) > len(fields) {
+		if err := im.viewData(c, addresses[len(fields):]); err != nil {
 			return err
 		}
-	} else if len(addresses) != len(slots) {
-		return malformed(c, "its array has %d buffers, and its type %d", len(addresses), len(slots))
+	} else if len(addresses) != len(fields) {
+		return malformed(c, "its array has %d buffers, and its type %d", len(addresses), len(fields))
 	}
 
 	c.Offset = int(from.offset)
@@ -211,22 +212,22 @@ func (im *importer) buffers(c *batch.Column, from *Array) error {
 		return malformed(c, "it has %d nulls in %d rows", from.nulls, from.length)
 	}
 	end := c.Offset + int(from.length)
-	for i, slot := range slots {
+	for i, field := range fields {
 		switch {
-		case slot == &c.Validity && c.Nulls == 0:
-		case slot == &c.Values && c.Shape == layout.Variable:
+		case field == &c.Validity && c.Nulls == 0:
+		case field == &c.Values && c.Shape == layout.Variable:
 			if c.Offsets != nil {
 				im.strings = append(im.strings, unsized{c, addresses[i], addresses[i-1] + uintptr(end*c.Width)})
 			}
 		default:
-			*slot = im.wrap(addresses[i], sizeOf(c, slot, end))
+			*field = im.wrap(addresses[i], sizeOf(c, field, end))
 		}
 	}
 	return nil
 }
 
-// slotsOf returns the slots of a column's buffers in the order of the interface, without the data of views.
-func slotsOf(c *batch.Column) []*batch.Buffer {
+// buffersOf returns the fields that hold a column's buffers, in the order of the interface, without the data of views.
+func buffersOf(c *batch.Column) []*batch.Buffer {
 	if !c.Shape.Nullable() {
 		return layout.InArrowOrder(c.Shape, &c.Offsets, &c.Values)
 	}
@@ -234,13 +235,13 @@ func slotsOf(c *batch.Column) []*batch.Buffer {
 }
 
 // sizeOf returns the size of a buffer that has an element for each of the rows up to end.
-func sizeOf(c *batch.Column, slot *batch.Buffer, end int) int {
+func sizeOf(c *batch.Column, field *batch.Buffer, end int) int {
 	switch {
-	case slot == &c.Validity || c.Shape == layout.Bits:
+	case field == &c.Validity || c.Shape == layout.Bits:
 		return (end + 7) / 8
-	case slot == &c.Offsets && c.Shape == layout.DenseUnion:
+	case field == &c.Offsets && c.Shape == layout.DenseUnion:
 		return end * 4
-	case slot == &c.Offsets && c.Shape != layout.ListView:
+	case field == &c.Offsets && c.Shape != layout.ListView:
 		return (end + 1) * c.Width
 	default:
 		return end * c.Width

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"gorgonia.org/cu"
 
 	"github.com/cleave-go/cleave"

@@ -151,6 +151,12 @@ func (c *call) take(from source, size int, owner *[]backend.Releaser) *buffer {
 	return newEmptyBuffer()
 }
 
+// demote makes the results so far last only as long as the call. They were a step on the way to its real result.
+func (c *call) demote() {
+	c.borrowed = append(c.borrowed, c.results...)
+	c.results = nil
+}
+
 // scratch returns device memory that lasts as long as the call.
 func (c *call) scratch(size int) driver.DevicePtr { return c.take(c.source, size, &c.borrowed).address }
 

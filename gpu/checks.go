@@ -7,8 +7,8 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// checks are those of a call's vector operations whose verdict the host has yet to hear. They note the least of their
-// faults in one word of device memory, which is read at whatever wait comes next.
+// checks are the ones that a call has queued and whose outcome the host has yet to read. They cost no wait of their own:
+// they note the least of their faults in one word of device memory, which is read at whatever wait comes next.
 type checks struct {
 	fault  launch.Out[uint64]
 	blames []reshape.Blame // by number
@@ -32,7 +32,8 @@ func (c *call) newCheck(blame reshape.Blame) launch.Guard {
 // askVerdict returns a function that has the checks' fault, if any, after the next wait.
 func (c *call) askVerdict() func() error {
 	blames := c.checks.blames
-	if c.checks.blames = nil; len(blames) == 0 {
+	c.checks.blames = nil
+	if len(blames) == 0 {
 		return func() error { return nil }
 	}
 	fault := make([]uint64, 1)
@@ -45,7 +46,7 @@ func (c *call) askVerdict() func() error {
 	}
 }
 
-// culprit returns the suspect and the row of a fault, if it is one.
+// culprit takes a fault word apart: the number of the check or strand that failed, and the row.
 func culprit(fault uint64) (suspect, row int, found bool) {
 	return int(fault >> 32), int(uint32(fault)), fault != launch.NoFault
 }

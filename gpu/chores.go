@@ -8,7 +8,7 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// chores are small pieces of work on stretches of memory. A call saves them up, and launches them together when it
+// chores are small jobs on stretches of memory. A call saves them up, and launches them together when it
 // waits, or when other work may need what they write.
 type chores struct {
 	stretches []launch.Stretch
@@ -38,7 +38,7 @@ func (c *call) addChore(s launch.Stretch) {
 	pending.stretches = append(pending.stretches, s)
 }
 
-// fence launches the chores if work that comes after them could tell.
+// fence launches the chores if they write anything that later work may read.
 func (c *call) fence() {
 	if c.chores != nil && c.chores.writes {
 		c.launchChores()
@@ -47,7 +47,8 @@ func (c *call) fence() {
 
 func (c *call) launchChores() {
 	pending := c.chores
-	if c.chores = nil; pending == nil || pending.chunks == 0 {
+	c.chores = nil
+	if pending == nil || pending.chunks == 0 {
 		return
 	}
 	answers := uploaded(c, pending.answers)
@@ -80,7 +81,8 @@ func (m machine) Splice(dst batch.Buffer, stretches ...reshape.Stretch) {
 		from := stretch.From
 		s, to := m.stretchOf(from, launch.ChoreCopy), uint64(stretch.To)*bitsIn(from)
 		s.To, s.ToBit, s.Pads = launch.Out[uint8](addressOf(dst, int(to/8))), uint8(to%8), stretch.Pads
-		if s.Operand = uint64(from.Base); from.Width == 0 {
+		s.Operand = uint64(from.Base)
+		if from.Width == 0 {
 			s.Operand = -s.Operand // all ones, or none
 		}
 		m.addChore(s)
@@ -90,7 +92,8 @@ func (m machine) Splice(dst batch.Buffer, stretches ...reshape.Stretch) {
 
 func (m machine) CheckOffsets(offsets reshape.Ints, limit int, tight bool, blame reshape.Blame) {
 	s := m.stretchOf(offsets, launch.ChoreCheck)
-	if s.Operand, s.Number = uint64(limit), m.newCheck(blame).Number; tight {
+	s.Operand, s.Number = uint64(limit), m.newCheck(blame).Number
+	if tight {
 		s.Chore = launch.ChoreCheckTight
 	}
 	m.addChore(s)
@@ -104,15 +107,16 @@ func (m machine) CountBits(bitmaps ...reshape.Ints) []int {
 	return m.ask(launch.ChoreCount, len(bitmaps), func(i int) reshape.Ints { return bitmaps[i] })
 }
 
-// ask returns the sum of the elements of each of n vectors, of which a chore can sum what is stored. It waits only if
-// something is.
+// ask returns the sum of the elements of each of n vectors. The chore sums what a vector has in memory, and the host
+// adds its base. It waits only if some vector has memory.
 func (m machine) ask(chore launch.Chore, n int, vector func(i int) reshape.Ints) []int {
 	pending, sums := m.pendingChores(), make([]int, n)
 	first := len(pending.answers)
 	for i := range n {
 		if v := vector(i); v.Buffer != nil {
 			s := m.stretchOf(v, chore)
-			s.Number, pending.answers = uint32(len(pending.answers)), append(pending.answers, 0)
+			s.Number = uint32(len(pending.answers))
+			pending.answers = append(pending.answers, 0)
 			m.addChore(s)
 		}
 	}
@@ -121,7 +125,8 @@ func (m machine) ask(chore launch.Chore, n int, vector func(i int) reshape.Ints)
 	}
 	for i := 0; i < n && m.err == nil; i++ {
 		v := vector(i)
-		if sums[i] = v.Base * v.Len; v.Buffer != nil {
+		sums[i] = v.Base * v.Len
+		if v.Buffer != nil {
 			sums[i] += int(pending.answers[first])
 			first++
 		}

@@ -9,49 +9,58 @@ import (
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// combine returns the combined number of each row under a plan of several terms: see [routing.Compose]. The batch has
-// rows. Of the terms' faults, the call fails with that of the earliest row.
+// wideSize is that of a sparse plan's digits and combined numbers.
+const wideSize = 8
+
+// combine returns the combined number of each row, in width bytes, under a plan of several terms: see [routing.Compose].
+// The batch has rows. Every term is routed even after a fault, so that the call fails with that of the earliest row.
 func (c *call) combine(plan *routing.Plan, b *batch.Batch, width int) batch.Buffer {
 	m := machine{c}
 	combined, ids := reshape.Temporary(m, b.Rows, width), reshape.Temporary(m, b.Rows, idSize)
-	var first *batch.ColumnError
+	var earliest error
 	for k := range plan.Terms {
-		digits, err := c.digitsOf(plan, k, b, ids)
-		if fault, ok := errors.AsType[*batch.ColumnError](err); ok && (first == nil || fault.Row < first.Row) {
-			first = fault
+		digits, fault := c.digitsOf(plan, k, b, ids)
+		earliest = earlier(earliest, fault)
+		if earliest != nil {
+			continue
 		}
-		switch {
-		case first != nil:
-		case k == 0:
-			m.Compute(reshape.Add, combined, digits, reshape.Constant(0, b.Rows))
-		default:
+		higher := reshape.Constant(0, b.Rows)
+		if k > 0 {
 			m.Compute(reshape.Mul, combined, combined, reshape.Constant(int(plan.Radixes[k]), b.Rows))
-			m.Compute(reshape.Add, combined, combined, digits)
+			higher = combined
 		}
+		m.Compute(reshape.Add, combined, higher, digits)
 	}
-	if first != nil {
-		c.fail(first)
-	}
+	c.fail(earliest)
 	return combined.Buffer
+}
+
+// earlier returns b if there is no a, or if b is the fault of an earlier row.
+func earlier(a, b error) error {
+	x, aHasRow := errors.AsType[*batch.ColumnError](a)
+	y, bHasRow := errors.AsType[*batch.ColumnError](b)
+	if a == nil || aHasRow && bHasRow && y.Row < x.Row {
+		return b
+	}
+	return a
 }
 
 // digitsOf returns each row's digit of term k, or the fault of the first row that has one. It overwrites ids.
 func (c *call) digitsOf(plan *routing.Plan, k int, b *batch.Batch, ids reshape.Ints) (_ reshape.Ints, fault error) {
-	const digitSize = 8
 	term := plan.Terms[k]
-	if term.Kind != routing.BySlot {
+	if term.Kind != routing.BySlot { // its ids are its digits
 		return ids, c.routeAlone(c.termRouter(term, b), b.Rows, addressOf(ids.Buffer, 0))
 	}
 	slots, fault := c.numberSlots(term, b, addressOf(ids.Buffer, 0))
 	if fault != nil {
 		return ids, fault
 	}
-	for i, slot := range slots {
-		slots[i] = plan.Digit(k, slot)
+	byID := make([]int64, len(slots))
+	for id, slot := range slots {
+		byID[id] = plan.Digit(k, slot)
 	}
 	m := machine{c}
-	table := reshape.Ints{Buffer: m.Upload(mem.View[byte](slots)), Width: digitSize, Len: len(slots)}
-	digits := reshape.Temporary(m, b.Rows, digitSize)
-	m.Compute(reshape.Lookup, digits, table, ids)
+	digits := reshape.Temporary(m, b.Rows, wideSize)
+	m.Compute(reshape.Lookup, digits, reshape.Ints{Buffer: m.Upload(mem.View[byte](byID)), Width: wideSize, Len: len(byID)}, ids)
 	return digits, nil
 }

@@ -8,7 +8,7 @@ import (
 // each calls work for every i below n, side by side: one that has to wait is paused until all the others have finished
 // or been paused too, and then one wait serves them all. Work may call each in its turn.
 //
-// The pieces of work are coroutines. So they run one at a time, on the thread to which the device's context is bound.
+// These tasks are coroutines. So they run one at a time, on the thread to which the device's context is bound.
 func (c *call) each(n int, work func(i int)) {
 	if n == 1 {
 		work(0)

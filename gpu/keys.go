@@ -19,7 +19,7 @@ type keyList struct {
 	term    *routing.Term
 	all     []launch.Key
 	sources []keySource // of each
-	depth   int         // the greatest
+	depth   int         // the greatest of their nesting
 }
 
 type keySource struct {
@@ -72,7 +72,8 @@ func (l *keyList) add(source keySource, column *batch.Column, rows, parent, dept
 	l.describeValues(&out, key, column, rows)
 
 	at := len(l.all)
-	l.all, l.sources, l.depth = append(l.all, out), append(l.sources, source), max(l.depth, depth)
+	l.all, l.sources = append(l.all, out), append(l.sources, source)
+	l.depth = max(l.depth, depth)
 	for i := range key.Children {
 		child := &column.Children[i].Column
 		if column.Shape == layout.Struct || column.Shape == layout.FixedList {
@@ -113,7 +114,8 @@ func (l *keyList) describeValues(out *launch.Key, key *routing.Key, column *batc
 		for i, buffer := range column.Data {
 			data[i] = launch.Array{Values: launch.In[uint8](addressOf(buffer, 0)), Size: uint64(mem.Len(buffer))}
 		}
-		out.Array.Size, out.Data, out.DataCount = uint64(rows*column.Width), uploaded(l.call, data), uint32(len(data))
+		out.Array.Size = uint64(rows * column.Width)
+		out.Data, out.DataCount = uploaded(l.call, data), uint32(len(data))
 	}
 }
 

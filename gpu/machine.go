@@ -34,7 +34,8 @@ func (m machine) Upload(data []byte) batch.Buffer {
 
 func (m machine) Download(b batch.Buffer, offset, size int) []byte {
 	data := make([]byte, size)
-	if m.download(data, addressOf(b, offset)); !m.wait() {
+	m.download(data, addressOf(b, offset))
+	if !m.wait() {
 		return nil
 	}
 	return data
@@ -122,10 +123,11 @@ func (m machine) Scan(dst, src reshape.Ints) {
 }
 
 func (m machine) Copy(dst batch.Buffer, sources []reshape.Ints, bounds []int, width int, elements reshape.Selection) {
-	size, alignment := elements.Len*width, uint64(width)|8
+	size := elements.Len * width
 	if size == 0 {
 		return
 	}
+	alignment := uint64(width) | 8 // the widest unit is 8 bytes
 	segments := make([]launch.Segment, len(sources))
 	for i, source := range sources {
 		data := addressOf(source.Buffer, source.At*width)
@@ -133,7 +135,7 @@ func (m machine) Copy(dst batch.Buffer, sources []reshape.Ints, bounds []int, wi
 		alignment |= uint64(data)
 	}
 	unit := 1 << bits.TrailingZeros64(alignment)
-	if unit == 2 {
+	if unit == 2 { // the kernel has no code for it
 		unit = 1
 	}
 	threads := size / unit

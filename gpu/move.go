@@ -27,12 +27,13 @@ func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
 	return reshape.CheckPartitions(plan.Partitions)
 }
 
-// routerFor returns what gives the rows of any batch their partitions, and the slots if the plan is sparse.
+// routerFor is [call.planRouter] for any plan and batch. It also returns the slots if the plan is sparse.
 func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []int64) {
 	switch {
 	case plan.Sparse(): // the partitions are not known until every row has been routed
 		ids := c.scratch(b.Rows * idSize)
-		if slots = c.routeSlots(plan, b, ids); len(slots) > 0 {
+		slots = c.routeSlots(plan, b, ids)
+		if len(slots) > 0 {
 			c.fail(reshape.CheckPartitions(len(slots)))
 		}
 		return c.givenRouter(ids, len(slots)), slots
@@ -112,7 +113,8 @@ func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
 	m := c.newMover(b, r, false)
 	out, trim := m.payload.outputs(c)
 	last := len(m.passes) - 1
-	if m.listStrands(); last > 0 {
+	m.listStrands()
+	if last > 0 {
 		m.manifest.strands = append(m.manifest.strands, m.pairs.idStrand(last))
 	}
 	c.send(m.manifest, r.partitions+1)
@@ -166,7 +168,8 @@ func (m *mover) listStrands() {
 		if last == 1 && strand.Shape == launch.ShapeFixed && strand.From.Width <= mostCarried {
 			halfway := strand
 			halfway.Values = launch.Out[uint8](m.scratch(rows * int(strand.From.Width)))
-			carried, strand.From.Values = append(carried, halfway), launch.In[uint8](halfway.Values)
+			carried = append(carried, halfway)
+			strand.From.Values = launch.In[uint8](halfway.Values)
 		} else {
 			strand.Order = m.pairs.orderBefore(last)
 		}
@@ -211,7 +214,8 @@ func (m *mover) measure(args *launch.MoveArgs, mustPrepare bool) {
 }
 
 func (m *mover) movePayload(args *launch.MoveArgs) {
-	if m.scatter(args); m.payload.mayBeLong() {
+	m.scatter(args)
+	if m.payload.mayBeLong() {
 		warps := m.payload.mostBytes/launch.LongChunkBytes + 1
 		copyLong.launch(m.call, m.strideGrid(warps*warpLanes), args)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/cleave-go/cleave/internal/wire"
 )
 
-// mostSparePlaces bounds the partitions times the columns of a batch that has fewer rows than partitions, and is yet
-// scattered into its bodies. That takes a table with a place for each, though most are then empty.
+// mostSparePlaces bounds the partitions times the columns, for a batch that has fewer rows than partitions to be scattered
+// straight into its bodies. That takes a table with a place for each, though most are then empty.
 const mostSparePlaces = 1 << 20
 
 // PartitionPacked moves flat columns straight into their bodies. A batch with others is partitioned first.
@@ -22,20 +22,19 @@ func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.
 	if err := g.checkPartitionable(plan, b); err != nil {
 		return nil, err
 	}
-	return produce(ctx, g, func(c *call) (packed *batch.PackedParts) {
+	return produce(ctx, g, func(c *call) *batch.PackedParts {
 		r, slots := c.routerFor(plan, b)
 		fewPlaces := r.partitions <= b.Rows || r.partitions <= mostSparePlaces/max(len(b.Columns), 1)
 		if c.ok() && b.Rows > 0 && fewPlaces && reshape.IsFlat(b) {
-			if packed = c.movePacked(b, r); packed != nil {
-				packed.Slots = slots
-			}
-			return packed
+			return c.movePacked(b, r, slots)
 		}
 		parts := c.move(b, r, slots)
-		if c.borrowed, c.results = append(c.borrowed, c.results...), nil; !c.ok() {
+		c.demote()
+		if !c.ok() {
 			return nil
 		}
-		if packed = reshape.PackParts(machine{c}, parts); packed != nil {
+		packed := reshape.PackParts(machine{c}, parts)
+		if packed != nil {
 			c.results = append(c.results, packed)
 		}
 		return packed
@@ -43,7 +42,7 @@ func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.
 }
 
 // movePacked scatters flat columns that have rows into their bodies, which the device lays out in one allocation.
-func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
+func (c *call) movePacked(b *batch.Batch, r router, slots []int64) *batch.PackedParts {
 	m := c.newMover(b, r, true)
 	memory, bodies := m.newBodies()
 	m.listStrands()
@@ -58,7 +57,8 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 	m.movePayload(args)
 
 	starts := make([]int, lines*(count+1))
-	if c.download(mem.View[byte](starts), driver.DevicePtr(bodies.Starts)); !m.finish() {
+	c.download(mem.View[byte](starts), driver.DevicePtr(bodies.Starts))
+	if !m.finish() {
 		return nil
 	}
 	packing := m.payload.packing(func(line int) []int { return starts[line*(count+1):][:count+1] })
@@ -67,7 +67,8 @@ func (c *call) movePacked(b *batch.Batch, r router) *batch.PackedParts {
 		offsets[i] = int32(packing.Rows[i])
 	}
 	memory.size = packing.Bodies[count]
-	return &batch.PackedParts{Bodies: memory, Device: b.Device, Index: wire.NewIndex(b.Schema, b.Metadata, offsets, packing)}
+	index := wire.NewIndex(b.Schema, b.Metadata, offsets, packing)
+	return &batch.PackedParts{Bodies: memory, Device: b.Device, Index: index, Slots: slots}
 }
 
 // newBodies returns memory enough for the bodies however the rows fall, and gives each strand its tables of places.
@@ -76,12 +77,17 @@ func (m *mover) newBodies() (*buffer, launch.Bodies) {
 	p, last, partitions := m.payload, len(m.passes)-1, m.router.partitions
 	buffers, size := 0, 0
 	for s, strand := range p.strands {
-		if buffers, size = buffers+1, size+p.sources[s].room; strand.Shape == launch.ShapeStrings {
-			buffers, size = buffers+1, size+p.Rows*int(strand.From.Width)
-			p.tallies[strand.Plane].IsLong = p.tallies[strand.Plane].IsLong || last > 0 // a run has many partitions
+		buffers++
+		size += p.sources[s].room
+		if strand.Shape == launch.ShapeStrings { // and its offsets
+			buffers++
+			size += p.Rows * int(strand.From.Width)
+			if last > 0 { // a digit then has rows of many partitions, whose strings only copy_long can separate
+				p.tallies[strand.Plane].IsLong = true
+			}
 		}
 	}
-	// In one body, a buffer takes at most a line more than its rows' share: an offset or a part of a byte, and padding.
+	// In each body, a buffer needs at most a line more than its rows do: for an offset or a partial byte, and padding.
 	memory := m.output(size + buffers*(min(partitions, p.Rows)+1)*mem.Alignment)
 
 	table := (partitions + 1) * placeSize
@@ -111,7 +117,8 @@ func (m *mover) newBodies() (*buffer, launch.Bodies) {
 func (p *payload) packing(starts func(line int) []int) wire.Packing {
 	packing := wire.Packing{Rows: starts(0), Bodies: starts(p.planes()), Columns: make([]wire.Division, len(p.Columns))}
 	for i, column := range p.Columns {
-		if packing.Columns[i] = (wire.Division{Layout: column.Layout, Rows: packing.Rows}); column.Shape == layout.Empty {
+		packing.Columns[i] = wire.Division{Layout: column.Layout, Rows: packing.Rows}
+		if column.Shape == layout.Empty {
 			packing.Columns[i].Nulls = packing.Rows
 		}
 	}

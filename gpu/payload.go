@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/launch"
@@ -76,13 +77,17 @@ func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
 		}
 	}
 	for s, source := range p.sources {
-		strand, column, values := &p.strands[s], &out.Columns[source.column], c.output(source.room)
-		if strand.Values = launch.Out[uint8](values.address); source.isValidity {
+		strand, column := &p.strands[s], &out.Columns[source.column]
+		values := c.output(source.room)
+		strand.Values = launch.Out[uint8](values.address)
+		if source.isValidity {
 			column.Validity = values
 			continue
 		}
-		if column.Values = values; column.Shape == layout.Variable {
-			column.Offsets, strings[strand.Plane] = c.output((p.Rows+1)*column.Width), values
+		column.Values = values
+		if column.Shape == layout.Variable {
+			strings[strand.Plane] = values
+			column.Offsets = c.output((p.Rows + 1) * column.Width)
 			strand.Offsets = launch.Out[uint8](addressOf(column.Offsets, 0))
 		}
 	}
@@ -95,12 +100,7 @@ func (p *payload) outputs(c *call) (out *batch.Batch, trim func()) {
 
 // mayBeLong reports whether scatter could leave a column to copy_long.
 func (p *payload) mayBeLong() bool {
-	for _, tally := range p.tallies {
-		if tally.IsLong {
-			return true
-		}
-	}
-	return p.mostBytes > launch.LongTileBytes
+	return p.mostBytes > launch.LongTileBytes || slices.ContainsFunc(p.tallies, func(t launch.Tally) bool { return t.IsLong })
 }
 
 // maxSpareRoom is the size of string buffer up to which over-allocating is cheaper than asking the device.

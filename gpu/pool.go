@@ -17,7 +17,8 @@ import (
 const sweepEvery = time.Second
 
 // A pool keeps device memory for reuse, since the driver's allocations are slow and stall every stream. No queued work
-// uses an idle block, so any stream may have it next. A block that was lent out stays in quarantine until that is sure.
+// uses an idle block, so any stream may have it next. A block that was lent to another library may still be in use when
+// it comes back, so it stays in quarantine until the pool has waited for every stream.
 //
 // The pool owns the device: it closes that once it is closed itself and its last buffer is back.
 type pool struct {
@@ -32,7 +33,7 @@ type pool struct {
 	mu          sync.Mutex
 	idle        map[int][]block // by capacity, the oldest first
 	quarantine  []block         // likewise
-	cleared     int             // how many blocks have ever left it
+	cleared     int             // how many blocks have ever left the quarantine
 	unusedBytes int64
 	users       int // the buffers that are out, and whoever else needs the device open
 	sweeper     *time.Timer
@@ -143,7 +144,8 @@ func (p *pool) endQuarantine() (err error) {
 	p.unlocked(func() { err = p.device.Synchronize() })
 	for ; err == nil && p.cleared < through; p.cleared++ {
 		b := p.quarantine[0]
-		p.idle[b.capacity], p.quarantine = append(p.idle[b.capacity], b), p.quarantine[1:]
+		p.quarantine = p.quarantine[1:]
+		p.idle[b.capacity] = append(p.idle[b.capacity], b)
 	}
 	return err
 }
@@ -187,7 +189,8 @@ func (p *pool) sweep() {
 			p.fault = fmt.Errorf("a panic while idle GPU memory was being freed: %v\n\n%s", cause, debug.Stack())
 		}
 	}()
-	if p.sweeper = nil; p.closed || p.freeOnDevice(staleBlock) != nil {
+	p.sweeper = nil
+	if p.closed || p.freeOnDevice(staleBlock) != nil {
 		return // after an error, the next release plans another
 	}
 	for _, idle := range p.idle {
@@ -214,7 +217,8 @@ func (p *pool) close() error {
 	defer p.sweeping.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed = true; p.sweeper != nil {
+	p.closed = true
+	if p.sweeper != nil {
 		p.sweeper.Stop()
 	}
 	return errors.Join(p.fault, p.shrink())
@@ -247,7 +251,8 @@ func (p *pool) free(due func(block) bool) (err error) {
 		for ; len(idle) > 0 && due(idle[0]); idle = idle[1:] {
 			blocks = append(blocks, idle[0])
 		}
-		if p.idle[capacity] = idle; len(idle) == 0 {
+		p.idle[capacity] = idle
+		if len(idle) == 0 {
 			delete(p.idle, capacity)
 		}
 	}

@@ -28,26 +28,27 @@ func (c *call) anyLayout(b *batch.Batch, move func(flat *batch.Batch) *batch.Par
 	if reshape.IsFlat(b) {
 		return move(b)
 	}
-	flat, earlier := reshape.Flatten(machine{c}, b), len(c.results)
+	flat := reshape.Flatten(machine{c}, b)
 	if !c.ok() {
 		return nil
 	}
 	parts := move(flat.Batch)
-	c.borrowed, c.results = append(c.borrowed, c.results[earlier:]...), c.results[:earlier]
+	c.demote()
 	if !c.ok() {
 		return nil
 	}
-	if parts.Batch = flat.Rebuild(parts.Batch); parts.Batch != nil {
+	parts.Batch = flat.Rebuild(parts.Batch)
+	if parts.Batch != nil {
 		c.results = append(c.results, parts.Batch)
 	}
 	return parts
 }
 
-// uploadNested uploads the rows of a column that is not flat, and all that they may share.
+// uploadNested uploads the rows of a column that is not flat, and whatever they may refer to.
 func (c *call) uploadNested(from *batch.Column, rows int) batch.Column {
 	host := reshape.NewHost(c.ctx, memory.DefaultAllocator, 1)
 	defer host.Release()
-	reshape.Validate(host, from, rows) // trimming could make sound runs of ones that are out of order
+	reshape.Validate(host, from, rows) // trimming could hide run ends that are out of order
 	trimmed := reshape.Trim(host, from, rows)
 	c.fail(host.Err())
 	return reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return c.uploadBuffer(batch.Bytes(b), nil) })

@@ -22,13 +22,12 @@ const (
 
 // routeSlots stores the ids of a sparse plan, and returns the slots that they index.
 func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids driver.DevicePtr) []int64 {
-	const labelSize = 8
 	if b.Rows == 0 {
 		return []int64{}
 	}
 	term := plan.Terms[0]
 	if len(plan.Terms) > 1 {
-		labels := batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: labelSize}, Values: c.combine(plan, b, labelSize)}
+		labels := batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: wideSize}, Values: c.combine(plan, b, wideSize)}
 		term, b = routing.Numbering, &batch.Batch{Rows: b.Rows, Columns: []batch.Column{labels}}
 	}
 	slots, fault := c.numberSlots(term, b, ids)
@@ -38,8 +37,8 @@ func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids driver.DeviceP
 
 // numberSlots is routeSlots for one term, and a batch that has rows. It returns the fault of the first row that has one.
 func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids driver.DevicePtr) (slots []int64, fault error) {
-	places := c.scratch(b.Rows * idSize)
-	entries, fault := c.findSlots(term, b, places)
+	cells := c.scratch(b.Rows * idSize)
+	entries, fault := c.findSlots(term, b, cells)
 	if fault != nil {
 		return nil, fault
 	}
@@ -51,19 +50,19 @@ func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids driver.Device
 	slices.SortFunc(slots, routing.CompareLabels)
 
 	ranks := make([]uint32, len(entries))
-	for place, entry := range entries {
+	for cell, entry := range entries {
 		if entry != 0 {
 			rank, _ := slices.BinarySearchFunc(slots, int64(entry^launch.NoSlot), routing.CompareLabels)
-			ranks[place] = uint32(rank)
+			ranks[cell] = uint32(rank)
 		}
 	}
-	r := c.givenRouter(places, len(ranks))
+	r := c.givenRouter(cells, len(ranks))
 	r.args.Owners = uploaded(c, ranks)
-	return slots, c.routeAlone(r, b.Rows, ids) // every place has a rank, so no row has a fault
+	return slots, c.routeAlone(r, b.Rows, ids) // every cell has a rank, so no row has a fault
 }
 
-// findSlots returns a table of the batch's slots, and stores each row's place in it.
-func (c *call) findSlots(term *routing.Term, b *batch.Batch, places driver.DevicePtr) (_ []uint64, fault error) {
+// findSlots returns a table of the batch's slots, and stores each row's cell in it.
+func (c *call) findSlots(term *routing.Term, b *batch.Batch, cells driver.DevicePtr) (_ []uint64, fault error) {
 	const entrySize = 8
 	r := c.termRouter(term, b)
 	ample := min(bits.Len(uint(b.Rows))+1, 31) // room for a slot a row
@@ -77,7 +76,7 @@ func (c *call) findSlots(term *routing.Term, b *batch.Batch, places driver.Devic
 			r.args.Slots.MostProbes = math.MaxUint32
 		}
 		c.zero(table, len(entries)*entrySize)
-		if fault := c.routeAlone(r, b.Rows, places); fault != nil {
+		if fault := c.routeAlone(r, b.Rows, cells); fault != nil {
 			return nil, fault
 		}
 		c.download(mem.View[byte](entries), table)

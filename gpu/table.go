@@ -116,7 +116,8 @@ func countNulls(valid []bool) (nulls uint32) {
 func (t *residentTable) Release() {
 	t.tables.mu.Lock()
 	defer t.tables.mu.Unlock()
-	if t.holders--; t.holders == 0 {
+	t.holders--
+	if t.holders == 0 {
 		t.evict()
 	}
 }

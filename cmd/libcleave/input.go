@@ -39,7 +39,7 @@ func callOn(input *C.cleave_input, report *C.cleave_error, body func() error) C.
 // its chunks breaks off, the next loop goes on from there.
 func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Source, err error) {
 	array, deviceArray := goArray(input.array), goDeviceArray(input.device_array)
-	if deviceArray != nil && (deviceArray.DeviceType == arrowc.CUDA || deviceArray.DeviceType == arrowc.CUDAManaged) {
+	if deviceArray != nil && (deviceArray.DeviceType == C.ARROW_DEVICE_CUDA || deviceArray.DeviceType == C.ARROW_DEVICE_CUDA_MANAGED) {
 		options.Device = int(deviceArray.DeviceID)
 	}
 	if source.Engine, err = engineFor(options); err != nil {

@@ -69,13 +69,17 @@ type Properties struct {
 	SharedPerBlockOptIn        int // the same after AllowDynamicShared
 }
 
-// The handles.
-type (
-	Context uintptr // a CUcontext
-	Stream  uintptr // a CUstream: a queue of work that runs in order, some time later. Zero is the default stream
-	Event   uintptr // a CUevent: a point in a stream. Until it is first recorded it counts as done
-	Module  uintptr // a CUmodule: PTX that the driver has compiled for the device
-)
+// A Context is a CUcontext.
+type Context uintptr
+
+// A Stream is a CUstream: a queue of work that runs in order, some time later. Zero is the default stream.
+type Stream uintptr
+
+// An Event is a CUevent: a point in a stream. Until it is first recorded it counts as done.
+type Event uintptr
+
+// A Module is a CUmodule: PTX that the driver has compiled for the device.
+type Module uintptr
 
 // A Kernel is an entry point of a module.
 type Kernel struct {

@@ -54,7 +54,7 @@ const (
 	Padding = mem.Alignment
 )
 
-// A call keeps its least fault. That of a key is a row, a key and a [Cause], from the high bits down, and so the
+// A fault is a word, and a call keeps the least. That of a key is a row, a key and a [Cause], from the high bits down, and so the
 // first faulty key of the first faulty row. Any other is greater: a suspect in the high half of a word and a row in
 // the low half, where strand s is suspect SuspectStrands + s.
 const (
