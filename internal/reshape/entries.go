@@ -4,8 +4,6 @@ package reshape
 
 import (
 	"bytes"
-	"hash/maphash"
-	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -139,23 +137,17 @@ func (m vectors) positionsOf(list []uint32) Ints {
 	return Ints{Buffer: m.Upload(mem.View[byte](list)), Len: len(list), Width: positionWidth, Unsigned: true}
 }
 
-// distinct returns the first entry to have each value: entry i equals entry firsts[indexOf[i]]. It has a table of its
-// own, since a map would take many times the memory of short entries.
+// distinct returns the first entry to have each value: entry i equals entry firsts[indexOf[i]].
 func (e *Entries) distinct(n int) (indexOf, firsts []uint32) {
-	indexOf, seed := make([]uint32, n+1), maphash.MakeSeed()
-	table, count := make([]uint32, n+n/2+1), uint32(0) // entries, counted from 1
+	indexOf = make([]uint32, n+1)
+	table, count := make(Table, n+n/2+1), uint32(0)
 	for i := range n {
-		cell, _ := bits.Mul64(maphash.Bytes(seed, e.At(i)), uint64(len(table)))
-		for table[cell] != 0 && !e.equal(i, e, int(table[cell]-1)) {
-			if cell++; cell == uint64(len(table)) {
-				cell = 0
-			}
-		}
-		if table[cell] == 0 {
-			table[cell], indexOf[i] = uint32(i+1), count
+		cell := table.Cell(e.At(i), func(j int) bool { return e.equal(i, e, j) })
+		if *cell == 0 {
+			*cell, indexOf[i] = uint32(i+1), count
 			count++
 		} else {
-			indexOf[i] = indexOf[table[cell]-1]
+			indexOf[i] = indexOf[*cell-1]
 		}
 	}
 	firsts = table[:0]

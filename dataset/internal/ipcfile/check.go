@@ -8,7 +8,7 @@ import (
 )
 
 // arrow-go allocates whatever a length says, and running out of memory cannot be recovered from. So this file checks
-// the lengths in a schema before arrow-go sees them. Its callers recover from its panics.
+// the lengths in a schema, through [table.vector], before arrow-go sees them. Its callers recover from its panics.
 
 const (
 	largestBuffer = 16 << 30
@@ -26,28 +26,32 @@ func (b bounded) Allocate(size int) []byte {
 	return b.Allocator.Allocate(size)
 }
 
-// checkSchema reports whether the data is big-endian.
-func (h header) checkSchema() bool {
+// checkSchema also declares the dictionaries, and reports whether the data is big-endian.
+func (h header) checkSchema(all *dictionaries) bool {
 	if h.number(messageKind, 1) != schemaKind {
 		panic("it does not start with a schema")
 	}
 	schema := h.child(messageHeader)
 	schema.vector(schemaMetadata)
-	schema.checkFields(schemaFields, 0)
+	schema.checkFields(schemaFields, 0, all, nil)
 	return schema.number(schemaEndianness, 2) != 0
 }
 
-func (t table) checkFields(slot, depth int) {
+// checkFields checks a vector of Arrow fields. Outer is the dictionary within whose entries they lie, or nil.
+func (t table) checkFields(vector, depth int, all *dictionaries, outer *dictionary) {
 	if depth > deepestField {
 		panic("its schema is nested too deeply")
 	}
-	start, n := t.vector(slot)
+	start, n := t.vector(vector)
 	for i := range n {
-		field := t.at(start + flatbuffers.UOffsetT(4*i))
+		field, within := t.at(start+flatbuffers.UOffsetT(4*i)), outer
 		field.vector(fieldMetadata)
 		if field.number(fieldTypeCode, 1) == unionCode {
 			field.child(fieldType).vector(unionTypeIDs)
 		}
-		field.checkFields(fieldChildren, depth+1)
+		if field.offset(fieldEncoding) != 0 {
+			within = all.declare(field.child(fieldEncoding), outer)
+		}
+		field.checkFields(fieldChildren, depth+1, all, within)
 	}
 }

@@ -25,26 +25,42 @@ var (
 	errOutside     = errors.New("an array points outside its buffers")
 )
 
-// A cutter reads some rows of stored arrays. It checks only what it follows, and holds all that it makes until it is
-// released. After its first error it reads nothing more, and what it returns is of no use.
+// arrayBytes is about what an array takes beside its buffers.
+const arrayBytes = 1 << 10
+
+// A cutter reads some rows of stored arrays, which arrow-go can only read whole. It checks only the offsets that it
+// follows. After its first error it reads nothing more, and what it returns is of no use.
 type cutter struct {
-	budget   stash.Budget
-	alone    bool      // there is one row, which may take more than a record should
-	thinning *thinning // if large dictionaries are to be thinned
-	size     int64
-	made     []interface{ Release() }
-	err      error
+	budget stash.Budget
+	alone  bool // there is one row, which may take more than a record should
+	size   int64
+	made   []interface{ Release() } // held until the record is made
+	err    error
 }
 
-func (c *cutter) release() {
-	for _, made := range c.made {
-		made.Release()
+// record returns rows from up to to of some columns, with the types, dictionaries and metadata of like.
+func (c *cutter) record(like arrow.RecordBatch, columns []*stored, from, to int64) arrow.RecordBatch {
+	defer func() {
+		for _, made := range c.made {
+			made.Release()
+		}
+	}()
+	arrays := make([]arrow.Array, len(columns))
+	for i, column := range columns {
+		data := c.cut(like.Column(i).Data(), column, from, to)
+		if c.err != nil {
+			return nil
+		}
+		arrays[i] = array.MakeFromData(data)
+		c.made = append(c.made, arrays[i])
 	}
+	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, to-from, metadataOf(like))
 }
 
 // charge counts memory that the rows take, and fails if they now take too much.
 func (c *cutter) charge(size int64) {
-	switch c.size += size; {
+	c.size += size
+	switch {
 	case c.err != nil:
 	case c.alone:
 		c.err = c.budget.Check("one row", c.size, 2)
@@ -63,6 +79,7 @@ func (c *cutter) buffer(size int64) *memory.Buffer {
 	return b
 }
 
+// require fails unless the data is sound, and reports whether there has been no error.
 func (c *cutter) require(sound bool) bool {
 	if !sound {
 		c.err = cmp.Or(c.err, errOutside)
@@ -102,32 +119,30 @@ func (c *cutter) readBits(buffer *io.SectionReader, from, to int64) *memory.Buff
 	return b
 }
 
-// cut returns slots from up to to of an array, which has the type and any dictionary of like.
+// cut returns the values from up to to of an array, which has the type and any dictionary of like.
 func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.ArrayData {
-	t, n := arrowtype.Storage(like.DataType()), int(to-from)
+	t := arrowtype.Storage(like.DataType())
 	own, err := layout.Of(t)
-	if c.err = cmp.Or(c.err, err); !c.require(0 <= from && from <= to && to <= s.Len) {
+	c.err = cmp.Or(c.err, err)
+	if !c.require(0 <= from && from <= to && to <= s.Len) {
 		return nil
 	}
-	buffers, nulls := []*memory.Buffer{nil}, 0
+	buffers := []*memory.Buffer{nil}
 	if s.Nulls != 0 && s.buffers[0] != nil {
-		if buffers[0] = c.readBits(s.buffers[0], from, to); c.err != nil {
-			return nil
-		}
-		nulls = n - bitutil.CountSetBits(buffers[0].Bytes(), 0, n)
+		buffers[0] = c.readBits(s.buffers[0], from, to)
 	}
 	children := make([]arrow.ArrayData, len(s.children))
 	child := func(k int, from, to int64) { children[k] = c.cut(like.Children()[k], s.children[k], from, to) }
 	switch width := own.Width; own.Shape {
 	case layout.Empty:
-		nulls = n
 	case layout.Bits:
 		buffers = append(buffers, c.readBits(s.buffers[1], from, to))
 	case layout.Variable:
 		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
 		buffers = append(buffers, offsets, c.read(s.buffers[2], start, end, 1))
 	case layout.Viewed:
-		buffers = append(buffers, c.views(s, buffers[0], from, to)...)
+		views := c.read(s.buffers[1], from, to, width)
+		buffers = append(buffers, views, c.longStrings(s, buffers[0], views))
 	case layout.List:
 		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
 		buffers = append(buffers, offsets)
@@ -158,7 +173,8 @@ func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.Arra
 	case layout.Runs:
 		start, end := c.runs(s.children[0], from, to, width)
 		child(1, start, end)
-		if child(0, start, end); c.err == nil {
+		child(0, start, end)
+		if c.err == nil {
 			ends := ints{children[0].Buffers()[1].Bytes(), width}
 			for i := range ends.len() {
 				ends.set(i, min(ends.at(i), to)-from)
@@ -167,18 +183,42 @@ func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.Arra
 	default:
 		buffers = append(buffers, c.read(s.buffers[1], from, to, width))
 	}
-	if c.err != nil {
-		return nil
-	}
-	data := array.NewData(like.DataType(), n, buffers, children, nulls, 0)
-	c.made = append(c.made, data)
+	data := c.data(like, int(to-from), buffers, children)
 	switch {
-	case c.thinning != nil && c.thinning.isLarge(like):
-		c.thin(data, like.Dictionary())
-	case t.ID() == arrow.DICTIONARY:
+	case c.err != nil:
+	case s.entries != nil:
+		c.thin(data, like.Dictionary(), s)
+	case own.Shape == layout.Indexed:
 		data.SetDictionary(like.Dictionary())
 	}
 	return data
+}
+
+// data returns an array of n values, with the type of like.
+func (c *cutter) data(like arrow.ArrayData, n int, buffers []*memory.Buffer, children []arrow.ArrayData) *array.Data {
+	nulls := 0
+	switch {
+	case c.err != nil:
+		return nil
+	case arrowtype.Storage(like.DataType()).ID() == arrow.NULL:
+		nulls = n
+	case buffers[0] != nil:
+		nulls = n - bitutil.CountSetBits(buffers[0].Bytes(), 0, n)
+	}
+	data := array.NewData(like.DataType(), n, buffers, children, nulls, 0)
+	c.made = append(c.made, data)
+	return data
+}
+
+// join returns the values of one or more arrays as one.
+func (c *cutter) join(arrays []arrow.ArrayData) (joined arrow.ArrayData) {
+	if c.err != nil || len(arrays) == 1 {
+		return arrays[0]
+	}
+	if joined, c.err = concatenate(arrays...); c.err == nil {
+		c.made = append(c.made, joined)
+	}
+	return joined
 }
 
 // ints are signed integers of up to 8 bytes.
@@ -199,21 +239,20 @@ func (v ints) set(i int, value int64) {
 	copy(v.bytes[i*v.width:][:v.width], binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(value)))
 }
 
-// offsets returns the offsets of some slots, rebased to 0, and the first and last as they are stored.
+// offsets returns the offsets of some values, rebased to 0, and the first and last as they are stored.
 func (c *cutter) offsets(buffer *io.SectionReader, from, to int64, width int) (_ *memory.Buffer, start, end int64) {
 	if from == to { // an empty array may have none
 		buffer, from, to = sectionOf(make([]byte, width)), 0, 0
 	}
-	switch b := c.read(buffer, from, to+1, width); {
+	b := c.read(buffer, from, to+1, width)
+	switch {
 	case c.err != nil:
-		return nil, 0, 0
 	case width == 4:
 		start, end = rebase(mem.View[int32](b.Bytes()))
-		return b, start, end
 	default:
 		start, end = rebase(mem.View[int64](b.Bytes()))
-		return b, start, end
 	}
+	return b, start, end
 }
 
 func rebase[T int32 | int64](offsets []T) (start, end int64) {
@@ -227,15 +266,12 @@ func rebase[T int32 | int64](offsets []T) (start, end int64) {
 // items returns the items of some list views, and points their offsets at them. Views that were sorted or sampled can lie
 // all over their items, so only those that lie close are read together.
 func (c *cutter) items(like arrow.ArrayData, s *stored, offsets, sizes ints) arrow.ArrayData {
-	const widestGap, pieceBytes = 64, 1 << 10
-	var pieces []arrow.Array
-	var before, start, end int64 // the items in the pieces, and the bounds of the next piece
-	endPiece := func() {
-		if data := c.cut(like, s, start, end); c.err == nil {
-			pieces, before = append(pieces, array.MakeFromData(data)), before+end-start
-			c.made = append(c.made, pieces[len(pieces)-1])
-			c.charge(pieceBytes)
-		}
+	const widestGap = 64
+	var spans []arrow.ArrayData
+	var before, start, end int64 // the items in those, and the bounds of the next span
+	endSpan := func() {
+		spans, before = append(spans, c.cut(like, s, start, end)), before+end-start
+		c.charge(arrayBytes)
 	}
 	for i := 0; i < offsets.len() && c.err == nil; i++ {
 		at, size := offsets.at(i), sizes.at(i)
@@ -243,29 +279,21 @@ func (c *cutter) items(like arrow.ArrayData, s *stored, offsets, sizes ints) arr
 			offsets.set(i, 0)
 			continue
 		}
-		if c.require(at >= 0 && size > 0 && size <= s.Len-at); start == end {
+		c.require(at >= 0 && size > 0 && size <= s.Len-at)
+		if start == end {
 			start, end = at, at
 		} else if at < start || at-end > widestGap {
-			endPiece()
+			endSpan()
 			start, end = at, at
 		}
 		end = max(end, at+size)
 		offsets.set(i, before+at-start)
 	}
-	if endPiece(); c.err != nil {
-		return nil
-	}
-	whole := pieces[0]
-	if len(pieces) > 1 {
-		if whole, c.err = concatenate(pieces); c.err != nil {
-			return nil
-		}
-		c.made = append(c.made, whole)
-	}
-	return whole.Data()
+	endSpan()
+	return c.join(spans)
 }
 
-// rebaseMember returns the slots that a dense union uses of one member, and counts its offsets from the first of those.
+// rebaseMember returns the values that a dense union uses of one member, and counts its offsets from the first of those.
 func rebaseMember(code byte, codes []byte, offsets []int32) (start, end int64) {
 	start = math.MaxInt64
 	for i, offset := range offsets {
@@ -282,26 +310,26 @@ func rebaseMember(code byte, codes []byte, offsets []int32) (start, end int64) {
 	return start, end
 }
 
-// runs returns the range of runs that hold slots from up to to.
+// runs returns the range of runs that hold the values from up to to.
 func (c *cutter) runs(ends *stored, from, to int64, width int) (start, end int64) {
 	if from == to {
 		return 0, 0
 	}
 	one := ints{make([]byte, width), width}
-	holding := func(slot int64) int64 {
+	holding := func(position int64) int64 {
 		return int64(sort.Search(int(ends.Len), func(run int) bool {
 			c.readAt(one.bytes, ends.buffers[1], int64(run)*int64(width))
-			return one.at(0) > slot
+			return one.at(0) > position
 		}))
 	}
 	return holding(from), holding(to-1) + 1
 }
 
-// views returns the views of some slots, and one buffer with their long strings. Neighbouring strings are read at once.
-func (c *cutter) views(s *stored, validity *memory.Buffer, from, to int64) []*memory.Buffer {
+// longStrings returns one buffer with the long strings of some views, and points the views at it. Neighbouring strings
+// are read at once.
+func (c *cutter) longStrings(s *stored, validity, b *memory.Buffer) *memory.Buffer {
 	const widestGap = 256
 	type stretch struct{ buffer, start, end, to int64 }
-	b := c.read(s.buffers[1], from, to, arrow.ViewHeaderSizeBytes)
 	if c.err != nil {
 		return nil
 	}
@@ -332,5 +360,5 @@ func (c *cutter) views(s *stored, validity *memory.Buffer, from, to int64) []*me
 			c.readAt(strings.Bytes()[s.to:][:s.end-s.start], data[s.buffer], s.start)
 		}
 	}
-	return []*memory.Buffer{b, strings}
+	return strings
 }

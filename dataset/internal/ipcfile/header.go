@@ -2,23 +2,26 @@ package ipcfile
 
 import (
 	"encoding/binary"
+	"math"
+	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// arrow-go keeps its view of Arrow's FlatBuffers tables to itself. This file's functions panic on damaged ones, and
-// their callers recover.
+// The headers of messages are FlatBuffers tables. We read them ourselves, since arrow-go's code for them is internal
+// to it. This file's functions panic on a damaged table, and their callers recover.
 
-// The slots of those tables, and the values of their enums.
+// The numbers of the tables' fields, and the values of their enums.
 const (
 	messageVersion, messageKind, messageHeader, messageBodySize, messageMetadata = 0, 1, 2, 3, 4
 	footerVersion, footerSchema, footerDictionaries, footerBatches               = 0, 1, 2, 3
 	schemaEndianness, schemaFields, schemaMetadata                               = 0, 1, 2
-	fieldTypeCode, fieldType, fieldChildren, fieldMetadata                       = 2, 3, 5, 6
+	fieldTypeCode, fieldType, fieldEncoding, fieldChildren, fieldMetadata        = 2, 3, 4, 5, 6
+	encodingID, encodingIsOrdered                                                = 0, 2
 	batchRows, batchNodes, batchBuffers, batchCompression, batchDataCounts       = 0, 1, 2, 3, 4
-	dictionaryID, dictionaryIsDelta                                              = 0, 2
+	dictionaryID, dictionaryBatch, dictionaryIsDelta                             = 0, 1, 2
 	compressionCodec                                                             = 0
 	unionTypeIDs                                                                 = 1
 
@@ -28,10 +31,10 @@ const (
 	version5                              = 4
 )
 
-// A table is one of FlatBuffers, with the number of elements that its buffer still has room for.
+// A table is a FlatBuffers table.
 type table struct {
 	flatbuffers.Table
-	room *int
+	room *int // how many more elements of vectors its buffer could hold
 }
 
 func rootOf(content []byte) table {
@@ -39,21 +42,22 @@ func rootOf(content []byte) table {
 	return table{flatbuffers.Table{Bytes: content, Pos: flatbuffers.GetUOffsetT(content)}, new(len(content) / 4)}
 }
 
-func (t table) slot(slot int) flatbuffers.UOffsetT {
-	return flatbuffers.UOffsetT(t.Offset(flatbuffers.VOffsetT(4 + 2*slot)))
+// offset returns where a field lies in the table, or 0 if it is absent.
+func (t table) offset(field int) flatbuffers.UOffsetT {
+	return flatbuffers.UOffsetT(t.Offset(flatbuffers.VOffsetT(4 + 2*field)))
 }
 
-// field returns the bytes of a number, which are none if it is 0.
-func (t table) field(slot, width int) []byte {
-	if offset := t.slot(slot); offset != 0 {
+// bytes returns those of a number, or none if it is absent, which stands for 0.
+func (t table) bytes(field, width int) []byte {
+	if offset := t.offset(field); offset != 0 {
 		return t.Bytes[t.Pos+offset:][:width]
 	}
 	return nil
 }
 
-func (t table) number(slot, width int) int64 {
+func (t table) number(field, width int) int64 {
 	var word [8]byte
-	copy(word[:], t.field(slot, width))
+	copy(word[:], t.bytes(field, width))
 	return int64(binary.LittleEndian.Uint64(word[:]))
 }
 
@@ -62,29 +66,30 @@ func (t table) at(reference flatbuffers.UOffsetT) table {
 	return t
 }
 
-func (t table) child(slot int) table {
-	if t.slot(slot) == 0 {
+func (t table) child(field int) table {
+	if t.offset(field) == 0 {
 		panic("a part of a message is missing")
 	}
-	return t.at(t.Pos + t.slot(slot))
+	return t.at(t.Pos + t.offset(field))
 }
 
-// vector returns where the elements in a slot start, and their number.
-func (t table) vector(slot int) (flatbuffers.UOffsetT, int) {
-	offset := t.slot(slot)
+// vector returns where the elements of a field start, and their number, which it checks against the buffer's size.
+func (t table) vector(field int) (flatbuffers.UOffsetT, int) {
+	offset := t.offset(field)
 	if offset == 0 {
 		return 0, 0
 	}
 	n := t.VectorLen(offset)
-	if *t.room -= n; n < 0 || *t.room < 0 {
+	*t.room -= n
+	if n < 0 || *t.room < 0 {
 		panic("a message has more parts than bytes")
 	}
 	return t.Vector(offset), n
 }
 
-// structs returns the elements in a slot where they lie.
-func structs[T any](t table, slot int) []T {
-	start, n := t.vector(slot)
+// structs returns the elements of a field, without copying them.
+func structs[T any](t table, field int) []T {
+	start, n := t.vector(field)
 	all := mem.View[T](t.Bytes[start:])
 	return all[:n:len(all)]
 }
@@ -92,7 +97,7 @@ func structs[T any](t table, slot int) []T {
 // A header is a message without its body.
 type header struct{ table }
 
-// A node is the length of an array, and a span is where a buffer lies in a body.
+// A node is the length of an array, and a span is some consecutive bytes or items, such as a buffer in a body.
 type (
 	node struct{ Len, Nulls int64 }
 	span struct{ At, Size int64 }
@@ -119,17 +124,46 @@ func (h header) dictionary() (id int64, isDelta bool) {
 	return d.number(dictionaryID, 8), d.number(dictionaryIsDelta, 1) != 0
 }
 
-// The rest is for a record batch.
+// batch returns the table that describes the arrays of a record batch or of a dictionary.
+func (h header) batch() table {
+	if h.isDictionary() {
+		return h.child(messageHeader).child(dictionaryBatch)
+	}
+	return h.child(messageHeader)
+}
 
-func (h header) rows() int64      { return h.child(messageHeader).number(batchRows, 8) }
-func (h header) compressed() bool { return h.child(messageHeader).slot(batchCompression) != 0 }
+func (h header) rows() int64      { return h.batch().number(batchRows, 8) }
+func (h header) compressed() bool { return h.batch().offset(batchCompression) != 0 }
 
-// inflatedSize returns what the buffers of a compressed body hold, each of which starts with its size, or with -1.
+// inflatedSize returns what the buffers of a body hold. If they are compressed, each starts with its size, or with -1.
 func (h header) inflatedSize(body []byte) (size int64) {
-	for _, s := range structs[span](h.child(messageHeader), batchBuffers) {
+	if !h.compressed() {
+		return int64(len(body))
+	}
+	for _, s := range structs[span](h.batch(), batchBuffers) {
 		if s.Size > 0 {
 			size += min(max(int64(binary.LittleEndian.Uint64(body[s.At:])), s.Size), largestBuffer)
 		}
 	}
 	return size
+}
+
+// blank makes the header describe a batch of no rows, and returns its body. A big-endian one gets a row of zeros
+// instead, since arrow-go panics on swapping an empty array of decimals.
+func (h header) blank(bigEndian bool) (body []byte) {
+	var array node
+	var buffer span
+	if bigEndian {
+		if h.compressed() {
+			body = binary.LittleEndian.AppendUint64(nil, math.MaxUint64) // the buffer was left as it is
+		}
+		body = append(body, make([]byte, mem.Alignment)...)
+		array.Len, buffer.Size = 1, int64(len(body))
+	}
+	t := h.batch()
+	copy(t.bytes(batchRows, 8), binary.LittleEndian.AppendUint64(nil, uint64(array.Len)))
+	nodes, spans := structs[node](t, batchNodes), structs[span](t, batchBuffers)
+	copy(nodes, slices.Repeat([]node{array}, len(nodes)))
+	copy(spans, slices.Repeat([]span{buffer}, len(spans)))
+	return body
 }

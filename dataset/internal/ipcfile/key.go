@@ -13,7 +13,7 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
-// appendKey appends bytes that two values of one type share only if they are the same, bit for bit.
+// appendKey appends bytes that are equal for two values of one type only if those are the same, bit for bit.
 func appendKey(key []byte, a arrow.Array, i int) []byte {
 	if a.DataType().ID() == arrow.NULL || a.IsNull(i) {
 		return append(key, 0)
@@ -63,8 +63,8 @@ func bytesAt(a arrow.Array, i int) []byte {
 	return data.Buffers()[1].Bytes()[(data.Offset()+i)*width:][:width]
 }
 
-// SameBytes reports whether two arrays of one type have nothing within them, and the same slots of equal buffers. It
-// takes no time where they share those. The second may be nil.
+// SameBytes reports whether two arrays of one type are flat, and have the same range of equal buffers. It takes no
+// time where they share those. The second may be nil.
 func SameBytes(a, b arrow.ArrayData) bool {
 	return b != nil && isFlat(a) && a.Len() == b.Len() && a.Offset() == b.Offset() &&
 		slices.EqualFunc(a.Buffers(), b.Buffers(), func(a, b *memory.Buffer) bool {

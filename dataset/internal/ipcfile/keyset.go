@@ -2,17 +2,16 @@ package ipcfile
 
 import (
 	"bytes"
-	"hash/maphash"
+
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A keySet numbers distinct keys in the order in which they come. It takes less than half the memory of a map.
 type keySet struct {
 	keys  []byte
-	ends  []int   // of each key
-	table []int32 // open addressing, at most half full; it has each key's index plus 1, and 0 in a free place
+	ends  []int         // of each key
+	table reshape.Table // at most half full
 }
-
-var keySeed = maphash.MakeSeed()
 
 func (s *keySet) len() int { return len(s.ends) }
 
@@ -23,13 +22,8 @@ func (s *keySet) at(index int) []byte {
 	return s.keys[s.ends[index-1]:s.ends[index]]
 }
 
-// place returns where the table has a key, or else where it would go.
-func (s *keySet) place(key []byte) *int32 {
-	for at := maphash.Bytes(keySeed, key); ; at++ {
-		if place := &s.table[at&uint64(len(s.table)-1)]; *place == 0 || bytes.Equal(s.at(int(*place-1)), key) {
-			return place
-		}
-	}
+func (s *keySet) cell(key []byte) *uint32 {
+	return s.table.Cell(key, func(index int) bool { return bytes.Equal(s.at(index), key) })
 }
 
 // find returns the index of a key, or -1.
@@ -37,22 +31,23 @@ func (s *keySet) find(key []byte) int32 {
 	if s.len() == 0 {
 		return -1
 	}
-	return *s.place(key) - 1
+	return int32(*s.cell(key)) - 1
 }
 
 // add returns the index of a key, and whether it was there before.
 func (s *keySet) add(key []byte) (index int32, known bool) {
 	if 2*s.len() >= len(s.table) {
-		s.table = make([]int32, max(2*len(s.table), 16))
+		s.table = make(reshape.Table, max(2*len(s.table), 16))
 		for i := range s.len() {
-			*s.place(s.at(i)) = int32(i + 1)
+			*s.cell(s.at(i)) = uint32(i + 1)
 		}
 	}
-	place := s.place(key)
-	if known = *place != 0; !known {
-		s.keys = append(s.keys, key...)
-		s.ends = append(s.ends, len(s.keys))
-		*place = int32(s.len())
+	cell := s.cell(key)
+	if *cell != 0 {
+		return int32(*cell) - 1, true
 	}
-	return *place - 1, known
+	s.keys = append(s.keys, key...)
+	s.ends = append(s.ends, len(s.keys))
+	*cell = uint32(s.len())
+	return int32(*cell) - 1, false
 }

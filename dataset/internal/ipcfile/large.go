@@ -9,11 +9,9 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
@@ -21,71 +19,148 @@ import (
 
 // A largeBatch is a record batch whose buffers stay on disk, from where it is read some rows at a time.
 type largeBatch struct {
-	progress
-	columns []*stored
-}
-
-// progress is how far a batch has been given out as records that fit a budget.
-type progress struct {
 	budget     stash.Budget
+	columns    []*stored
 	rows, done int64
 	step       int64 // the rows that the next record is expected to have
 }
 
-// A stored array is one of a large batch.
+func newLargeBatch(schema *arrow.Schema, rows int64, c *contents, all *dictionaries, budget stash.Budget) *largeBatch {
+	const guessedEntryBytes = 256
+	b := &largeBatch{budget: budget, rows: rows}
+	b.expect(rows, c.size()+guessedEntryBytes*min(rows, layout.MaxRows)*int64(all.onDisk))
+	c.dictionaries = all.byField
+	for _, field := range schema.Fields() {
+		b.columns = append(b.columns, c.take(field.Type))
+	}
+	return b
+}
+
+// expect sets the step from the size of some rows.
+func (b *largeBatch) expect(rows, size int64) {
+	const mostRows = 1 << 20
+	b.step = int64(min(1+float64(rows)*float64(b.budget.Record)/float64(size+1), mostRows))
+}
+
+// next returns the next rows, trying fewer while they take too much memory. Their dictionaries and metadata come from
+// like, which is the batch as the decoder saw it.
+func (b *largeBatch) next(like arrow.RecordBatch) (arrow.RecordBatch, error) {
+	for rows := min(b.step, b.rows-b.done); ; rows = (rows + 3) / 4 {
+		c := cutter{budget: b.budget, alone: rows == 1}
+		record := c.record(like, b.columns, b.done, b.done+rows)
+		if !errors.Is(c.err, errTooManyRows) {
+			b.done += rows
+			b.expect(rows, c.size)
+			return record, c.err
+		}
+	}
+}
+
+// A stored array is one whose buffers stay on disk.
 type stored struct {
 	node
 	buffers  []*io.SectionReader // in Arrow's order, and always with a place for the validity bitmap
 	children []*stored
+
+	// If it has a dictionary that is thinned: how many of the first entries the decoder holds, and the rest.
+	heldEntries int64
+	entries     []*stored
 }
 
-// cut sets r.large to a record batch, and leaves its header with no rows and no buffers.
-func (r *Reader) cut(h header, body *io.SectionReader) error {
-	t := h.child(messageHeader)
-	nodes, spans := structs[node](t, batchNodes), structs[span](t, batchBuffers)
-	parts := parts{
-		nodes: nodes, dataCounts: structs[int64](t, batchDataCounts), old: h.number(messageVersion, 2) < version5,
+// contents are the nodes and buffers of a batch that no array has taken yet, depth first.
+type contents struct {
+	nodes        []node
+	buffers      []*io.SectionReader
+	dataCounts   []int64
+	dictionaries []*dictionary
+	old          bool // unions and runs have a validity bitmap
+	bigEndian    bool
+}
+
+// contentsIn returns those of a batch. It inflates compressed buffers into the stash.
+func contentsIn(h header, body *io.SectionReader, s *stash.Stash, bigEndian bool) (*contents, error) {
+	t := h.batch()
+	c := &contents{
+		nodes: slices.Clone(structs[node](t, batchNodes)), dataCounts: structs[int64](t, batchDataCounts),
+		old: h.number(messageVersion, 2) < version5, bigEndian: bigEndian,
 	}
-	for _, s := range spans {
-		if s.At < 0 || s.Size < 0 || s.Size > body.Size()-s.At {
-			return errors.New("a buffer lies outside its record batch")
+	for _, b := range structs[span](t, batchBuffers) {
+		if b.At < 0 || b.Size < 0 || b.Size > body.Size()-b.At {
+			return nil, errors.New("a buffer lies outside its record batch")
 		}
-		parts.buffers = append(parts.buffers, io.NewSectionReader(body, s.At, s.Size))
+		c.buffers = append(c.buffers, io.NewSectionReader(body, b.At, b.Size))
 	}
 	if h.compressed() {
-		if err := inflate(parts.buffers, t.child(batchCompression).number(compressionCodec, 1), r.stash); err != nil {
-			return err
+		if err := inflate(c.buffers, t.child(batchCompression).number(compressionCodec, 1), s); err != nil {
+			return nil, err
 		}
 	}
-	size := int64(1)
-	for _, b := range parts.buffers {
+	return c, nil
+}
+
+func (c *contents) size() (size int64) {
+	for _, b := range c.buffers {
 		size += b.Size()
 	}
-	large := &largeBatch{progress: progress{budget: r.budget, rows: h.rows()}}
-	large.expect(large.rows, size)
-	for _, field := range r.Schema().Fields() {
-		large.columns = append(large.columns, parts.take(field.Type))
+	return size
+}
+
+// take returns the next array, which has the given type.
+func (c *contents) take(t arrow.DataType) *stored {
+	s := &stored{node: c.nodes[0]}
+	c.nodes, t = c.nodes[1:], arrowtype.Storage(t)
+	own, _ := layout.Of(t) // cutting refuses an unknown one
+	var validity *io.SectionReader
+	if own.Shape.Nullable() || c.old && own.Shape != layout.Empty {
+		validity = c.takeBuffer(t, 0)
 	}
-	r.large = large
-	clear(t.field(batchRows, 8))
-	clear(nodes)
-	clear(spans)
-	return nil
+	s.buffers = append(s.buffers, validity)
+	offsetWidth, valueWidth := own.RowSizes()
+	for _, width := range layout.InArrowOrder(own.Shape, offsetWidth, valueWidth) {
+		s.buffers = append(s.buffers, c.takeBuffer(t, width))
+	}
+	switch own.Shape {
+	case layout.Viewed:
+		for range c.dataCounts[0] {
+			s.buffers = append(s.buffers, c.takeBuffer(t, 0))
+		}
+		c.dataCounts = c.dataCounts[1:]
+	case layout.Indexed:
+		s.heldEntries = c.dictionaries[0].heldEntries
+		for _, entries := range c.dictionaries[0].onDisk {
+			s.entries = append(s.entries, entries.take(t.(*arrow.DictionaryType).ValueType))
+		}
+		c.dictionaries = c.dictionaries[1:]
+	default:
+		for _, field := range arrowtype.Children(t) {
+			s.children = append(s.children, c.take(field.Type))
+		}
+	}
+	return s
+}
+
+// takeBuffer returns the next buffer, which has numbers or values of a width, or else 0.
+func (c *contents) takeBuffer(t arrow.DataType, width int) *io.SectionReader {
+	b := c.buffers[0]
+	c.buffers = c.buffers[1:]
+	if c.bigEndian && width > 1 {
+		return io.NewSectionReader(swapped{b, t.ID(), width}, 0, b.Size())
+	}
+	return b
 }
 
 // inflate replaces compressed buffers with their contents, in the stash.
 func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) error {
-	buffered, scratch := bufio.NewReaderSize(nil, 64<<10), make([]byte, copyBytes)
-	var decoder io.Reader
-	var reset func()
+	buffered := bufio.NewReaderSize(nil, 64<<10)
+	var start func() io.Reader // a decoder of what is buffered
 	switch codec {
 	case lz4Codec:
 		d := lz4.NewReader(nil)
-		decoder, reset = d, func() { d.Reset(buffered) }
+		start = func() io.Reader { d.Reset(buffered); return d }
 	case zstdCodec:
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // only a bad option could fail it, or Reset
 		defer d.Close()
-		decoder, reset = d, func() { _ = d.Reset(buffered) }
+		start = func() io.Reader { _ = d.Reset(buffered); return d }
 	default:
 		return fmt.Errorf("the codec %d is unknown", codec)
 	}
@@ -98,96 +173,23 @@ func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) error {
 		if err := binary.Read(buffered, binary.LittleEndian, &size); err != nil {
 			return unexpected(err)
 		}
-		var from io.Reader = buffered
-		if size == -1 { // it was left as it is
-			size = b.Size() - 8
-		} else if reset(); size < 0 {
+		var from io.Reader
+		switch {
+		case size == -1: // it was left as it is
+			from, size = buffered, b.Size()-8
+		case size < 0:
 			return errBodySize
-		} else {
-			from = decoder
+		default:
+			from = start()
 		}
-		extent, err := to.Copy(from, size, scratch)
+		extent, err := to.Copy(from, size)
 		if err != nil {
 			return err
 		}
-		if _, err := io.ReadFull(from, scratch[:1]); size > 0 && !errors.Is(err, io.EOF) {
+		if _, err := io.ReadFull(from, make([]byte, 1)); size > 0 && !errors.Is(err, io.EOF) {
 			return errors.New("a compressed buffer does not end where it should")
 		}
 		buffers[i] = to.Open(extent)
 	}
 	return nil
-}
-
-// parts are the nodes and buffers of a record batch that no array has taken yet, in depth-first order.
-type parts struct {
-	nodes      []node
-	buffers    []*io.SectionReader
-	dataCounts []int64
-	old        bool // unions and runs have a validity bitmap
-}
-
-func (p *parts) take(t arrow.DataType) *stored {
-	s := &stored{node: p.nodes[0]}
-	p.nodes = p.nodes[1:]
-	own, _ := layout.Of(t) // cutting refuses an unknown one
-	column := batch.Column{Layout: own}
-	n := 1 + len(layout.InArrowOrder(column.Shape, &column.Offsets, &column.Values))
-	switch own.Shape {
-	case layout.Empty:
-		s.buffers, n = append(s.buffers, nil), 0
-	case layout.Runs, layout.SparseUnion, layout.DenseUnion:
-		if !p.old {
-			s.buffers, n = append(s.buffers, nil), n-1
-		}
-	case layout.Viewed:
-		n, p.dataCounts = n+int(p.dataCounts[0]), p.dataCounts[1:]
-	}
-	s.buffers, p.buffers = append(s.buffers, slices.Clip(p.buffers)[:n]...), p.buffers[n:]
-	if nested, ok := arrowtype.Storage(t).(arrow.NestedType); ok {
-		for _, field := range nested.Fields() {
-			s.children = append(s.children, p.take(field.Type))
-		}
-	}
-	return s
-}
-
-// expect sets the step from the size of some rows.
-func (p *progress) expect(rows, size int64) {
-	const mostRows = 1 << 20
-	p.step = int64(min(1+float64(rows)*float64(p.budget.Record)/float64(size+1), mostRows))
-}
-
-// advance returns the record that cut makes of the next rows. It tries fewer while they take too much memory.
-func (p *progress) advance(cut func(c *cutter, from, to int64) (arrow.RecordBatch, error)) (arrow.RecordBatch, error) {
-	for rows := min(p.step, p.rows-p.done); ; rows = (rows + 3) / 4 {
-		c := cutter{budget: p.budget, alone: rows == 1}
-		record, err := cut(&c, p.done, p.done+rows)
-		if !errors.Is(err, errTooManyRows) {
-			p.done += rows
-			p.expect(rows, c.size)
-			return record, err
-		}
-	}
-}
-
-// next returns the next rows. Their dictionaries and metadata come from like, which is the batch without its rows.
-func (b *largeBatch) next(like arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return b.advance(func(c *cutter, from, to int64) (arrow.RecordBatch, error) {
-		defer c.release()
-		arrays := make([]arrow.Array, len(b.columns))
-		for i, column := range b.columns {
-			data := c.cut(like.Column(i).Data(), column, from, to)
-			if c.err != nil {
-				return nil, c.err
-			}
-			arrays[i] = array.MakeFromData(data)
-			c.made = append(c.made, arrays[i])
-		}
-		return recordLike(like, arrays, to-from), nil
-	})
-}
-
-func recordLike(like arrow.RecordBatch, arrays []arrow.Array, rows int64) arrow.RecordBatch {
-	metadata := like.(arrow.RecordBatchWithMetadata).Metadata()
-	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, rows, metadata)
 }

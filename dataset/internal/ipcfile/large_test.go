@@ -22,6 +22,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/internal/testkit/faulty"
 )
 
 func must[T any](v T, err error) T {
@@ -173,25 +174,8 @@ func TestALargeBatchThatCannotBeInflatedIsNotTheEnd(t *testing.T) {
 	}
 }
 
-// A failing disk cannot read one byte.
-type failing struct {
-	io.ReaderAt
-	bad int64
-}
-
-func (f failing) ReadAt(b []byte, at int64) (int, error) {
-	if at <= f.bad && f.bad < at+int64(len(b)) {
-		return 0, syscall.EIO
-	}
-	return f.ReaderAt.ReadAt(b, at)
-}
-
-type exhausted struct{ memory.Allocator }
-
-func (exhausted) Allocate(int) []byte { panic(syscall.ENOMEM) }
-
 func TestAFailureOfTheMachineIsNoDamage(t *testing.T) {
-	ignore, none := func(arrow.RecordBatch) {}, exhausted{memory.DefaultAllocator}
+	ignore, none := func(arrow.RecordBatch) {}, faulty.Allocator
 	for name, container := range containers {
 		content := sectionOf(encode(container.start, "none", stringsOf(5000, 5000, 5000)))
 		read := func(bad int64, allocator memory.Allocator) (err error) {
@@ -200,7 +184,7 @@ func TestAFailureOfTheMachineIsNoDamage(t *testing.T) {
 					err = fmt.Errorf("panic: %w", cause.(error))
 				}
 			}()
-			r, err := container.open(io.NewSectionReader(failing{content, bad}, 0, content.Size()), allocator)
+			r, err := container.open(io.NewSectionReader(faulty.Disk{ReaderAt: content, Bad: bad}, 0, content.Size()), allocator)
 			return lend(r, err, ignore)
 		}
 		for _, allocator := range []memory.Allocator{memory.DefaultAllocator, tight(t, memory.DefaultAllocator, 100)} {

@@ -1,6 +1,6 @@
 // Package ipcfile reads and writes Arrow IPC, adding to arrow-go what files from anywhere need: a stream that was cut
-// short is an error, damage never panics, a record batch too large for memory is read some rows at a time, and the
-// dictionaries of a file are unified.
+// short is an error, damage never panics, record batches and dictionaries that are too large for memory stay on disk,
+// and the dictionaries of a file are unified.
 package ipcfile
 
 import (
@@ -19,19 +19,19 @@ import (
 // ErrCorrupt marks a file or a stream that cannot be read to its end.
 var ErrCorrupt = errors.New("cannot read the Arrow IPC data")
 
-// A Reader reads a file or a stream. If its allocator is a [stash.Budget], it cuts record batches that do not fit that.
+// A Reader reads a file or a stream. If its allocator is a [stash.Budget], it cuts a record batch that does not fit
+// into smaller ones, and thins a dictionary that does not fit: each record gets only the entries that it uses.
 type Reader struct {
-	budget  stash.Budget
-	mapper  stash.Mapper // nil unless the allocator is one
-	witness blame.Witness
-	stash   *stash.Stash
+	budget                      stash.Budget
+	witness                     blame.Witness
+	batchStash, dictionaryStash *stash.Stash
 
-	source   source
-	decoder  *ipc.Reader
-	message  *ipc.Message // the last that the decoder was given
-	swapped  bool         // the data is big-endian
-	large    *largeBatch  // the one that is being cut
-	thinning *thinning    // the record that is being thinned
+	source       source
+	decoder      *ipc.Reader
+	message      *ipc.Message // the last that the decoder was given
+	bigEndian    bool
+	dictionaries dictionaries
+	large        *largeBatch // the one that is being cut
 }
 
 // OpenFile reads the footer of a file. Close the reader.
@@ -47,10 +47,10 @@ func OpenStream(stream io.Reader, size int64, allocator memory.Allocator) (*Read
 }
 
 func newReader(allocator memory.Allocator) *Reader {
-	r := &Reader{budget: stash.BudgetOf(allocator)}
-	r.mapper, _ = r.budget.Allocator.(stash.Mapper)
+	r := &Reader{budget: stash.BudgetOf(allocator), dictionaries: dictionaries{byID: map[int64]*dictionary{}}}
 	r.budget.Allocator = bounded{r.witness.Allocator(allocator)}
-	r.stash = stash.New(r.budget.Create, &r.witness)
+	r.batchStash = stash.New(r.budget.Create, &r.witness)
+	r.dictionaryStash = stash.NewForShortReads(r.budget.Create, &r.witness)
 	return r
 }
 
@@ -65,7 +65,8 @@ func (r *Reader) open(source source) (_ *Reader, err error) {
 
 // explain, when deferred, makes any fault of the data match [ErrCorrupt], a panic on it included.
 func (r *Reader) explain(err *error) {
-	switch cause := recover(); {
+	cause := recover()
+	switch {
 	case cause != nil:
 		*err = fmt.Errorf("%w: %v", ErrCorrupt, cause)
 	case errors.Is(*err, errNoEnd):
@@ -83,27 +84,6 @@ func (r *Reader) Schema() *arrow.Schema { return r.decoder.Schema() }
 // Next returns the next record, which the caller releases, or [io.EOF].
 func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
 	defer r.explain(&err)
-	if r.thinning == nil || r.thinning.done == r.thinning.rows {
-		r.endThinning()
-		record, err := r.next()
-		if err != nil {
-			return nil, err
-		}
-		if r.thinning = newThinning(record, r.budget, r.mapper); r.thinning == nil {
-			return record, nil
-		}
-	}
-	return r.thinning.next()
-}
-
-func (r *Reader) endThinning() {
-	if r.thinning != nil {
-		r.thinning.record.Release()
-		r.thinning = nil
-	}
-}
-
-func (r *Reader) next() (arrow.RecordBatch, error) {
 	if r.large != nil && r.large.done == r.large.rows {
 		r.large = nil
 	}
@@ -123,7 +103,7 @@ func (r *Reader) next() (arrow.RecordBatch, error) {
 
 // Progress returns how much has been read, from 0 to 1, unless the size is not known.
 func (r *Reader) Progress() float64 {
-	from, to := r.source.span()
+	from, to := r.source.progress()
 	if r.large == nil {
 		return to
 	}
@@ -132,13 +112,13 @@ func (r *Reader) Progress() float64 {
 
 // Close releases the dictionaries. Records stay valid.
 func (r *Reader) Close() {
-	r.endThinning()
 	r.decoder.Release()
-	r.stash.Close()
+	r.batchStash.Close()
+	r.dictionaryStash.Close()
 }
 
-// messages feeds arrow-go's decoder. A record batch that is to be cut reaches it with no rows, so the decoder supplies
-// only that batch's types, dictionaries and metadata.
+// messages feeds arrow-go's decoder. A batch that stays on disk reaches it blank, so the decoder supplies only
+// that batch's types, dictionaries and metadata.
 type messages struct{ *Reader }
 
 func (m messages) Retain() {}
@@ -156,10 +136,19 @@ func (m messages) Message() (*ipc.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.vector(messageMetadata); m.decoder == nil {
-		m.swapped = h.checkSchema()
+	h.vector(messageMetadata) // to check its length
+	var body *memory.Buffer
+	switch {
+	case m.decoder == nil:
+		m.bigEndian = h.checkSchema(&m.dictionaries)
+		body, err = m.readBody(h)
+	case h.isDictionary():
+		body, err = m.readDictionary(h)
+	case h.isRecordBatch() && h.rows() > 0:
+		body, err = m.readBatch(h)
+	default:
+		body, err = m.readBody(h)
 	}
-	body, err := m.readBody(h)
 	if err != nil {
 		return nil, unexpected(err) // or arrow-go would take it for the end of the stream
 	}
@@ -168,28 +157,84 @@ func (m messages) Message() (*ipc.Message, error) {
 	return m.message, nil
 }
 
-// readBody returns the body of a message. For a record batch that is too large it sets r.large, and the body is empty.
 func (r *Reader) readBody(h header) (*memory.Buffer, error) {
-	room := int64(r.budget.Reader / 2) // the next batch is read while one is used
-	mayCut := h.isRecordBatch() && !r.swapped && h.rows() > 0
-	if mayCut && h.bodySize() > room {
-		r.stash.Reset()
-		body, err := r.source.skipBody(h.bodySize(), r.stash)
-		if err == nil {
-			err = r.cut(h, body)
-		}
-		return memory.NewBufferBytes(nil), err
-	}
 	body := memory.NewResizableBuffer(r.budget.Allocator)
 	body.Resize(int(h.bodySize()))
-	if err := r.source.readBody(body.Bytes()); err != nil {
+	if _, err := io.ReadFull(r.source, body.Bytes()); err != nil {
 		body.Release()
 		return nil, err
 	}
-	if mayCut && h.compressed() && h.inflatedSize(body.Bytes()) > room {
+	return body, nil
+}
+
+// readWithin returns the body of a batch whose buffers fit some room. Otherwise it leaves them on disk, and returns a
+// blank body and their contents.
+func (r *Reader) readWithin(room int64, h header, s *stash.Stash) (*memory.Buffer, *contents, error) {
+	var section *io.SectionReader
+	switch {
+	case h.bodySize() <= room:
+		body, err := r.readBody(h)
+		if err != nil || h.inflatedSize(body.Bytes()) <= room {
+			return body, nil, err
+		}
 		defer body.Release()
-		r.stash.Reset()
-		return memory.NewBufferBytes(nil), r.cut(h, sectionOf(body.Bytes()))
+		section = sectionOf(body.Bytes())
+	case h.isRecordBatch() || h.compressed(): // the entries of a dictionary are read faster from the stash
+		section = r.source.skipBody(h.bodySize())
 	}
+	if section == nil {
+		extent, err := s.Copy(r.source, h.bodySize())
+		if err != nil {
+			return nil, nil, err
+		}
+		section = s.Open(extent)
+	}
+	onDisk, err := contentsIn(h, section, s, r.bigEndian)
+	return memory.NewBufferBytes(h.blank(r.bigEndian)), onDisk, err
+}
+
+// readBatch sets r.large if a record batch is too large, or needs a dictionary that is.
+func (r *Reader) readBatch(h header) (*memory.Buffer, error) {
+	rows, room := h.rows(), int64(r.budget.Reader/2) // the next batch is read while one is used
+	if r.dictionaries.onDisk > 0 {
+		room = -1
+	}
+	r.batchStash.Reset()
+	body, onDisk, err := r.readWithin(room, h, r.batchStash)
+	if onDisk != nil {
+		r.large = newLargeBatch(r.Schema(), rows, onDisk, &r.dictionaries, r.budget)
+	}
+	return body, err
+}
+
+func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
+	id, isDelta := h.dictionary()
+	all, d := &r.dictionaries, r.dictionaries.of(id)
+	room := all.room(d, isDelta, int64(r.budget.Total))
+	if !isDelta {
+		all.forget(d)
+	}
+	if all.onDisk == 0 {
+		r.dictionaryStash.Reset()
+	}
+	if d.whole {
+		room = int64(r.budget.Total) - d.held
+	}
+	body, onDisk, err := r.readWithin(room, h, r.dictionaryStash)
+	switch {
+	case err != nil:
+		return nil, err
+	case onDisk == nil:
+		size := h.inflatedSize(body.Bytes())
+		all.held += size
+		d.held += size
+		d.heldEntries += h.rows()
+		return body, nil
+	case d.whole:
+		return body, r.budget.Check("a dictionary", max(d.held+onDisk.size(), int64(r.budget.Total)+1), 1)
+	case d.onDisk == nil:
+		all.onDisk++
+	}
+	d.onDisk = append(d.onDisk, *onDisk)
 	return body, nil
 }

@@ -10,22 +10,20 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/dataset/internal/blame"
-	"github.com/cleave-go/cleave/dataset/internal/stash"
 )
 
-// A source has the messages of a file or of a stream, in the order of a stream.
+// A source has the messages of a file or of a stream, in the order of a stream. arrow-go's readers will not do, since
+// they read every body into memory.
 type source interface {
-	// next returns the header of the next message, or [io.EOF]. One of the two methods below must follow.
+	// next returns the header of the next message, or [io.EOF]. Its body must then be read or skipped.
 	next() (header, error)
-	readBody(into []byte) error
-	// skipBody returns the body where it lies, or else puts it in the stash.
-	skipBody(size int64, s *stash.Stash) (*io.SectionReader, error)
-	// span returns the shares of the source that come before the last message, and before the next.
-	span() (from, to float64)
+	// Read reads the body.
+	io.Reader
+	// skipBody returns the body where it lies. In a pipe it does nothing, and returns nil.
+	skipBody(size int64) *io.SectionReader
+	// progress returns the fractions of the source that come before the last message, and before the next.
+	progress() (from, to float64)
 }
-
-// copyBytes is the size of the buffer through which bytes go to a stash.
-const copyBytes = 256 << 10
 
 func sectionOf(b []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(b), 0, int64(len(b)))
@@ -49,7 +47,7 @@ func readHeader(from io.Reader) (header, error) {
 	var content []byte
 	for len(content) < int(size) && err == nil { // a damaged size gets no more memory than it has bytes
 		have := len(content)
-		more := min(int(size)-have, max(have, copyBytes))
+		more := min(int(size)-have, max(have, 256<<10))
 		content = slices.Grow(content, more)[:have+more]
 		_, err = io.ReadFull(from, content[have:])
 	}
@@ -88,7 +86,8 @@ func newStreamSource(stream io.Reader, size int64, witness *blame.Witness) *stre
 
 func (s *streamSource) Read(p []byte) (int, error) {
 	n, err := s.buffered.Read(p)
-	if s.read += int64(n); errors.Is(s.witness.Note(err), io.EOF) {
+	s.read += int64(n)
+	if errors.Is(s.witness.Note(err), io.EOF) {
 		err = errNoEnd
 	}
 	return n, err
@@ -112,23 +111,17 @@ func (s *streamSource) next() (header, error) {
 	return h, nil
 }
 
-func (s *streamSource) readBody(into []byte) error {
-	_, err := io.ReadFull(s, into)
-	return err
-}
-
-func (s *streamSource) skipBody(size int64, to *stash.Stash) (*io.SectionReader, error) {
+func (s *streamSource) skipBody(size int64) *io.SectionReader {
 	if s.content == nil {
-		extent, err := to.Copy(s, size, make([]byte, copyBytes))
-		return to.Open(extent), err
+		return nil
 	}
 	body := io.NewSectionReader(s.content, s.read, size)
 	s.read += size
 	s.buffered.Reset(io.NewSectionReader(s.content, s.read, s.content.Size()-s.read))
-	return s.witness.Content(body), nil
+	return s.witness.Content(body)
 }
 
-func (s *streamSource) span() (from, to float64) {
+func (s *streamSource) progress() (from, to float64) {
 	size := float64(max(s.size, 1))
 	return float64(s.start) / size, float64(s.read) / size
 }
@@ -137,7 +130,7 @@ func (s *streamSource) span() (from, to float64) {
 type fileSource struct {
 	content      *io.SectionReader
 	blocks       []block
-	dictionaries int // how many of the blocks are
+	dictionaries int // how many of the blocks, from the first, are dictionaries
 	taken        int
 	defined      map[int64]bool // the ids of dictionaries; nil until the footer has been read
 	body         *io.SectionReader
@@ -163,7 +156,8 @@ func (f *fileSource) next() (header, error) {
 		return header{}, errors.New("its footer points outside it")
 	}
 	h, err := readHeader(io.NewSectionReader(f.content, b.At, max(int64(b.Header), 0)))
-	switch isDictionary := f.taken <= f.dictionaries; {
+	isDictionary := f.taken <= f.dictionaries
+	switch {
 	case err != nil:
 		return h, unexpected(err)
 	case h.bodySize() != b.Body:
@@ -202,14 +196,10 @@ func (f *fileSource) readFooter() (header, error) {
 	return schemaMessage(footer), nil
 }
 
-func (f *fileSource) readBody(into []byte) error {
-	_, err := io.ReadFull(f.body, into)
-	return unexpected(err)
-}
+func (f *fileSource) Read(p []byte) (int, error)       { return f.body.Read(p) }
+func (f *fileSource) skipBody(int64) *io.SectionReader { return f.body }
 
-func (f *fileSource) skipBody(int64, *stash.Stash) (*io.SectionReader, error) { return f.body, nil }
-
-func (f *fileSource) span() (from, to float64) {
+func (f *fileSource) progress() (from, to float64) {
 	blocks := float64(max(len(f.blocks), 1))
 	return float64(f.taken-1) / blocks, float64(f.taken) / blocks
 }

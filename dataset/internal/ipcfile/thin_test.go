@@ -3,15 +3,20 @@ package ipcfile
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -19,12 +24,6 @@ func recordOfOne(column arrow.Array) arrow.RecordBatch {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "c", Type: column.DataType(), Nullable: true}}, nil)
 	return array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len()))
 }
-
-// allMapped says that all its memory is mapped.
-type allMapped struct{ memory.Allocator }
-
-func (allMapped) Maps([]byte) bool { return true }
-func (allMapped) Shed()            {}
 
 // picking returns rows that pick from some entries at random, or are null.
 func picking(rows int, entries arrow.Array, ordered bool) arrow.RecordBatch {
@@ -44,7 +43,7 @@ func streamOf(record arrow.RecordBatch) []byte {
 	return out.Bytes()
 }
 
-func TestAMappedDictionaryIsThinnedUnlessItIsOrdered(t *testing.T) {
+func TestALargeDictionaryIsThinnedUnlessItIsOrdered(t *testing.T) {
 	types := []arrow.DataType{
 		arrow.BinaryTypes.String, arrow.BinaryTypes.LargeBinary, arrow.PrimitiveTypes.Int64, arrow.BinaryTypes.StringView,
 	}
@@ -52,8 +51,12 @@ func TestAMappedDictionaryIsThinnedUnlessItIsOrdered(t *testing.T) {
 		ordered, cut := i&1 > 0, i&2 > 0
 		want := picking(300, arrowgen.New(uint64(i)).Record(1000, types[i/4]).Column(0), ordered)
 		allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
-		budget := tight(t, allMapped{allocator}, 1000)
-		if budget.Total = 8000; !cut {
+		budget := tight(t, allocator, 1000)
+		budget.Total = 8000
+		if ordered {
+			budget.Total = 2 * int(want.Column(0).Data().SizeInBytes()) // which holds it whole, and no other would be
+		}
+		if !cut {
 			budget.Reader = 1 << 20
 		}
 		var got []byte
@@ -71,7 +74,7 @@ func TestAMappedDictionaryIsThinnedUnlessItIsOrdered(t *testing.T) {
 	}
 }
 
-func TestMappedDictionariesAreThinnedAtAnyDepth(t *testing.T) {
+func TestLargeDictionariesAreThinnedAtAnyDepth(t *testing.T) {
 	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.BinaryTypes.StringView}
 	fields := []arrow.Field{{Name: "a", Type: coded, Nullable: true}, {Name: "b", Type: arrow.Null, Nullable: true}}
 	entries := arrowgen.New(1).Record(5000, coded.ValueType).Column(0).Data()
@@ -102,8 +105,8 @@ func TestMappedDictionariesAreThinnedAtAnyDepth(t *testing.T) {
 			data := must(must(cleave.Default().Compact(t.Context(), drawn)).Record()).Column(0).Data()
 			enlarge(data)
 			want, allocator := recordOfOne(array.MakeFromData(data)), memory.NewCheckedAllocator(memory.DefaultAllocator)
-			budget := tight(t, allMapped{allocator}, 1000)
-			budget.Reader = readerBytes
+			budget := tight(t, allocator, 1000)
+			budget.Total, budget.Reader = 200_000, readerBytes
 			var got []byte
 			r, err := OpenStream(bytes.NewReader(streamOf(want)), 0, budget)
 			err = lend(r, err, func(record arrow.RecordBatch) {
@@ -118,10 +121,79 @@ func TestMappedDictionariesAreThinnedAtAnyDepth(t *testing.T) {
 	}
 }
 
-func TestAnIndexBeyondAMappedDictionaryIsDamage(t *testing.T) {
+// wantThinned fails unless a stream has the values of some records, and the last that is read has no unused entries.
+func wantThinned(t *testing.T, content []byte, total int, want ...arrow.RecordBatch) {
+	t.Helper()
+	for _, stream := range []io.Reader{sectionOf(content), io.MultiReader(sectionOf(content))} {
+		allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
+		budget := tight(t, allocator, 5000)
+		budget.Total, budget.Reader = total, 1<<20
+		var got []byte
+		var thinned bool
+		r, err := OpenStream(stream, 0, budget)
+		err = lend(r, err, func(record arrow.RecordBatch) {
+			got = append(got, values(record)...)
+			thinned = record.Column(0).Data().Dictionary().Len() <= int(record.NumRows())
+		})
+		if err != nil || !thinned || !bytes.Equal(got, values(want...)) {
+			t.Errorf("%s: the values differ, thinned is %t, or %v", want[0].Column(0).DataType(), thinned, err)
+		}
+		allocator.AssertSize(t, 0)
+	}
+}
+
+func TestLargeDictionariesOfEveryTypeAreThinned(t *testing.T) {
+	for seed, valueType := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
+		if name := valueType.String(); unreadable.MatchString(name) || strings.Contains(name, "dictionary") {
+			continue
+		}
+		drawn := must(batch.FromRecord(arrowgen.New(uint64(seed)).Record(60_000, valueType)))
+		entries := must(must(cleave.Default().Compact(t.Context(), drawn)).Record()).Column(0)
+		if size := int(entries.Data().SizeInBytes()); size > 20_000 {
+			want := picking(50, entries, false)
+			wantThinned(t, streamOf(want), 2*size, want)
+		}
+	}
+}
+
+func TestADictionaryThatGrowsOrIsReplacedIsThinnedOnceItIsLarge(t *testing.T) {
+	for _, valueType := range []arrow.DataType{arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64} {
+		one, other := arrowgen.New(1).Record(9000, valueType).Column(0), arrowgen.New(2).Record(9000, valueType).Column(0)
+		var want []arrow.RecordBatch
+		for i, n := range []int64{100, 200, 5000, 5001, 9000, 4000, 4100, 50, 9000} {
+			entries := one
+			if i == 5 || i == 6 {
+				entries = other
+			}
+			prefix := must(array.Concatenate([]arrow.Array{array.NewSlice(entries, 0, n)}, memory.DefaultAllocator))
+			want = append(want, picking(200, prefix, false))
+		}
+		for _, codec := range codecs {
+			var out bytes.Buffer
+			w := ipc.NewWriter(&out, append(codec, ipc.WithSchema(want[0].Schema()), ipc.WithDictionaryDeltas(true))...)
+			for _, record := range want {
+				must(0, w.Write(record))
+			}
+			must(0, w.Close())
+			wantThinned(t, out.Bytes(), 100_000, want...)
+		}
+	}
+}
+
+func TestAnOrderedDictionaryLargerThanTheMemoryIsRefused(t *testing.T) {
+	content := streamOf(picking(1, stringsOf(2<<20).Column(0), true))
+	r, err := OpenStream(bytes.NewReader(content), 0, tight(t, memory.DefaultAllocator, 1000))
+	if err = lend(r, err, func(arrow.RecordBatch) {}); !errors.Is(err, stash.ErrMemory) || errors.Is(err, ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnIndexBeyondALargeDictionaryIsDamage(t *testing.T) {
 	record := picking(1, stringsOf(100_000).Column(0), false)
 	record.Column(0).Data().Buffers()[1].Bytes()[0] = 1
-	r, err := OpenStream(bytes.NewReader(streamOf(record)), 0, tight(t, allMapped{memory.DefaultAllocator}, 1000))
+	budget := tight(t, memory.DefaultAllocator, 1000)
+	budget.Total = 300_000
+	r, err := OpenStream(bytes.NewReader(streamOf(record)), 0, budget)
 	if err = lend(r, err, func(arrow.RecordBatch) {}); !errors.Is(err, ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}

@@ -6,26 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // ErrDictionary marks dictionaries that cannot be made one.
 var ErrDictionary = errors.New("an Arrow IPC file has one dictionary for each field")
 
 // A unifier gives all the arrays of one field the same dictionaries. It learns every array before it is applied to any.
+// [reshape.Concat] does that for arrays that are in memory together; a file's are not, so a unifier remembers the entries.
 type unifier struct {
 	children map[int]*unifier // those that have dictionaries
 
 	dictionary *arrow.DictionaryType // nil for a field that only contains some
 	keys       keySet                // of the entries
-	pieces     []arrow.Array         // the entries
+	added      []arrow.ArrayData     // the entries, as each dictionary added to them
 
 	// A copy of the last dictionary that was learned, which many arrays may share, and the index of each entry.
 	last        arrow.ArrayData
@@ -44,9 +47,7 @@ func newUnifiers(fields []arrow.Field) map[int]*unifier {
 }
 
 func newUnifier(t arrow.DataType) *unifier {
-	switch t := t.(type) {
-	case arrow.ExtensionType:
-		return newUnifier(t.StorageType())
+	switch t := arrowtype.Storage(t).(type) {
 	case *arrow.DictionaryType:
 		return &unifier{dictionary: t}
 	case arrow.NestedType:
@@ -76,42 +77,52 @@ func (u *unifier) learnEntries(data arrow.ArrayData) error {
 	u.last, u.lastIndices = nil, slices.Grow(u.lastIndices[:0], data.Len())
 	entries := array.MakeFromData(data)
 	defer entries.Release()
-	var fresh []arrow.Array
 	var key []byte
-	var order []int32
-	start := 0 // of a run of new entries
-	endRun := func(end int) {
-		if start < end {
-			fresh = append(fresh, array.NewSlice(entries, int64(start), int64(end)))
-		}
-		start = end + 1
-	}
-	defer func() { releaseAll(fresh) }()
+	var fresh, order []int32 // the positions of new entries, and the indices of all if they are ordered
 	for i := range entries.Len() {
 		key = appendKey(key[:0], entries, i)
 		index, known := u.keys.add(key)
-		if known {
-			endRun(i)
+		if !known {
+			fresh = append(fresh, int32(i))
 		}
 		u.lastIndices = append(u.lastIndices, index)
 		if u.dictionary.Ordered && !follows(&order, index) {
 			return fmt.Errorf("%w, and its ordered dictionaries disagree on their order", ErrDictionary)
 		}
 	}
-	if endRun(entries.Len()); u.keys.len() > MaxEntries(u.dictionary) {
+	if u.keys.len() > MaxEntries(u.dictionary) {
 		return fmt.Errorf("%w, and %d entries overflow its %s indices; widen them, or write Parquet",
 			ErrDictionary, u.keys.len(), u.dictionary.IndexType)
 	}
-	if len(fresh) == 0 && len(u.pieces) > 0 {
+	if len(fresh) == 0 && len(u.added) > 0 {
 		u.last = cloneFlat(data)
 		return nil
 	}
-	fresh = append(fresh, array.NewSlice(entries, 0, 0))
-	piece, err := concatenate(fresh)
-	if u.pieces = append(u.pieces, piece); err == nil && piece.Len() == entries.Len() {
-		u.last = piece.Data()
+	added, err := copyEntries(data, fresh)
+	if err != nil {
+		return err
 	}
-	return err
+	u.added = append(u.added, added)
+	if added.Len() == data.Len() {
+		u.last = added
+	}
+	return nil
+}
+
+// copyEntries copies those at some ascending positions into garbage-collected memory.
+func copyEntries(entries arrow.ArrayData, positions []int32) (arrow.ArrayData, error) {
+	if len(positions) == entries.Len() {
+		return concatenate(entries)
+	}
+	t := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: entries.DataType()}
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(positions))}
+	picks := array.NewDataWithDictionary(t, len(positions), buffers, 0, 0, entries.(*array.Data))
+	defer picks.Release()
+	compact, err := concatenate(picks) // which keeps only the entries that are used
+	if err != nil {
+		return nil, err
+	}
+	return compact.Dictionary(), nil
 }
 
 // follows adds an index to ascending ones, and reports whether it comes after them or repeats one.
@@ -169,32 +180,43 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 }
 
 func (u *unifier) entries() *array.Data {
-	if len(u.pieces) > 1 {
-		whole, err := concatenate(u.pieces)
+	if len(u.added) > 1 {
+		whole, err := concatenate(u.added...)
 		if err != nil {
 			panic(err)
 		}
-		u.pieces = []arrow.Array{whole}
+		u.added = []arrow.ArrayData{whole}
 	}
-	return u.pieces[0].Data().(*array.Data)
+	return u.added[0].(*array.Data)
 }
 
 // concatenate copies what arrays use into garbage-collected memory, merging any dictionaries within them.
-func concatenate(arrays []arrow.Array) (arrow.Array, error) {
+func concatenate(arrays ...arrow.ArrayData) (arrow.ArrayData, error) {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "entries", Type: arrays[0].DataType(), Nullable: true}}, nil)
 	batches := make([]*batch.Batch, len(arrays))
-	for i, a := range arrays {
-		record := array.NewRecordBatch(schema, []arrow.Array{a}, int64(a.Len()))
+	for i, data := range arrays {
+		column := array.MakeFromData(data)
+		defer column.Release()
+		record := array.NewRecordBatch(schema, []arrow.Array{column}, int64(data.Len()))
+		defer record.Release()
 		b, err := batch.FromRecord(record)
-		if record.Release(); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		defer b.Release()
+		if err := b.Check(); err != nil {
+			return nil, err
+		}
 		batches[i] = b
 	}
-	whole, err := cleave.Default().Concat(context.Background(), batches...)
-	if err != nil {
+	if err := reshape.CheckConcat(batches); err != nil {
 		return nil, err
+	}
+	host := reshape.NewHost(context.Background(), memory.NewGoAllocator(), runtime.GOMAXPROCS(0))
+	defer host.Release()
+	whole := reshape.Concat(host, batches)
+	if whole == nil {
+		return nil, host.Err()
 	}
 	defer whole.Release()
 	record, err := whole.Record()
@@ -202,8 +224,8 @@ func concatenate(arrays []arrow.Array) (arrow.Array, error) {
 		return nil, err
 	}
 	defer record.Release()
-	record.Column(0).Retain()
-	return record.Column(0), nil
+	record.Column(0).Data().Retain()
+	return record.Column(0).Data(), nil
 }
 
 // DictionaryBytes returns about the size of the dictionaries that have been learned.
@@ -223,10 +245,4 @@ func MaxEntries(d *arrow.DictionaryType) int {
 		bits--
 	}
 	return int(min(int64(1)<<min(bits, 32), math.MaxInt32))
-}
-
-func releaseAll(arrays []arrow.Array) {
-	for _, a := range arrays {
-		a.Release()
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -101,7 +102,7 @@ func (w *Writer) Write(records ...arrow.RecordBatch) error {
 }
 
 func (w *Writer) write(record arrow.RecordBatch) error {
-	columns := append([]arrow.Array(nil), record.Columns()...)
+	columns := slices.Clone(record.Columns())
 	for i, u := range w.unifiers {
 		unified, err := unify(u, columns[i].Data())
 		if err != nil {
@@ -111,13 +112,16 @@ func (w *Writer) write(record arrow.RecordBatch) error {
 		columns[i] = array.MakeFromData(unified)
 		defer columns[i].Release()
 	}
-	var metadata arrow.Metadata
-	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
-		metadata = r.Metadata()
-	}
-	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), metadata)
+	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), metadataOf(record))
 	defer record.Release()
 	return w.out.Write(record)
+}
+
+func metadataOf(record arrow.RecordBatch) arrow.Metadata {
+	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
+		return r.Metadata()
+	}
+	return arrow.Metadata{}
 }
 
 func unify(u *unifier, data arrow.ArrayData) (_ arrow.ArrayData, err error) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/local"
@@ -28,7 +29,7 @@ func (m Memory) Options(dir string) input.Options {
 		temp = filepath.Dir(temp)
 	}
 	budget := &stash.Budget{
-		Allocator: overflowToDisk(int(m/4), temp),
+		Allocator: memory.NewGoAllocator(),
 		Total:     int(m), Reader: int(min(m/6, MinMemory/6+m/12)), Record: min(int(m/64), input.DefaultBatchBytes),
 		Create: func() (*os.File, error) { return local.NamelessFile(temp) },
 	}

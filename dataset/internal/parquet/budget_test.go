@@ -23,6 +23,7 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/testkit/faulty"
 )
 
 // budgetOf returns one whose reader may hold so many bytes, and which counts the files that are made for it.
@@ -145,23 +146,6 @@ func TestTheColumnsOfARecordShareItsBytes(t *testing.T) {
 	}
 }
 
-// A badDisk cannot read one byte.
-type badDisk struct {
-	io.ReaderAt
-	bad int64
-}
-
-func (d badDisk) ReadAt(b []byte, at int64) (int, error) {
-	if at <= d.bad && d.bad < at+int64(len(b)) {
-		return 0, syscall.EIO
-	}
-	return d.ReaderAt.ReadAt(b, at)
-}
-
-type noMemory struct{ memory.Allocator }
-
-func (noMemory) Allocate(int) []byte { panic(syscall.ENOMEM) }
-
 func TestAFailureOfTheMachineIsNoDamage(t *testing.T) {
 	content := write(t, longStrings(2, 1000))
 	full := budgetOf(t, 0, new(int))
@@ -176,7 +160,7 @@ func TestAFailureOfTheMachineIsNoDamage(t *testing.T) {
 		{len(content) / 2, budgetOf(t, 0, new(int)), syscall.EIO},
 		{-1, full, syscall.ENOSPC},
 	} {
-		_, _, err := columnsOf(badDisk{bytes.NewReader(content), int64(c.bad)}, len(content), c.allocator)
+		_, _, err := columnsOf(faulty.Disk{ReaderAt: bytes.NewReader(content), Bad: int64(c.bad)}, len(content), c.allocator)
 		if !errors.Is(err, c.want) || errors.Is(err, ErrCorrupt) {
 			t.Errorf("byte %d: got %v, want %v", c.bad, err, c.want)
 		}
@@ -186,6 +170,6 @@ func TestAFailureOfTheMachineIsNoDamage(t *testing.T) {
 			t.Errorf("the panic is %v", cause)
 		}
 	}()
-	_, _, err := columnsOf(bytes.NewReader(content), len(content), noMemory{memory.DefaultAllocator})
+	_, _, err := columnsOf(bytes.NewReader(content), len(content), faulty.Allocator)
 	t.Errorf("got the error %v, and no panic", err)
 }

@@ -40,7 +40,7 @@ func inflateTo(s *stash.Stash, codec format.CompressionCodec, src *io.SectionRea
 	}
 	var extent stash.Extent
 	if err == nil {
-		extent, err = s.Copy(from, size, make([]byte, 4*blockBytes))
+		extent, err = s.Copy(from, size)
 	}
 	if err != nil {
 		return extent, corrupt("a page cannot be decompressed as %s", codec)

@@ -19,14 +19,6 @@ type Budget struct {
 	Create func() (*os.File, error)
 }
 
-// A Mapper is an allocator that lends mapped files when memory runs short.
-type Mapper interface {
-	// Maps reports whether some bytes lie in such a file.
-	Maps(b []byte) bool
-	// Shed takes the pages of those files out of the process's memory. Reading brings them back.
-	Shed()
-}
-
 // BudgetOf returns the budget that an allocator is, or else one that never runs out.
 func BudgetOf(allocator memory.Allocator) Budget {
 	if b, ok := allocator.(*Budget); ok {

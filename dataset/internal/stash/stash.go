@@ -13,6 +13,7 @@ import (
 type Stash struct {
 	create  func() (*os.File, error)
 	witness *blame.Witness
+	window  *window // nil unless it is for short reads
 
 	mu   sync.Mutex
 	file *os.File
@@ -24,7 +25,12 @@ func New(create func() (*os.File, error), witness *blame.Witness) *Stash {
 	return &Stash{create: create, witness: witness}
 }
 
-// An Extent is a part of a stash.
+// NewForShortReads is [New] for a stash that one goroutine reads in many short, ascending steps.
+func NewForShortReads(create func() (*os.File, error), witness *blame.Witness) *Stash {
+	return &Stash{create: create, witness: witness, window: new(window)}
+}
+
+// An Extent is some consecutive bytes of a stash.
 type Extent struct{ At, Size int64 }
 
 // Reserve sets aside so many bytes, which [Stash.WriteAt] fills.
@@ -49,20 +55,27 @@ func (s *Stash) Add(b []byte) (Extent, error) {
 	return e, err
 }
 
-// Copy stores the next size bytes of a reader, through a buffer. If there are fewer, the error is
-// [io.ErrUnexpectedEOF].
-func (s *Stash) Copy(from io.Reader, size int64, buffer []byte) (Extent, error) {
+// Copy stores the next size bytes of a reader. If there are fewer, the error is [io.ErrUnexpectedEOF].
+func (s *Stash) Copy(from io.Reader, size int64) (Extent, error) {
 	e, err := s.Reserve(size)
+	if err != nil {
+		return e, err
+	}
+	buffer := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
 	for done := int64(0); done < size && err == nil; done += int64(len(buffer)) {
-		buffer = buffer[:min(int64(len(buffer)), size-done)]
-		if _, err = io.ReadFull(from, buffer); err == nil {
-			_, err = s.WriteAt(buffer, e.At+done)
-		} else if err == io.EOF { //nolint:errorlint // as ReadFull returns it
-			err = io.ErrUnexpectedEOF
+		some := buffer[:min(int64(len(buffer)), size-done)]
+		if _, err = io.ReadFull(from, some); err == nil {
+			_, err = s.WriteAt(some, e.At+done)
 		}
+	}
+	if err == io.EOF { //nolint:errorlint // as ReadFull returns it
+		err = io.ErrUnexpectedEOF
 	}
 	return e, err
 }
+
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
 // WriteAt fills bytes that were reserved.
 func (s *Stash) WriteAt(b []byte, at int64) (int, error) {
@@ -72,6 +85,9 @@ func (s *Stash) WriteAt(b []byte, at int64) (int, error) {
 
 // ReadAt reads bytes that were stored.
 func (s *Stash) ReadAt(b []byte, at int64) (int, error) {
+	if s.window != nil && s.window.read(s.file, b, at) {
+		return len(b), nil
+	}
 	n, err := s.file.ReadAt(b, at)
 	return n, s.witness.Note(err)
 }
@@ -84,6 +100,9 @@ func (s *Stash) Reset() { s.size = 0 }
 
 // Close gives back the disk space.
 func (s *Stash) Close() {
+	if s.window != nil {
+		s.window.close()
+	}
 	if s.file != nil {
 		s.file.Close()
 	}
