@@ -3,8 +3,8 @@
 package blame
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -23,20 +23,24 @@ func (w *Witness) Explain(err *error) {
 	if cause := w.panicked.Load(); cause != nil {
 		panic(*cause)
 	}
-	if *err != nil {
-		*err = *cmp.Or(w.failure.Load(), err)
+	if failure := w.failure.Load(); failure != nil && *err != nil {
+		*err = *failure
 	}
 }
 
 // Note returns the error of a read or a write. It is a failure unless it says that the bytes have ended.
 func (w *Witness) Note(err error) error {
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	if isFailure(err) {
 		w.failure.CompareAndSwap(nil, new(err))
 	}
 	return err
 }
 
-// Content watches a file.
+func isFailure(err error) bool {
+	return err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// Content watches a file, and makes an error of any panic of its reader.
 func (w *Witness) Content(content *io.SectionReader) *io.SectionReader {
 	return io.NewSectionReader(readerAt{content, w}, 0, content.Size())
 }
@@ -46,9 +50,21 @@ type readerAt struct {
 	witness *Witness
 }
 
-func (r readerAt) ReadAt(b []byte, at int64) (int, error) {
-	n, err := r.ReaderAt.ReadAt(b, at)
-	return n, r.witness.Note(err)
+func (r readerAt) ReadAt(b []byte, at int64) (n int, err error) {
+	defer func() { err = r.witness.Note(err) }()
+	defer Catch(&err)
+	return r.ReaderAt.ReadAt(b, at)
+}
+
+// Catch, when deferred, makes an error of a panic that is not the data's fault. An error stays itself, unless it would
+// pass for the end of the data.
+func Catch(err *error) {
+	cause := recover()
+	if failure, ok := cause.(error); ok && isFailure(failure) {
+		*err = failure
+	} else if cause != nil {
+		*err = fmt.Errorf("panic: %v", cause)
+	}
 }
 
 // Allocator watches an allocator.

@@ -71,7 +71,8 @@ func (c *cutter) charge(size int64) {
 
 // buffer returns nil if there is no room for it.
 func (c *cutter) buffer(size int64) *memory.Buffer {
-	if c.charge(size); c.err != nil {
+	c.charge(size)
+	if c.err != nil {
 		return nil
 	}
 	b := batch.NewBuffer(c.budget.Allocator, int(size))
@@ -215,7 +216,8 @@ func (c *cutter) join(arrays []arrow.ArrayData) (joined arrow.ArrayData) {
 	if c.err != nil || len(arrays) == 1 {
 		return arrays[0]
 	}
-	if joined, c.err = concatenate(arrays...); c.err == nil {
+	joined, c.err = concatenate(arrays...)
+	if c.err == nil {
 		c.made = append(c.made, joined)
 	}
 	return joined

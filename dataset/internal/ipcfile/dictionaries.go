@@ -38,7 +38,8 @@ func (all *dictionaries) declare(encoding table, outer *dictionary) *dictionary 
 // room returns the bytes that new entries of a dictionary may take in memory. All dictionaries together get a quarter
 // of the total, in which those that are replaced or added to count twice for a moment. A small one always fits.
 func (all *dictionaries) room(d *dictionary, isDelta bool, total int64) int64 {
-	switch left, small := total/4-all.held, total/128; {
+	left, small := total/4-all.held, total/128
+	switch {
 	case !isDelta:
 		return max(left, small)
 	case d.onDisk != nil:

@@ -68,7 +68,7 @@ func (t table) at(reference flatbuffers.UOffsetT) table {
 
 func (t table) child(field int) table {
 	if t.offset(field) == 0 {
-		panic("a part of a message is missing")
+		panic("a table of a message is missing")
 	}
 	return t.at(t.Pos + t.offset(field))
 }
@@ -82,7 +82,7 @@ func (t table) vector(field int) (flatbuffers.UOffsetT, int) {
 	n := t.VectorLen(offset)
 	*t.room -= n
 	if n < 0 || *t.room < 0 {
-		panic("a message has more parts than bytes")
+		panic("a message has more elements than bytes")
 	}
 	return t.Vector(offset), n
 }

@@ -168,7 +168,8 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 		entry := old.GetValueIndex(i)
 		if found[entry] < 0 {
 			key = appendKey(key[:0], old.Dictionary(), entry)
-			if found[entry] = u.keys.find(key); found[entry] < 0 {
+			found[entry] = u.keys.find(key)
+			if found[entry] < 0 {
 				panic("a dictionary has changed since it was first read")
 			}
 		}

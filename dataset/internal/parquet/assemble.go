@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -36,36 +37,38 @@ func (a *assembler) buffer(size int) *memory.Buffer {
 	return b
 }
 
-func (a *assembler) data(t arrow.DataType, s slots, buffers []*memory.Buffer, children ...arrow.ArrayData) *array.Data {
+func (a *assembler) data(t arrow.DataType, s nullness, buffers []*memory.Buffer, children ...arrow.ArrayData) *array.Data {
 	data := array.NewData(t, s.count, append([]*memory.Buffer{s.validity}, buffers...), children, s.nulls, 0)
 	a.made = append(a.made, data)
 	return data
 }
 
-// slots says which of an array's values are null.
-type slots struct {
+// nullness says which of an array's values are null.
+type nullness struct {
 	count, nulls int
 	validity     *memory.Buffer // nil without nulls
 }
 
-func (s slots) valid(i int) bool { return s.validity == nil || bitutil.BitIsSet(s.validity.Bytes(), i) }
-
-// starts reports whether level i is the first of one of the slots of a node.
-func (l levels) starts(def, rep []uint8, i int) bool {
-	return def[i] >= l.slot && (rep == nil || rep[i] <= l.rep)
+func (s nullness) valid(i int) bool {
+	return s.validity == nil || bitutil.BitIsSet(s.validity.Bytes(), i)
 }
 
-// build returns the array of a node, whose parent expects so many slots.
+// starts reports whether level i is the first of a value or a null of a node.
+func (l levels) starts(def, rep []uint8, i int) bool {
+	return def[i] >= l.present && (rep == nil || rep[i] <= l.rep)
+}
+
+// build returns the array of a node, whose parent expects so many values and nulls.
 func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
 	c := a.columns[n.leaves[0]]
 	def, rep := c.front(a.rows)
-	s := a.slots(n, def, rep, expected)
+	s := a.nullness(n, def, rep, expected)
 	if s.count != expected {
 		return nil, corrupt("its levels disagree with those of the columns beside it")
 	}
-	t, shown := storageOf(n.field.Type), s
+	t, shown := arrowtype.Storage(n.field.Type), s
 	if !n.optional && t.ID() != arrow.DICTIONARY { // it is null only beneath a null struct, which hides it
-		shown = slots{count: s.count}
+		shown = nullness{count: s.count}
 	}
 	var buffers []*memory.Buffer
 	var children []arrow.ArrayData
@@ -80,7 +83,7 @@ func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
 	case s.count-s.nulls != count(def, n.def):
 		err = corrupt("its levels are out of range")
 	case t.ID() == arrow.NULL:
-		shown = slots{count: s.count, nulls: s.count}
+		shown = nullness{count: s.count, nulls: s.count}
 	case t.ID() == arrow.DICTIONARY:
 		return a.dictionary(n.field.Type, c, s)
 	default:
@@ -92,9 +95,9 @@ func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
 	return a.data(n.field.Type, shown, buffers, children...), nil
 }
 
-func (a *assembler) slots(n *node, def, rep []uint8, expected int) (s slots) {
+func (a *assembler) nullness(n *node, def, rep []uint8, expected int) (s nullness) {
 	if rep == nil && count(def, n.leaves[0].def) == len(def) {
-		return slots{count: len(def)}
+		return nullness{count: len(def)}
 	}
 	s.validity = a.buffer(int(bitutil.BytesForBits(int64(expected))))
 	bitmap := s.validity.Bytes()
@@ -116,7 +119,7 @@ func (a *assembler) slots(n *node, def, rep []uint8, expected int) (s slots) {
 	return s
 }
 
-func (a *assembler) list(n *node, s slots, def, rep []uint8) ([]*memory.Buffer, []arrow.ArrayData, error) {
+func (a *assembler) list(n *node, s nullness, def, rep []uint8) ([]*memory.Buffer, []arrow.ArrayData, error) {
 	offsets, items, inner := make([]uint32, 0, s.count+1), 0, n.inList()
 	for i := range def {
 		if n.starts(def, rep, i) {
@@ -131,16 +134,16 @@ func (a *assembler) list(n *node, s slots, def, rep []uint8) ([]*memory.Buffer, 
 	if err != nil {
 		return nil, nil, err
 	}
-	t := storageOf(n.field.Type)
+	t := arrowtype.Storage(n.field.Type)
 	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
 		padded, err := a.pad(child, s, offsets, int(fixed.Len()))
 		return nil, []arrow.ArrayData{padded}, err
 	}
-	return []*memory.Buffer{a.offsets(t, offsets, slots{count: s.count})}, []arrow.ArrayData{child}, nil
+	return []*memory.Buffer{a.offsets(t, offsets, nullness{count: s.count})}, []arrow.ArrayData{child}, nil
 }
 
 // pad adds the items that Arrow has, and Parquet has not, for each null list of a fixed size.
-func (a *assembler) pad(items arrow.ArrayData, s slots, offsets []uint32, size int) (arrow.ArrayData, error) {
+func (a *assembler) pad(items arrow.ArrayData, s nullness, offsets []uint32, size int) (arrow.ArrayData, error) {
 	for i := range s.count {
 		if s.valid(i) && int(offsets[i+1]-offsets[i]) != size {
 			return nil, corrupt("a list has not the fixed size of its type, %d", size)
@@ -153,16 +156,17 @@ func (a *assembler) pad(items arrow.ArrayData, s slots, offsets []uint32, size i
 	builder.AppendEmptyValues(size)
 	all, filler := array.MakeFromData(items), builder.NewArray()
 	a.made = append(a.made, builder, all, filler)
-	var pieces []arrow.Array
+	var spans []arrow.Array
 	for from, to := range runsOf(s.validity.Bytes(), 0, s.count) {
 		if !s.valid(from) {
-			fill(extend(&pieces, to-from), filler)
+			fill(extend(&spans, to-from), filler)
 			continue
 		}
-		piece := array.NewSlice(all, int64(offsets[from]), int64(offsets[to]))
-		pieces, a.made = append(pieces, piece), append(a.made, piece)
+		span := array.NewSlice(all, int64(offsets[from]), int64(offsets[to]))
+		spans = append(spans, span)
+		a.made = append(a.made, span)
 	}
-	padded, err := array.Concatenate(pieces, a.allocator)
+	padded, err := array.Concatenate(spans, a.allocator)
 	if err != nil {
 		return nil, err
 	}
@@ -170,8 +174,8 @@ func (a *assembler) pad(items arrow.ArrayData, s slots, offsets []uint32, size i
 	return padded.Data(), nil
 }
 
-// leaf returns the buffers of an array with the first values of v in its valid slots.
-func (a *assembler) leaf(t arrow.DataType, v *values, s slots) []*memory.Buffer {
+// leaf returns the buffers of an array with the first values of v wherever it is not null.
+func (a *assembler) leaf(t arrow.DataType, v *values, s nullness) []*memory.Buffer {
 	switch {
 	case t.ID() == arrow.BOOL:
 		flags, bits := make([]byte, s.count), a.buffer(int(bitutil.BytesForBits(int64(s.count))))
@@ -189,14 +193,14 @@ func (a *assembler) leaf(t arrow.DataType, v *values, s slots) []*memory.Buffer 
 }
 
 // byteArrays returns the buffers of values whose bytes are in data.
-func (a *assembler) byteArrays(t arrow.DataType, v *values, s slots, data *memory.Buffer) []*memory.Buffer {
+func (a *assembler) byteArrays(t arrow.DataType, v *values, s nullness, data *memory.Buffer) []*memory.Buffer {
 	if is[arrow.BinaryViewDataType](t) {
 		return []*memory.Buffer{a.views(v, s), data}
 	}
 	return []*memory.Buffer{a.offsets(t, v.offsets, s), data}
 }
 
-func spread(dst []byte, v *values, s slots) {
+func spread(dst []byte, v *values, s nullness) {
 	if s.nulls == 0 {
 		copy(dst, v.data)
 		return
@@ -211,8 +215,8 @@ func spread(dst []byte, v *values, s slots) {
 	}
 }
 
-// offsets returns the offsets buffer for t, given those of the valid slots.
-func (a *assembler) offsets(t arrow.DataType, dense []uint32, s slots) *memory.Buffer {
+// offsets returns the offsets buffer for t, given those of the values that are not null.
+func (a *assembler) offsets(t arrow.DataType, dense []uint32, s nullness) *memory.Buffer {
 	width := t.Layout().Buffers[1].ByteWidth
 	b := a.buffer((s.count + 1) * width)
 	if width == 4 {
@@ -223,7 +227,7 @@ func (a *assembler) offsets(t arrow.DataType, dense []uint32, s slots) *memory.B
 	return b
 }
 
-func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s slots) {
+func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s nullness) {
 	if s.nulls == 0 {
 		for i := range dst {
 			dst[i] = T(dense[i])
@@ -238,13 +242,14 @@ func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s slots) {
 	}
 }
 
-func (a *assembler) views(v *values, s slots) *memory.Buffer {
+func (a *assembler) views(v *values, s nullness) *memory.Buffer {
 	b := a.buffer(s.count * arrow.ViewHeaderSizeBytes)
 	clear(b.Bytes())
 	views, seen := mem.View[arrow.ViewHeader](b.Bytes()), 0
 	for i := range views {
 		if s.valid(i) {
-			if views[i].SetBytes(v.at(seen)); !views[i].IsInline() {
+			views[i].SetBytes(v.at(seen))
+			if !views[i].IsInline() {
 				views[i].SetIndexOffset(0, int32(v.offsets[seen]))
 			}
 			seen++
@@ -254,8 +259,8 @@ func (a *assembler) views(v *values, s slots) *memory.Buffer {
 }
 
 // dictionary encodes the values again, keeping the order of the chunk's dictionary, which an ordered type needs.
-func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Data, error) {
-	d := storageOf(t).(*arrow.DictionaryType)
+func (a *assembler) dictionary(t arrow.DataType, c *column, s nullness) (*array.Data, error) {
+	d := arrowtype.Storage(t).(*arrow.DictionaryType)
 	if err := c.prepareEntries(); err != nil {
 		return nil, err
 	}
@@ -272,7 +277,7 @@ func (a *assembler) dictionary(t arrow.DataType, c *column, s slots) (*array.Dat
 	}
 	if c.shared == nil || c.shared.Len() != c.entries.len() {
 		c.dropShared()
-		all, entries := slots{count: c.entries.len()}, memory.NewBufferBytes(slices.Clip(c.entries.data))
+		all, entries := nullness{count: c.entries.len()}, memory.NewBufferBytes(slices.Clip(c.entries.data))
 		c.shared = a.data(d.ValueType, all, a.byteArrays(d.ValueType, &c.entries.values, all, entries))
 		c.shared.Retain()
 	}

@@ -18,6 +18,8 @@ import (
 type compressor func(scratch, src []byte) []byte
 
 // codecs are those that are written, by the names that users know. Each makes a compressor for one goroutine.
+// parquet-go's wrappers of the same libraries choose slower settings, pool a compressor for every processor, and let a
+// damaged page decompress to any size.
 var codecs = map[string]struct {
 	id  format.CompressionCodec
 	new func() compressor
@@ -75,7 +77,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 	var n int
 	switch codec {
 	case format.Snappy:
-		if n, err = s2.DecodedLen(src); n == len(dst) {
+		n, err = s2.DecodedLen(src)
+		if n == len(dst) {
 			_, err = s2.Decode(dst, src)
 		}
 	case format.Zstd:
@@ -107,7 +110,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 func decompressHadoop(dst, src []byte) bool {
 	for len(src) >= 8 {
 		size, packed := int64(binary.BigEndian.Uint32(src)), int64(binary.BigEndian.Uint32(src[4:]))
-		if src = src[8:]; size > int64(len(dst)) || packed > int64(len(src)) {
+		src = src[8:]
+		if size > int64(len(dst)) || packed > int64(len(src)) {
 			return false
 		}
 		if n, err := lz4.UncompressBlock(src[:packed], dst[:size]); err != nil || int64(n) != size {

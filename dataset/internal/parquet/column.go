@@ -13,7 +13,7 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
-// shredded is some rows of a leaf, as Parquet has them: the levels of every slot, and the values that are not null.
+// shredded is some rows of a leaf, as Parquet has them: the levels of every value or null, and the values that are not null.
 type shredded struct {
 	def, rep []uint8 // rep is empty outside lists
 	values   values
@@ -24,7 +24,7 @@ type column struct {
 	shredded
 	leaf   *leaf
 	pages  pages
-	held   int // by those, as the room counts it
+	held   int // bytes of the pages, as the room has counted them
 	parked parked
 	begun  int // rows that start in what was read ahead
 	ended  bool
@@ -34,7 +34,7 @@ type column struct {
 
 	// For a leaf that Arrow sees as a dictionary: the chunk's own entries in order, then any other values.
 	entries dictionary
-	seeded  bool            // the chunk's own have had their turn
+	seeded  bool            // the chunk's own have been added, or passed over
 	shared  arrow.ArrayData // the entries as the last batch had them
 }
 
@@ -44,7 +44,8 @@ func newColumn(l *leaf, room *room) *column {
 	c.values.width = widthOf(t)
 	if conversion := conversionOf(t, l.element); conversion != nil {
 		c.pages.convert = func(into *values, stored values) error {
-			if *into = into.emptied(widthOf(t)); !conversion.read(into.extend(stored.len()), stored) {
+			into.reset(widthOf(t))
+			if !conversion.read(into.extend(stored.len()), stored) {
 				return errInexact
 			}
 			return nil
@@ -64,7 +65,7 @@ func (c *column) start(content *io.SectionReader, chunk *columnChunk) {
 }
 
 func dictionaryOf(l *leaf) *arrow.DictionaryType {
-	d, _ := storageOf(l.field.Type).(*arrow.DictionaryType)
+	d, _ := arrowtype.Storage(l.field.Type).(*arrow.DictionaryType)
 	return d
 }
 
@@ -88,14 +89,14 @@ func (c *column) seedEntries() {
 	}
 }
 
-// dropEntries does not reuse their bytes, which records may share.
+// dropEntries empties the entries without reusing their bytes, which records may share.
 func (c *column) dropEntries() {
 	c.entries.data = nil
 	c.entries.reset(0)
 	c.dropShared()
 }
 
-// prepareEntries readies them for the next record. Where they have grown too many, it gets only those that it uses.
+// prepareEntries readies the entries for the next record. If they have grown too many, it gets only those that it uses.
 func (c *column) prepareEntries() error {
 	c.seedEntries()
 	if isOrdered(c.leaf) {
@@ -122,7 +123,10 @@ func (c *column) rows() int {
 	return c.begun
 }
 
-func (s *shredded) restart(width int) { *s = shredded{s.def[:0], s.rep[:0], s.values.emptied(width)} }
+func (s *shredded) restart(width int) {
+	s.def, s.rep = s.def[:0], s.rep[:0]
+	s.values.reset(width)
+}
 
 func (s *shredded) size() int {
 	return len(s.def) + len(s.rep) + len(s.values.data) + 4*len(s.values.offsets)
@@ -155,7 +159,8 @@ func (c *column) step(levels, size int) (err error) {
 	} else {
 		more, err = c.pages.step(&c.shredded, levels, size)
 	}
-	switch c.ended = !more; {
+	c.ended = !more
+	switch {
 	case err != nil:
 		return err
 	case c.leaf.rep == 0:
@@ -186,7 +191,8 @@ func (c *column) drop(rows int) {
 	used := c.size()
 	c.values.drop(count(def, c.leaf.def))
 	c.def, c.rep = append(c.def[:0], c.def[len(def):]...), append(c.rep[:0], c.rep[len(rep):]...)
-	if c.begun -= rows; cap(c.def)+cap(c.rep)+c.values.held() > 4*used+c.pages.room.share {
+	c.begun -= rows
+	if cap(c.def)+cap(c.rep)+c.values.held() > 4*used+c.pages.room.quota {
 		c.def, c.rep = slices.Clone(c.def), slices.Clone(c.rep)
 		c.values.data, c.values.offsets = slices.Clone(c.values.data), slices.Clone(c.values.offsets)
 	}

@@ -25,7 +25,8 @@ const millisPerDay = 86_400_000
 // conversionOf returns nil where the two forms are the same.
 func conversionOf(t arrow.DataType, e *element) *conversion {
 	stamp, isStamp := t.(*arrow.TimestampType)
-	switch id := t.ID(); {
+	id := t.ID()
+	switch {
 	case id == arrow.INT8:
 		return scaled[int8, int32](1, 1)
 	case id == arrow.INT16:

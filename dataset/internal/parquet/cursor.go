@@ -40,7 +40,7 @@ func (c *cursor) load(n int) {
 	c.data, c.at = c.buffer, c.at+int64(len(c.buffer))
 }
 
-// take passes n bytes, and returns them as peek does.
+// take moves past n bytes, and returns them as peek does.
 func (c *cursor) take(n int) []byte {
 	data := c.peek(min(n, c.len()))
 	c.data = data[n:]
@@ -71,6 +71,11 @@ func (c *cursor) fork() cursor {
 		return *c
 	}
 	return cursor{file: c.file, at: c.at - int64(len(c.data)), end: c.end}
+}
+
+// rest returns what is left of a cursor over a file.
+func (c *cursor) rest() *io.SectionReader {
+	return io.NewSectionReader(c.file, c.at-int64(len(c.data)), int64(c.len()))
 }
 
 func (c *cursor) size() int { return int(binary.LittleEndian.Uint32(c.take(4))) }

@@ -10,13 +10,14 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A decoder adds the next values of a page, about so many bytes of them, and none only at the end. A page is never
-// decoded whole, since a few bytes can stand for gigabytes. It panics on damage.
+// A decoder adds the next values of a page, about so many bytes of them, and none only at the end. It panics on damage.
+// parquet-go's decoders take a page whole, and a few bytes of one can stand for gigabytes.
 type decoder func(into *values, bytes int)
 
 // newDecoder returns one for at most count values.
 func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) (decoder, error) {
-	switch physical, width := e.Type.V, e.width(); {
+	physical, width := e.Type.V, e.width()
+	switch {
 	case encoding == format.Plain && physical == format.Boolean:
 		return func(into *values, bytes int) {
 			bits := body.take(min(1+bytes/8, body.len(), (count+7)/8))
@@ -78,7 +79,8 @@ func streamSplit(body *cursor, width int) decoder {
 			streams = append(streams, stream.take(n)...)
 		}
 		joined, _ = new(bytestreamsplit.Encoding).DecodeFixedLenByteArray(joined, streams, width) // they are whole
-		into.data, done = append(into.data, joined...), done+n
+		into.data = append(into.data, joined...)
+		done += n
 	}
 }
 
@@ -104,7 +106,11 @@ func byteArrays(prefixes *deltas, body *cursor) decoder {
 			value := body.take(lengths.next())
 			if prefixes != nil {
 				prefixes.fill()
-				last = append(last[:len(last)-len(last[prefixes.next():])], value...)
+				prefix := prefixes.next()
+				if prefix > len(last) {
+					panic("a value has a prefix longer than the value before it")
+				}
+				last = append(last[:prefix], value...)
 				value = last
 			}
 			if into.width > 0 && len(value) != into.width {
@@ -141,7 +147,8 @@ func newDeltas(body *cursor) *deltas {
 	if d.miniblocks == 0 || block == 0 || block%(d.miniblocks*deltaStep) != 0 {
 		panic("a page has blocks of an impossible size")
 	}
-	if d.size = block / d.miniblocks; d.left > 0 {
+	d.size = block / d.miniblocks
+	if d.left > 0 {
 		d.ready, d.left = append(d.unpacked[:0], d.last), d.left-1
 	}
 	return d
@@ -163,13 +170,14 @@ func (d *deltas) nextMiniblock() {
 		d.least = d.body.varint()
 		d.widths, d.miniblock = append(d.widths[:0], d.body.take(d.miniblocks)...), 0
 	}
-	d.width, d.miniblock, d.inMiniblock = uint(d.widths[d.miniblock]), d.miniblock+1, d.size
+	d.width, d.inMiniblock = uint(d.widths[d.miniblock]), d.size
+	d.miniblock++
 	if d.width > 64 {
 		panic("a page has deltas of more than 64 bits")
 	}
 }
 
-// fill reports whether any values are ready, once it has tried to make some so.
+// fill unpacks more values if none is ready. It reports false at the end.
 func (d *deltas) fill() bool {
 	if len(d.ready) > 0 || d.left == 0 {
 		return len(d.ready) > 0
@@ -178,7 +186,9 @@ func (d *deltas) fill() bool {
 		d.nextMiniblock()
 	}
 	n := min(d.inMiniblock, len(d.unpacked), d.left) // some writers leave out the padding of the last miniblock
-	d.ready, d.left, d.inMiniblock = d.unpacked[:n], d.left-n, d.inMiniblock-n
+	d.ready = d.unpacked[:n]
+	d.left -= n
+	d.inMiniblock -= n
 	d.body.skip(unpack(d.ready, d.body.peek(8*n+bitpack.PaddingInt64), d.width))
 	last, least := d.last, d.least
 	for i, delta := range d.ready {

@@ -10,7 +10,8 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A dictionary numbers distinct values in the order in which they come.
+// A dictionary numbers distinct values in the order in which they come. Every value that is written passes through it,
+// so its table holds short keys itself; parquet-go's tables take no strings, and cannot give up at a limit.
 type dictionary struct {
 	values
 	table []entry // open addressing; at most a quarter full while it is small, and then three quarters
@@ -19,7 +20,7 @@ type dictionary struct {
 
 type entry struct {
 	packed [8]byte // the key, which as a uint64 would be padded to a third more
-	number int32   // from 1; 0 marks a free place
+	number int32   // from 1; 0 marks a free cell
 }
 
 // key is the value itself if that fits, and else its hash.
@@ -30,7 +31,7 @@ const firstTableSize, smallTableSize = 256, 1 << 18
 var hashSeed = maphash.MakeSeed()
 
 func (d *dictionary) reset(width int) {
-	d.values = d.emptied(width)
+	d.values.reset(width)
 	d.setTable(resize(d.table, firstTableSize))
 }
 
@@ -56,7 +57,8 @@ func (d *dictionary) place(key uint64) int {
 }
 
 func (d *dictionary) after(at int) int {
-	if at++; at == len(d.table) {
+	at++
+	if at == len(d.table) {
 		return 0
 	}
 	return at
@@ -84,8 +86,10 @@ func encodeWords[T uint32 | uint64](d *dictionary, out []int32, words []T, v *va
 		for d.table[at].key() != key && d.table[at].number != 0 {
 			at = d.after(at)
 		}
-		if out[i] = d.table[at].number - 1; out[i] < 0 {
-			if out[i] = d.insert(at, key, v.at(i)); int(out[i]) >= limit {
+		out[i] = d.table[at].number - 1
+		if out[i] < 0 {
+			out[i] = d.insert(at, key, v.at(i))
+			if int(out[i]) >= limit {
 				return false
 			}
 		}
@@ -104,8 +108,10 @@ func (d *dictionary) encodeBytes(out []int32, v *values, limit int) bool {
 			}
 			at = d.after(at)
 		}
-		if out[i] = d.table[at].number - 1; out[i] < 0 {
-			if out[i] = d.insert(at, key, value); int(out[i]) >= limit {
+		out[i] = d.table[at].number - 1
+		if out[i] < 0 {
+			out[i] = d.insert(at, key, value)
+			if int(out[i]) >= limit {
 				return false
 			}
 		}
@@ -113,7 +119,8 @@ func (d *dictionary) encodeBytes(out []int32, v *values, limit int) bool {
 	return true
 }
 
-// keyOf packs a short value beneath a 1 bit that marks its length. A hash has a higher bit than any of those.
+// keyOf returns a value of under 8 bytes itself, with a 1 bit above it that marks its length. For a longer one it
+// returns a hash with the top bit set, which no short value has.
 func keyOf(value []byte) (key uint64, exact bool) {
 	const word = 8
 	switch {
@@ -130,7 +137,7 @@ func keyOf(value []byte) (key uint64, exact bool) {
 	return key&(mark-1) | mark, true
 }
 
-// insert adds an entry at a free place, and returns its index.
+// insert adds an entry in a free cell, and returns its index.
 func (d *dictionary) insert(at int, key uint64, value []byte) int32 {
 	d.add(value)
 	n := d.len()

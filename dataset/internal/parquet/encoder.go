@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 const (
@@ -35,9 +36,9 @@ type encoder struct {
 	meta       format.ColumnMetaData
 	statistics statistics
 	dictionary dictionary
-	limit      int // of its entries; 0 once it has been given up
-	used       int // how many of them the pages so far may use, or -1 if none is a page of indices
-	seeded     bool
+	limit      int  // of its entries; 0 once it has been given up
+	used       int  // how many of them the pages so far may use, or -1 if none is a page of indices
+	seeded     bool // the dictionary came from the arrays, and is kept whatever its size
 
 	indices       []int32
 	body, scratch []byte
@@ -59,10 +60,12 @@ func (e *encoder) encode(t *target, codec format.CompressionCodec, records []arr
 			most = sharingStepRows
 		}
 		for from, step := 0, most; from < data.Len() && e.err == nil; from += step {
-			for step = min(2*step, most, data.Len()-from); step > 1 && shreddedSize(t.path, data, from, from+step) > pageBytes; {
+			step = min(2*step, most, data.Len()-from)
+			for step > 1 && shreddedSize(t.path, data, from, from+step) > pageBytes {
 				step /= 2
 			}
-			if e.add(t.path, data, from, from+step, 0); e.size() >= pageBytes {
+			e.add(t.path, data, from, from+step, 0)
+			if e.size() >= pageBytes {
 				e.endPage()
 			}
 		}
@@ -77,13 +80,13 @@ func (e *encoder) encode(t *target, codec format.CompressionCodec, records []arr
 	return c, err
 }
 
-// shreddedSize returns about what some slots add to a page, without any values that they share.
+// shreddedSize returns about what some values add to a page, without any values that they share.
 func shreddedSize(path []hop, data arrow.ArrayData, from, to int) int {
 	if from == to {
 		return 0
 	}
 	from, to = from+data.Offset(), to+data.Offset()
-	switch t := storageOf(data.DataType()).(type) {
+	switch t := arrowtype.Storage(data.DataType()).(type) {
 	case *arrow.StructType:
 		return shreddedSize(path[1:], data.Children()[path[1].index], from, to)
 	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.MapType:
@@ -110,7 +113,8 @@ func (e *encoder) start(t *target, codec format.CompressionCodec, records []arro
 	}
 	e.statistics = statistics{ordering: t.ordering}
 	e.dictionary.reset(t.element.width())
-	e.limit, e.used, e.seeded = max(rows/leastRepeats, fewEntries), -1, false
+	e.limit = max(rows/leastRepeats, fewEntries)
+	e.used, e.seeded = -1, false
 	if t.element.Type.V == format.Boolean {
 		e.limit = 0
 	}
@@ -125,7 +129,7 @@ func (e *encoder) start(t *target, codec format.CompressionCodec, records []arro
 	e.empty()
 }
 
-// errTooManyEntries marks dictionaries that, as one, readers could not restore with their type of index.
+// errTooManyEntries marks dictionaries that together have more entries than their type of index can reach.
 var errTooManyEntries = errors.New("its dictionaries together overflow their indices")
 
 // seed takes over an array's dictionary, whose order and unused entries readers restore from Parquet's.
@@ -140,7 +144,7 @@ func (e *encoder) seed(indexed arrow.ArrayData) {
 		e.add(path, entries, from, min(from+stepRows, entries.Len()), 0)
 		e.indices, _ = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), e.limit)
 	}
-	if e.dictionary.len() > ipcfile.MaxEntries(storageOf(indexed.DataType()).(*arrow.DictionaryType)) {
+	if e.dictionary.len() > ipcfile.MaxEntries(arrowtype.Storage(indexed.DataType()).(*arrow.DictionaryType)) {
 		e.err = errTooManyEntries
 	}
 }
@@ -195,7 +199,7 @@ func (e *encoder) appendValues() format.Encoding {
 
 // candidates returns values that give a chunk the same bounds as v would, and are fewer or shorter if that is easy.
 func candidates(v *values, physical format.Type) *values {
-	few := values{}.emptied(v.width)
+	few := newValues(v.width)
 	switch {
 	case physical == format.Boolean:
 		for _, value := range booleans.data {
@@ -221,7 +225,7 @@ func (e *encoder) index() (ok bool) {
 		return false
 	}
 	limit := max(e.limit, e.values.len()/leastRepeats)
-	if ok = e.used >= 0 || e.seeded || e.mayRepeat(limit); ok {
+	if e.used >= 0 || e.seeded || e.mayRepeat(limit) {
 		e.indices, ok = e.dictionary.encode(e.indices[:0], &e.values, e.values.len(), limit)
 	}
 	if ok {
@@ -233,8 +237,8 @@ func (e *encoder) index() (ok bool) {
 	return ok
 }
 
-// mayRepeat gives up early on values that are nearly all distinct. Were they drawn at random from no more than limit,
-// the first few would be expected to hold 32 repeats or more.
+// mayRepeat reports false if the first few values are nearly all distinct. Drawn at random from no more than limit
+// values, they would be expected to hold 32 repeats or more.
 func (e *encoder) mayRepeat(limit int) (ok bool) {
 	const fewestRepeats = 8
 	few := 8 * int(math.Sqrt(float64(limit)))
@@ -276,7 +280,9 @@ func (e *encoder) finish() chunk {
 		}), pages...)
 		e.meta.Encoding = append(e.meta.Encoding, format.RLEDictionary)
 	}
-	e.meta.DataPageOffset, e.meta.Statistics, e.pages = e.meta.TotalCompressedSize-before, e.statistics.result(), nil
+	e.meta.DataPageOffset = e.meta.TotalCompressedSize - before
+	e.meta.Statistics = e.statistics.result()
+	e.pages = nil
 	return chunk{e.meta, pages}
 }
 

@@ -8,12 +8,15 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
+// IsInt96 reports whether a field was read from INT96 timestamps, and is written as them.
+func IsInt96(field arrow.Field) bool {
+	annotation, _ := field.Metadata.GetValue(annotationKey)
+	return annotation == int96Annotation && holdsInt96(field.Type)
+}
+
 // HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
 func HasRawTimestamps(field arrow.Field) bool {
-	return arrowtype.Contains(field, func(f arrow.Field) bool {
-		annotation, _ := f.Metadata.GetValue(annotationKey)
-		return annotation == int96Annotation && isFixedBinary(f.Type, int96Width)
-	})
+	return arrowtype.Contains(field, func(f arrow.Field) bool { return IsInt96(f) && isFixedBinary(f.Type, int96Width) })
 }
 
 // HasVectors reports whether a field holds fixed-size lists.
@@ -27,7 +30,7 @@ func HasNullVectors(data arrow.ArrayData) bool {
 	if !HasVectors(arrow.Field{Type: data.DataType()}) {
 		return false
 	}
-	if storageOf(data.DataType()).ID() == arrow.DICTIONARY && HasNullVectors(data.Dictionary()) {
+	if arrowtype.Storage(data.DataType()).ID() == arrow.DICTIONARY && HasNullVectors(data.Dictionary()) {
 		return true
 	}
 	return data.NullN() != 0 || slices.ContainsFunc(data.Children(), HasNullVectors)

@@ -1,7 +1,9 @@
 // Package parquet turns Parquet files into Arrow records and back.
 //
 // It reads a file as pyarrow does, and keeps what Arrow's types cannot say, such as INT96, in field metadata, so that
-// a column goes out as it came in. arrow-go's own bridge loses or refuses several such types, and is slow.
+// a column goes out as it came in. arrow-go's own bridge loses or refuses several such types, and is slow. parquet-go
+// supplies the format's structures, Thrift, bit-packing and the run-length encoder. Its reader holds whole pages and
+// footers, which may be larger than the memory.
 package parquet
 
 import (
@@ -9,12 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
-	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/dataset/internal/blame"
 )
 
 const (
@@ -36,23 +40,11 @@ func unsupported(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), ErrUnsupported)
 }
 
-// catch, when deferred, makes an error of a panic. Only [pages] acts on sizes from the file that nobody has checked, so
-// only a panic in its methods is damage. Any other is an allocator's, a reader's or ours, and an error stays itself.
-func catch(err *error) {
-	cause := recover()
-	if cause == nil {
-		return
-	}
-	failure, _ := cause.(error)
-	stack := string(debug.Stack())
-	decoding := strings.Contains(stack, "parquet.(*pages).") && !strings.Contains(stack, "io.(*SectionReader).")
-	switch {
-	case decoding && (failure == nil || is[runtime.Error](failure) || errors.Is(failure, io.EOF)):
+// catchDamage, when deferred, makes [ErrCorrupt] of a panic. The code that decodes pages acts on sizes from the file
+// that nobody has checked. If it was a read that failed, the file's witness later restores that error.
+func catchDamage(err *error) {
+	if cause := recover(); cause != nil {
 		*err = corrupt("%v", cause)
-	case failure == nil || errors.Is(failure, io.EOF): // which would pass for the end of the rows
-		*err = fmt.Errorf("panic: %v", cause)
-	default:
-		*err = failure
 	}
 }
 
@@ -60,6 +52,7 @@ var protocol = new(thrift.CompactProtocol)
 
 // A File is a Parquet file whose footer has been read.
 type File struct {
+	witness       blame.Witness // of the content, and of its readers' allocators and stashes
 	content       *io.SectionReader
 	encodedFooter *io.SectionReader
 	footer        footerWith[groupPlace]
@@ -67,17 +60,20 @@ type File struct {
 
 // Open reads the footer.
 func Open(content *io.SectionReader) (_ *File, err error) {
-	defer catch(&err)
+	f := new(File)
+	defer f.witness.Explain(&err)
+	defer blame.Catch(&err)
+	f.content = f.witness.Content(content)
 	var tail [8]byte
 	end := content.Size() - int64(len(tail))
-	if _, err := content.ReadAt(tail[:], max(end, 0)); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := f.content.ReadAt(tail[:], max(end, 0)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[:]))
 	if string(tail[4:]) != magic || size > end {
 		return nil, corrupt("it has no footer; it was cut short, or is still being written")
 	}
-	f := &File{content: content, encodedFooter: io.NewSectionReader(content, end-size, size)}
+	f.encodedFooter = io.NewSectionReader(f.content, end-size, size)
 	if err := f.decodeFooter(0, size, &f.footer); err != nil {
 		return nil, err
 	}
@@ -104,8 +100,25 @@ func (f *File) Rows() (rows int64) {
 	return rows
 }
 
+// DecimalBytes returns the bytes in which the file stores each decimal of a column. It is 0 if that varies, or if the
+// file has no decimals of that name, in either case.
+func (f *File) DecimalBytes(column string) (int, error) {
+	t, err := f.tree(nil)
+	if err != nil {
+		return 0, err
+	}
+	at := slices.IndexFunc(t.roots, func(n *node) bool { return n.field.Name == column })
+	if at < 0 {
+		at = slices.IndexFunc(t.roots, func(n *node) bool { return strings.EqualFold(n.field.Name, column) })
+	}
+	if at < 0 || t.roots[at].children != nil || !is[*format.DecimalType](t.roots[at].leaves[0].element.logical()) {
+		return 0, nil
+	}
+	return t.roots[at].leaves[0].element.width(), nil
+}
+
 func (f *File) tree(survey Survey) (_ *tree, err error) {
-	defer catch(&err)
+	defer blame.Catch(&err)
 	t, err := newTree(&f.footer, survey)
 	if err != nil {
 		return nil, err

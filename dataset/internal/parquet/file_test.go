@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/dataset/internal/blame"
 )
 
 type readerAtFunc func(p []byte, at int64) (int, error)
@@ -25,7 +27,7 @@ func TestAPanicOutsideThePagesIsNoDamage(t *testing.T) {
 		"panic: EOF":        func() { panic(io.EOF) },
 		"out of range":      func() { _ = memory.DefaultAllocator.Allocate(1)[1] },
 	} {
-		err := func() (err error) { defer catch(&err); fail(); return nil }()
+		err := func() (err error) { defer blame.Catch(&err); fail(); return nil }()
 		if !strings.Contains(err.Error(), want) || errors.Is(err, ErrCorrupt) || errors.Is(err, io.EOF) ||
 			errors.Is(err, exhausted) != (want == exhausted.Error()) {
 			t.Errorf("got %v, want %q", err, want)

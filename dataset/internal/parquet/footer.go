@@ -6,9 +6,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// fileMetaData is a whole footer.
-type fileMetaData = footerWith[format.RowGroup]
-
 // footerWith is [format.FileMetaData] with our own schema elements, and a choice of what is kept of a row group.
 type footerWith[Group any] struct {
 	Version             int32                            `thrift:"1,required"`

@@ -7,8 +7,6 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/cleave-go/cleave/dataset/internal/blame"
 )
 
 // A groupPlace says where a footer describes a row group. All those descriptions together can be larger than the
@@ -31,6 +29,22 @@ func (groupPlace) DecodeFunc(cache thrift.DecodeFuncCache) thrift.DecodeFunc {
 		at := r.BytesRead()
 		err := decode(r, reflect.ValueOf(&group).Elem(), flags)
 		v.Set(reflect.ValueOf(groupPlace{at, r.BytesRead() - at, len(group.Columns), group.NumRows}))
+		return err
+	}
+}
+
+// An encodedGroup is the description of a row group that has been written. It is a [thrift.Value] that can only be
+// encoded, so that a footer goes out one row group at a time.
+type encodedGroup struct{ content *io.SectionReader }
+
+func (encodedGroup) Type() thrift.Type                                   { return thrift.STRUCT }
+func (encodedGroup) DecodeFunc(thrift.DecodeFuncCache) thrift.DecodeFunc { return nil }
+func (encodedGroup) NullFunc() thrift.NullFunc                           { return nil }
+
+func (encodedGroup) EncodeFunc(thrift.EncodeFuncCache) thrift.EncodeFunc {
+	return func(w thrift.Writer, v reflect.Value, _ thrift.Flags) error {
+		content := v.Interface().(encodedGroup).content
+		_, err := io.CopyN(w.Writer(), content, content.Size())
 		return err
 	}
 }
@@ -66,17 +80,15 @@ func (f *File) chunks(place groupPlace) ([]columnChunk, error) {
 }
 
 // decodeFooter decodes some bytes of the footer, of which it holds at most a few megabytes at a time.
-func (f *File) decodeFooter(at, size int64, into any) (err error) {
+func (f *File) decodeFooter(at, size int64, into any) error {
 	const mostBytes = 4 << 20
-	var witness blame.Witness
-	defer witness.Explain(&err)
-	part := witness.Content(io.NewSectionReader(f.encodedFooter, at, size))
+	section := io.NewSectionReader(f.encodedFooter, at, size)
 	var r thrift.Reader
 	if size > mostBytes {
-		r = protocol.NewReader(bufio.NewReaderSize(part, blockBytes))
+		r = protocol.NewReader(bufio.NewReaderSize(section, blockBytes))
 	} else { // which is faster
 		whole := make([]byte, size)
-		if _, err := io.ReadFull(part, whole); err != nil {
+		if _, err := io.ReadFull(section, whole); err != nil {
 			return corrupt("its footer cannot be read: %v", err)
 		}
 		r = protocol.NewReaderFromBytes(whole)

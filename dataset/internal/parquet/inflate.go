@@ -22,7 +22,8 @@ func inflatesInSteps(codec format.CompressionCodec) bool {
 func inflateTo(s *stash.Stash, codec format.CompressionCodec, src *io.SectionReader, size int64) (stash.Extent, error) {
 	var from io.Reader
 	var err error
-	switch buffered := bufio.NewReaderSize(src, blockBytes); codec {
+	buffered := bufio.NewReaderSize(src, blockBytes)
+	switch codec {
 	case format.Snappy:
 		return unpackMatches(s, src, size, (*window).snappy)
 	case format.Lz4Raw:
@@ -48,8 +49,8 @@ func inflateTo(s *stash.Stash, codec format.CompressionCodec, src *io.SectionRea
 	return extent, nil
 }
 
-// A window has the end of what a block of Snappy or LZ4 has given so far, and a stash has the rest. Their libraries
-// need all of it in memory. It panics on damage.
+// A window decodes a block of Snappy or LZ4, whose libraries need all of the result in memory. It holds the latest
+// bytes, and puts the rest in a stash. It panics on damage.
 type window struct {
 	stash   *stash.Stash
 	extent  stash.Extent
@@ -64,7 +65,8 @@ func unpackMatches(s *stash.Stash, src *io.SectionReader, size int64, do func(*w
 	}
 	w, body := window{stash: s, extent: extent}, cursorOver(src)
 	do(&w, &body)
-	if w.slide(0); w.stashed != size {
+	w.slide(0)
+	if w.stashed != size {
 		return extent, corrupt("a page has not the size that its header says")
 	}
 	return extent, nil
@@ -76,8 +78,10 @@ func (w *window) snappy(body *cursor) {
 		copy(word[:], body.take(bytes))
 		return int(binary.LittleEndian.Uint32(word[:]))
 	}
-	for body.count(); body.len() > 0; {
-		switch tag := int(body.take(1)[0]); {
+	body.count() // the size, which the page's header has given
+	for body.len() > 0 {
+		tag := int(body.take(1)[0])
+		switch {
 		case tag&3 == 0 && tag>>2 < 60:
 			w.literal(body, 1+tag>>2)
 		case tag&3 == 0:
@@ -100,7 +104,8 @@ func (w *window) lz4(body *cursor) {
 	}
 	for body.len() > 0 {
 		token := int(body.take(1)[0])
-		if w.literal(body, length(token>>4)); body.len() > 0 {
+		w.literal(body, length(token>>4))
+		if body.len() > 0 {
 			back := int(binary.LittleEndian.Uint16(body.take(2)))
 			w.match(back, 4+length(token&15))
 		}
@@ -127,16 +132,18 @@ func (w *window) match(back, n int) {
 			if _, err := w.stash.ReadAt(extend(&w.recent, some), w.extent.At+w.stashed+int64(start)); err != nil {
 				panic(err)
 			}
-			w.add(nil)
+			w.add(nil) // which may slide
 		}
-		if n -= some; some == back && back < blockBytes {
+		n -= some
+		if some == back && back < blockBytes {
 			back *= 2 // they now repeat twice
 		}
 	}
 }
 
 func (w *window) add(b []byte) {
-	if w.recent = append(w.recent, b...); len(w.recent) >= 12*blockBytes {
+	w.recent = append(w.recent, b...)
+	if len(w.recent) >= 12*blockBytes {
 		w.slide(2 * blockBytes)
 	}
 }
@@ -150,5 +157,6 @@ func (w *window) slide(keep int) {
 	if _, err := w.stash.WriteAt(old, w.extent.At+w.stashed); err != nil {
 		panic(err)
 	}
-	w.stashed, w.recent = w.stashed+int64(len(old)), append(w.recent[:0], w.recent[len(old):]...)
+	w.stashed += int64(len(old))
+	w.recent = append(w.recent[:0], w.recent[len(old):]...)
 }

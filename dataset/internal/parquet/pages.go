@@ -9,19 +9,17 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/cleave-go/cleave/dataset/internal/blame"
 )
 
-// trustedPageBytes is the most memory that a page's header gets without the footer's agreement.
+// trustedPageBytes is the largest size that a page's header may claim without the footer's agreement.
 const trustedPageBytes = 16 << 20
 
 // pages reads the pages of a leaf, one column chunk after another.
 type pages struct {
 	leaf *leaf
-	// convert, if it is set, replaces some values with the stored ones in Arrow's form.
+	// convert, if it is set, fills into with the stored values in Arrow's form.
 	convert func(into *values, stored values) error
-	// Without room, each page is decoded as it is opened.
+	// room is nil in a survey, which decodes each page as it is opened.
 	room *room
 
 	chunk   *columnChunk
@@ -33,13 +31,12 @@ type pages struct {
 	remote     *remoteDictionary // in its place, if that is too large
 	longest    int               // of its entries
 
-	// What remains of this page: its values are indices into picks if that is set, and else those of ready from taken
-	// on, and then the decoder's.
-	left     int
+	// What remains of this page.
+	left     int // levels
 	def, rep runs
-	picks    *values
+	picks    *values // if it is set, the values are its entries at the indices
 	indices  runs
-	ready    values
+	ready    values // otherwise they are these, from taken on, and then the decoder's
 	taken    int
 	decoder  decoder
 	page     []byte // what the runs and the decoder read, unless it is too large
@@ -68,8 +65,10 @@ func (p *pages) start(content *io.SectionReader, chunk *columnChunk) {
 		p.at = meta.DictionaryPageOffset
 	}
 	// Some writers understate a chunk's size, so the count of levels says where it ends.
-	p.chunk, p.content, p.unread, p.left = chunk, content, meta.NumValues, 0
-	p.dictionary, p.remote, p.longest = p.dictionary.emptied(p.dictionary.width), nil, 0
+	p.unread, p.left = meta.NumValues, 0
+	p.chunk, p.content = chunk, content
+	p.dictionary.reset(p.dictionary.width)
+	p.remote, p.longest = nil, 0
 }
 
 // held returns about the memory that the page and the dictionary keep.
@@ -92,12 +91,11 @@ func (p *pages) next() (err error) {
 	if p.chunk.FilePath != "" {
 		return unsupported("data in another file, %q", p.chunk.FilePath)
 	}
-	var witness blame.Witness
-	defer witness.Explain(&err)
-	s, content := scratches.Get().(*scratch), witness.Content(p.content)
+	defer catchDamage(&err)
+	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	for p.unread > 0 {
-		h, raw, err := p.nextHeader(s, content)
+		h, raw, err := p.nextHeader(s)
 		if err != nil {
 			return err
 		}
@@ -115,9 +113,10 @@ func (p *pages) next() (err error) {
 	return io.EOF
 }
 
-// nextHeader passes a page, and returns its bytes as they are stored. Unless it is too large, they are in s.
-func (p *pages) nextHeader(s *scratch, content *io.SectionReader) (*format.PageHeader, *cursor, error) {
-	rest, h := io.NewSectionReader(content, p.at, content.Size()-p.at), new(format.PageHeader)
+// nextHeader moves past a page, and returns its header and its stored bytes. Unless it is too large, they are in s.
+func (p *pages) nextHeader(s *scratch) (*format.PageHeader, *cursor, error) {
+	h := new(format.PageHeader)
+	rest := io.NewSectionReader(p.content, p.at, p.content.Size()-p.at)
 	s.source.Reset(rest)
 	if err := s.headers.Decode(h); err != nil {
 		return nil, nil, corrupt("a page header cannot be read: %v", err)
@@ -125,8 +124,8 @@ func (p *pages) nextHeader(s *scratch, content *io.SectionReader) (*format.PageH
 	read, _ := rest.Seek(0, io.SeekCurrent) // which cannot fail
 	at, size := p.at+read-int64(s.source.Buffered()), int64(h.CompressedPageSize)
 	p.at = at + size
-	if largest := max(p.chunk.MetaData.TotalUncompressedSize, trustedPageBytes); size < 0 || p.at > content.Size() ||
-		h.UncompressedPageSize < 0 || int64(h.UncompressedPageSize) > largest {
+	largest := max(p.chunk.MetaData.TotalUncompressedSize, trustedPageBytes)
+	if size < 0 || p.at > p.content.Size() || h.UncompressedPageSize < 0 || int64(h.UncompressedPageSize) > largest {
 		return nil, nil, corrupt("a page has an impossible size")
 	}
 	raw := cursorOver(io.NewSectionReader(p.content, at, size))
@@ -166,8 +165,7 @@ func (p *pages) inflate(into *[]byte, raw *cursor, codec format.CompressionCodec
 		body := extend(into, size)
 		return &cursor{data: body}, decompress(codec, body, raw.data)
 	default:
-		rest := raw.fork()
-		extent, err := inflateTo(p.room.stash, codec, io.NewSectionReader(rest.file, rest.at, int64(rest.len())), int64(size))
+		extent, err := inflateTo(p.room.stash, codec, raw.rest(), int64(size))
 		return new(cursorOver(p.room.stash.Open(extent))), err
 	}
 }
@@ -196,7 +194,8 @@ func (p *pages) openV1(h *format.PageHeader, raw *cursor) error {
 func (p *pages) openV2(h *format.PageHeader, raw *cursor) error {
 	v2, codec := &h.DataPageHeaderV2.V, p.chunk.MetaData.Codec
 	levels := raw.keep(int(v2.RepetitionLevelsByteLength) + int(v2.DefinitionLevelsByteLength))
-	if p.page = p.page[:0]; raw.file == nil {
+	p.page = p.page[:0]
+	if raw.file == nil {
 		p.page = append(p.page, levels...)
 		levels = p.page[:len(levels):len(levels)]
 	}
@@ -220,7 +219,8 @@ func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, bod
 	p.left, p.unread = int(count), p.unread-int64(count)
 	p.rep.start(rep, bits.Len8(p.leaf.rep))
 	p.def.start(def, bits.Len8(p.leaf.def))
-	p.ready, p.taken, p.picks, p.decoder = p.ready.emptied(p.ready.width), 0, nil, nil
+	p.ready.reset(p.ready.width)
+	p.taken, p.picks, p.decoder = 0, nil, nil
 	switch {
 	case body.len() == 0:
 		return nil
@@ -235,7 +235,8 @@ func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, bod
 		p.indices.start(body.keep(body.len()), 1)
 		return nil
 	}
-	if p.decoder, err = newDecoder(p.leaf.element, encoding, body, int(count)); err != nil || p.room != nil {
+	p.decoder, err = newDecoder(p.leaf.element, encoding, body, int(count))
+	if err != nil || p.room != nil {
 		return err
 	}
 	return p.decode(&p.ready, p.decoder, body.len())
@@ -247,8 +248,9 @@ func (p *pages) decode(into *values, d decoder, bytes int) error {
 	if p.convert != nil {
 		v = &p.stored
 	}
-	*v = v.emptied(p.leaf.element.width())
-	if d(v, bytes); p.convert != nil {
+	v.reset(p.leaf.element.width())
+	d(v, bytes)
+	if p.convert != nil {
 		return p.convert(into, *v)
 	}
 	return nil

@@ -15,7 +15,7 @@ type room struct {
 	page       int // the largest that is held in memory
 	dictionary int // the same for a dictionary page
 	entries    int // the weight that a column may keep of a dictionary that has no order
-	share      int // what a column may hold of its pages, whatever the others do
+	quota      int // what a column may hold of its pages, whatever the others do
 	limit      int // what they may hold together
 	held       atomic.Int64
 }
@@ -35,13 +35,15 @@ type blockHeader struct{ def, rep, data, offsets uint32 }
 func (c *column) settle(blockSize int) error {
 	room, held := c.pages.room, c.pages.held()
 	total := room.held.Add(int64(held - c.held))
-	if c.held = held; total <= int64(room.limit) || held <= room.share {
+	c.held = held
+	if total <= int64(room.limit) || held <= room.quota {
 		return nil
 	}
 	room.held.Add(-int64(held))
 	c.seedEntries()
 	err := c.park(blockSize)
-	c.pages, c.held = pages{leaf: c.leaf, convert: c.pages.convert, room: room}, 0
+	c.pages = pages{leaf: c.leaf, convert: c.pages.convert, room: room}
+	c.held = 0
 	return err
 }
 
@@ -57,8 +59,8 @@ func (c *column) park(blockSize int) (err error) {
 		}
 		def, rep, data, ends := block.def, block.rep, block.values.data, mem.View[byte](block.values.offsets[1:])
 		header := blockHeader{uint32(len(def)), uint32(len(rep)), uint32(len(data)), uint32(len(ends))}
-		for _, part := range [][]byte{mem.View[byte]([]blockHeader{header}), ends, def, rep, data} {
-			blocks = append(blocks, part...)
+		for _, b := range [][]byte{mem.View[byte]([]blockHeader{header}), ends, def, rep, data} {
+			blocks = append(blocks, b...)
 		}
 		if len(blocks) >= 4*blockBytes || !more {
 			extent, err := c.pages.room.stash.Add(blocks)
@@ -95,7 +97,8 @@ func (p *parked) step(into *shredded, from *stash.Stash) error {
 	}
 	into.def = append(into.def, block.take(int(h.def))...)
 	into.rep = append(into.rep, block.take(int(h.rep))...)
-	if v.data = append(v.data, block.data...); rest.Size == 0 {
+	v.data = append(v.data, block.data...)
+	if rest.Size == 0 {
 		*p = (*p)[1:]
 	}
 	return nil

@@ -28,7 +28,8 @@ func (p *pages) openDictionary(s *scratch, h *format.PageHeader, raw *cursor) er
 		into.data = slices.Grow(into.data, body.len())
 		plain(into, bytes)
 	}, 8*body.len())
-	p.longest, p.stored = p.dictionary.width, values{}
+	p.stored = values{} // which may be as large as the dictionary
+	p.longest = p.dictionary.width
 	for i := 0; p.dictionary.width == 0 && i < p.dictionary.len(); i++ {
 		p.longest = max(p.longest, len(p.dictionary.at(i)))
 	}
@@ -44,8 +45,7 @@ type remoteDictionary struct {
 }
 
 func newRemoteDictionary(body *cursor, width, count int) (_ *remoteDictionary, longest int) {
-	start := body.fork()
-	d := &remoteDictionary{body: io.NewSectionReader(start.file, start.at, int64(start.len())), width: width}
+	d := &remoteDictionary{body: body.rest(), width: width}
 	if width > 0 {
 		d.count = min(count, body.len()/width)
 		return d, width
@@ -55,7 +55,8 @@ func newRemoteDictionary(body *cursor, width, count int) (_ *remoteDictionary, l
 	for i := range d.count {
 		size := body.size()
 		body.skip(size)
-		d.starts[i+1], longest = d.starts[i]+4+uint32(size), max(longest, size)
+		d.starts[i+1] = d.starts[i] + 4 + uint32(size)
+		longest = max(longest, size)
 	}
 	return d, longest
 }
@@ -70,7 +71,7 @@ func (d *remoteDictionary) pick(into *values, indices []int32) {
 		if _, err := d.body.ReadAt(extend(&into.data, size), at); err != nil && size > 0 {
 			panic(err)
 		}
-		into.add(nil)
+		into.add(nil) // which ends the value
 	}
 }
 

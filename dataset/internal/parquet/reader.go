@@ -12,7 +12,8 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
-	threads "github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 // ReadOptions configure a [Reader]. All but Survey are needed.
@@ -29,8 +30,6 @@ type ReadOptions struct {
 // A Reader reads a file as records, none of which spans two row groups.
 type Reader struct {
 	file    *File
-	content *io.SectionReader
-	witness blame.Witness
 	room    room
 	options ReadOptions
 	schema  *arrow.Schema
@@ -38,9 +37,9 @@ type Reader struct {
 	columns []*column // those of the fields that are read
 	byLeaf  map[*leaf]*column
 
-	groups   []groupPlace // after this one
-	left     int64        // rows in this one
-	rowBytes int          // the sum of the columns'
+	groups   []groupPlace // the row groups that have not been started
+	left     int64        // rows of the current one
+	rowBytes int          // what a row took in the last record
 }
 
 // NewReader starts at the first row. Close the reader.
@@ -67,30 +66,31 @@ func (f *File) NewReader(options ReadOptions) (*Reader, error) {
 		return nil, err
 	}
 	r.divide(budget)
-	r.content, r.options.Allocator = r.witness.Content(f.content), r.witness.Allocator(options.Allocator)
+	r.options.Allocator = f.witness.Allocator(options.Allocator)
 	return r, nil
 }
 
-// addColumns adds the leaves of a node, which has at least so many slots for each row.
-func (r *Reader) addColumns(n *node, slots int) {
-	if fixed, ok := storageOf(n.field.Type).(*arrow.FixedSizeListType); ok {
-		slots = min(slots*int(fixed.Len()), r.options.BatchBytes)
+// addColumns adds the leaves of a node, which has at least so many values for each row.
+func (r *Reader) addColumns(n *node, perRow int) {
+	if fixed, ok := arrowtype.Storage(n.field.Type).(*arrow.FixedSizeListType); ok {
+		perRow = min(perRow*int(fixed.Len()), r.options.BatchBytes)
 	} else if n.isList {
-		slots = 0
+		perRow = 0
 	}
 	for _, child := range n.children {
-		r.addColumns(child, slots)
+		r.addColumns(child, perRow)
 	}
 	if n.children == nil {
 		c := newColumn(n.leaves[0], &r.room)
-		r.columns, r.byLeaf[c.leaf] = append(r.columns, c), c
-		c.leastBytes = max(slots*cmp.Or(c.values.width, 4), 1)
+		r.columns = append(r.columns, c)
+		r.byLeaf[c.leaf] = c
+		c.leastBytes = max(perRow*cmp.Or(c.values.width, 4), 1)
 		c.rowBytes = max(c.leastBytes, 32)
 		r.rowBytes += c.rowBytes
 	}
 }
 
-// divide shares a budget out. Each thread may hold a few copies of a page beyond it.
+// divide deals a budget out. Each thread may hold a few copies of a page beyond it.
 func (r *Reader) divide(budget stash.Budget) {
 	const threadBytes, columnBytes = 8 << 20, 3 << 10
 	r.options.Threads = min(max(r.options.Threads, 1), max(budget.Reader/threadBytes, 2))
@@ -101,10 +101,10 @@ func (r *Reader) divide(budget stash.Budget) {
 		}
 	}
 	r.room = room{
-		budget: budget, stash: stash.New(budget.Create, &r.witness),
+		budget: budget, stash: stash.New(budget.Create, &r.file.witness),
 		limit: max(budget.Reader-columnBytes*len(r.columns), 0),
 		page:  budget.Reader / 4 / r.options.Threads, dictionary: budget.Reader / r.options.Threads,
-		entries: budget.Reader / dictionaries, share: budget.Reader / 4 / (1 + len(r.columns)),
+		entries: budget.Reader / dictionaries, quota: budget.Reader / 4 / (1 + len(r.columns)),
 	}
 }
 
@@ -118,7 +118,7 @@ func (r *Reader) Close() {
 
 // Next returns the next record, which the caller releases, or [io.EOF].
 func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
-	defer r.witness.Explain(&err)
+	defer r.file.witness.Explain(&err)
 	for r.left == 0 {
 		if len(r.groups) == 0 {
 			return nil, io.EOF
@@ -129,7 +129,7 @@ func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
 		}
 		r.room.stash.Reset()
 		for _, c := range r.columns {
-			c.start(r.content, &chunks[c.leaf.index])
+			c.start(r.file.content, &chunks[c.leaf.index])
 		}
 		r.left, r.groups = r.groups[0].rows, r.groups[1:]
 	}
@@ -141,12 +141,13 @@ func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
 	return r.assemble(rows)
 }
 
-// readAhead returns how many rows every column now has. They are about as many as fitted last time, and fewer if
-// the rows of some column have grown.
+// readAhead reads about as many rows as fitted the last record, or fewer if the rows of some column have grown. It
+// returns how many every column now has.
 func (r *Reader) readAhead() (int, error) {
 	rows := int(min(r.left, int64(1+r.options.BatchBytes/(1+r.rowBytes))))
-	last, even := int64(rows) == r.left, 1+r.options.BatchBytes/(1+len(r.columns))
-	err := parallel(len(r.columns), r.options.Threads, func(i int) (err error) {
+	last := int64(rows) == r.left
+	even := 1 + r.options.BatchBytes/(1+len(r.columns)) // the bytes of a column, if all had the same
+	err := inParallel(len(r.columns), r.options.Threads, func(i int) (err error) {
 		c, wanted := r.columns[i], rows
 		if last {
 			wanted++ // to find any rows too many
@@ -156,7 +157,7 @@ func (r *Reader) readAhead() (int, error) {
 				err = columnError(c.leaf, err)
 			}
 		}()
-		defer catch(&err)
+		defer blame.Catch(&err)
 		if err := c.readAhead(wanted, rows*(c.rowBytes+1)+even); err != nil {
 			return err
 		}
@@ -183,8 +184,8 @@ func (r *Reader) assemble(rows int) (arrow.RecordBatch, error) {
 			}
 		}
 	}()
-	err := parallel(len(r.roots), r.options.Threads, func(i int) (err error) {
-		defer catch(&err)
+	err := inParallel(len(r.roots), r.options.Threads, func(i int) (err error) {
+		defer blame.Catch(&err)
 		root := r.roots[i]
 		a := assembler{columns: r.byLeaf, rows: rows, allocator: r.options.Allocator}
 		defer a.release()
@@ -204,9 +205,9 @@ func (r *Reader) assemble(rows int) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(r.schema, arrays, int64(rows)), nil
 }
 
-// parallel does n jobs on at most so many threads. It starts with the last, as tables tend to end in long text.
-func parallel(n, most int, job func(i int) error) error {
-	group, _ := threads.NewGroup(context.Background(), most)
+// inParallel does n jobs on at most so many threads. It starts with the last, as tables tend to end in long text.
+func inParallel(n, most int, job func(i int) error) error {
+	group, _ := parallel.NewGroup(context.Background(), most)
 	var started atomic.Int64
 	for range min(n, most) {
 		group.Go(func() (err error) {

@@ -7,8 +7,8 @@ import (
 	"github.com/parquet-go/bitpack"
 )
 
-// runs decodes the hybrid of run-length encoding and bit-packing that levels and dictionary indices use. It expands
-// only what is asked for, since a few bytes can stand for billions of values.
+// runs decodes the hybrid of run-length encoding and bit-packing that levels and dictionary indices use. Unlike
+// parquet-go's decoder it expands only what is asked for, since a few bytes can stand for billions of values.
 type runs struct {
 	src      []byte
 	width    uint
@@ -57,7 +57,8 @@ func (r *runs) nextRun() bool {
 	r.src, r.left, r.packed = r.src[n:], header>>1, header&1 == 1
 	if r.packed {
 		r.left *= 8
-		if r.packed = r.width > 0; r.packed { // some writers leave out the padding of the last run
+		r.packed = r.width > 0
+		if r.packed { // some writers leave out the padding of the last run
 			r.left = min(r.left, uint64(len(r.src))*8/uint64(r.width))
 		}
 		r.repeated = 0

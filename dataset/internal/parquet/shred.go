@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/encoded"
 
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -19,15 +20,14 @@ type shredder struct {
 	err    error // the first
 }
 
-func (s *shredder) empty() {
-	s.shredded = shredded{s.def[:0], s.rep[:0], s.values.emptied(s.target.element.width())}
-}
+func (s *shredder) empty() { s.restart(s.target.element.width()) }
 
-// add takes slots from up to to of the array of the first node on a path. The first slot has the repetition level rep.
+// add takes the values from up to to of the array of the first node on a path. The first has the repetition level rep.
 func (s *shredder) add(path []hop, data arrow.ArrayData, from, to int, rep uint8) {
-	n, t := path[0], storageOf(data.DataType())
+	n, t := path[0], arrowtype.Storage(data.DataType())
 	from, to = from+data.Offset(), to+data.Offset()
-	switch validity := bytesOf(data, 0); {
+	validity := bytesOf(data, 0)
+	switch {
 	case t.ID() == arrow.NULL:
 		s.addNulls(n, to-from, rep)
 	case validity == nil || data.NullN() == 0:
@@ -67,7 +67,7 @@ func (s *shredder) addLevels(n hop, count int, def, rep uint8) {
 	}
 }
 
-// addValid is add for slots that the bitmap calls valid, counted from the start of the buffers.
+// addValid is add for values that the bitmap calls valid, counted from the start of the buffers.
 func (s *shredder) addValid(path []hop, t arrow.DataType, data arrow.ArrayData, from, to int, rep uint8) {
 	n := path[0]
 	switch t := t.(type) {
@@ -164,12 +164,12 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 }
 
 // follow goes down a path to the leaf's array. It returns that if it has a dictionary of byte arrays, and
-// reports whether any array on the way lets many slots share a value.
+// reports whether any array on the way lets many rows share a value.
 func follow(path []hop, data arrow.ArrayData) (indexed arrow.ArrayData, shares bool) {
 	for {
-		switch t := storageOf(data.DataType()); t.ID() {
+		switch t := arrowtype.Storage(data.DataType()); t.ID() {
 		case arrow.DICTIONARY:
-			if is[arrow.BinaryDataType](storageOf(data.Dictionary().DataType())) {
+			if is[arrow.BinaryDataType](arrowtype.Storage(data.Dictionary().DataType())) {
 				return data, true
 			}
 			data, shares = data.Dictionary(), true
@@ -178,7 +178,8 @@ func follow(path []hop, data arrow.ArrayData) (indexed arrow.ArrayData, shares b
 		default:
 			isListView := t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW
 			shares = shares || isListView || is[arrow.BinaryViewDataType](t)
-			if path = path[1:]; len(path) == 0 {
+			path = path[1:]
+			if len(path) == 0 {
 				return nil, shares
 			}
 			data = data.Children()[path[0].index]

@@ -10,16 +10,15 @@ import (
 )
 
 // A file can spell a type in three ways: converted, logical, and in its Arrow schema. Readers differ in which they
-// heed, so a leaf's metadata notes under spellingKey what it takes to spell it again as it was.
+// heed, so a leaf's metadata notes under spellingKey what it takes to spell it again as it was. For an INT96 that is
+// the unit and then the zone that the Arrow schema gave it, in which Polars reads it.
 const (
 	spellingKey = "cleave:parquet_spelling"
 
 	// A time or a timestamp had no logical type. DuckDB and Polars take it for local, and the others for UTC.
 	onlyConverted = "converted"
-	// A type that Polars knows only from an Arrow schema had none. Any other leaf of such a type gets the file one.
+	// The file had no Arrow schema, and Polars knows the type only from one. Without this note, the type makes us write one.
 	onlyParquet = "parquet"
-	// An INT96 has the unit and then the zone that the Arrow schema gave it, which Polars reads it in.
-	inMicros, inNanos = "us", "ns"
 )
 
 // spelling returns the value for [spellingKey], if the element needs one. Declared is its type in the Arrow schema, or
@@ -51,8 +50,8 @@ func spell(e *schemaElement, field arrow.Field, t arrow.DataType) arrow.DataType
 	if !isStamp || e.Type.V != format.Int96 {
 		return t
 	}
-	for prefix, unit := range map[string]arrow.TimeUnit{inMicros: arrow.Microsecond, inNanos: arrow.Nanosecond} {
-		if zone, ok := strings.CutPrefix(spelling, prefix); ok {
+	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
+		if zone, ok := strings.CutPrefix(spelling, unit.String()); ok {
 			return &arrow.TimestampType{Unit: max(unit, stamp.Unit), TimeZone: zone} // a coarser one would cut the values
 		}
 	}

@@ -22,7 +22,8 @@ type ordering func(v *values) (least, greatest []byte, ok bool)
 func orderingOf(e *element) ordering {
 	logical := e.logical()
 	integer, isInteger := logical.(*format.IntType)
-	switch unsigned := isInteger && !integer.IsSigned; {
+	unsigned := isInteger && !integer.IsSigned
+	switch {
 	case e.Type.V == format.Int96, e.annotation() == intervalAnnotation,
 		is[*format.GeometryType](logical), is[*format.GeographyType](logical):
 		return nil
@@ -109,7 +110,7 @@ var byteStrings = by(func(a, b []byte) int {
 	return bytes.Compare(a, b)
 })
 
-// statistics gathers those of a column chunk.
+// statistics gathers those of a column chunk. parquet-go finds bounds only for its own pages.
 type statistics struct {
 	ordering ordering // nil once there can be no bounds
 	bounds   values   // the least and the greatest so far
@@ -120,15 +121,15 @@ func (s *statistics) add(v *values) {
 	if s.ordering == nil || v.len() == 0 {
 		return
 	}
-	candidates := values{}.emptied(v.width)
+	candidates := newValues(v.width)
 	candidates.addRange(&s.bounds, 0, s.bounds.len())
-	for _, from := range []*values{v, &candidates} {
+	for _, from := range []*values{v, &candidates} { // the bounds of v, and then of those and the old ones
 		least, greatest, ok := s.ordering(from)
 		if !ok {
 			s.ordering = nil
 			return
 		}
-		s.bounds = values{}.emptied(v.width)
+		s.bounds = newValues(v.width)
 		s.bounds.add(least)
 		s.bounds.add(greatest)
 		candidates.addRange(&s.bounds, 0, 2)

@@ -10,9 +10,10 @@ import (
 // stepLevels is the most levels that are decoded between two looks at the memory that they take.
 const stepLevels = 4096
 
-// step adds up to so many levels to some rows, with their values, and fewer if those would take much more than size.
-// It reports false at the end of the chunk.
-func (p *pages) step(into *shredded, levels, size int) (more bool, _ error) {
+// step adds up to so many levels to some rows, with their values. It adds fewer if those would take much more than
+// size bytes. It reports false at the end of the chunk.
+func (p *pages) step(into *shredded, levels, size int) (more bool, err error) {
+	defer catchDamage(&err)
 	for p.left == 0 {
 		if err := p.next(); errors.Is(err, io.EOF) {
 			return false, nil
@@ -26,7 +27,8 @@ func (p *pages) step(into *shredded, levels, size int) (more bool, _ error) {
 	}
 	n := min(p.left, stepLevels, levels, fitting, 1+size/(2+into.values.width))
 	def := extend(&into.def, n)
-	if p.left -= n; p.leaf.def == 0 {
+	p.left -= n
+	if p.leaf.def == 0 {
 		clear(def)
 	} else if err := readRuns(&p.def, def); err != nil {
 		return false, err

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
@@ -28,7 +29,8 @@ func NeedsSurvey(field arrow.Field) bool {
 
 // Add reads the INT96 columns of a file and the keys of its maps that may be null, if it has any.
 func (s Survey) Add(ctx context.Context, f *File) (err error) {
-	defer catch(&err)
+	defer f.witness.Explain(&err)
+	defer blame.Catch(&err)
 	t, err := f.tree(nil)
 	if err != nil {
 		return err
@@ -58,8 +60,10 @@ func (f *File) survey(ctx context.Context, l *leaf, chunk *columnChunk, found mi
 	if l.element.Type.V == format.Int96 {
 		p.convert = func(_ *values, stored values) error { found.addTimestamps(stored); return nil }
 	}
-	for p.start(f.content, chunk); err == nil; {
-		if err = cmp.Or(context.Cause(ctx), p.next()); err == nil && len(l.nullKeys) > 0 {
+	p.start(f.content, chunk)
+	for err == nil {
+		err = cmp.Or(context.Cause(ctx), p.next())
+		if err == nil && len(l.nullKeys) > 0 {
 			err = p.findNullKeys(&found)
 		}
 	}
@@ -70,7 +74,8 @@ func (f *File) survey(ctx context.Context, l *leaf, chunk *columnChunk, found mi
 }
 
 // findNullKeys reads the levels of a page.
-func (p *pages) findNullKeys(m *misfits) error {
+func (p *pages) findNullKeys(m *misfits) (err error) {
+	defer catchDamage(&err)
 	var some [stepLevels]uint8
 	for left := p.left; left > 0; left -= len(some) {
 		def := some[:min(left, len(some))]

@@ -17,7 +17,7 @@ import (
 
 // A Template is what all the files of one schema and codec share. It is safe for concurrent use.
 type Template struct {
-	footer   fileMetaData // without row groups
+	footer   footerWith[encodedGroup] // without row groups
 	codec    format.CompressionCodec
 	columns  []target
 	encoders chan *encoder // one for each thread
@@ -68,7 +68,7 @@ func NewTemplate(schema *arrow.Schema, options WriteOptions) (*Template, error) 
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
 	}
-	t.footer = fileMetaData{Version: 1, Schema: d.elements, CreatedBy: createdBy}
+	t.footer = footerWith[encodedGroup]{Version: 1, Schema: d.elements, CreatedBy: createdBy}
 	metadata := schema.Metadata()
 	for i, key := range metadata.Keys() {
 		if key != schemaKey {
@@ -118,7 +118,7 @@ type description struct {
 }
 
 // tree returns the finished schema as it would be read back.
-func (d *description) tree(footer *fileMetaData) (*tree, error) {
+func (d *description) tree(footer *footerWith[encodedGroup]) (*tree, error) {
 	t, err := newTree(footer, nil)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (d *description) tree(footer *fileMetaData) (*tree, error) {
 }
 
 // add describes a field. It returns the field as readers should restore it: without the encodings that few of them
-// know, and with the names that Parquet gives to the parts of lists and maps.
+// know, and with the names that Parquet gives to the children of lists and maps.
 func (d *description) add(field arrow.Field) (arrow.Field, error) {
 	if extension, ok := field.Type.(arrow.ExtensionType); ok { // as IPC states it
 		field.Type = extension.StorageType()
@@ -162,7 +162,8 @@ func (d *description) add(field arrow.Field) (arrow.Field, error) {
 	default:
 		restored, err = d.addLeaf(e, field, t)
 	}
-	if field.Type = restored; t.ID() == arrow.TIME32 && isRescaled(t) {
+	field.Type = restored
+	if t.ID() == arrow.TIME32 && isRescaled(t) {
 		field.Type = plainType(t)
 		field = withMetadata(field, map[string]string{secondsKey: "true"})
 	}
@@ -244,14 +245,16 @@ func (d *description) addLeaf(e schemaElement, field arrow.Field, t arrow.DataTy
 	if e.Type.V == format.Int96 {
 		stamp, isStamp := t.(*arrow.TimestampType)
 		found := misfits{micros: isStamp && stamp.Unit == arrow.Nanosecond}
-		if d.misfits[len(d.leaves)] = found; !isStamp {
+		d.misfits[len(d.leaves)] = found
+		if !isStamp {
 			declared = found.dataType()
 		}
 	}
 	if encoded, ok := field.Type.(*arrow.DictionaryType); ok && f.physical == format.ByteArray {
 		declared = &arrow.DictionaryType{IndexType: encoded.IndexType, ValueType: plainType(t), Ordered: encoded.Ordered}
 	}
-	d.elements, d.leaves = append(d.elements, e), append(d.leaves, t)
+	d.elements = append(d.elements, e)
+	d.leaves = append(d.leaves, t)
 	return declared, nil
 }
 

@@ -17,6 +17,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
+// fileMetaData is a whole footer.
+type fileMetaData = footerWith[format.RowGroup]
+
 func footerOf(content []byte) *fileMetaData {
 	f, whole := must(open(content)), new(fileMetaData)
 	must(0, f.decodeFooter(0, f.encodedFooter.Size(), whole))

@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // maxDepth keeps every level within a byte.
@@ -38,9 +40,9 @@ type node struct {
 
 // levels place a node in the definition and repetition levels of the leaves beneath it.
 type levels struct {
-	slot uint8 // the definition level from which it has a value or a null
-	def  uint8 // the one from which it is not null
-	rep  uint8 // the number of lists around it
+	present uint8 // the definition level from which it has a value or a null
+	def     uint8 // the one from which it is not null
+	rep     uint8 // the number of lists around it
 }
 
 // inList returns the levels of a list's elements.
@@ -80,7 +82,7 @@ func nest(flat *[]schemaElement, path []string) (*element, error) {
 		}
 		e.children = append(e.children, child)
 	}
-	e.path = e.path[1:] // the root's name is no part of it
+	e.path = e.path[1:] // without the root's name
 	return e, nil
 }
 
@@ -136,7 +138,8 @@ func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repe
 	first := len(t.leaves)
 	var dataType arrow.DataType
 	var err error
-	switch was := storageOf(origin.Type); {
+	was := arrowtype.Storage(origin.Type)
+	switch {
 	case repetition == format.Repeated:
 		dataType, err = t.list(n, e, format.Required, was)
 	case len(e.children) == 0:
@@ -155,7 +158,7 @@ func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repe
 	}
 	n.leaves = t.leaves[first:]
 	n.field = arrow.Field{Name: e.Name, Type: dataType, Nullable: n.optional}
-	if repetition != format.Repeated { // or else they are its elements'
+	if repetition != format.Repeated { // a repeated element's metadata goes to the list's items
 		n.field.Metadata = fieldMetadata(e, origin, dataType)
 	}
 	return n, nil
@@ -167,7 +170,7 @@ func (e *element) isMap() bool {
 	return is[*format.MapType](e.logical()) || e.ConvertedType.Valid && e.ConvertedType.V == deprecated.MapKeyValue
 }
 
-// collection converts a LIST or MAP group, by the format's rules for the layouts that older writers used.
+// collection converts a LIST or MAP group, by the format's rules for the shapes that older writers used.
 func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataType, error) {
 	item, repetition := e.children[0], format.Required
 	if len(item.children) == 1 && !item.children[0].repeated() && item.Name != "array" && item.Name != e.Name+"_tuple" {
@@ -185,7 +188,8 @@ func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataTy
 	key := pair[0]
 	if key.optional { // against the format, but Presto and others write them so
 		first := key.leaves[0]
-		if first.nullKeys = append(first.nullKeys, key.def-1); t.survey[first.name()].maps {
+		first.nullKeys = append(first.nullKeys, key.def-1)
+		if t.survey[first.name()].maps {
 			return list, nil
 		}
 		key.field.Nullable = false
@@ -239,18 +243,20 @@ func (t *tree) leaf(n *node, e *element, origin arrow.Field) (arrow.DataType, er
 	if origin.Metadata.FindKey(secondsKey) >= 0 {
 		origin.Type = arrow.FixedWidthTypes.Time32s
 	}
-	return restore(e.arrowType(), storageOf(origin.Type), t.ours), nil
+	return restore(e.arrowType(), arrowtype.Storage(origin.Type), t.ours), nil
 }
 
-// fieldMetadata adds to what a field had when it was written all that its element says and its type does not.
+// fieldMetadata returns the metadata that a field had when it was written, and what its element says beyond its type.
 func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arrow.Metadata {
 	pairs := origin.Metadata.ToMap()
-	for key, value := range map[string]string{
-		annotationKey: e.annotation(), spellingKey: e.spelling(origin.Type), secondsKey: "",
-	} {
-		if pairs[key] = value; value == "" {
-			delete(pairs, key)
-		}
+	for _, key := range []string{annotationKey, spellingKey, secondsKey} {
+		delete(pairs, key)
+	}
+	if annotation := e.annotation(); annotation != "" {
+		pairs[annotationKey] = annotation
+	}
+	if spelling := e.spelling(origin.Type); spelling != "" {
+		pairs[spellingKey] = spelling
 	}
 	if e.FieldID.Valid && e.FieldID.V >= 0 {
 		pairs[fieldIDKey] = strconv.Itoa(int(e.FieldID.V))
@@ -259,13 +265,6 @@ func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arro
 		pairs[extensionKey], pairs[extensionMetadataKey] = name, ""
 	}
 	return arrow.MetadataFrom(pairs)
-}
-
-func storageOf(t arrow.DataType) arrow.DataType {
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		return extension.StorageType()
-	}
-	return t
 }
 
 func childrenOf(t arrow.DataType) []arrow.Field {

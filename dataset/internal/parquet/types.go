@@ -7,6 +7,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 type logicalType = format.LogicalTypeValue
@@ -182,7 +184,7 @@ func plainType(t arrow.DataType) arrow.DataType {
 func restore(plain, origin arrow.DataType, ours bool) arrow.DataType {
 	if d, ok := origin.(*arrow.DictionaryType); ok {
 		if !arrow.IsBinaryLike(plain.ID()) {
-			return restore(plain, storageOf(d.ValueType), ours)
+			return restore(plain, arrowtype.Storage(d.ValueType), ours)
 		}
 		return &arrow.DictionaryType{IndexType: d.IndexType, ValueType: plain, Ordered: d.Ordered}
 	}

@@ -16,10 +16,10 @@ type values struct {
 	offsets []uint32 // where each starts and the last ends, if the width varies
 }
 
-// emptied returns an empty sequence that reuses the memory of v.
-func (v values) emptied(width int) values {
-	return values{width, v.data[:0], append(v.offsets[:0], 0)}
-}
+func newValues(width int) values { return values{width: width, offsets: []uint32{0}} }
+
+// reset empties v, and keeps its memory.
+func (v *values) reset(width int) { *v = values{width, v.data[:0], append(v.offsets[:0], 0)} }
 
 func (v *values) len() int {
 	if v.width > 0 {
@@ -56,7 +56,7 @@ func (v *values) add(value []byte) {
 // extend adds n values of a fixed width, and returns them to be filled in.
 func (v *values) extend(n int) []byte { return extend(&v.data, n*v.width) }
 
-// addRange adds values from up to to of other, which may be v emptied.
+// addRange adds values from up to to of other, which may be a copy of v from before a reset.
 func (v *values) addRange(other *values, from, to int) {
 	if v.width > 0 {
 		v.data = append(v.data, other.data[from*v.width:to*v.width]...)
@@ -79,7 +79,7 @@ func addStrings[O uint32 | int32 | int64](v *values, data []byte, offsets []O) {
 func (v *values) drop(n int) {
 	rest := *v
 	total := v.len()
-	*v = v.emptied(v.width)
+	v.reset(v.width)
 	v.addRange(&rest, n, total)
 }
 
@@ -106,7 +106,7 @@ func pick[T any](into, dictionary []byte, indices []int32) {
 	}
 }
 
-// appendPlain appends the values in the PLAIN encoding, which for booleans is another.
+// appendPlain appends the values in the PLAIN encoding. They must not be booleans, which are packed.
 func (v *values) appendPlain(encoded []byte) []byte {
 	if v.width > 0 {
 		return append(encoded, v.data...)
