@@ -146,7 +146,7 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	}
 	s, heavy := sampler.Range()
 	for _, key := range heavy[:min(len(heavy), heavyKeysShown)] {
-		fmt.Fprintf(os.Stderr, "note: %s, which is more than one partition's share\n", Printable(key.String()))
+		fmt.Fprintf(os.Stderr, "note: %s, which is more than the mean of a partition\n", Printable(key.String()))
 	}
 	return s, nil
 }

@@ -144,7 +144,8 @@ func (c *converter) convert(from arrow.ArrayData, rows selection, to arrow.DataT
 	}
 	target := arrowtype.Storage(to)
 	valid := rows.masked(from)
-	switch source := arrowtype.Storage(from.DataType()); {
+	source := arrowtype.Storage(from.DataType())
+	switch {
 	case source.ID() == arrow.RUN_END_ENCODED && !Same(source, target):
 		return c.convert(from.Children()[1], valid.runs(from), to)
 	case source.ID() == arrow.DICTIONARY && target.ID() != arrow.DICTIONARY:

@@ -84,10 +84,10 @@ func IsBytes(t arrow.DataType) bool {
 	return IsText(t) || isBinary(t) || t.ID() == arrow.FIXED_SIZE_BINARY
 }
 
-// Fold returns what the names have in common that Spark and DuckDB take for the same.
+// Fold returns one spelling for all the names that Spark and DuckDB take for the same.
 func Fold(name string) string { return strings.ToLower(name) }
 
-// Match returns, for each field of to, the index of the field in from that has its name, or -1. Fields that share a
+// Match returns, for each field of to, the index of the field in from that has its name, or -1. Fields of one
 // name pair off in order. Those that are left then do so whatever their case.
 func Match(from, to []arrow.Field) []int {
 	matches, taken := slices.Repeat([]int{-1}, len(to)), make([]bool, len(from))

@@ -30,7 +30,8 @@ func extentReader(data arrow.ArrayData) func(row int) (first, n int) {
 			return int(wide[offset+row])
 		}
 	}
-	switch starts, sizes := at(1), at(2); own.Shape {
+	starts, sizes := at(1), at(2)
+	switch own.Shape {
 	case layout.FixedList:
 		return func(row int) (int, int) { return (offset + row) * width, width }
 	case layout.ListView:
@@ -81,12 +82,14 @@ func (c *converter) lists(from arrow.ArrayData, rows selection, to arrow.ListLik
 	if err = cmp.Or(err, misfit); err != nil {
 		return b, err
 	}
-	if b.children = []arrow.ArrayData{child}; own.Shape == layout.FixedList {
+	b.children = []arrow.ArrayData{child}
+	if own.Shape == layout.FixedList {
 		return b, nil
 	}
 	size := func(row int) int { _, n := extent(row); return n }
 	offsets, err := c.offsets(rows, own.Width, size)
-	if b.buffers = []*memory.Buffer{offsets}; err != nil || own.Shape != layout.ListView {
+	b.buffers = []*memory.Buffer{offsets}
+	if err != nil || own.Shape != layout.ListView {
 		return b, err
 	}
 	sizes, err := c.zeros(rows.len(), own.Width)
@@ -127,7 +130,9 @@ func rowOfItem(rows selection, extent func(int) (int, int), to layout.Layout, it
 	}
 	for place, row := range rows.all() {
 		_, n := extent(row)
-		if at, item = place, item-n; item < 0 {
+		at = place
+		item -= n
+		if item < 0 {
 			break
 		}
 	}
@@ -179,9 +184,11 @@ func (c *converter) children(
 			wanted = nulls(rows.len())
 		}
 		child, err := c.convert(source, wanted, t)
-		if loss, ok := errors.AsType[*LossError](err); !ok && err != nil {
+		loss, isLoss := errors.AsType[*LossError](err)
+		if err != nil && !isLoss {
 			return b, err
-		} else if ok && loss.Row < lost {
+		}
+		if isLoss && loss.Row < lost { // the earliest row of any field
 			first, lost = loss, loss.Row
 		}
 		b.children = append(b.children, child)
@@ -202,7 +209,8 @@ func (c *converter) dictionary(from arrow.ArrayData, rows selection, to *arrow.D
 	if err != nil {
 		return b, err
 	}
-	if b.dictionary = entries; !Same(entries.DataType(), to.ValueType) {
+	b.dictionary = entries
+	if !Same(entries.DataType(), to.ValueType) {
 		b.dictionary, err = c.entries(entries, to)
 	}
 	return b, err
@@ -224,7 +232,8 @@ func (c *converter) entries(from arrow.ArrayData, to *arrow.DictionaryType) (arr
 	if err != nil {
 		return nil, err
 	}
-	if last.release(); c.dictionaries == nil {
+	last.release()
+	if c.dictionaries == nil {
 		c.dictionaries = map[*arrow.DictionaryType]converted{}
 	}
 	from.Retain()
@@ -240,15 +249,18 @@ func (c *converter) runs(from arrow.ArrayData, rows selection, to *arrow.RunEndE
 	}
 	var values selection
 	var ends []int64
-	end, last := int64(0), null-1
+	var end int64
+	last := null - 1 // which no row has
 	for _, s := range rows {
 		for i := range s.n {
 			run := s.first
 			if run != null {
 				run += i
 			}
-			if end++; run != last {
-				values, ends, last = values.with(run, 1), append(ends, 0), run
+			end++
+			if run != last {
+				values, ends = values.with(run, 1), append(ends, 0)
+				last = run
 			}
 			ends[len(ends)-1] = end
 		}
@@ -282,17 +294,20 @@ func (c *converter) variants(from arrow.ArrayData, rows selection, to arrow.Unio
 			code, row := to.TypeCodes()[0], null
 			if s.first != null {
 				row = from.Offset() + s.first + i
-				if code = arrow.UnionTypeCode(bytesOf(from, 1)[row]); dense {
+				code = arrow.UnionTypeCode(bytesOf(from, 1)[row])
+				if dense {
 					row = int(mem.View[int32](bytesOf(from, 2))[row])
 				}
 			}
 			k := to.ChildIDs()[code]
 			codes, offsets = append(codes, byte(code)), append(offsets, counts[k])
-			chosen[k], counts[k] = chosen[k].with(row, 1), counts[k]+1
+			chosen[k] = chosen[k].with(row, 1)
+			counts[k]++
 		}
 	}
 	if !dense {
-		b.buffers, chosen = b.buffers[:1], slices.Repeat([]selection{rows.shifted(from.Offset())}, len(chosen))
+		b.buffers = b.buffers[:1]
+		chosen = slices.Repeat([]selection{rows.shifted(from.Offset())}, len(chosen))
 	}
 	b.children = make([]arrow.ArrayData, len(chosen))
 	for k, field := range to.Fields() {

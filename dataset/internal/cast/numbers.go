@@ -11,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A number is a type whose values are binary fractions, or counts of some unit.
@@ -35,7 +36,8 @@ func numberOf(t arrow.DataType) (_ number, ok bool) {
 			return number{}, false
 		}
 	case *arrow.TimestampType:
-		if n.kind = "instant"; t.TimeZone == "" {
+		n.kind = "instant"
+		if t.TimeZone == "" {
 			n.kind = "local"
 		}
 	case *arrow.Time32Type, *arrow.Time64Type:
@@ -57,8 +59,6 @@ func numberOf(t arrow.DataType) (_ number, ok bool) {
 	return n, true
 }
 
-func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
-
 // bounds returns the least and the greatest count.
 func (n number) bounds() (least, most *big.Int) {
 	one := big.NewInt(1)
@@ -68,8 +68,9 @@ func (n number) bounds() (least, most *big.Int) {
 	}
 	most = new(big.Int).Lsh(one, uint(8*n.width-1))
 	least = new(big.Int).Neg(most)
-	if limit := powerOfTen(n.digits); n.digits > 0 && limit.Cmp(most) < 0 {
-		most, least = limit, least.Sub(one, limit)
+	if limit := scalar.PowerOfTen(n.digits); n.digits > 0 && limit.Cmp(most) < 0 {
+		least.Sub(one, limit)
+		most = limit
 	}
 	return least, most.Sub(most, one)
 }
@@ -113,7 +114,8 @@ func (n number) writer(values []byte) func(row int, count int64) {
 	words, each := mem.View[int64](values), n.width/8
 	return func(row int, count int64) {
 		for i := range each {
-			words[row*each+i], count = count, count>>63
+			words[row*each+i] = count
+			count >>= 63 // the higher words have only the sign
 		}
 	}
 }
@@ -123,11 +125,10 @@ func write[T arrow.IntType](values []byte) func(int, int64) {
 	return func(row int, count int64) { view[row] = T(count) }
 }
 
-// The fields of a float16.
-const (
-	halfSign, halfInfinity, halfNaN = 0x8000, 0x7C00, 0x7E00
-	halfFraction                    = 10
-	halfLeastExponent               = -24
+// Go has no float16, so those go by way of package scalar.
+var (
+	half, _   = scalar.TypeOf(arrow.FixedWidthTypes.Float16)
+	double, _ = scalar.TypeOf(arrow.PrimitiveTypes.Float64)
 )
 
 func (n number) float64(b []byte) float64 {
@@ -136,15 +137,9 @@ func (n number) float64(b []byte) float64 {
 		return math.Float64frombits(binary.LittleEndian.Uint64(b))
 	case 4:
 		return float64(math.Float32frombits(binary.LittleEndian.Uint32(b)))
+	default:
+		return half.Float(b[:2])
 	}
-	bits := int(binary.LittleEndian.Uint16(b))
-	magnitude, f := bits&^halfSign, math.NaN()
-	if shift := max(magnitude>>halfFraction-1, 0); magnitude < halfInfinity {
-		f = math.Ldexp(float64(magnitude-shift<<halfFraction), shift+halfLeastExponent)
-	} else if magnitude == halfInfinity {
-		f = math.Inf(1)
-	}
-	return math.Copysign(f, float64(halfSign-1-bits))
 }
 
 // putFloat stores f, and reports whether it has kept its value.
@@ -155,18 +150,12 @@ func (n number) putFloat(b []byte, f float64) bool {
 		return true
 	case 4:
 		binary.LittleEndian.PutUint32(b, math.Float32bits(float32(f)))
+		return float64(float32(f)) == f || math.IsNaN(f)
 	default:
-		bits := uint16(halfNaN)
-		if magnitude := math.Abs(f); magnitude < 1<<16 {
-			_, exponent := math.Frexp(max(magnitude, math.Ldexp(1, halfLeastExponent)))
-			shift := max(exponent-1-halfFraction-halfLeastExponent, 0)
-			bits = uint16(shift<<halfFraction + int(math.Ldexp(magnitude, -shift-halfLeastExponent)))
-		} else if !math.IsNaN(f) {
-			bits = halfInfinity
-		}
-		binary.LittleEndian.PutUint16(b, bits|uint16(math.Float64bits(f)>>48)&halfSign)
+		cell, exact := half.Convert(scalar.WordCell(math.Float64bits(f), 8), double)
+		copy(b, cell)
+		return exact
 	}
-	return n.float64(b) == f || math.IsNaN(f)
 }
 
 func (c *converter) numbers(from arrow.ArrayData, rows selection, to arrow.DataType) (body, error) {
@@ -206,7 +195,7 @@ type rescaler struct {
 func newRescaler(source, target number, from arrow.ArrayData, out []byte) *rescaler {
 	r := &rescaler{
 		source: source, target: target, in: source.values(from), out: out,
-		up: powerOfTen(max(target.scale-source.scale, 0)), down: powerOfTen(max(source.scale-target.scale, 0)),
+		up: scalar.PowerOfTen(max(target.scale-source.scale, 0)), down: scalar.PowerOfTen(max(source.scale-target.scale, 0)),
 		read: source.reader(from), write: target.writer(out),
 	}
 	const millisPerDay = 86_400_000
@@ -225,7 +214,7 @@ func newRescaler(source, target number, from arrow.ArrayData, out []byte) *resca
 	if target.float {
 		r.least, r.most = big.NewInt(-1<<53), big.NewInt(1<<53)
 	}
-	r.small.up, r.small.down, r.small.least, r.small.most = 1, 1, 0, 0 // only 0, unless the factors are small
+	r.small.up, r.small.down = 1, 1 // with factors that are too large, the bounds stay 0, and only 0 converts quickly
 	if r.up.IsInt64() && r.down.IsInt64() {
 		r.small.up, r.small.down = r.up.Int64(), r.down.Int64()
 		r.small.least, r.small.most = clamp(r.least)/r.small.up, clamp(r.most)/r.small.up
@@ -274,7 +263,8 @@ func (r *rescaler) slowly(at, row int) bool {
 	} else {
 		setLittleEndian(value, in, r.source.unsigned)
 	}
-	if value.Mul(value, r.up); r.target.float {
+	value.Mul(value, r.up)
+	if r.target.float {
 		f, exact := new(big.Rat).SetFrac(value, divisor).Float64()
 		return exact && r.target.putFloat(out, f)
 	}
@@ -293,7 +283,8 @@ func (r *rescaler) slowly(at, row int) bool {
 
 func setLittleEndian(x *big.Int, b []byte, unsigned bool) {
 	b = append(make([]byte, 0, 32), b...)
-	if slices.Reverse(b); unsigned || int8(b[0]) >= 0 {
+	slices.Reverse(b)
+	if unsigned || int8(b[0]) >= 0 {
 		x.SetBytes(b)
 	} else {
 		x.SetBytes(invert(b)).Not(x)

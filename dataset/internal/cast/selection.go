@@ -2,6 +2,7 @@ package cast
 
 import (
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,7 +14,7 @@ import (
 // A selection says where each row of a result comes from.
 type selection []span
 
-// A span is n rows in a row, or n nulls.
+// A span is n consecutive rows, or n nulls.
 type span struct{ first, n int }
 
 // null is the first row of a span of nulls.
@@ -85,9 +86,9 @@ func (rows selection) mapped(replace func(row int) int) (out selection) {
 
 // shifted adds an offset to each row.
 func (rows selection) shifted(offset int) selection {
-	out := make(selection, len(rows))
+	out := slices.Clone(rows)
 	for i, s := range rows {
-		if out[i] = s; s.first != null {
+		if s.first != null {
 			out[i].first += offset
 		}
 	}

@@ -19,7 +19,8 @@ func (c *converter) strings(from arrow.ArrayData, rows selection, to arrow.DataT
 	if err != nil {
 		return body{}, err
 	}
-	total, unchecked := 0, IsText(to) && !IsText(arrowtype.Storage(from.DataType()))
+	total := 0
+	unchecked := IsText(to) && !IsText(arrowtype.Storage(from.DataType()))
 	for at, row := range rows.all() {
 		v := value(row)
 		if own.Shape == layout.Fixed && len(v) != own.Width || unchecked && !utf8.Valid(v) {
@@ -59,7 +60,8 @@ func (c *converter) strings(from arrow.ArrayData, rows selection, to arrow.DataT
 
 // stringReader returns a function that gives the bytes of a row that is not null.
 func stringReader(data arrow.ArrayData) func(row int) []byte {
-	switch own, _ := layout.Of(data.DataType()); own.Shape {
+	own, _ := layout.Of(data.DataType())
+	switch own.Shape {
 	case layout.Viewed:
 		views := arrow.ViewHeaderTraits.CastFromBytes(bytesOf(data, 1))
 		return func(row int) []byte {
@@ -86,7 +88,8 @@ func (c *converter) views(rows selection, value func(row int) []byte) (*memory.B
 	}
 	views, offset := arrow.ViewHeaderTraits.CastFromBytes(out.Bytes()), 0
 	for at, row := range rows.all() {
-		if views[at].SetBytes(value(row)); !views[at].IsInline() {
+		views[at].SetBytes(value(row))
+		if !views[at].IsInline() {
 			views[at].SetIndexOffset(0, int32(offset))
 		}
 		offset += views[at].Len()

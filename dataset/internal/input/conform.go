@@ -48,7 +48,8 @@ func (c *conformer) choose(has []arrow.Field) (chosen []int, err error) {
 		}
 		switch {
 		case k >= 0 && k < stored:
-			c.makers, chosen = append(c.makers, slicer(len(chosen))), append(chosen, k)
+			c.makers = append(c.makers, slicer(len(chosen)))
+			chosen = append(chosen, k)
 		case k >= 0, index.Fills(field):
 			c.makers = append(c.makers, c.labeller(index))
 		case len(folders) > 0:

@@ -36,11 +36,13 @@ type file struct {
 // stdinFile returns standard input, from where an earlier reader has left it.
 func stdinFile() (f *file, err error) {
 	f = &file{path: stdinName}
-	if f.info, err = os.Stdin.Stat(); err != nil || f.isPipe() {
+	f.info, err = os.Stdin.Stat()
+	if err != nil || f.isPipe() {
 		return f, local.WithoutPath(err)
 	}
 	f.held = os.Stdin
-	if f.start, err = f.held.Seek(0, io.SeekCurrent); err == nil {
+	f.start, err = f.held.Seek(0, io.SeekCurrent)
+	if err == nil {
 		_, err = f.held.Seek(0, io.SeekEnd) // as reading it would
 	}
 	return f, local.WithoutPath(err)
@@ -115,7 +117,8 @@ type steadyReader struct {
 func (r *steadyReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := r.file.ReadAt(p, offset)
 	if r.found != nil {
-		switch now, err := r.file.Stat(); {
+		now, err := r.file.Stat()
+		switch {
 		case err != nil:
 			return 0, local.WithoutPath(err)
 		case !isUnchanged(r.found, now):

@@ -152,7 +152,8 @@ func (s *search) addFolder(path string, at place, info fs.FileInfo, above []fs.F
 			return err
 		}
 	}
-	switch found := len(s.files) - before; {
+	found := len(s.files) - before
+	switch {
 	case above == nil:
 		return s.endFolder(path, found)
 	case isSplit && !isColumn && s.inSplits == inSplitsBefore: // one that holds a split counts as other files

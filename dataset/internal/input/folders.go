@@ -155,7 +155,8 @@ var plainNumber = regexp.MustCompile(`^[-+]?\d{1,38}(\.\d{1,38})?$`)
 // FolderColumn returns a folder's value so many times. It fails unless the text spells a value of type t.
 func FolderColumn(value string, t arrow.DataType, rows int, allocator memory.Allocator) (arrow.Array, error) {
 	parsed := arrow.DataType(arrow.BinaryTypes.String)
-	switch id := t.ID(); {
+	id := t.ID()
+	switch {
 	case value == folderNull:
 		return cast.Exact(array.NewNull(rows), t, allocator)
 	case value == array.NullValueStr: // Arrow would parse this text as a null, so it stays a string

@@ -97,7 +97,8 @@ func openChecked(ctx context.Context, paths []string, options Options, check fun
 func (in *Input) eachFile(ctx context.Context, visit func(*file) error) error {
 	for _, f := range in.files {
 		err := visit(f)
-		switch cause := context.Cause(ctx); {
+		cause := context.Cause(ctx)
+		switch {
 		case cause == nil && err == nil:
 		case cause == nil:
 			return &local.Error{Path: f.path, Err: err}

@@ -62,8 +62,8 @@ func (f *file) keep(tempDir string) (err error) {
 	return err
 }
 
-// A copying is that of one of several pipes, which all go on at once. One producer may write them in any order, and
-// while it waits for room in one, nothing arrives in the others.
+// A copying is the work of copying one pipe among several. They are all copied at once, because one producer may write
+// them in any order, and while it waits for room in one, nothing arrives in the others.
 type copying struct {
 	all  []*file
 	task parallel.Task
@@ -97,7 +97,8 @@ func (f *file) awaitCopy(ctx context.Context, tempDir string) error {
 			each.openPipe(ctx)
 			each.copying.task.Start(func() {
 				defer each.stop() // or after a failure its producer would wait for ever
-				if each.copying.err = each.identifyPipe(); each.copying.err == nil {
+				each.copying.err = each.identifyPipe()
+				if each.copying.err == nil {
 					each.copying.err = each.keep(tempDir)
 				}
 			})

@@ -26,20 +26,19 @@ type conversion struct {
 }
 
 // newConversion takes a key that names just one column of the schema.
-func newConversion(schema *arrow.Schema, k key) (conversion, error) {
+func newConversion(schema *arrow.Schema, k key) (c conversion, err error) {
 	column := schema.FieldIndices(k.Name)[0]
 	field, to := schema.Field(column), k.KeyType
-	c := conversion{column: column, from: manifest.KeyTypeOf(field, nil), to: to, calendar: oldCalendarOf(schema, field, k.calendar)}
+	c = conversion{column: column, from: manifest.KeyTypeOf(field, nil), to: to, calendar: oldCalendarOf(schema, field, k.calendar)}
 	if !c.changes() {
 		return c, nil
 	}
-	var plainErr, valueErr error
-	c.value, valueErr = to.Field(false)
-	c.hashed, _ = to.Field(true)
-	if c.plain, plainErr = c.from.Field(false); plainErr != nil {
+	if c.plain, err = c.from.Field(false); err != nil {
 		return c, fmt.Errorf("%w: key column %q is %s, which cannot be a key", scheme.ErrType, field.Name, field.Type)
 	}
-	return c, valueErr
+	c.hashed, _ = to.Field(true) // it fails as the next does
+	c.value, err = to.Field(false)
+	return c, err
 }
 
 func (c *conversion) changes() bool { return !c.from.Equal(c.to) || c.calendar != nil }

@@ -46,9 +46,12 @@ func createFolder(path string, overwrite bool, in *input.Input) (*outputFolder, 
 		err = os.Mkdir(f.work, 0o777)
 	}
 	if err != nil {
-		err = fmt.Errorf("%w: %s cannot be renamed into place (%w); name a new folder in a writable one",
+		f.abandon()
+		return nil, fmt.Errorf("%w: %s cannot be renamed into place (%w); name a new folder in a writable one",
 			ErrOutput, f.path, cmp.Or(errors.Unwrap(err), err))
-	} else if f.lock, err = lockWork(f.work); err == nil && found == earlierSplit {
+	}
+	f.lock, err = lockWork(f.work)
+	if err == nil && found == earlierSplit {
 		err = inheritMode(f.work, f.path)
 	}
 	if err != nil {

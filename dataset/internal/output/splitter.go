@@ -37,8 +37,8 @@ const (
 	arrayBytes = 700
 )
 
-// A splitter takes the pieces that a stage gives. It spills them until a partition has a row group's worth, and then
-// starts a job that adds that to the partition's file.
+// A splitter takes the pieces that a stage gives. It spills them until a partition has enough for a row group, and
+// then starts a job that adds those to the partition's file.
 type splitter struct {
 	options  Options
 	in       *input.Input
@@ -186,6 +186,42 @@ func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, si
 	}
 	s.ended = true
 	return w.Close()
+}
+
+// feed passes records to a stage, while the next is being made. They cross as batches, because arrow-go changes the
+// arrays of a nested dictionary, which records share, each time that it reads one.
+func feed(ctx context.Context, from table, to *shuffle.Writer) error {
+	group, ctx := parallel.NewGroup(ctx, 2)
+	batches := make(chan *batch.Batch)
+	group.Go(func() error {
+		write := func(b *batch.Batch) error {
+			defer b.Release()
+			return to.WriteBatch(b)
+		}
+		for b := range batches {
+			if err := write(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(batches)
+		return from.each(func(record arrow.RecordBatch) error {
+			b, err := batch.FromRecord(record)
+			if err != nil {
+				return err
+			}
+			select {
+			case batches <- b:
+				return nil
+			case <-ctx.Done():
+				b.Release()
+				return context.Cause(ctx)
+			}
+		})
+	})
+	return group.Wait()
 }
 
 // take spills the stored columns of a piece, or has them written.

@@ -124,7 +124,8 @@ func checkBytes(ctx context.Context, path string, part manifest.Part) error {
 	defer f.Close()
 	defer context.AfterFunc(ctx, func() { f.Close() })()
 	digest := xxhash.New()
-	switch size, err := io.Copy(digest, f); {
+	size, err := io.Copy(digest, f)
+	switch {
 	case err != nil:
 		return err
 	case size != part.Bytes:

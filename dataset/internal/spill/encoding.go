@@ -138,7 +138,8 @@ func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Ba
 		keys = append(keys, d.text())
 		values = append(values, d.text())
 	}
-	b.Metadata, d.dictionaries = arrow.NewMetadata(keys, values), dictionaries
+	b.Metadata = arrow.NewMetadata(keys, values)
+	d.dictionaries = dictionaries
 	for i := range b.Columns {
 		b.Columns[i] = reshape.Retained(like.Columns[i])
 		d.column(&b.Columns[i], false)

@@ -54,7 +54,7 @@ func (l *legend) release() {
 	}
 }
 
-// same takes no time where the two share their buffers.
+// same reports whether two dictionaries are equal, which takes no time where they share their buffers.
 func same(a, b batch.Child) bool {
 	equal := func(a, b batch.Buffer) bool { return bytes.Equal(batch.Bytes(a), batch.Bytes(b)) }
 	return a.Len == b.Len && a.Offset == b.Offset && equal(a.Validity, b.Validity) && equal(a.Offsets, b.Offsets) &&
@@ -70,7 +70,8 @@ func (s *Spill) Compact(ctx context.Context, piece *batch.Batch) (*batch.Batch, 
 	if s.like == nil {
 		s.like = likenessOf(compact)
 	}
-	if err = s.adopt(ctx, dictionariesOf(compact)); err == nil {
+	err = s.adopt(ctx, dictionariesOf(compact))
+	if err == nil {
 		err = s.checkRoom(compact)
 	}
 	if err != nil {
@@ -106,7 +107,8 @@ func (s *Spill) adopt(ctx context.Context, dictionaries []batch.Child) error {
 
 // checkRoom refuses ordered dictionaries that fit the memory only while there are few rows beside them.
 func (s *Spill) checkRoom(piece *batch.Batch) error {
-	if s.rowBytes += int64(max(reshape.Size(piece.Columns...)-s.legend.size, 0)); s.rowBytes < int64(s.budget.Total/16) {
+	s.rowBytes += int64(max(reshape.Size(piece.Columns...)-s.legend.size, 0))
+	if s.rowBytes < int64(s.budget.Total/16) {
 		return nil
 	}
 	return s.budget.CheckDictionary("the ordered dictionary", s.legend.size, int(s.legend.Entries), 6)

@@ -41,7 +41,7 @@ func IsUTC(zone string) bool {
 	return slices.Contains([]string{"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z"}, zone)
 }
 
-// calendars has those of the files with dated columns, and of the folders with early dates.
+// calendars gathers the calendars of the files that have dated columns, and of the folders that give early dates.
 type calendars struct {
 	files      []datedFile
 	version    string // the latest of any file
@@ -64,7 +64,8 @@ func (c *calendars) add(f *file) {
 // AddFolder takes in the value that a folder's name gives to a column. Spark reads that in today's calendar.
 func (t *Table) AddFolder(path string, column arrow.Field, value arrow.Array) {
 	early := Early{}
-	if early.add(column.Name, column, value); len(early) > 0 {
+	early.add(column.Name, column, value)
+	if len(early) > 0 {
 		t.spark.files = append(t.spark.files, datedFile{origin: origin{path, t.files}, early: early})
 	}
 }
@@ -120,7 +121,8 @@ func (c *calendars) needed(early EarlyFinder) (_ Calendar, err error) {
 			if d == int96Instants {
 				old, of = f.OldInt96, int96
 			}
-			if err = of.add(f.origin, column, calendarName(old), old); err == nil && old && d != days {
+			err = of.add(f.origin, column, calendarName(old), old)
+			if err == nil && old && d != days {
 				err = zone.add(f.origin, column, fmt.Sprintf("%s for the time zone %q", calendarName(old), f.Zone), old)
 				zone.zone = f.Zone
 			}

@@ -38,7 +38,8 @@ type column struct {
 }
 
 func (g *group) add(fields []arrow.Field, from origin) {
-	if g.parents++; g.parents == 1 {
+	g.parents++
+	if g.parents == 1 {
 		g.byName, g.cased = map[name]*column{}, map[string]bool{}
 	}
 	repeats, spellings := make(map[string]int, len(fields)), make(map[string]string, len(fields))
@@ -48,11 +49,13 @@ func (g *group) add(fields []arrow.Field, from origin) {
 			g.cased[folded] = true
 		}
 		n := name{f.Name, repeats[f.Name]}
-		spellings[folded], repeats[f.Name] = f.Name, n.repeat+1
+		spellings[folded] = f.Name
+		repeats[f.Name]++
 		c := g.byName[n]
 		if c == nil {
 			c = &column{name: n, known: map[uint64]bool{}}
-			g.list, g.byName[n] = append(g.list, c), c
+			g.list = append(g.list, c)
+			g.byName[n] = c
 		}
 		c.add(member{f, from})
 		c.parents++
@@ -61,7 +64,8 @@ func (g *group) add(fields []arrow.Field, from origin) {
 
 func (c *column) add(m member) {
 	if signature := Signature([]arrow.Field{m.Field}); !c.known[signature] {
-		c.known[signature], c.members = true, append(c.members, m)
+		c.known[signature] = true
+		c.members = append(c.members, m)
 	}
 }
 
@@ -75,9 +79,12 @@ func (g *group) merged() (columns []column) {
 		}
 		i, ok := places[n]
 		if !ok {
-			i, places[n], columns = len(columns), len(columns), append(columns, column{name: n})
+			i = len(columns)
+			places[n] = i
+			columns = append(columns, column{name: n})
 		}
-		columns[i].members, columns[i].parents = append(columns[i].members, c.members...), columns[i].parents+c.parents
+		columns[i].members = append(columns[i].members, c.members...)
+		columns[i].parents += c.parents
 	}
 	return columns
 }

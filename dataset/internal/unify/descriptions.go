@@ -24,7 +24,7 @@ type description struct {
 	entry json.RawMessage
 }
 
-// add takes in what a text says of the columns that a file has. It calls entries unless it has seen the like.
+// add takes in what a text says of the columns that a file has. It skips a text that it has seen with the same schema.
 func (d *descriptions) add(f *file, text json.RawMessage, entries func() object) {
 	if d.known == nil {
 		d.byName, d.known = map[string][]description{}, map[[2]uint64]bool{}
@@ -45,7 +45,8 @@ func (d *descriptions) add(f *file, text json.RawMessage, entries func() object)
 	}
 }
 
-// of returns those of the columns that became one of the fields, apart from any of the null type, sorted by their text.
+// of returns the descriptions of the columns that became a field of the table, sorted by their text. It leaves out any
+// column of the null type.
 func (d *descriptions) of(field arrow.Field, fields []arrow.Field) []description {
 	found := slices.DeleteFunc(slices.Clone(d.byName[cast.Fold(field.Name)]), func(other description) bool {
 		return isNull(other.member) && !isNull(member{Field: field}) ||
@@ -75,7 +76,8 @@ func checkMeaning(found []description, says func(entry json.RawMessage) string) 
 		if says(d.entry) == "" {
 			continue
 		}
-		if first = cmp.Or(first, &d); says(d.entry) != says(first.entry) {
+		first = cmp.Or(first, &d)
+		if says(d.entry) != says(first.entry) {
 			return conflict(d.Name, "has", d.origin, brief(says(d.entry)), first.origin, brief(says(first.entry)))
 		}
 	}

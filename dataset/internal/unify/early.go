@@ -23,12 +23,14 @@ const (
 )
 
 func datingOf(f arrow.Field) dating {
-	switch t := arrowtype.Values(f.Type); {
+	f.Type = arrowtype.Values(f.Type)
+	stamp, isStamp := f.Type.(*arrow.TimestampType)
+	switch {
 	case parquet.IsInt96(f):
 		return int96Instants
-	case is(arrow.DATE32, arrow.DATE64)(t):
+	case is(arrow.DATE32, arrow.DATE64)(f.Type):
 		return days
-	case t.ID() == arrow.TIMESTAMP && t.(*arrow.TimestampType).TimeZone != "":
+	case isStamp && stamp.TimeZone != "":
 		return int64Instants
 	default:
 		return undated
@@ -41,7 +43,9 @@ func IsDated(f arrow.Field) bool {
 }
 
 // hasInt96 reports whether a field, or any within it, was read from INT96 timestamps.
-func hasInt96(f arrow.Field) bool { return arrowtype.Contains(f, parquet.IsInt96) }
+func hasInt96(f arrow.Field) bool {
+	return arrowtype.Contains(f, func(f arrow.Field) bool { return datingOf(f) == int96Instants })
+}
 
 // Spark's calendars agree from these days on, counted from 1970.
 const (

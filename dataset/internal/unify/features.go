@@ -16,7 +16,8 @@ func (t *Table) addFeatures(f *file) {
 	}
 }
 
-// describeFeatures leaves only those. The rest is sizes, and a fingerprint under which results are cached.
+// describeFeatures keeps only the features of Hugging Face's metadata. The rest is sizes, and a fingerprint under which
+// results are cached, none of which is true of a part.
 func (t *Table) describeFeatures(m *metadata, fields []arrow.Field) error {
 	if t.features.known == nil {
 		return nil

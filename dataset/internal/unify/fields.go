@@ -46,7 +46,8 @@ func isNull(m member) bool { return arrowtype.Values(m.Type).ID() == arrow.NULL 
 func (u *unifier) field(members []member, path string) (f arrow.Field, err error) {
 	var id string
 	for _, m := range members {
-		f.Name, f.Nullable = max(f.Name, m.Name), f.Nullable || m.Nullable || isNull(m) // lower case sorts last
+		f.Name = max(f.Name, m.Name) // which prefers lower case
+		f.Nullable = f.Nullable || m.Nullable || isNull(m)
 		id = cmp.Or(id, valueOf(m.Metadata, fieldIDKey))
 	}
 	if !all(members, isNull) {
@@ -60,7 +61,8 @@ func (u *unifier) field(members []member, path string) (f arrow.Field, err error
 		pairs = agreedWith(pairs, m.Metadata)
 	}
 	kept := metadataOf(pairs).ToMap()
-	if delete(kept, fieldIDKey); u.ids && id != "" {
+	delete(kept, fieldIDKey)
+	if u.ids && id != "" {
 		kept[fieldIDKey] = id
 	}
 	u.lostInt96 = u.lostInt96 ||
@@ -139,7 +141,8 @@ func extensionOf(m member) (name, parameters string) {
 func meaning(members []member, path string, t arrow.DataType, says func(member) string) ([]member, error) {
 	marked := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return says(m) == "" })
 	for _, m := range marked {
-		switch first := marked[0]; {
+		first := marked[0]
+		switch {
 		case says(m) != says(first):
 			return nil, conflict(path, "is", m.origin, brief(says(m)), first.origin, brief(says(first)))
 		case !alike(m.Type, t):

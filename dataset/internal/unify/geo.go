@@ -20,7 +20,7 @@ type geo struct {
 	agreed  object
 	version string
 	primary []string
-	columns descriptions // with the entry null for one that could hold geometries, and is not said to
+	columns descriptions // the entry is null for a column that could hold geometries, but is not listed
 }
 
 func (g *geo) add(f *file) {
@@ -45,7 +45,8 @@ func (g *geo) add(f *file) {
 		g.primary = append(g.primary, o.text("primary_column"))
 	}
 	delete(o, "columns")
-	g.agreed, g.version = g.agreed.agreed(o), max(g.version, o.text("version"))
+	g.agreed = g.agreed.agreed(o)
+	g.version = max(g.version, o.text("version"))
 }
 
 func (g *geo) describe(m *metadata, fields []arrow.Field) error {
@@ -73,7 +74,7 @@ func (g *geo) describe(m *metadata, fields []arrow.Field) error {
 		m.drop(geoKey)
 		return nil
 	}
-	o := object(nil).agreed(g.agreed)
+	o := maps.Clone(g.agreed)
 	names := slices.Sorted(maps.Keys(columns))
 	primary := names[max(0, slices.IndexFunc(names, func(name string) bool { return slices.Contains(g.primary, name) }))]
 	o["version"], o["primary_column"], o["columns"] = encode(g.version), encode(primary), encode(columns)

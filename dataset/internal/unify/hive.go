@@ -23,7 +23,8 @@ func (h *hive) add(f *file) {
 	if i < 0 {
 		return
 	}
-	switch zone := valueOf(f.metadata, hiveZoneKey); {
+	zone := valueOf(f.metadata, hiveZoneKey)
+	switch {
 	case zone == "":
 		h.unstated = true
 	case h.zone == "" || zone == h.zone || IsUTC(zone) && IsUTC(h.zone):

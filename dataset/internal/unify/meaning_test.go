@@ -66,3 +66,13 @@ func TestHivesZone(t *testing.T) {
 		}
 	}
 }
+
+func TestEncodedINT96IsDated(t *testing.T) {
+	f := arrow.Field{
+		Type:     &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: &arrow.TimestampType{Unit: arrow.Microsecond}},
+		Metadata: arrow.MetadataFrom(map[string]string{annotationKey: "INT96"}),
+	}
+	if !IsDated(f) || !hasInt96(f) {
+		t.Error("its dictionary hides it")
+	}
+}

@@ -3,6 +3,7 @@ package unify
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -58,7 +59,8 @@ func (p *frames) add(f *file, rows func() (int64, error)) (index *Range, err err
 	case index != nil && index.Positions:
 		p.positions = cmp.Or(p.positions, &f.origin)
 	case index != nil:
-		f.fields, stored = append(f.fields, index.Field), []string{index.Field.Name}
+		stored = []string{index.Field.Name}
+		f.fields = append(f.fields, index.Field)
 		f.signature = Signature(f.fields)
 	}
 	if stored != nil {
@@ -103,7 +105,8 @@ func (p *frames) describe(m *metadata, fields []arrow.Field) {
 	if p.agreed == nil {
 		return
 	}
-	index, entries, foreign := []string{}, []json.RawMessage{}, false
+	index, entries := []string{}, []json.RawMessage{} // empty lists, and not null
+	foreign := false                                  // some column is labelled by its name alone
 	for _, level := range p.index {
 		if !p.disagree && some(fields, func(f arrow.Field) bool { return f.Name == level }) {
 			index = append(index, level)
@@ -126,7 +129,7 @@ func (p *frames) describe(m *metadata, fields []arrow.Field) {
 		}
 		entries = append(entries, entry)
 	}
-	o := object(nil).agreed(p.agreed)
+	o := maps.Clone(p.agreed)
 	o["index_columns"], o["columns"] = encode(index), encode(entries)
 	if levels := parse[[]object](o["column_indexes"]); levels == nil || foreign && !areText(levels) {
 		o["column_indexes"] = encode([]object{}) // or pandas would parse the new names as numbers or tuples

@@ -50,7 +50,8 @@ func (t *Table) describeToSpark(m *metadata, fields []arrow.Field) error {
 		}
 		entry := sparkEntry(field, fitting(found, field))
 		if len(found) > 0 && sparkMeaning(found[0].entry) != plainToSpark {
-			if special = &found[0]; sparkMeaning(encode(entry)) != sparkMeaning(special.entry) {
+			special = &found[0]
+			if sparkMeaning(encode(entry)) != sparkMeaning(special.entry) {
 				return lostToSpark(special, field)
 			}
 		}

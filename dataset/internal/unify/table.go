@@ -57,14 +57,15 @@ type Table struct {
 // Add takes in a file, and returns the [Signature] of its columns. If it has a pandas index that only its metadata
 // holds, Add returns that too, and may call rows. With a nil rows it overlooks such an index.
 func (t *Table) Add(path string, schema *arrow.Schema, rows func() (int64, error)) (uint64, *Range, error) {
-	f := &file{origin: origin{path, t.files}, fields: schema.Fields(), metadata: schema.Metadata()}
-	signature := Signature(f.fields)
-	f.signature = signature
+	fields := schema.Fields()
+	signature := Signature(fields) // without any column that a pandas index adds
+	f := &file{origin{path, t.files}, fields, schema.Metadata(), signature}
 	index, err := t.pandas.add(f, rows)
 	if err != nil {
 		return 0, nil, err
 	}
-	if t.files++; t.files == 1 {
+	t.files++
+	if t.files == 1 {
 		t.first, t.agreed, t.schemas = f.fields, pairsOf(f.metadata), map[uint64]bool{}
 	}
 	if !t.schemas[f.signature] {
@@ -92,7 +93,8 @@ func (t *Table) Uniform() bool { return len(t.schemas) == 1 }
 
 // Fields returns the columns, in the order in which they first came, or a [*Conflict].
 func (t *Table) Fields() (fields []arrow.Field, err error) {
-	if fields = slices.Clone(t.first); !t.Uniform() {
+	fields = slices.Clone(t.first)
+	if !t.Uniform() {
 		t.pandas.numberRows(&t.columns)
 		u := unifier{ids: t.columns.hasOneNumbering()}
 		fields, err = u.group(&t.columns, "")

@@ -30,9 +30,11 @@ func (u *unifier) dataType(members []member, path string) (arrow.DataType, error
 	var indices []arrow.DataType
 	for _, t := range stored {
 		t := t.(*arrow.DictionaryType)
-		indices, d.Ordered = append(indices, t.IndexType), d.Ordered && t.Ordered
+		indices = append(indices, t.IndexType)
+		d.Ordered = d.Ordered && t.Ordered
 	}
-	if d.IndexType = integerFor(indices); all(stored, func(t arrow.DataType) bool { return cast.Possible(t, d) }) {
+	d.IndexType = integerFor(indices)
+	if all(stored, func(t arrow.DataType) bool { return cast.Possible(t, d) }) {
 		return d, nil
 	}
 	return values, nil
@@ -81,7 +83,8 @@ const (
 // kindOf returns one type for all those that hold the same kind of thing.
 func kindOf(m member) arrow.Type {
 	t := arrowtype.Values(m.Type)
-	switch id := t.ID(); {
+	id := t.ID()
+	switch {
 	case arrow.IsInteger(id), arrow.IsFloating(id), arrow.IsDecimal(id) && cast.Possible(t, arrow.PrimitiveTypes.Int64):
 		return arrow.INT64
 	case cast.IsBytes(t) && !parquet.IsInt96(m.Field):
@@ -104,7 +107,8 @@ func kindOf(m member) arrow.Type {
 
 func compatible(a, b member) bool {
 	x, y := arrowtype.Values(a.Type), arrowtype.Values(b.Type)
-	switch kind := kindOf(a); {
+	kind := kindOf(a)
+	switch {
 	case kindOf(b) == anyTimestamp:
 		return x.ID() == arrow.TIMESTAMP
 	case arrow.IsUnion(kind), arrow.IsDecimal(kind):
@@ -160,7 +164,8 @@ func (u *unifier) maps(members []member, path string) (arrow.DataType, error) {
 func (u *unifier) lists(members []member, path string) (arrow.DataType, error) {
 	item, err := child(u, members, path, arrow.ListLikeType.ElemField)
 	types := typesOf(members, arrowtype.Values)
-	switch size := fixedSize(types[0]); {
+	size := fixedSize(types[0])
+	switch {
 	case err != nil:
 		return nil, err
 	case size >= 0 && all(types, func(t arrow.DataType) bool { return fixedSize(t) == size }):

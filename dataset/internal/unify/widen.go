@@ -14,7 +14,8 @@ import (
 // other programs can read, and each value is checked as it is converted.
 
 func bytesFor(types []arrow.DataType) arrow.DataType {
-	switch large := some(types, is(arrow.LARGE_STRING, arrow.LARGE_BINARY)); {
+	large := some(types, is(arrow.LARGE_STRING, arrow.LARGE_BINARY))
+	switch {
 	case all(types, cast.IsText) && large:
 		return arrow.BinaryTypes.LargeString
 	case all(types, cast.IsText):
@@ -30,8 +31,10 @@ func bitsOf(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWidth
 
 // narrowest returns the first of the choices that has so many bits, or else the last.
 func narrowest(bits int, choices ...arrow.DataType) arrow.DataType {
-	i := slices.IndexFunc(choices, func(t arrow.DataType) bool { return bitsOf(t) >= bits })
-	return choices[(i+len(choices))%len(choices)]
+	for len(choices) > 1 && bitsOf(choices[0]) < bits {
+		choices = choices[1:]
+	}
+	return choices[0]
 }
 
 func numberFor(types []arrow.DataType) arrow.DataType {
@@ -51,7 +54,8 @@ func integerFor(types []arrow.DataType) arrow.DataType {
 	}
 	bits := 0
 	for _, t := range types {
-		if bits = max(bits, bitsOf(t)); arrow.IsUnsignedInteger(t.ID()) {
+		bits = max(bits, bitsOf(t))
+		if arrow.IsUnsignedInteger(t.ID()) {
 			bits = max(bits, bitsOf(t)+1)
 		}
 	}
@@ -62,7 +66,8 @@ func integerFor(types []arrow.DataType) arrow.DataType {
 func floatFor(types []arrow.DataType) arrow.DataType {
 	bits := 0
 	for _, t := range types {
-		if bits = max(bits, bitsOf(t)); !arrow.IsFloating(t.ID()) {
+		bits = max(bits, bitsOf(t))
+		if !arrow.IsFloating(t.ID()) {
 			bits = max(bits, 2*bitsOf(t))
 		}
 	}
@@ -75,7 +80,8 @@ func decimalFor(types []arrow.DataType) arrow.DataType {
 	bits, most := 0, int32(38)
 	for _, t := range types {
 		if d, ok := t.(arrow.DecimalType); ok {
-			whole, scale, bits = max(whole, d.GetPrecision()-d.GetScale()), max(scale, d.GetScale()), max(bits, bitsOf(t))
+			whole, scale = max(whole, d.GetPrecision()-d.GetScale()), max(scale, d.GetScale())
+			bits = max(bits, bitsOf(t))
 			if d.GetPrecision() > most {
 				most = 76
 			}
@@ -87,7 +93,8 @@ func decimalFor(types []arrow.DataType) arrow.DataType {
 		}
 		whole = max(whole, int32(len(strconv.FormatUint(1<<magnitude-1, 10))))
 	}
-	switch digits := min(whole+scale, most); {
+	digits := min(whole+scale, most)
+	switch {
 	case digits <= 9 && bits <= 32:
 		return &arrow.Decimal32Type{Precision: digits, Scale: scale}
 	case digits <= 18 && bits <= 64:
@@ -112,7 +119,8 @@ func timeFor(types []arrow.DataType) arrow.DataType {
 	stamp := &arrow.TimestampType{Unit: unitOf(finest)}
 	for _, t := range types {
 		zone := t.(*arrow.TimestampType).TimeZone
-		if stamp.TimeZone = cmp.Or(stamp.TimeZone, zone); zone != "" && zone != stamp.TimeZone {
+		stamp.TimeZone = cmp.Or(stamp.TimeZone, zone)
+		if zone != "" && zone != stamp.TimeZone {
 			stamp.TimeZone = "UTC"
 		}
 	}
