@@ -30,7 +30,7 @@ type keyScratch struct {
 	nulls   [blockRows / 64]uint64
 	offsets [blockRows + 1]int32
 	places  [blockRows]uint64
-	stage   []byte
+	copied  []byte
 	loose   [][]byte
 }
 
@@ -66,7 +66,8 @@ func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
 	nulls := room.nulls[:(n+63)/64]
 	for i := range nulls {
 		count := min(64, n-64*i)
-		if nulls[i] = math.MaxUint64 >> (64 - count); a.Shape != layout.Empty {
+		nulls[i] = math.MaxUint64 >> (64 - count)
+		if a.Shape != layout.Empty {
 			nulls[i] ^= a.validity.word(from+64*i, count)
 		}
 	}
@@ -77,7 +78,7 @@ func (a *array) nullsOf(room *keyScratch, from, n int) []uint64 {
 func (k *keyColumn) borrow(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
 	switch {
 	case k.Shape == layout.Bits:
-		b.values = resize(&room.stage, blockRows)
+		b.values = resize(&room.copied, blockRows)
 		clear(b.values)
 		spreadBits(mem.View[uint64](b.values), 0, bitmap{k.values, k.first}, from, from+b.rows)
 	case k.Shape == layout.Fixed && k.Type.Class == scalar.FixedBytes:

@@ -1,50 +1,54 @@
 package cpu
 
-import (
-	"github.com/cleave-go/cleave/internal/routing"
-)
+import "github.com/cleave-go/cleave/internal/routing"
 
-// compose returns the router that combines those of the worker's terms. See [routing.Compose].
-func (w *worker) compose(plan *routing.Plan) router {
+// composeScratch is a worker's room for one block of a plan that has several terms.
+type composeScratch struct {
+	numbers []uint32 // under one term
+	labels  []uint64 // if the plan is sparse
+	slots   *slotFinder
+}
+
+// compose sets the router of the plan, given those of its terms. If the plan is sparse, that gives each row the number
+// of its label in w.met.
+func (w *worker) compose(plan *routing.Plan) {
 	switch {
-	case len(plan.Terms) == 1:
-		w.slots = w.rooms[0].slots
-		return w.terms[0]
-	case plan.Sparse():
-		w.slots = newSlotSet(&w.combined)
-		return func(ids []uint32, from int) error {
-			labels := resize(&w.labels, len(ids))
+	case len(plan.Terms) > 1 && plan.Sparse():
+		w.met = newSlotFinder(&w.composed.slots)
+		w.route = func(numbers []uint32, from int) error {
+			labels := resize(&w.composed.labels, len(numbers))
 			if err := combine(w, plan, labels, from); err != nil {
 				return err
 			}
-			w.slots.numberWords(ids, labels, nil, routing.Numbering)
+			w.met.number(numbers, labels, nil, routing.Numbering)
 			return nil
 		}
-	default:
-		return func(ids []uint32, from int) error {
+	case len(plan.Terms) > 1:
+		w.route = func(ids []uint32, from int) error {
 			if err := combine(w, plan, ids, from); err != nil {
 				return err
 			}
 			if owners := plan.Owners(); owners != nil {
-				for i, combined := range ids {
-					ids[i] = owners[combined]
-				}
+				translate(ids, owners)
 			}
 			return nil
 		}
+	default:
+		w.route, w.met = w.terms[0], w.rooms[0].slots
 	}
 }
 
-// combine sets the combined numbers of one block.
+// combine routes a block under each term in turn, and makes the results the digits of one number for each row, as
+// [routing.Compose] defines.
 func combine[Number uint32 | uint64](w *worker, plan *routing.Plan, combined []Number, from int) error {
 	clear(combined)
-	numbers := resize(&w.digits, len(combined))
+	numbers := resize(&w.composed.numbers, len(combined))
 	for k, route := range w.terms {
 		if err := route(numbers, from); err != nil {
 			return err
 		}
 		radix := Number(plan.Radixes[k])
-		if plan.Terms[k].Kind != routing.BySlot {
+		if plan.Terms[k].Kind != routing.BySlot { // whose ids are its digits
 			for i, id := range numbers {
 				combined[i] = combined[i]*radix + Number(id)
 			}
@@ -56,4 +60,12 @@ func combine[Number uint32 | uint64](w *worker, plan *routing.Plan, combined []N
 		}
 	}
 	return nil
+}
+
+// digitsOf returns the digit of each slot that the finder of term k has met so far.
+func (f *slotFinder) digitsOf(plan *routing.Plan, k int) []int64 {
+	for _, slot := range f.slots[len(f.digits):] {
+		f.digits = append(f.digits, plan.Digit(k, slot))
+	}
+	return f.digits
 }

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// stageBytes is the most that is copied to make a block plain. It stays in the second-level cache.
-	stageBytes = 256 << 10
-	// shortBytes is the size of the moves that copy strings. A kernel may read that far past the stage's end.
+	// mostCopied is the most that is copied to make a block plain. It stays in the second-level cache.
+	mostCopied = 256 << 10
+	// shortBytes is the size of the moves that copy strings. A kernel may read that far past the copy's end.
 	shortBytes = 32
 )
 
@@ -18,16 +18,18 @@ const (
 //
 // Its tight loops give up at anything odd, even under a null, and leave the block to be read a row at a time.
 func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, from int) (bad int) {
-	b.values, b.offsets = resize(&room.stage, stageBytes+2*shortBytes), room.offsets[:b.rows+1]
+	b.values, b.offsets = resize(&room.copied, mostCopied+2*shortBytes), room.offsets[:b.rows+1]
 	if places, ok := k.places(b, room, from); ok && k.copyValues(kernels, b, places) {
 		return -1
 	}
 
-	b.nulls, b.offsets, b.loose = room.nulls[:(b.rows+63)/64], nil, resize(&room.loose, b.rows)
+	b.nulls = room.nulls[:(b.rows+63)/64]
+	b.offsets, b.loose = nil, resize(&room.loose, b.rows)
 	clear(b.nulls)
 	for i := range b.loose {
 		var ok bool
-		if b.loose[i], ok = k.value(from + i); !ok {
+		b.loose[i], ok = k.value(from + i)
+		if !ok {
 			return i
 		}
 		if b.loose[i] == nil {
@@ -107,7 +109,7 @@ func (a *array) fillRuns(runs []uint64, from int) {
 func (a *array) copyValues(kernels *kernel.Set, b *keyBlock, places []uint64) bool {
 	switch {
 	case a.Shape == layout.Viewed:
-		return kernels.CopyViews(kernel.Strings[int32]{Offsets: b.offsets, Data: b.values[:stageBytes]}, places, a.sources)
+		return kernels.CopyViews(kernel.Strings[int32]{Offsets: b.offsets, Data: b.values[:mostCopied]}, places, a.sources)
 	case a.Shape == layout.Variable && a.Width == 4:
 		return copyStrings(b, places, mem.View[int32](a.offsets), a.values)
 	case a.Shape == layout.Variable:
@@ -137,14 +139,14 @@ func copyNumbers[T any](dst, src []byte, places []uint64) {
 }
 
 func copyStrings[O int32 | int64](b *keyBlock, places []uint64, offsets []O, data []byte) bool {
-	stage, ends, at := b.values, b.offsets[1:][:len(places)], uint64(0)
+	copied, ends, at := b.values, b.offsets[1:][:len(places)], uint64(0)
 	b.offsets[0] = 0
 	for i, place := range places {
 		start, end := uint64(offsets[place]), uint64(offsets[place+1])
-		if start > end || end > uint64(len(data)) || at+end-start > stageBytes {
+		if start > end || end > uint64(len(data)) || at+end-start > mostCopied {
 			return false
 		}
-		copyShort(stage[at:], data[start:], end-start)
+		copyShort(copied[at:], data[start:], end-start)
 		at += end - start
 		ends[i] = int32(at)
 	}

@@ -67,7 +67,8 @@ func newSieve(term *routing.Term) *sieve {
 	if equalsMatter(term, 0) || !prefixesAreExact(key, column) {
 		// The boundaries are a sample of the rows, so where many of them tie with each other, many rows will.
 		boundaries := len(prefixes)
-		if s.nullsTie = equalsMatter(term, 0) && boundaries < term.Table.Rows; s.nullsTie {
+		s.nullsTie = equalsMatter(term, 0) && boundaries < term.Table.Rows
+		if s.nullsTie {
 			boundaries = term.Table.Rows
 		}
 		if distinct := len(slices.Compact(slices.Clone(prefixes))); 3*distinct < 2*boundaries {
@@ -97,40 +98,40 @@ func prefixesAreExact(key *routing.Key, column *routing.TableColumn) bool {
 	return !key.Type.Wide()
 }
 
-// A step takes rows past one key. Before it, a row equals a run of boundaries in the earlier keys, and its id is that
-// run's end. After it the same holds for this key too, unless there is no such run and the id is final.
+// A step takes rows past one key. Before it, a row equals a span of boundaries in the earlier keys, and its id is that
+// span's end. After it the same holds for this key too, unless there is no such span and the id is final.
 type step struct {
 	ranking
-	outcomes  []outcome
-	runStarts []uint32 // for the end of each run after the step, its start
+	outcomes   []outcome
+	spanStarts []uint32 // for the end of each span after the step, its start
 
-	// There is an outcome for each run and rank or, if those are too many, for each stretch of places that has one.
-	firstOutcomes []uint32 // for the end of each run before the step
+	// There is an outcome for each span and rank or, if those are too many, for each stretch of places that has one.
+	firstOutcomes []uint32 // for the end of each span before the step
 	stretches     *kernel.Index
 }
 
-// maxOutcomes keeps a table of every run and rank within the cache.
+// maxOutcomes keeps a table of every span and rank within the cache.
 const maxOutcomes = 1 << 18
 
 // An outcome is twice an id, plus 1 if the row still ties.
 type outcome = uint32
 
-// A run is the boundaries from start up to end.
-type run struct{ start, end uint32 }
+// A span is the boundaries from start up to end.
+type span struct{ start, end uint32 }
 
-// place makes one number of a run and a rank. Each run has room in proportion to its boundaries, which spreads them evenly.
-func (s *step) place(r run, rank uint32) uint64 {
+// place makes one number of a span and a rank. Each span has room in proportion to its boundaries, which spreads them evenly.
+func (s *step) place(r span, rank uint32) uint64 {
 	return uint64(r.start)*uint64(s.null+1) + uint64(r.end-r.start)*uint64(rank)
 }
 
 func (x *rangeIndex) stepsOf(term *routing.Term) []step {
 	x.once.Do(func() {
 		x.steps = make([]step, len(term.Keys))
-		runs := []run{{0, uint32(term.Table.Rows)}}
+		spans := []span{{0, uint32(term.Table.Rows)}}
 		for k := range x.steps {
 			key := &term.Keys[k]
 			r, ranks := newRanking(key, &term.Table.Columns[k], equalsMatter(term, k))
-			x.steps[k], runs = newStep(key, r, ranks, runs)
+			x.steps[k], spans = newStep(key, r, ranks, spans)
 		}
 	})
 	return x.steps
@@ -139,15 +140,15 @@ func (x *rangeIndex) stepsOf(term *routing.Term) []step {
 // equalsMatter reports whether a row that equals a boundary up to key k may belong before it.
 func equalsMatter(term *routing.Term, k int) bool { return k+1 < len(term.Keys) || term.UpperInclusive }
 
-// newStep takes the rank of each boundary, and also returns the runs after the step.
-func newStep(key *routing.Key, r ranking, ranks []uint32, runs []run) (s step, next []run) {
+// newStep takes the rank of each boundary, and also returns the spans after the step.
+func newStep(key *routing.Key, r ranking, ranks []uint32, spans []span) (s step, next []span) {
 	s.ranking = r
-	s.runStarts = make([]uint32, len(ranks)+1)
-	if len(runs) <= max(maxOutcomes/int(s.null+1), 1) {
+	s.spanStarts = make([]uint32, len(ranks)+1)
+	if len(spans) <= max(maxOutcomes/int(s.null+1), 1) {
 		s.firstOutcomes = make([]uint32, len(ranks)+1)
 	}
 	var stretches []uint64
-	for _, r := range runs {
+	for _, r := range spans {
 		changes := s.changes(ranks[r.start:r.end])
 		if s.firstOutcomes != nil {
 			s.firstOutcomes[r.end] = uint32(len(s.outcomes))
@@ -155,7 +156,7 @@ func newStep(key *routing.Key, r ranking, ranks []uint32, runs []run) (s step, n
 		for i, rank := range changes[:len(changes)-1] {
 			equal, copies := s.equalTo(rank, r, ranks, key), 1
 			if equal.start < equal.end {
-				next, s.runStarts[equal.end] = append(next, equal), equal.start
+				next, s.spanStarts[equal.end] = append(next, equal), equal.start
 			}
 			if s.firstOutcomes != nil {
 				copies = int(changes[i+1] - rank)
@@ -170,7 +171,7 @@ func newStep(key *routing.Key, r ranking, ranks []uint32, runs []run) (s step, n
 	if stretches != nil {
 		s.stretches = kernel.NewIndex(stretches[1:], 0, 0)
 	}
-	slices.SortFunc(next, func(a, b run) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(next, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	return s, next
 }
 
@@ -184,8 +185,8 @@ func (s *step) changes(boundaries []uint32) []uint32 {
 	return slices.Compact(changes)
 }
 
-// equalTo narrows a run to the boundaries that have a rank. If none has, it is empty and lies where they would.
-func (s *step) equalTo(rank uint32, r run, ranks []uint32, key *routing.Key) run {
+// equalTo narrows a span to the boundaries that have a rank. If none has, it is empty and lies where they would.
+func (s *step) equalTo(rank uint32, r span, ranks []uint32, key *routing.Key) span {
 	order := func(rank uint32) int64 {
 		switch {
 		case rank == s.null && key.NullsFirst:
@@ -201,7 +202,7 @@ func (s *step) equalTo(rank uint32, r run, ranks []uint32, key *routing.Key) run
 	within := ranks[r.start:r.end]
 	start := sort.Search(len(within), func(i int) bool { return order(within[i]) >= order(rank) })
 	end := sort.Search(len(within), func(i int) bool { return order(within[i]) > order(rank) })
-	return run{r.start + uint32(start), r.start + uint32(end)}
+	return span{r.start + uint32(start), r.start + uint32(end)}
 }
 
 // A ranking ranks the values of a key among the distinct ones that boundaries have for it. Ranks ascend as values do.
@@ -243,7 +244,8 @@ func rankStrings(key *routing.Key, column *routing.TableColumn) (ranking, []uint
 		if !valid {
 			continue
 		}
-		if values[i] = column.Value(i); key.Type.Class == scalar.Signed {
+		values[i] = column.Value(i)
+		if key.Type.Class == scalar.Signed {
 			values[i] = make([]byte, key.Type.Width)
 			putSortable(values[i], column.Value(i))
 		}
@@ -258,7 +260,8 @@ func rankStrings(key *routing.Key, column *routing.TableColumn) (ranking, []uint
 func (r *ranking) ofBoundaries(column *routing.TableColumn, rank func(i int) uint32) []uint32 {
 	ranks := make([]uint32, len(column.Valid))
 	for i, valid := range column.Valid {
-		if ranks[i] = r.null; valid {
+		ranks[i] = r.null
+		if valid {
 			ranks[i] = rank(i)
 		}
 	}

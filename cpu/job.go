@@ -37,7 +37,7 @@ type scratch struct {
 	allWorkers []*worker
 }
 
-// A worker has a run of rows to itself.
+// A worker has a span of rows to itself.
 type worker struct {
 	number   int
 	from, to int
@@ -49,11 +49,10 @@ type worker struct {
 	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end
 	cursors      []uint64 // room for a kernel.Cursor for each partition
 	scatterer    kernel.Scatterer
-	rooms        []*blockScratch // for each term
-	digits       []uint32        // of one term and block, if there are several terms
-	labels       []uint64        // of one block, if they are sparse too
-	slots        *slotSet        // of a sparse plan
-	combined     *slotSet        // room for those of several terms
+
+	rooms    []*blockScratch // for each term
+	composed composeScratch
+	met      *slotFinder // the partitions of a sparse plan
 }
 
 func (b *host) start(ctx context.Context, in *batch.Batch, partitions int) *job {
@@ -68,12 +67,12 @@ func (b *host) startOn(ctx context.Context, in *batch.Batch, partitions, threads
 		j.allWorkers = append(j.allWorkers, &worker{number: len(j.allWorkers)})
 	}
 	j.workers = j.allWorkers[:count]
-	j.share(0, in.Rows)
+	j.divide(0, in.Rows)
 	return j
 }
 
-// share gives each worker a run of the rows from up to to.
-func (j *job) share(from, to int) {
+// divide gives each worker a span of the rows from up to to.
+func (j *job) divide(from, to int) {
 	blocks, count := (to-from+blockRows-1)/blockRows, len(j.workers)
 	for i, w := range j.workers {
 		w.from, w.to = from+blocks*i/count*blockRows, min(from+blocks*(i+1)/count*blockRows, to)

@@ -45,9 +45,10 @@ func newKeyColumn(key *routing.Key, c *batch.Column, rows int) keyColumn {
 	for c.Shape == layout.Indexed || c.Shape == layout.Runs {
 		k.hops = append(k.hops, newArray(c))
 		values := &c.Children[len(c.Children)-1]
-		if c = &values.Column; values.Len == 0 {
+		if values.Len == 0 {
 			return k
 		}
+		c = &values.Column
 	}
 	k.array = newArray(c)
 	for i := range key.Children {
@@ -133,7 +134,8 @@ func (k *keyColumn) locate(row int) int {
 		case hop.isNull(row):
 			return nullRow
 		default:
-			if row = integerAt(hop.values, hop.Width, row); hop.indexKey.Type.Class == scalar.Unsigned && hop.Width < 8 {
+			row = integerAt(hop.values, hop.Width, row)
+			if hop.indexKey.Type.Class == scalar.Unsigned && hop.Width < 8 {
 				row &= 1<<(8*hop.Width) - 1
 			}
 		}
@@ -155,7 +157,8 @@ var bitBytes = [2]byte{0, 1}
 // points outside its buffers.
 func (k *keyColumn) value(row int) (stored []byte, ok bool) {
 	if k.hops != nil {
-		if row = k.locate(row); row < 0 {
+		row = k.locate(row)
+		if row < 0 {
 			return nil, row == nullRow
 		}
 	}

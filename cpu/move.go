@@ -11,6 +11,22 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
+// count checks and counts ids that the caller chose.
+func (j *job) count(ids *batch.IDs) error {
+	return j.each(func(w *worker) error {
+		clear(resize(&w.rows, j.partitions))
+		return j.blocks(w, func(from, to int) error {
+			for i, id := range ids.Values()[from:to] {
+				if int(id) >= len(w.rows) {
+					return reshape.RangeError(ids, from+i)
+				}
+				w.rows[id]++
+			}
+			return nil
+		})
+	})
+}
+
 // move reorders the batch by ids that the workers have counted.
 func (j *job) move(ids []uint32) (*batch.Parts, error) {
 	if reshape.IsFlat(j.in) {
@@ -27,7 +43,8 @@ func (j *job) move(ids []uint32) (*batch.Parts, error) {
 		return nil, err
 	}
 	defer parts.Batch.Release()
-	if parts.Batch = flat.Rebuild(parts.Batch); m.Err() != nil {
+	parts.Batch = flat.Rebuild(parts.Batch)
+	if m.Err() != nil {
 		return nil, m.Err()
 	}
 	return parts, nil
@@ -85,7 +102,8 @@ func (j *job) dropEmpty(ids []uint32, offsets []int32) []uint32 {
 	w, renumbered := j.workers[0], resize(&j.renumbered, len(ids))
 	numbers, count := w.rows, uint32(0)
 	for p := range numbers {
-		if numbers[p] = count; offsets[p+1] > offsets[p] {
+		numbers[p] = count
+		if offsets[p+1] > offsets[p] {
 			count++
 		}
 	}
@@ -109,8 +127,8 @@ func (j *job) addStrand(strands *[]kernel.Strand, src []byte, from, width int) b
 	return dst
 }
 
-// moveStrands moves bitmaps in rounds, since as bytes they take twice their size: in each, as many as the strands' own
-// bytes make up for.
+// moveStrands moves the strands and the bitmaps. A bitmap needs scratch of twice its size, so they go in rounds, whose
+// scratch is in proportion to the strands' own bytes.
 func (j *job) moveStrands(strands []kernel.Strand, bitmaps []bitmapMove, ids []uint32) error {
 	const leastBitmaps, bitmapsPerByte = 16, 2
 	most := leastBitmaps
@@ -161,35 +179,35 @@ func (j *job) scatter(w *worker, strands []kernel.Strand, ids []uint32) (rest []
 	return rest
 }
 
-// leastSharedScan is the fewest counters that repay sharing a scan among the workers.
-const leastSharedScan = 1 << 15
+// leastParallelScan is the fewest counters that repay dividing a scan among the workers.
+const leastParallelScan = 1 << 15
 
-// scan turns each worker's count for each partition into where its share starts, and returns the total.
-func scan[T uint32 | int](j *job, counts func(*worker) []T) (total T) {
+// scan turns each worker's count for each partition into where its own rows or bytes start, and returns the total.
+func scan[T uint32 | int](j *job, countsOf func(*worker) []T) (total T) {
 	all := make([][]T, len(j.workers))
 	for i, w := range j.workers {
-		all[i] = counts(w)
+		all[i] = countsOf(w)
 	}
-	run := func(from, to int, sum T) T {
+	scanSome := func(from, to int, sum T) T {
 		for p := from; p < to; p++ {
-			for _, own := range all {
-				own[p], sum = sum, sum+own[p]
+			for _, counts := range all {
+				counts[p], sum = sum, sum+counts[p]
 			}
 		}
 		return sum
 	}
-	if len(all) == 1 || len(all)*j.partitions < leastSharedScan {
-		return run(0, j.partitions, 0)
+	if len(all) == 1 || len(all)*j.partitions < leastParallelScan {
+		return scanSome(0, j.partitions, 0)
 	}
-	share := func(w *worker) (from, to int) {
+	own := func(w *worker) (from, to int) {
 		return j.partitions * w.number / len(all), j.partitions * (w.number + 1) / len(all)
 	}
 	sums := make([]T, len(all))
 	j.together(func(w *worker) {
-		from, to := share(w)
+		from, to := own(w)
 		var sum T
-		for _, own := range all {
-			for _, count := range own[from:to] {
+		for _, counts := range all {
+			for _, count := range counts[from:to] {
 				sum += count
 			}
 		}
@@ -199,8 +217,8 @@ func scan[T uint32 | int](j *job, counts func(*worker) []T) (total T) {
 		sums[i], total = total, total+sum
 	}
 	j.together(func(w *worker) {
-		from, to := share(w)
-		run(from, to, sums[w.number])
+		from, to := own(w)
+		scanSome(from, to, sums[w.number])
 	})
 	return total
 }

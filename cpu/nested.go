@@ -9,7 +9,7 @@ import (
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// errReference stands for a [batch.Column.ReferenceError] until the row is known.
+// errReference stands for a [reshape.ReferenceError] until the row is known.
 var errReference = errors.New("bad reference")
 
 // addNested chains a struct or a list into each row's hash, one value at a time.
@@ -30,7 +30,8 @@ func (f *folder[State]) addItem(hash *State, k *keyColumn, row int) error {
 	if !k.Type.Nested() {
 		return f.addValue(hash, k, row)
 	}
-	switch row = k.locate(row); {
+	row = k.locate(row)
+	switch {
 	case row == badRow:
 		return errReference
 	case row == nullRow || k.isNull(row):

@@ -69,7 +69,7 @@ func (r *ranger) route(ids []uint32, from int) error {
 	}
 	if r.term.UpperInclusive {
 		for _, row := range tied {
-			ids[row] = r.steps[len(r.keys)-1].runStarts[ids[row]]
+			ids[row] = r.steps[len(r.keys)-1].spanStarts[ids[row]]
 		}
 	}
 	return nil
@@ -170,9 +170,9 @@ func (r *ranger) advance(k int, ids, rows, ranks []uint32) []uint32 {
 	steps := r.stepsOf(r.term)
 	switch s := &steps[k]; {
 	case s.stretches != nil:
-		places, runStarts := r.room.words[:len(rows)], steps[k-1].runStarts
+		places, spanStarts := r.room.words[:len(rows)], steps[k-1].spanStarts
 		for i, row := range rows {
-			places[i] = s.place(run{runStarts[ids[row]], ids[row]}, ranks[i])
+			places[i] = s.place(span{spanStarts[ids[row]], ids[row]}, ranks[i])
 		}
 		r.kernels.Search(ranks, places, 0, s.stretches)
 	case k > 0:

@@ -20,14 +20,15 @@ type blockScratch struct {
 	narrow states[uint32]
 	wide   *states[uint64]
 	joined *states[kernel.MurmurStream]
-	slots  *slotSet
+	slots  *slotFinder
 	ranges *rangeScratch
 }
 
-// A router sets the buckets of one block, whose first row is from. If several rows are faulty, it may blame any.
+// A router sets a number for each row of one block, whose first row is from: its id or, for slots, the worker's own
+// number. If several rows are faulty, it may blame any.
 type router func(ids []uint32, from int) error
 
-// A termRouter is what one worker makes the router of one term of.
+// A termRouter has all that one worker needs to route by one term. Each kind of term has a method that makes a router.
 type termRouter struct {
 	kernels *kernel.Set
 	term    *routing.Term
@@ -54,39 +55,43 @@ func (j *job) route(plan *routing.Plan, ids []uint32) error {
 	})
 }
 
-// routeWindow sets the ids of some rows of a job that is prepared, from a row on.
+// routeWindow sets the ids of some consecutive rows, starting at first. Call [job.prepare] before it.
 func (j *job) routeWindow(ids []uint32, first int) error {
-	if len(ids) <= blockRows { // too few to share, or to repay a closure
+	if len(ids) <= blockRows { // too few to divide, or to repay a closure
 		return cmp.Or(j.ctx.Err(), j.workers[0].routeBlock(ids, first))
 	}
-	j.share(first, first+len(ids))
+	j.divide(first, first+len(ids))
 	return j.each(func(w *worker) error {
 		return j.blocks(w, func(from, to int) error { return w.routeBlock(ids[from-first:to-first], from) })
 	})
 }
 
+// routeBlock is w.route, but blames the first faulty row.
 func (w *worker) routeBlock(ids []uint32, from int) error {
-	if err := w.route(ids, from); err != nil {
-		return firstFault(w.route, ids, from, err)
+	some := w.route(ids, from)
+	for i := 0; some != nil && i < len(ids); i++ { // a row at a time, to find the first
+		if err := w.route(ids[i:i+1], from+i); err != nil {
+			return err
+		}
 	}
-	return nil
+	return some
 }
 
 // prepare gives each worker its router.
 func (j *job) prepare(plan *routing.Plan) error {
 	for k, term := range plan.Terms {
-		shared, err := j.routerOf(term, roomAt(&j.entries, k))
+		common, err := j.routerOf(term, roomAt(&j.entries, k))
 		if err != nil {
 			return err
 		}
 		for _, w := range j.workers {
-			r := shared
+			r := common
 			r.room = roomAt(&w.rooms, k)
 			w.terms = append(w.terms[:k], r.router())
 		}
 	}
 	for _, w := range j.workers {
-		w.route = w.compose(plan)
+		w.compose(plan)
 	}
 	return nil
 }
@@ -99,7 +104,7 @@ func roomAt[T any](list *[]*T, k int) *T {
 	return (*list)[k]
 }
 
-// routerOf returns what the workers' routers of a term have in common. It may keep ids in entries.
+// routerOf returns a term's router, which still lacks a worker's room. Entries is room for [job.routeDictionary].
 func (j *job) routerOf(term *routing.Term, entries *[]uint32) (termRouter, error) {
 	r := termRouter{kernels: j.kernels, term: term, keys: make([]keyColumn, len(term.Keys)), rows: j.in.Rows}
 	for i := range term.Keys {
@@ -132,7 +137,7 @@ func (j *job) checkRunEnds(c *batch.Column) error {
 	return m.Err()
 }
 
-// keyAhead returns the first key's values from a row on, where those are cheap to find.
+// keyAhead returns the first key's values from a row on, to be prefetched, or nil unless their width is fixed.
 func (j *job) keyAhead(plan *routing.Plan, row int) []byte {
 	keys := plan.Terms[0].Keys
 	if len(keys) == 0 || j.in.Columns[keys[0].Column].Shape != layout.Fixed {
@@ -140,16 +145,6 @@ func (j *job) keyAhead(plan *routing.Plan, row int) []byte {
 	}
 	c := &j.in.Columns[keys[0].Column]
 	return batch.Bytes(c.Values)[(c.Offset+row)*c.Width:]
-}
-
-// firstFault routes a block that has failed again, a row at a time, for the error of its first faulty row.
-func firstFault(route router, ids []uint32, from int, some error) error {
-	for i := range ids {
-		if err := route(ids[i:i+1], from+i); err != nil {
-			return err
-		}
-	}
-	return some
 }
 
 func (r *termRouter) router() router {
@@ -172,7 +167,8 @@ func (r *termRouter) byPosition(ids []uint32, from int) error {
 	id := (int(r.term.First) + from) % buckets
 	for i := range ids {
 		ids[i] = uint32(id)
-		if id++; id == buckets {
+		id++
+		if id == buckets {
 			id = 0
 		}
 	}
@@ -190,69 +186,11 @@ func (r *termRouter) withOwners(route router) router {
 			return err
 		}
 		for i, bucket := range ids {
-			if ids[i] = owners[bucket]; ids[i] == routing.NoOwner {
+			ids[i] = owners[bucket]
+			if ids[i] == routing.NoOwner {
 				return r.keys[0].blame(from+i, r.term.Unowned)
 			}
 		}
 		return nil
 	}
-}
-
-// routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if that saves work. An
-// entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
-func (j *job) routeDictionary(term *routing.Term, room *[]uint32) []uint32 {
-	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot {
-		return nil
-	}
-	c := &j.in.Columns[term.Keys[0].Column]
-	if c.Shape != layout.Indexed || c.Children[0].Len >= j.in.Rows/2 {
-		return nil
-	}
-	plan := term.Plan()
-	null, err := plan.Route(nil)
-	if err != nil {
-		return nil
-	}
-	dictionary := &c.Children[0]
-	entries := j.start(j.ctx, &batch.Batch{Rows: dictionary.Len, Columns: []batch.Column{dictionary.Column}}, 0)
-	defer entries.finish()
-	ids := resize(room, dictionary.Len+1)
-	ids[dictionary.Len] = null
-	if entries.route(plan.KeysOnly(), ids) != nil {
-		return nil
-	}
-	return ids
-}
-
-func (r *termRouter) byEntry() router {
-	key := &r.keys[0]
-	hop, entries, null := &key.hops[0], r.entries[:len(r.entries)-1], r.entries[len(r.entries)-1]
-	return func(ids []uint32, from int) error {
-		indices := hop.indices(&r.room.key, from, len(ids))
-		for i, index := range indices.integers(r.room.words[:]) {
-			if index < uint64(len(entries)) {
-				ids[i] = entries[index]
-			} else if !indices.isNull(i) {
-				return reshape.ReferenceError(key.column, from+i)
-			}
-		}
-		kernel.Fill(r.kernels, ids, indices.nulls, null)
-		return nil
-	}
-}
-
-// count checks and counts ids that the caller chose.
-func (j *job) count(ids *batch.IDs) error {
-	return j.each(func(w *worker) error {
-		clear(resize(&w.rows, j.partitions))
-		return j.blocks(w, func(from, to int) error {
-			for i, id := range ids.Values()[from:to] {
-				if int(id) >= len(w.rows) {
-					return reshape.RangeError(ids, from+i)
-				}
-				w.rows[id]++
-			}
-			return nil
-		})
-	})
 }

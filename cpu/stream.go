@@ -19,7 +19,7 @@ type stream struct {
 	ctx     context.Context
 	plan    *routing.Plan
 	pieces  *onepass.Stream
-	slots   slotNumbers // of a sparse plan
+	slots   streamSlots // of a sparse plan
 	ids     []uint32
 }
 
@@ -48,12 +48,13 @@ func (b *host) NewStream(ctx context.Context, plan *routing.Plan, like *batch.Ba
 func (s *stream) MostRows() int { return s.pieces.MostRows() }
 
 func (s *stream) Add(in *batch.Batch, first uint64) error {
-	if s.plan.Sparse() {
-		return s.addSparse(in)
+	plan := s.plan.StartingAt(first)
+	if plan.Sparse() {
+		return s.addSparse(in, plan)
 	}
 	j := s.backend.startOn(s.ctx, in, 0, s.pieces.SpareThreads())
 	defer j.finish()
-	if err := j.prepare(s.plan.StartingAt(first)); err != nil {
+	if err := j.prepare(plan); err != nil {
 		return err
 	}
 	defer s.pieces.End()

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// slotNumbers numbers the time slots of a stream, which are its partitions.
-type slotNumbers struct {
-	slotList
+// streamSlots numbers the slots that a stream has met since it last ran out of numbers. Those are its partitions.
+type streamSlots struct {
+	numbering
 	limit int   // the most that the pieces expect
-	rows  int64 // since the numbering began
+	rows  int64 // that have been numbered
 }
 
 const (
@@ -22,8 +23,9 @@ const (
 	busySlotRows = 1 << 12
 )
 
-func (s *stream) addSparse(in *batch.Batch) error {
-	routed, err := s.backend.Route(s.ctx, s.plan, in)
+// addSparse routes the whole batch first, to learn whether the stream has numbers for its slots.
+func (s *stream) addSparse(in *batch.Batch, plan *routing.Plan) error {
+	routed, err := s.backend.Route(s.ctx, plan, in)
 	if err != nil {
 		return err
 	}
@@ -39,9 +41,7 @@ func (s *stream) addSparse(in *batch.Batch) error {
 		return err
 	}
 	for ids := range slices.Chunk(routed.Values(), s.pieces.Window()) {
-		for i, id := range ids {
-			ids[i] = numbers[id]
-		}
+		translate(ids, numbers)
 		if err := s.pieces.Add(ids); err != nil {
 			return err
 		}
@@ -60,12 +60,12 @@ func (s *stream) renumber(needed int) error {
 		limit = min(slotGrowth*max(limit, needed), mostSlots)
 		s.pieces.Expect(limit)
 	}
-	s.slots = slotNumbers{limit: limit}
+	s.slots = streamSlots{limit: limit}
 	return nil
 }
 
 // countWith returns how many slots there would be with these.
-func (n *slotNumbers) countWith(slots []int64) int {
+func (n *streamSlots) countWith(slots []int64) int {
 	count := len(n.slots)
 	for _, slot := range slots {
 		if _, met := n.numbers[slot]; !met {
@@ -76,10 +76,7 @@ func (n *slotNumbers) countWith(slots []int64) int {
 }
 
 // add returns the number of each slot of so many rows.
-func (n *slotNumbers) add(slots []int64, rows int) []uint32 {
-	if n.numbers == nil {
-		n.numbers = map[int64]uint32{}
-	}
+func (n *streamSlots) add(slots []int64, rows int) []uint32 {
 	n.rows += int64(rows)
 	numbers := make([]uint32, len(slots))
 	for i, slot := range slots {

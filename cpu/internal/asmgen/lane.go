@@ -95,7 +95,8 @@ func (l lane) flush(place Mem) {
 	var lines [2][2]VecVirtual
 	for half := range 2 {
 		from := Mem{Base: chunk, Disp: half * avx2.bytes * len(dst)}
-		if lines[0][half] = avx2.load(from); len(dst) == 2 {
+		lines[0][half] = avx2.load(from)
+		if len(dst) == 2 {
 			lines[0][half], lines[1][half] = unzip(l.width, lines[0][half], avx2.load(from.Offset(avx2.bytes)))
 		}
 	}

@@ -40,7 +40,8 @@ func (c *crowd) begin(set *Set, strands []Strand, starts []uint32) {
 	if c.lane == nil || c.lane.width != width {
 		c.lane = set.NewLane(width, 2, crowdChunk)
 	}
-	if c.lane.Reserve(2 * n); len(c.rooms.words) != roomWords*n {
+	c.lane.Reserve(2 * n)
+	if len(c.rooms.words) != roomWords*n {
 		c.rooms, c.dst = NewRooms(n, 0), [2]Buffers{make(Buffers, 2*n), make(Buffers, 2*n)}
 	}
 	c.starts = starts

@@ -59,7 +59,8 @@ func (f *Hash[State]) Strings(hashes, seeds []State, offsets []int32, data []byt
 	hashes, seeds = hashes[:len(offsets)-1], seeds[:len(offsets)-1]
 	n := 0
 	if f.strings != nil {
-		if n = wholeStrings(f.set, offsets, data, overread); n > 0 {
+		n = wholeStrings(f.set, offsets, data, overread)
+		if n > 0 {
 			f.strings(hashes[:n], seeds, offsets, data)
 		}
 	}

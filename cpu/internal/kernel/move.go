@@ -80,12 +80,14 @@ func (s *Scatterer) Begin(set *Set, strands []Strand, starts []uint32, rows int)
 	s.strands, rest = append(s.strands[:0], strands[:n]...), strands[n:]
 	s.next = append(s.next[:0], starts...)
 	s.short = len(starts) >= manyPartitions && rows*s.width <= shortLines*cacheLine*len(starts)
-	if s.crowded = crowds(set, s.strands, len(starts), rows); s.crowded {
+	s.crowded = crowds(set, s.strands, len(starts), rows)
+	if s.crowded {
 		s.chunk = 0
 		s.crowd.begin(set, s.strands, s.next)
 		return rest
 	}
-	if s.chunk = s.chunkSize(rows); s.chunk == 0 {
+	s.chunk = s.chunkSize(rows)
+	if s.chunk == 0 {
 		return rest
 	}
 	s.kernel = set.chunked[s.width][n-1]

@@ -88,7 +88,8 @@ func (s *Set) PlaceStrings(places []Place, ids []uint32, rooms Rooms, columns []
 		placed = placeStringsInGo(places, ids, rooms, columns, from, rowBits)
 	case n > 0 && len(columns) == 1 && columns[0].Width == 4:
 		offsets := mem.View[int32](columns[0].Offsets)[from:][:n+1]
-		if placed = s.placeOneString(mem.View[uint64](places), ids[:n], rooms.words, offsets, rowBits); placed == n {
+		placed = s.placeOneString(mem.View[uint64](places), ids[:n], rooms.words, offsets, rowBits)
+		if placed == n {
 			return n + s.PlaceStrings(places[n:], ids[n:], rooms, columns, from+n, rowBits)
 		}
 	default:

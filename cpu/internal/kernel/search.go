@@ -39,7 +39,8 @@ func NewIndex(bounds []uint64, flip uint64, base int) *Index {
 	signedFlip, all := int64(flip)^math.MinInt64, make([]int64, len(bounds))
 	ids := []uint32{uint32(base)}
 	for i, bound := range bounds {
-		if all[i] = int64(bound) ^ signedFlip; i+1 == len(bounds) || bounds[i+1] != bound {
+		all[i] = int64(bound) ^ signedFlip
+		if i+1 == len(bounds) || bounds[i+1] != bound {
 			ids = append(ids, uint32(base+i+1))
 		}
 	}

@@ -52,7 +52,8 @@ func newTrie(values [][]byte) *trie {
 	size := 0
 	for _, value := range values {
 		length := len(value)/chunk*chunk + chunk
-		if size += length; size > maxWords/len(parting{}) {
+		size += length
+		if size > maxWords/len(parting{}) {
 			return nil
 		}
 		t.starts, t.reach = append(t.starts, uint32(size)), max(t.reach, length)

@@ -149,7 +149,8 @@ func (f *format) admit(b *batch.Batch, target int) {
 	f.rowBits, f.inUse = f.blockBits+f.indexBits, len(f.regions)
 	for i := range b.Columns {
 		c := &b.Columns[i]
-		if f.nulled[i] = f.nulled[i] || hasNulls(c); !f.nulled[i] && c.Shape != layout.Empty {
+		f.nulled[i] = f.nulled[i] || hasNulls(c)
+		if !f.nulled[i] && c.Shape != layout.Empty {
 			f.rowBits, f.inUse = f.rowBits-1, f.inUse-1
 		}
 	}
@@ -238,7 +239,8 @@ func (f *format) seal(b *block, held extent) *batch.Batch {
 			buffer[size-1] &= 0xFF >> (-held.rows & 7)
 		}
 		if r.content == validity {
-			if c.Nulls = held.rows - bitutil.CountSetBits(buffer, 0, held.rows); c.Nulls == 0 {
+			c.Nulls = held.rows - bitutil.CountSetBits(buffer, 0, held.rows)
+			if c.Nulls == 0 {
 				continue
 			}
 		}

@@ -91,11 +91,13 @@ func setEntries(c *batch.Child, allocator memory.Allocator, n int, at func(i int
 	size := 0
 	for i := range n {
 		e := at(i)
-		if size += len(e); e == nil {
+		size += len(e)
+		if e == nil {
 			c.Nulls++
 		}
 	}
-	if c.Len = n; c.Nulls > 0 && c.Shape != layout.Empty {
+	c.Len = n
+	if c.Nulls > 0 && c.Shape != layout.Empty {
 		setBits(allocate(&c.Validity, (n+7)/8), n, func(i int) bool { return at(i) != nil })
 	}
 	switch c.Shape {

@@ -15,10 +15,12 @@ import (
 // localize numbers a piece's rows afresh, in the same order, if a rank for every entry would take more than so many
 // bytes.
 func (d *dictionary) localize(numbers []uint32, room int) {
-	if d.local = nil; d.ordered || d.count() <= max(room/numberSize, len(numbers)) {
+	d.local = nil
+	if d.ordered || d.count() <= max(room/numberSize, len(numbers)) {
 		return
 	}
-	if d.local = renumber.Densely(numbers); d.local[0] != 0 { // which stands for null
+	d.local = renumber.Densely(numbers)
+	if d.local[0] != 0 { // which stands for null
 		d.local = slices.Insert(d.local, 0, 0)
 		for i := range numbers {
 			numbers[i]++
@@ -84,7 +86,8 @@ func (d *dictionary) rebuild(c *batch.Column, numbers []uint32) {
 		setEntries(&c.Children[0], d.allocator, len(d.used), func(i int) entry { return d.entry(d.used[i]) })
 	}
 	c.Values = batch.NewBuffer(d.allocator, len(numbers)*d.width)
-	if c.Nulls = writers[d.width](batch.Bytes(c.Values), numbers, ranks); c.Nulls > 0 {
+	c.Nulls = writers[d.width](batch.Bytes(c.Values), numbers, ranks)
+	if c.Nulls > 0 {
 		c.Validity = batch.NewBuffer(d.allocator, (len(numbers)+7)/8)
 		setBits(batch.Bytes(c.Validity), len(numbers), func(i int) bool { return numbers[i] != 0 })
 	}

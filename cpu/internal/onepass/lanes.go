@@ -70,7 +70,8 @@ func newLanes(f *format, c *Config, chunk int) *lanes {
 			regions: [2]region{f.regions[first], f.regions[last]}, dst: [2]*kernel.Buffers{&l.buffers[first], &l.buffers[last]},
 		})
 	}
-	if l.chunked = l.all[:len(l.strings)]; chunk > 0 {
+	l.chunked = l.all[:len(l.strings)]
+	if chunk > 0 {
 		l.chunked = l.all
 	}
 	l.crew.Size = min(c.Threads-1, len(l.all))

@@ -62,7 +62,8 @@ func newSizing(f *format, budget, target, partitions int) sizing {
 	}
 	perColumn := pieceSize / max(len(f.like.Columns), 1)
 	for s.chunk > 0 && (s.mostSeats*seatSize(f, s.chunk) > budget/16 || s.chunk > perColumn/leastChunks) {
-		if s.chunk /= 2; s.chunk < leastChunk {
+		s.chunk /= 2
+		if s.chunk < leastChunk {
 			s.chunk = 0
 		}
 	}

@@ -65,7 +65,8 @@ func haveLength[O kernel.Offset](offsets []O, length O) bool {
 }
 
 func (l *stringLane[O]) reserve(seats int) {
-	if l.seats = seats; l.even != nil {
+	l.seats = seats
+	if l.even != nil {
 		l.even.Reserve(seats)
 	} else {
 		l.uneven.Reserve(seats)

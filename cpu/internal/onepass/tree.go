@@ -75,7 +75,8 @@ func (t *tree) canJoin() bool {
 	room := t.allowance
 	for _, d := range t.dictionaries {
 		size, ok := d.sizeWith(&t.flat.Columns[d.column].Children[0], t.flat.Rows)
-		if room -= size; !ok || room < 0 {
+		room -= size
+		if !ok || room < 0 {
 			return false
 		}
 	}
@@ -152,7 +153,8 @@ func (t *tree) fit(f *format, flat *batch.Batch, from int) int {
 	bits, _ := add(from, from+1, 0)
 	for to := from + 1; to < flat.Rows; to++ {
 		var fits bool
-		if bits, fits = add(to, to+1, bits); !fits {
+		bits, fits = add(to, to+1, bits)
+		if !fits {
 			return to
 		}
 	}
@@ -174,7 +176,8 @@ func (t *tree) rebuild(piece, flat *batch.Batch) {
 	var rebuild func(c, like *batch.Column)
 	rebuild = func(c, like *batch.Column) {
 		node := &nodes[0]
-		if nodes = nodes[1:]; like.Shape == layout.Indexed {
+		nodes = nodes[1:]
+		if like.Shape == layout.Indexed {
 			*c = reshape.Blank(like)
 			dictionaries[0].rebuild(c, numbersOf(node))
 			dictionaries = dictionaries[1:]
@@ -182,7 +185,8 @@ func (t *tree) rebuild(piece, flat *batch.Batch) {
 		}
 		*c = *node
 		node.Validity, node.Offsets, node.Values = nil, nil, nil // c has taken over their references
-		if c.Layout = like.Layout; like.Shape == layout.Struct {
+		c.Layout = like.Layout
+		if like.Shape == layout.Struct {
 			mem.Drop(&c.Values)
 			c.Children = make([]batch.Child, len(like.Children))
 		}
