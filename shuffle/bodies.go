@@ -2,21 +2,20 @@ package shuffle
 
 import (
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
 )
 
 // addBodies takes over a load that the device has scattered straight into packed bodies, of batches like the given one. A
 // body is sent as it is, unless it is too large, has fewer than leastRows, or must follow rows that are waiting. The
 // rest are copied out, and go as those of [buffer.add] do.
-func (b *buffer) addBodies(bodies *batch.PackedParts, like *batch.Batch, plan *scheme.Plan, leastRows, limit int) error {
-	var rest []*batch.Batch
-	var labels []scheme.Label
-	defer func() { release(rest) }()
+func (b *buffer) addBodies(bodies *batch.PackedParts, like *batch.Batch, leastRows, limit int) error {
+	var rest rebatch.Load
+	defer rest.Release()
 	defer bodies.Release()
 	b.out.hold(b.holding() + bodies.Bodies.Len())
 	var opener reshape.Opener
-	offsets := []int32{0}
+	joined := &batch.Parts{Offsets: []int32{0}}
 	for i := range bodies.Len() {
 		if bodies.Rows(i) == 0 {
 			continue
@@ -25,37 +24,38 @@ func (b *buffer) addBodies(bodies *batch.PackedParts, like *batch.Batch, plan *s
 		if err != nil {
 			return err
 		}
-		piece.Label = plan.Label(i, bodies.Slots)
-		rows := piece.Batch.Rows
-		if bytes := measure(piece.Batch).bytes(0, rows); bytes <= b.target && rows >= leastRows && b.waiting[piece.Label] == nil {
+		piece.Label = bodies.Label(i)
+		if bytes := bytesOf(piece.Batch); bytes <= b.target && piece.Batch.Rows >= leastRows && b.waiting[piece.Label] == nil {
 			if err := b.sendAndRelease(piece, bytes); err != nil {
 				return err
 			}
 			continue
 		}
 		piece.packed.Release()
-		rest, labels, offsets = append(rest, piece.Batch), append(labels, piece.Label), append(offsets, offsets[len(rest)]+int32(rows))
+		rest.Add(piece.Batch)
+		joined.Offsets, joined.Slots = append(joined.Offsets, int32(rest.Rows)), append(joined.Slots, int64(piece.Label))
 	}
-	if len(rest) == 0 {
+	if rest.Rows == 0 {
 		return nil
 	}
-	joined, err := b.engine.Concat(b.ctx, rest...)
-	if tooLarge(err) {
-		return b.sendUnjoined(rest, labels)
+	var err error
+	joined.Batch, err = b.engine.Concat(b.ctx, rest.Batches...)
+	if rebatch.TooLarge(err) {
+		return b.sendUnjoined(rest.Batches, joined.Slots)
 	}
 	if err != nil {
 		return err
 	}
-	release(rest)
+	rest.Release()
 	bodies.Release()
-	return b.add(&batch.Parts{Batch: joined, Offsets: offsets}, func(i int) scheme.Label { return labels[i] }, limit)
+	return b.add(joined, limit)
 }
 
 // sendUnjoined sends the rows of some partitions, and all that are waiting, when the device has no room to join them.
-func (b *buffer) sendUnjoined(partitions []*batch.Batch, labels []scheme.Label) error {
+func (b *buffer) sendUnjoined(partitions []*batch.Batch, labels []int64) error {
 	for i, rows := range partitions {
-		one := &batch.Parts{Batch: rows.Slice(0, rows.Rows), Offsets: []int32{0, int32(rows.Rows)}}
-		if err := b.add(one, func(int) scheme.Label { return labels[i] }, b.budget); err != nil {
+		one := &batch.Parts{Batch: rows.Slice(0, rows.Rows), Offsets: []int32{0, int32(rows.Rows)}, Slots: labels[i : i+1]}
+		if err := b.add(one, b.budget); err != nil {
 			return err
 		}
 		if err := b.flush(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -26,38 +27,39 @@ type buffer struct {
 	resident       bool // whether the rows are on a device
 
 	waiting map[scheme.Label]*draft // each has fewer bytes than the target between calls
-	runs    map[*run]struct{}
+	moved   map[*moved]struct{}
 	held    ledger
-	excused []allocation // which the source keeps too
-	serial  int64        // of the last run
+	excused []allocation // these do not count, since the source keeps them too
+	serial  int64        // of the last moved batch
 }
 
 func newBuffer(o Options, out *outlet, resident bool) *buffer {
 	return &buffer{
 		ctx: out.ctx, engine: o.Engine, out: out, budget: o.Budget, target: o.Target, resident: resident,
-		waiting: map[scheme.Label]*draft{}, runs: map[*run]struct{}{},
+		waiting: map[scheme.Label]*draft{}, moved: map[*moved]struct{}{},
 	}
 }
 
 // add takes over a moved batch, and sends the pieces that it completes. It sends more if it then holds more than limit.
-func (b *buffer) add(parts *batch.Parts, labelOf func(int) scheme.Label, limit int) error {
+func (b *buffer) add(parts *batch.Parts, limit int) error {
 	present := 0
 	for i := range parts.Len() {
 		present += min(parts.Rows(i), 1)
 	}
-	r := b.newRun(parts.Batch, present)
+	m := b.hold(parts.Batch, present)
 	var full []*draft
 	for i := range parts.Len() {
 		if parts.Rows(i) == 0 {
 			continue
 		}
-		label := labelOf(i)
+		label := parts.Label(i)
 		d := b.waiting[label]
 		if d == nil {
 			d = &draft{label: label}
 			b.waiting[label] = d
 		}
-		if d.add(segment{r, parts.Offsets[i], parts.Offsets[i+1]}); b.full(d) {
+		d.add(segment{m, parts.Offsets[i], parts.Offsets[i+1]})
+		if b.full(d) {
 			full = append(full, d)
 		}
 	}
@@ -107,26 +109,26 @@ func byLabel(a, b *draft) int { return routing.CompareLabels(a.label, b.label) }
 
 func (b *buffer) flush() error { return b.sendAll(b.emptied(slices.Collect(maps.Values(b.waiting)))) }
 
-// relieve frees most of the budget. It sends the largest partitions until the rest are small. Those still pin every run
-// in which they have a row, so it copies them out.
+// relieve frees most of the budget. It sends the largest partitions until the rest are small. Those still keep alive
+// every moved batch in which they have a row, so it copies them out.
 func (b *buffer) relieve(limit int) error {
 	order := slices.SortedFunc(maps.Values(b.waiting), func(x, y *draft) int {
 		return cmp.Or(cmp.Compare(x.bytes, y.bytes), byLabel(x, y))
 	})
-	share, largest := b.budget/shares, b.worthKeeping()
+	eighth, largest := b.budget/8, b.worthKeeping()
 	kept := 0
-	for room := share / 2; kept < len(order) && order[kept].bytes <= min(largest, room); kept++ {
+	for room := eighth / 2; kept < len(order) && order[kept].bytes <= min(largest, room); kept++ {
 		room -= order[kept].bytes
 	}
 	if err := b.sendAll(b.emptied(order[kept:])); err != nil {
 		return err
 	}
 	var staying []draft
-	for group := range groups(b.emptied(order[:kept]), share, joining) {
+	for group := range groups(b.emptied(order[:kept]), eighth, joining) {
 		err := b.regroup(group)
 		if err == nil {
 			staying = append(staying, group...)
-		} else if tooLarge(err) {
+		} else if rebatch.TooLarge(err) {
 			err = b.send(group)
 		}
 		if err != nil {
@@ -136,66 +138,67 @@ func (b *buffer) relieve(limit int) error {
 	for _, d := range staying {
 		b.waiting[d.label] = &d
 	}
-	if b.holding() > max(limit/2, share) { // what the rows' sizes leave out, such as an ordered dictionary
+	if b.holding() > max(limit/2, eighth) { // what the rows' sizes leave out, such as an ordered dictionary
 		return b.flush()
 	}
 	return nil
 }
 
-// worthKeeping returns the most bytes that a partition may have for its copy to repay. Any does if most of the runs'
-// rows have gone or little is left, and otherwise only one that is well below the mean.
+// worthKeeping returns the most bytes that a partition may have if it is to be copied out rather than sent. There is no
+// limit if most of the moved rows have gone, or if little is left. Otherwise it must be well below the mean.
 func (b *buffer) worthKeeping() int {
-	moved, left := 0, 0
-	for r := range b.runs {
-		moved += r.size.bytes(0, r.batch.Rows)
+	all, left := 0, 0
+	for m := range b.moved {
+		all += m.size.bytes(0, m.batch.Rows)
 	}
 	for _, d := range b.waiting {
 		left += d.bytes
 	}
-	if left <= moved/4 || left <= b.budget/shares/2 {
+	if left <= all/4 || left <= b.budget/16 {
 		return math.MaxInt
 	}
 	return left / len(b.waiting) / 2
 }
 
-// newRun takes over a batch whose rows will be in so many segments.
-func (b *buffer) newRun(ordered *batch.Batch, segments int) *run {
+// hold takes over a batch whose rows will be in so many segments.
+func (b *buffer) hold(ordered *batch.Batch, segments int) *moved {
 	b.serial++
-	r := &run{
+	m := &moved{
 		batch: ordered, size: measure(ordered), footprint: footprintOf(ordered),
 		serial: b.serial, segments: segments, rows: ordered.Rows,
 	}
-	b.runs[r] = struct{}{}
+	b.moved[m] = struct{}{}
 	b.held.add(ordered)
-	b.held.bytes += r.overhead()
+	b.held.bytes += m.overhead()
 	b.out.hold(b.holding())
-	return r
+	return m
 }
 
-// overhead returns the memory that a run takes besides its buffers. A slice of segments may be half empty.
-func (r *run) overhead() int {
-	return r.heap + r.buffers*bufferHeap + 2*r.segments*int(unsafe.Sizeof(segment{}))
+// overhead returns the memory that a moved batch takes besides its buffers. A slice of segments may be half empty.
+func (m *moved) overhead() int {
+	return m.heap + m.buffers*bufferHeap + 2*m.segments*int(unsafe.Sizeof(segment{}))
 }
 
-// retire notes that a draft's rows have gone from their runs.
+// retire notes that a draft's rows have gone from their moved batches.
 func (b *buffer) retire(d *draft) {
 	for _, s := range d.segments {
-		if s.run.rows -= s.rows(); s.run.rows == 0 {
-			b.drop(s.run)
+		s.of.rows -= s.rows()
+		if s.of.rows == 0 {
+			b.drop(s.of)
 		}
 	}
 }
 
-func (b *buffer) drop(r *run) {
-	delete(b.runs, r)
-	b.held.remove(r.batch)
-	b.held.bytes -= r.overhead()
-	r.batch.Release()
+func (b *buffer) drop(m *moved) {
+	delete(b.moved, m)
+	b.held.remove(m.batch)
+	b.held.bytes -= m.overhead()
+	m.batch.Release()
 }
 
 func (b *buffer) discard() {
-	for r := range b.runs {
-		b.drop(r)
+	for m := range b.moved {
+		b.drop(m)
 	}
 	clear(b.waiting)
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/cleave-go/cleave"
@@ -21,8 +20,8 @@ import (
 // errUnderrated is for rows that are far larger than the averages by which they were sized.
 var errUnderrated = fmt.Errorf("%w: the rows pass the stage's budget", batch.ErrOverflow)
 
-// spareFor returns the bytes by which a copy of some rows may pass its estimate. Copies that are made at once share that
-// room. A lone row has no limit. A device has less room, since packing there copies the rows again.
+// spareFor returns the bytes by which a copy of some rows may pass its estimate. That room is divided among copies made at
+// once. A lone row has no limit. A device has less room, since packing there copies the rows again.
 func spareFor(budget, rows, copies int, resident bool) int {
 	switch {
 	case rows == 1 && copies == 1:
@@ -47,7 +46,8 @@ func (s span) borrow(columns []int) *batch.Batch {
 	for i, k := range columns {
 		c := &b.Columns[i]
 		*c = s.Columns[k]
-		if c.Offset += s.from; c.Nulls != 0 && b.Rows != s.Rows {
+		c.Offset += s.from
+		if c.Nulls != 0 && b.Rows != s.Rows {
 			c.Nulls = array.UnknownNullCount
 		}
 	}
@@ -89,7 +89,8 @@ func concat(ctx context.Context, engine *cleave.Engine, spans []span, bytes, spa
 func withFixed(others *batch.Batch, spans []span, from *slab.Slab) (whole *batch.Batch) {
 	b, next := reshape.Like(spans[0].Batch, others.Rows), others.Columns
 	defer func() {
-		if others.Release(); whole == nil { // the allocator has panicked
+		others.Release()
+		if whole == nil { // the allocator has panicked
 			b.Release()
 		}
 	}()
@@ -97,7 +98,8 @@ func withFixed(others *batch.Batch, spans []span, from *slab.Slab) (whole *batch
 		if b.Columns[k].Shape == layout.Fixed {
 			copyFixed(&b.Columns[k], b.Rows, spans, k, from)
 		} else {
-			b.Columns[k], next = reshape.Retained(next[0]), next[1:]
+			b.Columns[k] = reshape.Retained(next[0])
+			next = next[1:]
 		}
 	}
 	return b
@@ -152,7 +154,8 @@ func (m *rationed) concat(ctx context.Context, engine *cleave.Engine, batches []
 }
 
 func (m *rationed) Output(size int) batch.Buffer {
-	if m.room -= size; m.room < 0 {
+	m.room -= size
+	if m.room < 0 {
 		m.Fail(errUnderrated)
 	}
 	if m.slab == nil || m.Err() != nil {

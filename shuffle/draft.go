@@ -7,8 +7,8 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// A run is a batch that is ordered by partition. All of it stays in memory until its last row has gone.
-type run struct {
+// A moved batch is one that is ordered by partition. All of it stays in memory until its last row has gone.
+type moved struct {
 	batch *batch.Batch
 	size  *sizer
 	footprint
@@ -17,17 +17,17 @@ type run struct {
 	rows     int   // that have not gone
 }
 
-// A segment is consecutive rows of a run.
+// A segment is consecutive rows of a moved batch.
 type segment struct {
-	run      *run
+	of       *moved
 	from, to int32
 }
 
 func (s segment) rows() int           { return int(s.to - s.from) }
-func (s segment) bytes() int          { return s.run.size.bytes(int(s.from), int(s.to)) }
-func (s segment) slice() *batch.Batch { return s.run.batch.Slice(int(s.from), int(s.to)) }
+func (s segment) bytes() int          { return s.of.size.bytes(int(s.from), int(s.to)) }
+func (s segment) slice() *batch.Batch { return s.of.batch.Slice(int(s.from), int(s.to)) }
 
-// A draft is consecutive rows of one partition, which still lie in their runs.
+// A draft is consecutive rows of one partition, which still lie in their moved batches.
 type draft struct {
 	label       scheme.Label
 	segments    []segment
@@ -35,11 +35,12 @@ type draft struct {
 }
 
 func (d *draft) add(s segment) {
-	d.segments, d.rows, d.bytes = append(d.segments, s), d.rows+s.rows(), d.bytes+s.bytes()
+	d.segments = append(d.segments, s)
+	d.rows, d.bytes = d.rows+s.rows(), d.bytes+s.bytes()
 }
 
-func (d *draft) firstRun() *run  { return d.segments[0].run }
-func (d *draft) holdsRows() bool { return d.rows > 0 }
+func (d *draft) firstBatch() *moved { return d.segments[0].of }
+func (d *draft) holdsRows() bool    { return d.rows > 0 }
 
 // cut takes off as many of the first rows as fit both limits, and at least one.
 func (d *draft) cut(rows, bytes int) draft {
@@ -51,15 +52,16 @@ func (d *draft) cut(rows, bytes int) draft {
 	for len(d.segments) > 0 {
 		s := &d.segments[0]
 		from := int(s.from)
-		end := int32(s.run.size.fit(from, from+min(s.rows(), rows-front.rows), bytes-front.bytes))
+		end := int32(s.of.size.fit(from, from+min(s.rows(), rows-front.rows), bytes-front.bytes))
 		if front.rows == 0 {
 			end = max(end, s.from+1)
 		}
 		if end > s.from {
-			front.add(segment{s.run, s.from, end})
+			front.add(segment{s.of, s.from, end})
 		}
 		d.bytes -= s.bytes()
-		if s.from = end; s.rows() > 0 {
+		s.from = end
+		if s.rows() > 0 {
 			d.bytes += s.bytes()
 			break
 		}
@@ -69,10 +71,13 @@ func (d *draft) cut(rows, bytes int) draft {
 	return front
 }
 
-// halves cuts a group of several rows in two: between drafts, or else between segments, if it has several.
-func halves(group []draft) (front, back []draft) {
+// drafts is a group that is sent together.
+type drafts []draft
+
+// Halves cuts the group between drafts, or else between segments, or else between rows.
+func (group drafts) Halves() (front, back drafts, ok bool) {
 	if n := len(group); n > 1 {
-		return group[:n/2], group[n/2:]
+		return group[:n/2], group[n/2:], true
 	}
 	d := &group[0]
 	rows := d.rows / 2
@@ -82,18 +87,22 @@ func halves(group []draft) (front, back []draft) {
 			rows += s.rows()
 		}
 	}
-	return []draft{d.cut(rows, d.bytes)}, group
+	if rows == 0 {
+		return nil, nil, false
+	}
+	return drafts{d.cut(rows, d.bytes)}, group, true
 }
 
 // groups yields as many drafts at a time as weigh no more than room, and at least one.
-func groups(drafts iter.Seq[draft], room int, weigh func(*draft) int) iter.Seq[[]draft] {
+func groups(all iter.Seq[draft], room int, weigh func(*draft) int) iter.Seq[[]draft] {
 	return func(yield func([]draft) bool) {
 		var group []draft
 		left := room
-		for d := range drafts {
+		for d := range all {
 			group = append(group, d)
 			weight := weigh(&group[len(group)-1])
-			if left -= weight; left < 0 && len(group) > 1 {
+			left -= weight
+			if left < 0 && len(group) > 1 {
 				if !yield(group[:len(group)-1]) {
 					return
 				}
@@ -106,10 +115,10 @@ func groups(drafts iter.Seq[draft], room int, weigh func(*draft) int) iter.Seq[[
 	}
 }
 
-// stretches returns the segments in turn, as one where they are neighbours.
+// stretches returns the segments in order, with neighbours merged.
 func stretches(segments iter.Seq[segment]) (joined []segment) {
 	for s := range segments {
-		if n := len(joined) - 1; n >= 0 && joined[n].run == s.run && joined[n].to == s.from {
+		if n := len(joined) - 1; n >= 0 && joined[n].of == s.of && joined[n].to == s.from {
 			joined[n].to = s.to
 		} else {
 			joined = append(joined, s)

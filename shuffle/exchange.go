@@ -20,7 +20,7 @@ func NewExchange(e distribution.Exchange, options Options) (*Stage, error) {
 }
 
 func (w *Writer) broadcast(b *batch.Batch) error {
-	bytes := measure(b).bytes(0, b.Rows)
+	bytes := bytesOf(b)
 	for output := range scheme.Label(w.stage.Plan().Partitions) {
 		if err := w.out.send(Piece{Label: output, Batch: b}, bytes); err != nil {
 			return err

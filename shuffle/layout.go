@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -38,7 +38,8 @@ type Spec struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
-// A Layout describes how a stream is partitioned, as rapidsmpf's channel metadata does. The zero value claims nothing.
+// A Layout describes how a stream is partitioned, as does the channel metadata of rapidsmpf, NVIDIA's library for
+// shuffles among GPUs. The zero value claims nothing.
 type Layout struct {
 	InterRank Spec `json:"inter_rank"` // across processes
 	Local     Spec `json:"local"`      // across the batches of one
@@ -50,6 +51,7 @@ type Layout struct {
 	Duplicated bool `json:"duplicated"`
 }
 
+// specOf claims nothing if any term deals rows out in turn, since their keys then do not say where they are.
 func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 	if routing.Of(plan).ByPosition() {
 		return Spec{}
@@ -68,7 +70,8 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 // Layout describes the stage's pieces once each has reached the rank that owns its partition.
 func (s *Stage) Layout() Layout {
 	spec := s.spec
-	if spec.Columns = slices.Clone(spec.Columns); spec.Order != nil {
+	spec.Columns = slices.Clone(spec.Columns)
+	if spec.Order != nil {
 		spec.Order = new(*spec.Order)
 	}
 	return Layout{
@@ -136,9 +139,7 @@ func (l Layout) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON refuses another version, an unknown field and an unknown kind.
 func (l *Layout) UnmarshalJSON(data []byte) error {
 	var d layoutDocument
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&d); err != nil {
+	if err := strictjson.Unmarshal(data, &d); err != nil {
 		return fmt.Errorf("%w: %w", ErrLayout, err)
 	}
 	if d.Version != layoutVersion {

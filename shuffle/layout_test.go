@@ -129,6 +129,8 @@ func TestAFalseLayoutIsAnError(t *testing.T) {
 		{`"version":1`, `"version":2`},
 		{"inherit", "INHERIT"},
 		{"duplicated", "replicated"},
+		{"duplicated", "Duplicated"},
+		{`"version":1`, `"version":2,"version":1`},
 	} {
 		if err := json.Unmarshal([]byte(strings.Replace(good, edit[0], edit[1], 1)), &in.Layout); !errors.Is(err,
 			shuffle.ErrLayout) {

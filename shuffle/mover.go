@@ -12,12 +12,9 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/scheme"
 )
-
-// shares is the number of parts into which a mover divides the budget.
-const shares = 8
 
 // The rows that are worth a call, if the budget has room for them.
 const (
@@ -41,7 +38,8 @@ type mover struct {
 	fits       int // the most bytes in a load that the device has room for
 	working    int // the bytes of the batches in hand, apart from their rows
 
-	all, shared loan // of the last batch's memory
+	all    loan // the last batch's memory
+	shared loan // what its rows share of that, such as dictionaries
 
 	flushing bool
 	next     gathering
@@ -53,7 +51,6 @@ type move struct {
 	task  parallel.Task // until it has ended, nothing else may be read
 	load  load          // what a failed move still owns
 	parts *batch.Parts
-	ids   []uint32 // of the parts, unless there is one for each
 	err   error
 
 	// A move that packs gives bodies in place of parts.
@@ -67,38 +64,43 @@ func newMover(s *Stage, out *outlet, like *batch.Batch) *mover {
 	return &mover{
 		ctx: out.ctx, stage: s, resident: resident, buffer: newBuffer(s.options, out, resident),
 		partitions: s.Plan().Partitions, fits: math.MaxInt,
-		working: min(inHand*(f.heap+f.buffers*bufferHeap), 2*s.options.Budget/shares),
+		working: min(inHand*(f.heap+f.buffers*bufferHeap), s.options.Budget/4),
 	}
 }
 
-// limits divides the budget. A load needs twice its bytes while it is joined or moved, and what is left over is room
-// in which to build pieces.
+// limits divide the budget. A load needs twice its bytes while it is joined or moved, and what is left over is room in
+// which to build pieces. With even keys, a piece then has at most about 60% of the budget divided by the partitions.
 type limits struct {
-	least, enough int // rows: those that repay a call, and those for which a load waits
-	load          int // the most bytes of its rows
-	held          int // the memory of moved rows, past which it is short
+	least  int // the rows that repay a call
+	enough int // the rows for which a load waits
+	load   int // the most bytes of a load's rows
+	held   int // the most memory of moved rows, past which the buffer sends some early
 }
 
 func (m *mover) limits() limits {
 	o := m.stage.options
-	share, l := o.Budget/shares, limits{least: rowsPerGPUCall}
+	eighth, l := o.Budget/8, limits{least: rowsPerGPUCall}
 	switch {
 	case !m.resident:
-		if l.load, l.held = share/o.InFlight, 5*share-m.working; o.Engine.Choose(nil).Backend == cleave.CPU {
+		l.load, l.held = eighth/o.InFlight, 5*eighth-m.working
+		if o.Engine.Choose(nil).Backend == cleave.CPU {
 			l.least = rowsPerCPUCall
 		}
-	case m.partitions <= 4*share/o.Target:
-		l.load, l.held = share, 4*share
+	case m.partitions <= 4*eighth/o.Target:
+		l.load, l.held = eighth, 4*eighth
 	default: // The pieces cannot all be filled. Packing one large load as it lies takes fewer calls than joining several.
-		l.least, l.load, l.held = layout.MaxRows, 3*share, share
+		l.least = layout.MaxRows
+		l.load, l.held = 3*eighth, eighth
 	}
-	l.enough, l.load = max(l.least, rowsPerPartitionMoved*m.partitions), min(l.load, m.fits)
+	l.enough = max(l.least, rowsPerPartitionMoved*m.partitions)
+	l.load = min(l.load, m.fits)
 	return l
 }
 
 func (m *mover) add(b *batch.Batch, first int64) error {
-	next, size := &m.next, measureMoved(b, max(m.partitions, 1))
-	next.first = first - int64(next.rows)
+	next := &m.next
+	size := measureMoved(b, max(m.partitions, 1))
+	next.First = first - int64(next.Rows)
 	m.all.next(b, (*batch.Column).EachBuffer)
 	m.shared.next(b, eachShared)
 	m.buffer.excused = m.shared.allocations
@@ -107,14 +109,15 @@ func (m *mover) add(b *batch.Batch, first int64) error {
 	}
 	for from := 0; from < b.Rows; {
 		limit := m.limits()
-		room := max(0, min(limit.load/scratchPerRow, layout.MaxRows)-next.rows)
+		room := max(0, min(limit.load/scratchPerRow, layout.MaxRows)-next.Rows)
 		to := size.fit(from, from+min(b.Rows-from, room), limit.load-next.bytes)
-		if next.rows == 0 {
+		if next.Rows == 0 {
 			to = max(to, from+1)
 		} else if to < b.Rows {
 			to = from // the batch is better moved where it lies than copied in two parts
 		}
-		if to == from || !m.gather(b.Slice(from, to), size.bytes(from, to), limit) || to < b.Rows {
+		waits := to > from && m.gather(b.Slice(from, to), size.bytes(from, to), limit)
+		if !waits || to < b.Rows {
 			if err := m.launch(); err != nil {
 				return err
 			}
@@ -127,21 +130,23 @@ func (m *mover) add(b *batch.Batch, first int64) error {
 	return m.buffer.keepTo(m.limits().held)
 }
 
-// gather takes a batch into the next load, and reports whether that should wait for more.
+// gather takes a batch into the next load, and reports whether the load should wait for more.
 func (m *mover) gather(b *batch.Batch, bytes int, limit limits) bool {
-	o, next, ordered := &m.stage.options, &m.next, 0
-	waste, slack := next.add(b, bytes, max(m.all.kept(), m.shared.kept())), min(limit.load, o.Budget/shares)/2
+	o, next := &m.stage.options, &m.next
+	waste := next.add(b, bytes, max(m.all.kept(), m.shared.kept()))
+	slack := min(limit.load, o.Budget/8) / 2 // the waste that a load may have
+	ordered := 0
 	if !m.shared.renewed {
 		ordered = footprintOf(b).ordered
 	}
 	switch {
-	case next.rows >= limit.enough || next.bytes+bytes > limit.load:
+	case next.Rows >= limit.enough || next.bytes+bytes > limit.load:
 		return false
 	case next.bytes+waste <= limit.load+slack:
 		return true
-	case next.rows >= limit.least || 2*next.bytes >= limit.load || ordered > slack:
+	case next.Rows >= limit.least || 2*next.bytes >= limit.load || ordered > slack:
 		return false
-	default: // If the copy fails, so will the move, which knows what to do about it.
+	default: // The batches hold far more than their rows. If the copy fails, so will the move, which handles that.
 		return next.copyOut(m.ctx, o, slack, ordered) == nil
 	}
 }
@@ -150,12 +155,12 @@ func (m *mover) gather(b *batch.Batch, bytes int, limit limits) bool {
 // mostly be sent as they are: they fit the target, and the buffer could not hold them until they are fuller.
 func (m *mover) packs() bool {
 	o, next := m.stage.options, &m.next
-	if !m.resident || m.stage.Plan().Sparse() || !reshape.IsFlat(next.batches[0]) {
+	if !m.resident || m.stage.Plan().Sparse() || !reshape.IsFlat(next.Batches[0]) {
 		return false
 	}
-	padding := m.partitions * footprintOf(next.batches[0]).buffers * mem.Alignment
+	padding := m.partitions * footprintOf(next.Batches[0]).buffers * mem.Alignment
 	due := m.flushing && len(m.buffer.waiting) == 0 || next.bytes > m.limits().held
-	return due && next.bytes/m.partitions <= o.Target/2 && padding <= o.Budget/shares/2
+	return due && next.bytes/m.partitions <= o.Target/2 && padding <= o.Budget/16
 }
 
 // launch starts to move the next load, and waits until there is room for another.
@@ -166,7 +171,7 @@ func (m *mover) launch() error {
 		}
 	}
 	mv := &move{load: m.next.load, packs: m.packs()}
-	m.next = gathering{load: load{first: m.next.first + int64(m.next.rows)}}
+	m.next = gathering{load: load{Load: m.next.Next()}}
 	m.inFlight = append(m.inFlight, mv)
 	// On a device there are no copies to overlap, and later results could take the memory that this one needs.
 	if m.stage.options.InFlight == 1 || m.resident {
@@ -179,24 +184,25 @@ func (m *mover) launch() error {
 
 func (m *mover) run(mv *move) {
 	l := &mv.load
-	if len(l.batches) > 1 || m.resident && isLoose(l, m.stage.options.Budget/64) {
-		if mv.err = l.join(m.ctx, &m.stage.options, 0, l.bytes); mv.err != nil {
+	if len(l.Batches) > 1 || m.resident && isLoose(l, m.stage.options.Budget/64) {
+		mv.err = l.join(m.ctx, &m.stage.options, 0, l.bytes)
+		if mv.err != nil {
 			return
 		}
 	}
 	if mv.packs {
-		mv.bodies, mv.err = m.stage.partitioner.PartitionPacked(m.ctx, l.batches[0], l.start())
+		mv.bodies, mv.err = m.stage.partitioner.PartitionPacked(m.ctx, l.Batches[0], l.start())
 	} else {
-		mv.parts, mv.ids, mv.err = m.stage.partition(m.ctx, l)
+		mv.parts, mv.err = m.stage.partition(m.ctx, l)
 	}
 	if mv.err == nil {
-		release(l.batches)
+		l.Release()
 	}
 }
 
 // isLoose reports whether a load's one batch is a slice whose buffers of strings and lists pass the load's size by some
 // bytes. A move on a device would take room for those whole buffers.
-func isLoose(l *load, by int) bool { return footprintOf(l.batches[0]).ragged > l.bytes+by }
+func isLoose(l *load, by int) bool { return footprintOf(l.Batches[0]).ragged > l.bytes+by }
 
 // land gives the buffer the oldest moves, until only so many are left in flight.
 func (m *mover) land(left int) error {
@@ -215,50 +221,36 @@ func (m *mover) land(left int) error {
 // halves. So it is if one of several batches has a fault, to find which.
 func (m *mover) finish(mv *move) error {
 	l := &mv.load
-	defer func() { release(l.batches) }()
+	defer l.Release()
 	if mv.err == nil {
 		return m.hand(mv)
 	}
-	switch _, inColumn := errors.AsType[*batch.ColumnError](mv.err); {
-	case len(l.batches) == 1 && (!tooLarge(mv.err) || l.rows == 1):
-		return locate(mv.err, l.batches[0], l.first)
-	case errors.Is(mv.err, gpu.ErrOutOfMemory):
+	if errors.Is(mv.err, gpu.ErrOutOfMemory) && l.Rows > 1 {
 		if err := m.makeRoom(l); err != nil {
 			return err
 		}
-	case !inColumn && !tooLarge(mv.err):
-		return mv.err
 	}
-	front, back := l.halves()
-	for _, half := range []load{front, back} {
-		again := &move{load: half}
+	cause := rebatch.Locate(mv.err, m.stage.schema, l.First, l.Rows)
+	return rebatch.InHalves(l, rebatch.JoinError(cause, len(l.Batches)), func(half *load) error {
+		again := &move{load: *half}
 		m.run(again)
-		if err := m.finish(again); err != nil {
-			return err
-		}
-	}
-	return nil
+		return m.finish(again)
+	})
 }
 
 // hand gives the buffer a move's result.
 func (m *mover) hand(mv *move) error {
-	plan := m.stage.Plan()
 	if !mv.packs {
-		if plan.Sparse() {
+		if m.stage.Plan().Sparse() {
 			m.partitions = mv.parts.Len()
 		}
-		return m.buffer.add(mv.parts, func(i int) scheme.Label {
-			if mv.ids != nil {
-				i = int(mv.ids[i])
-			}
-			return plan.Label(i, mv.parts.Slots)
-		}, m.limits().held)
+		return m.buffer.add(mv.parts, m.limits().held)
 	}
-	leastRows := mv.load.rows / m.partitions / 2 // a rare partition waits for more
+	leastRows := mv.load.Rows / m.partitions / 2 // a rare partition waits for more
 	if m.flushing {
 		leastRows = 0
 	}
-	return m.buffer.addBodies(mv.bodies, mv.load.batches[0], plan, leastRows, m.limits().held)
+	return m.buffer.addBodies(mv.bodies, mv.load.Batches[0], leastRows, m.limits().held)
 }
 
 // makeRoom frees the device memory that the stream uses, and keeps later loads smaller than one that did not fit.
@@ -277,7 +269,7 @@ func (m *mover) makeRoom(failed *load) error {
 func (m *mover) flush() error {
 	m.flushing = true
 	defer func() { m.flushing = false }()
-	if m.next.rows > 0 {
+	if m.next.Rows > 0 {
 		if err := m.launch(); err != nil {
 			return err
 		}
@@ -290,7 +282,7 @@ func (m *mover) flush() error {
 
 func (m *mover) discard() {
 	m.buffer.discard()
-	release(m.next.batches)
+	m.next.Release()
 	for _, mv := range m.inFlight {
 		defer mv.discard() // each of them, even if another has panicked
 	}
@@ -299,7 +291,8 @@ func (m *mover) discard() {
 
 func (mv *move) discard() {
 	defer func() {
-		if release(mv.load.batches); mv.parts != nil {
+		mv.load.Release()
+		if mv.parts != nil {
 			mv.parts.Release()
 		}
 		if mv.bodies != nil {
@@ -307,9 +300,4 @@ func (mv *move) discard() {
 		}
 	}()
 	mv.task.Wait()
-}
-
-// tooLarge reports whether a call might succeed on fewer rows.
-func tooLarge(err error) bool {
-	return errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, batch.ErrOverflow)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -17,7 +18,7 @@ type onePass struct {
 	sinkFailed  bool
 
 	dictionaries loan
-	mostKept     int // of their bytes, unless the source keeps them too
+	mostKept     int // the bytes of dictionaries past which the stream is emptied, unless the source keeps them too
 }
 
 // newOnePass returns nil unless the CPU can take batches like b that way.
@@ -26,7 +27,7 @@ func newOnePass(s *Stage, out *outlet, b *batch.Batch) *onePass {
 	if engine.Choose(b).Backend != cleave.CPU || b.Device != nil {
 		return nil
 	}
-	p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / shares}
+	p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / 8}
 	p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
 		Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
 	})
@@ -49,7 +50,8 @@ func (p *onePass) add(b *batch.Batch, first int64) error {
 	if err := p.addInSlices(b, first); err != nil {
 		return err
 	}
-	if p.dictionaries.next(b, eachShared); p.dictionaries.bytes-p.dictionaries.kept() > p.mostKept {
+	p.dictionaries.next(b, eachShared)
+	if p.dictionaries.bytes-p.dictionaries.kept() > p.mostKept {
 		return p.stream.Empty()
 	}
 	return nil
@@ -79,7 +81,7 @@ func (p *onePass) addRows(b *batch.Batch, first int64) error {
 	if err == nil || p.sinkFailed { // a sink's error is not about these rows
 		return err
 	}
-	return locate(err, b, first)
+	return rebatch.Locate(err, b.Schema, first, b.Rows)
 }
 
 func (p *onePass) flush() error { return p.stream.Flush() }

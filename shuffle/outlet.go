@@ -14,7 +14,7 @@ type outlet struct {
 	ctx    context.Context
 	engine *cleave.Engine
 	sink   Sink
-	mixed  bool // whether records have differed in their own metadata, which is then true of no piece
+	mixed  bool // whether records have differed in their own metadata, after which pieces have none
 
 	sent    []PartitionStats
 	indexOf map[scheme.Label]int // in sent
@@ -36,21 +36,25 @@ func (o *outlet) send(piece Piece, bytes int) error {
 		return err
 	}
 	p := o.statsOf(piece.Label)
-	p.Rows, p.Bytes, p.Pieces = p.Rows+int64(rows), p.Bytes+int64(bytes), p.Pieces+1
+	p.Rows += int64(rows)
+	p.Bytes += int64(bytes)
+	p.Pieces++
 	return nil
 }
 
-// statsOf first tries the partition that followed the last one before, since pieces tend to come in rounds.
+// statsOf first tries the partition after the last one in sent, since pieces tend to come in rounds.
 func (o *outlet) statsOf(label scheme.Label) *PartitionStats {
-	if o.last++; o.last < len(o.sent) && o.sent[o.last].Label == label {
+	o.last++
+	if o.last < len(o.sent) && o.sent[o.last].Label == label {
 		return &o.sent[o.last]
 	}
-	var met bool
-	if o.last, met = o.indexOf[label]; !met {
-		o.last, o.sent = len(o.sent), append(o.sent, PartitionStats{Label: label})
-		o.indexOf[label] = o.last
+	i, met := o.indexOf[label]
+	if !met {
+		i = len(o.sent)
+		o.indexOf[label], o.sent = i, append(o.sent, PartitionStats{Label: label})
 	}
-	return &o.sent[o.last]
+	o.last = i
+	return &o.sent[i]
 }
 
 // hold notes the bytes that the stream holds now.

@@ -10,38 +10,41 @@ import (
 	"github.com/cleave-go/cleave/internal/slab"
 )
 
-// partition moves a load of one batch. Where it leaves out partitions that have no rows, it returns the id of each
-// part.
-func (s *Stage) partition(ctx context.Context, l *load) (_ *batch.Parts, present []uint32, _ error) {
-	b, engine, first := l.batches[0], s.options.Engine, l.start()
+// partition moves a load of one batch. Its result may leave out the partitions that have no rows.
+func (s *Stage) partition(ctx context.Context, l *load) (*batch.Parts, error) {
+	b, engine, first := l.Batches[0], s.options.Engine, l.start()
 	if !s.mostlyEmpty(b.Rows) && !movesIntoSlab(engine, b, l.bytes) {
-		parts, err := s.partitioner.PartitionBatch(ctx, b, first)
-		return parts, nil, err
+		return s.partitioner.PartitionBatch(ctx, b, first)
 	}
 	routed, err := s.partitioner.RouteBatch(ctx, b, first)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer routed.Release()
 	ids, err := engine.DownloadIDs(ctx, routed)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer ids.Release()
-	if s.mostlyEmpty(b.Rows) {
-		present = renumber.Densely(ids.Values())
-		ids.Partitions = len(present)
+	if s.mostlyEmpty(b.Rows) { // Give the ids the form that a sparse plan's have.
+		for _, id := range renumber.Densely(ids.Values()) {
+			ids.Slots = append(ids.Slots, int64(s.Plan().Label(int(id), nil)))
+		}
+		ids.Partitions = len(ids.Slots)
 	}
-	parts, err := moveBy(ctx, engine, b, l.bytes, ids)
-	return parts, present, err
+	return moveBy(ctx, engine, b, l.bytes, ids)
 }
 
 // mostlyEmpty reports whether counting so many rows into every partition would take too much time or memory.
 func (s *Stage) mostlyEmpty(rows int) bool {
-	const countersSize, countedFast, countedForASort = 32, 1 << 16, 16
+	const (
+		countersSize    = 32      // the bytes for each partition
+		countedFast     = 1 << 16 // the partitions whose counters stay in the cache
+		countedForASort = 16      // the partitions that are counted in the time that it takes to sort one id
+	)
 	n := s.Plan().Partitions
 	return !s.Plan().Sparse() && n > rows &&
-		(n > s.options.Budget/shares/countersSize || n > countedFast && n/countedForASort > rows)
+		(n > s.options.Budget/8/countersSize || n > countedFast && n/countedForASort > rows)
 }
 
 func movesIntoSlab(engine *cleave.Engine, b *batch.Batch, bytes int) bool {

@@ -15,13 +15,13 @@ import (
 
 // A Piece is consecutive rows of one partition. It is never empty.
 type Piece struct {
-	// Label is the partition as its system numbers it. For most schemes that is the id, counted from 0.
+	// Label is the partition as its system numbers it. For a composed scheme, [scheme.Plan.Values] takes it apart.
 	Label scheme.Label
 	// Batch lives where the input did.
 	Batch *batch.Batch
 
 	outlet *outlet
-	built  *batch.Batch  // what Batch was when the sink got it. The next two are about that.
+	built  *batch.Batch  // Batch as the sink got it, of which the next two fields are true
 	packed *batch.Packed // if its buffers are slices of one body
 	tight  bool          // whether its buffers are those that Pack would make
 }
@@ -84,9 +84,9 @@ func writePadded(w io.Writer, header []byte, buffers ...batch.Buffer) (int64, er
 	all := append(make(net.Buffers, 0, 1+2*len(buffers)), header)
 	for _, buffer := range buffers {
 		size := mem.Len(buffer)
-		for _, part := range [][]byte{batch.Bytes(buffer), padding[:mem.Padded(size)-size]} {
-			if len(part) > 0 {
-				all = append(all, part)
+		for _, bytes := range [][]byte{batch.Bytes(buffer), padding[:mem.Padded(size)-size]} {
+			if len(bytes) > 0 {
+				all = append(all, bytes)
 			}
 		}
 	}

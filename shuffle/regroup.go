@@ -8,11 +8,11 @@ import (
 	"github.com/cleave-go/cleave/batch"
 )
 
-// sliceCost is the bytes of rows that the host can move again, many partitions at once, in the time that it takes to
-// make and join a slice, for each byte of the slice itself.
+// sliceCost compares two ways of copying on the host. Making and joining a slice whose own heap is n bytes takes as long
+// as moving sliceCost*n bytes of rows again, many partitions at once.
 const sliceCost = 4
 
-// regroup copies the rows of some drafts into one new run, a draft after another. If it fails, nothing has changed.
+// regroup copies the rows of some drafts into one new moved batch, a draft after another. If it fails, nothing has changed.
 func (b *buffer) regroup(group []draft) error {
 	join := b.join
 	if !b.resident && fragmented(group) { // a device would need an id for each row from the host
@@ -22,7 +22,7 @@ func (b *buffer) regroup(group []draft) error {
 	if err != nil {
 		return err
 	}
-	next := segment{run: b.newRun(joined, len(group))}
+	next := segment{of: b.hold(joined, len(group))}
 	for i := range group {
 		d := &group[i]
 		b.retire(d)
@@ -34,20 +34,20 @@ func (b *buffer) regroup(group []draft) error {
 
 // joining returns the memory of a draft's copy, or of the scratch and the slices by which it is made.
 func joining(d *draft) int {
-	return max(d.bytes, d.rows*scratchPerRow) + len(d.segments)*d.firstRun().heap
+	return max(d.bytes, d.rows*scratchPerRow) + len(d.segments)*d.firstBatch().heap
 }
 
-// moving returns a function like [joining] for drafts that are joined by moving, and so share a slice where they are
-// neighbours. It is to be given them in turn.
+// moving returns a function like [joining] for drafts that are joined by moving, where neighbours need only one slice.
+// Call it on the drafts in order.
 func moving() func(*draft) int {
-	ends := map[*run]int32{}
+	ends := map[*moved]int32{}
 	return func(d *draft) int {
 		weight := max(d.bytes, d.rows*scratchPerRow)
 		for _, s := range d.segments {
-			if s.from != ends[s.run] {
-				weight += s.run.heap
+			if s.from != ends[s.of] {
+				weight += s.of.heap
 			}
-			ends[s.run] = s.to
+			ends[s.of] = s.to
 		}
 		return weight
 	}
@@ -62,7 +62,8 @@ func (b *buffer) join(group []draft) (*batch.Batch, error) {
 func (b *buffer) concat(segments []segment, copies int) (*batch.Batch, error) {
 	spans, rows, bytes := make([]span, len(segments)), 0, 0
 	for i, s := range segments {
-		spans[i], rows, bytes = span{s.run.batch, int(s.from), int(s.to)}, rows+s.rows(), bytes+s.bytes()
+		spans[i] = span{s.of.batch, int(s.from), int(s.to)}
+		rows, bytes = rows+s.rows(), bytes+s.bytes()
 	}
 	return concat(b.ctx, b.engine, spans, bytes, spareFor(b.budget, rows, copies, b.resident))
 }
@@ -73,26 +74,26 @@ func fragmented(group []draft) bool {
 	for _, d := range group {
 		bytes, segments = bytes+d.bytes, segments+len(d.segments)
 	}
-	small := bytes/segments < sliceCost*group[0].firstRun().slicing()
+	small := bytes/segments < sliceCost*group[0].firstBatch().slicing()
 	return small && len(group) > 1 && segments > len(group)
 }
 
-// joinByMoving is [buffer.join] for drafts that are neighbours in their runs. It takes their rows a run at a time, in
-// a few long stretches, and then puts them in order.
+// joinByMoving is [buffer.join] for drafts that are neighbours in their moved batches. It takes their rows a batch at a
+// time, in a few long stretches, and then puts them in order.
 func (b *buffer) joinByMoving(group []draft) (*batch.Batch, error) {
 	type member struct {
 		segment
 		id uint32
 	}
-	members, rows, bytes := map[*run][]member{}, 0, 0
+	members, rows, bytes := map[*moved][]member{}, 0, 0
 	for id, d := range group {
 		for _, s := range d.segments {
-			members[s.run] = append(members[s.run], member{s, uint32(id)})
+			members[s.of] = append(members[s.of], member{s, uint32(id)})
 		}
 		rows, bytes = rows+d.rows, bytes+d.bytes
 	}
 	ids, segments := make([]uint32, 0, rows), []segment(nil)
-	for _, r := range slices.SortedFunc(maps.Keys(members), func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }) {
+	for _, r := range slices.SortedFunc(maps.Keys(members), func(x, y *moved) int { return cmp.Compare(x.serial, y.serial) }) {
 		for _, m := range members[r] {
 			segments = append(segments, m.segment)
 			for range m.rows() {

@@ -23,7 +23,7 @@ const (
 	fewestPartitions = 32
 	// leastBytesPerKey is what MaxBytes must allow for each key of each partition.
 	leastBytesPerKey = 64
-	// survival is the share of its rows that a full sample keeps.
+	// survival is the fraction of its rows that a full sample keeps.
 	survival = 0.75
 )
 
@@ -35,7 +35,7 @@ type SamplerOptions struct {
 	Seed uint64
 	// MaxBytes bounds the sampler's memory, with that of a call of Range, Merge or MarshalBinary and its result. The
 	// default is 64 MiB, and the most 1 GiB. Strings are cut to a 16th of that, or with more than 8 partitions to
-	// MaxBytes / (2 * Partitions), shared among the keys, so that a few long ones cannot crowd out the rest.
+	// MaxBytes / (2 * Partitions), divided among the keys, so that a few long ones cannot crowd out the rest.
 	MaxBytes int
 }
 
@@ -89,7 +89,8 @@ func (s *Sampler) Add(record arrow.RecordBatch) error {
 	longest := max(s.options.MaxBytes/(2*max(s.options.Partitions, 8)*len(s.options.Keys)), leastBytesPerKey/2)
 	left := record.NumRows()
 	for s.skip < left {
-		s.rows, left, s.skip = s.rows+s.skip, left-s.skip, 0
+		s.rows, left = s.rows+s.skip, left-s.skip
+		s.skip = 0
 		row, err := s.order.Row(record, int(record.NumRows()-left))
 		if err != nil {
 			return fmt.Errorf("%w: %w", batch.ErrMalformed, err)
@@ -126,7 +127,8 @@ func (s *Sampler) Merge(other *Sampler) error {
 
 // settle brings the sample back within its bounds, and draws the gap to the next row.
 func (s *Sampler) settle() {
-	if s.shrink(); !s.exact() {
+	s.shrink()
+	if !s.exact() {
 		const longestGap = 1 << 62
 		s.skip = int64(min(math.Log(s.uniform())/math.Log1p(-s.rate), longestGap))
 	}
@@ -137,7 +139,8 @@ func (s *Sampler) shrink() {
 		return
 	}
 	size := s.sample.Size()
-	if s.sample.Shorten(); float64(s.sample.Size()) > survival*float64(size) {
+	s.sample.Shorten()
+	if float64(s.sample.Size()) > survival*float64(size) {
 		s.thinTo(s.rate * survival) // shortening freed so little that it would soon be full again
 	}
 	for s.overfull(s.sample.Size()) {

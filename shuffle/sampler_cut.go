@@ -11,11 +11,11 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// A HeavyKey has more rows than a partition's fair share. A key is never divided, so no boundaries can even that out.
+// A HeavyKey has more rows than an even split would give a partition. A key is never divided, so no boundaries can even that out.
 type HeavyKey struct {
 	Key   string  // such as `city="Oslo"`
 	Rows  int64   // an estimate, unless the sample is exact
-	Share float64 // of all rows
+	Share float64 // the fraction of all rows
 }
 
 func (h HeavyKey) String() string {
@@ -48,8 +48,8 @@ func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
 	var heavy []HeavyKey
 	for key, count := range counts {
 		if fair := (total + n - 1) / n; int(count) > fair {
-			share := float64(count) / float64(total)
-			heavy = append(heavy, HeavyKey{sample.Format(s.order, row(key)), int64(math.Round(share * float64(s.rows))), share})
+			fraction := float64(count) / float64(total)
+			heavy = append(heavy, HeavyKey{sample.Format(s.order, row(key)), int64(math.Round(fraction * float64(s.rows))), fraction})
 		}
 	}
 	slices.SortStableFunc(heavy, func(a, b HeavyKey) int { return cmp.Compare(b.Share, a.Share) })

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/internal/sample"
+	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -32,7 +33,7 @@ type sampleHeader struct {
 	Random   []byte  `json:"random"`
 }
 
-// sampleShape is what two samples must share to be merged.
+// sampleShape is what two samples must have in common to be merged.
 type sampleShape struct {
 	Keys       []sampleKey `json:"keys"`
 	Partitions int         `json:"partitions"`
@@ -86,7 +87,7 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 		return nil, fmt.Errorf("%w: it is damaged or cut short", ErrBadSample)
 	}
 	var h sampleHeader
-	if err := json.Unmarshal(line, &h); err != nil {
+	if err := strictjson.UnmarshalKnown(line, &h); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadSample, err)
 	}
 	if h.Version != sampleVersion {

@@ -10,25 +10,27 @@ import (
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 const (
 	// bytesPerThread is how much a thread copies at a time: long beside waking it, and still in the cache when it is read.
 	bytesPerThread = 2 << 20
-	// leastShared is the fewest bytes to copy for which another thread is woken.
-	leastShared = 256 << 10
-	// mostRepeated is the most bytes of ordered dictionaries that are packed into each piece on a device.
+	// leastParallel is the fewest bytes to copy for which another thread is woken.
+	leastParallel = 256 << 10
+	// mostRepeated is the most bytes of ordered dictionaries that are packed into each piece on a device. Pieces
+	// share larger ones.
 	mostRepeated = 16 << 10
 )
 
 // sendAll sends a piece for each draft. It builds as many at a time as there is room for.
-func (b *buffer) sendAll(drafts iter.Seq[draft]) error {
+func (b *buffer) sendAll(all iter.Seq[draft]) error {
 	room, weigh := b.hostRoom(), moving()
 	if b.resident {
-		room, weigh = max(b.budget-b.holding(), b.budget/shares)*3/4, packing
+		room, weigh = max(b.budget-b.holding(), b.budget/8)*3/4, packing
 	}
-	for group := range groups(drafts, room, weigh) {
+	for group := range groups(all, room, weigh) {
 		if err := b.send(group); err != nil {
 			return err
 		}
@@ -38,21 +40,21 @@ func (b *buffer) sendAll(drafts iter.Seq[draft]) error {
 
 // hostRoom returns the memory of the copies that are made at once on the host.
 func (b *buffer) hostRoom() int {
-	return min(b.budget/shares/2, backend.HostOf(b.engine).Threads()*bytesPerThread)
+	return min(b.budget/16, backend.HostOf(b.engine).Threads()*bytesPerThread)
 }
 
 // packing returns the memory that it takes to join a draft to others, and then to pack it.
 func packing(d *draft) int {
-	r := d.firstRun()
-	return 2*d.bytes + (len(d.segments)-1)*2*r.heap + r.buffers*mem.Alignment + min(r.ordered, mostRepeated)
+	m := d.firstBatch()
+	return 2*d.bytes + (len(d.segments)-1)*2*m.heap + m.buffers*mem.Alignment + min(m.ordered, mostRepeated)
 }
 
-func (b *buffer) send(group []draft) error {
+func (b *buffer) send(group drafts) error {
 	if b.resident {
 		return b.sendPacked(group)
 	}
 	if fragmented(group) {
-		if err := b.regroup(group); err != nil && !tooLarge(err) {
+		if err := b.regroup(group); err != nil && !rebatch.TooLarge(err) {
 			return err
 		}
 	}
@@ -64,36 +66,24 @@ func (b *buffer) send(group []draft) error {
 	return nil
 }
 
-// sendInHalves is for drafts whose pieces could not be built, but might be if they had fewer rows.
-func (b *buffer) sendInHalves(group []draft, cause error) error {
-	if !tooLarge(cause) || len(group) == 1 && group[0].rows == 1 {
-		return cause
-	}
-	front, back := halves(group)
-	if err := b.send(front); err != nil {
-		return err
-	}
-	return b.send(back)
-}
-
 // sendPacked sends pieces that are on a device, which one call packs for all of them.
-func (b *buffer) sendPacked(group []draft) error {
+func (b *buffer) sendPacked(group drafts) error {
 	if len(stretches(segmentsOf(group))) > 1 {
 		if err := b.regroup(group); err != nil {
-			return b.sendInHalves(group, err)
+			return rebatch.InHalves(group, err, b.send)
 		}
 	}
 	first := group[0].segments[0]
-	if first.run.ordered > mostRepeated {
+	if first.of.ordered > mostRepeated {
 		return b.sendSlices(group)
 	}
-	parts := batch.Parts{Batch: first.run.batch, Offsets: append(make([]int32, 0, len(group)+1), first.from)}
+	parts := batch.Parts{Batch: first.of.batch, Offsets: append(make([]int32, 0, len(group)+1), first.from)}
 	for i, d := range group {
 		parts.Offsets = append(parts.Offsets, parts.Offsets[i]+int32(d.rows))
 	}
 	bodies, err := b.engine.PackParts(b.ctx, &parts)
 	if err != nil {
-		return b.sendInHalves(group, err)
+		return rebatch.InHalves(group, err, b.send)
 	}
 	defer bodies.Release()
 	var opener reshape.Opener
@@ -110,7 +100,7 @@ func (b *buffer) sendPacked(group []draft) error {
 }
 
 // sendSlices sends drafts of one stretch each as they lie, so that they share their dictionaries.
-func (b *buffer) sendSlices(group []draft) error {
+func (b *buffer) sendSlices(group drafts) error {
 	for i := range group {
 		rows := stretches(slices.Values(group[i].segments))[0].slice()
 		if err := b.deliver(&group[i], Piece{Batch: rows}); err != nil {
@@ -121,23 +111,24 @@ func (b *buffer) sendSlices(group []draft) error {
 }
 
 // copying returns the memory of a draft's piece on the host.
-func copying(d *draft) int { return d.bytes + d.firstRun().least() }
+func copying(d *draft) int { return d.bytes + d.firstBatch().least() }
 
-// sendCopies sends pieces that are on the host, where each has memory of its own. The engine's threads share them.
-func (b *buffer) sendCopies(wave []draft) error {
-	pieces, errs, work := make([]Piece, len(wave)), make([]error, len(wave)), 0
+// sendCopies sends pieces that are on the host, where each has memory of its own. The engine's threads copy them.
+func (b *buffer) sendCopies(wave drafts) error {
+	pieces, errs := make([]Piece, len(wave)), make([]error, len(wave))
 	defer func() {
 		for _, piece := range pieces {
 			piece.release()
 		}
 	}()
+	work := 0
 	for i := range wave {
 		work += copying(&wave[i])
 	}
 	var next atomic.Int64
-	parallel.Each(min(backend.HostOf(b.engine).Threads(), len(wave), 1+work/leastShared), func(int) {
+	parallel.Each(min(backend.HostOf(b.engine).Threads(), len(wave), 1+work/leastParallel), func(int) {
 		for i := next.Add(1) - 1; i < int64(len(wave)); i = next.Add(1) - 1 {
-			pieces[i].tight = wave[i].firstRun().ordered == 0 // such a dictionary is shared as it came
+			pieces[i].tight = wave[i].firstBatch().ordered == 0 // an ordered dictionary is not copied
 			pieces[i].Batch, errs[i] = b.concat(wave[i].segments, len(wave))
 		}
 	})
@@ -145,10 +136,10 @@ func (b *buffer) sendCopies(wave []draft) error {
 		switch {
 		case err == nil:
 			err = b.deliver(&wave[i], pieces[i])
-		case len(wave) > 1 && errors.Is(err, errUnderrated): // it has more to spare alone
+		case len(wave) > 1 && errors.Is(err, errUnderrated): // alone, a copy may pass its estimate by more
 			err = b.sendCopies(wave[i : i+1])
 		default:
-			err = b.sendInHalves(wave[i:i+1], err)
+			err = rebatch.InHalves(wave[i:i+1], err, b.send)
 		}
 		if err != nil {
 			return err

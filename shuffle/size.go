@@ -13,7 +13,7 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// A sizer gives the bytes that any run of a checked batch's rows uses, in time that does not grow with the rows. Where
+// A sizer gives the bytes that any span of a checked batch's rows uses, in time that does not grow with the rows. Where
 // that would take reading each row, or reading the device, it goes by averages. It stays within the buffers even where
 // their offsets are wrong, which whoever moves the rows reports.
 type sizer struct {
@@ -22,11 +22,14 @@ type sizer struct {
 	extras []func(from, to int) float64
 }
 
-// A gauge is what a sizer knows besides its columns.
+// A gauge is the settings of a sizer, which those of its children have too.
 type gauge struct {
 	onHost bool
 	spread int // the pieces into which each run of a run-end column may be broken
 }
+
+// bytesOf returns the size of all of a batch's rows.
+func bytesOf(b *batch.Batch) int { return measure(b).bytes(0, b.Rows) }
 
 func measure(b *batch.Batch) *sizer { return measureMoved(b, 1) }
 
@@ -110,8 +113,8 @@ func (s *sizer) addSpans(c *batch.Column) {
 	})
 }
 
-// addEntries counts a column whose rows share the entries of its children, as if each used another while so many
-// copies of them last.
+// addEntries counts a column whose rows share the entries of its children. It assumes that each row uses another entry,
+// until all have been used so many times.
 func (s *sizer) addEntries(c *batch.Column, copies int) {
 	if entries := c.Children[0].Len; entries > 0 {
 		mean, most := s.childBytes(c)/float64(entries), float64(entries)*float64(copies)
@@ -182,7 +185,7 @@ func (s *sizer) bytes(from, to int) int {
 	return int(math.Ceil(min(s.of(from, to), most)))
 }
 
-// fit returns the end of the longest run of rows that starts at from, ends by to and uses at most room bytes.
+// fit returns the end of the longest span of rows that starts at from, ends by to and uses at most room bytes.
 func (s *sizer) fit(from, to, room int) int {
 	if s.bytes(from, to) <= room {
 		return to

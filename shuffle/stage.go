@@ -57,8 +57,8 @@ type Options struct {
 	InFlight int
 	// Rank is this process's number among the Ranks that run the stage. Of a duplicated stream, only rank 0 sends rows.
 	Rank, Ranks int
-	// Owners is the rank to which the sink sends each partition, for [Stage.Layout] to record. The default is rapidsmpf's:
-	// the partition modulo Ranks.
+	// Owners is the rank to which the sink sends each partition, for [Stage.Layout] to record. The default is the
+	// partition modulo Ranks.
 	Owners placement.Mapping
 }
 
@@ -155,7 +155,8 @@ func (o Options) resolved() (Options, error) {
 	if o.InFlight == 0 && o.Engine.Choose(nil).Backend == cleave.GPU {
 		o.InFlight = gpuInFlight
 	}
-	o.InFlight, o.Target = cmp.Or(o.InFlight, 1), min(cmp.Or(o.Target, defaultTarget), o.Budget/8)
+	o.InFlight = cmp.Or(o.InFlight, 1)
+	o.Target = min(cmp.Or(o.Target, defaultTarget), o.Budget/8)
 	return o, nil
 }
 

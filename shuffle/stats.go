@@ -24,7 +24,7 @@ type Stats struct {
 	Pieces int64 `json:"pieces"`
 	// Partitions lists those that had rows, by label.
 	Partitions []PartitionStats `json:"partitions"`
-	// Skew is the rows of the largest partition over the mean of all: empty ones too, unless they are time slots. It is
+	// Skew is the rows of the largest partition over the mean of all: empty ones too, unless the plan is sparse. It is
 	// 1 for an even split, and 0 for no rows.
 	Skew float64 `json:"skew"`
 	// PeakHeld is the most bytes of rows and of room for them that the stage held at once.
@@ -38,7 +38,9 @@ func (o *outlet) stats(partitions int) Stats {
 	slices.SortFunc(stats.Partitions, func(a, b PartitionStats) int { return routing.CompareLabels(a.Label, b.Label) })
 	var largest int64
 	for _, p := range stats.Partitions {
-		stats.Rows, stats.Bytes, stats.Pieces = stats.Rows+p.Rows, stats.Bytes+p.Bytes, stats.Pieces+p.Pieces
+		stats.Rows += p.Rows
+		stats.Bytes += p.Bytes
+		stats.Pieces += p.Pieces
 		largest = max(largest, p.Rows)
 	}
 	if stats.Rows > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -113,7 +114,7 @@ func (w *Writer) Stats() Stats {
 	return stats
 }
 
-// do takes a step, and stops the stream unless that returns nil.
+// do takes a step, and stops the stream if that fails or panics.
 func (w *Writer) do(step func() error) error {
 	switch {
 	case w.busy:
@@ -213,7 +214,8 @@ func (w *Writer) pathFor(b *batch.Batch) path {
 	return newMover(w.stage, w.out, b)
 }
 
-// pass hands on a batch that lies within one partition. Its two ends say which, and catch most false claims.
+// pass hands on a batch that is said to lie within one partition. Routing its first and last row gives the label, and
+// catches most false claims.
 func (w *Writer) pass(b *batch.Batch, first int64) error {
 	var labels [2]scheme.Label
 	for i, row := range []int{0, b.Rows - 1} {
@@ -226,7 +228,7 @@ func (w *Writer) pass(b *batch.Batch, first int64) error {
 		return fmt.Errorf("%w: it puts each batch within one partition, but one has rows of %v and of %v",
 			ErrLayout, labels[0], labels[1])
 	}
-	return w.out.send(Piece{Label: labels[0], Batch: b}, measure(b).bytes(0, b.Rows))
+	return w.out.send(Piece{Label: labels[0], Batch: b}, bytesOf(b))
 }
 
 func (w *Writer) labelOf(b *batch.Batch, row int, first int64) (scheme.Label, error) {
@@ -234,7 +236,7 @@ func (w *Writer) labelOf(b *batch.Batch, row int, first int64) (scheme.Label, er
 	defer one.Release()
 	ids, err := w.stage.partitioner.RouteBatch(w.ctx, one)
 	if err != nil {
-		return 0, locate(err, one, first+int64(row))
+		return 0, rebatch.Locate(err, b.Schema, first+int64(row), 1)
 	}
 	defer ids.Release()
 	host, err := w.stage.options.Engine.DownloadIDs(w.ctx, ids)

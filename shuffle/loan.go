@@ -1,40 +1,12 @@
 package shuffle
 
 import (
-	"unsafe"
-
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 )
-
-// An allocation is the memory that a buffer keeps alive, as far as that can be known.
-type allocation struct {
-	address uint64
-	size    int
-}
-
-func allocationOf(b batch.Buffer) allocation {
-	switch b := b.(type) {
-	case *memory.Buffer:
-		data := mem.Whole(b).Buf()
-		return allocation{uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))), len(data)}
-	case interface{ Whole() batch.Buffer }:
-		return allocationOf(b.Whole())
-	default:
-		return allocation{batch.Address(b), b.Len()}
-	}
-}
-
-// rounded returns the size as a pool rounds it.
-func (a allocation) rounded() int {
-	if a.size == 0 {
-		return 0
-	}
-	return mem.SizeClass(a.size)
-}
 
 // eachShared visits the buffers that the rows of a column share, which moving them does not copy.
 func eachShared(c *batch.Column, visit func(*batch.Buffer)) {
@@ -76,10 +48,10 @@ type mark struct {
 	ending [32]byte // on the host
 }
 
-// next goes on to the buffers of b that each visits.
+// next makes the loan the buffers of b that each visits, and notes whether the largest was in the last batch too.
 func (l *loan) next(b *batch.Batch, each func(*batch.Column, func(*batch.Buffer))) {
 	var largest mark
-	var its batch.Buffer
+	var largestBuffer batch.Buffer
 	l.allocations, l.bytes = l.allocations[:0], 0
 	visit := func(field *batch.Buffer) {
 		a := allocationOf(*field)
@@ -87,13 +59,13 @@ func (l *loan) next(b *batch.Batch, each func(*batch.Column, func(*batch.Buffer)
 			l.allocations, l.bytes = append(l.allocations, a), l.bytes+a.rounded()
 		}
 		if a.size > largest.size {
-			largest.allocation, its = a, *field
+			largest.allocation, largestBuffer = a, *field
 		}
 	}
 	for i := range b.Columns {
 		each(&b.Columns[i], visit)
 	}
-	if host, ok := its.(*memory.Buffer); ok {
+	if host, ok := largestBuffer.(*memory.Buffer); ok {
 		data := mem.Whole(host).Bytes()
 		copy(largest.ending[:], data[max(len(data)-len(largest.ending), 0):])
 	}
