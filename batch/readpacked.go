@@ -65,7 +65,8 @@ func (h *headerReader) read() (size int, err error) {
 	d.Number()
 	for i := 0; d.Err == nil && i < schema.NumFields(); i++ {
 		var c Column
-		if c, d.Err = NewColumn(schema.Field(i)); d.Err == nil {
+		c, d.Err = NewColumn(schema.Field(i))
+		if d.Err == nil {
 			size = addBuffers(d, &c, size)
 		}
 	}
@@ -102,7 +103,8 @@ func (h *headerReader) allow(size int) error {
 // Next implements [wire.Source]. Its memory grows only as they arrive.
 func (h *headerReader) Next(size int) []byte {
 	start := h.header.Len()
-	if h.err = cmp.Or(h.err, h.allow(size)); h.err == nil {
+	h.err = cmp.Or(h.err, h.allow(size))
+	if h.err == nil {
 		_, err := io.CopyN(&h.header, h.r, int64(size))
 		h.err = cutShort(err)
 	}
@@ -112,7 +114,8 @@ func (h *headerReader) Next(size int) []byte {
 func (h *headerReader) Varint() []byte {
 	start := h.header.Len()
 	for more := true; more && h.header.Len()-start < binary.MaxVarintLen64; {
-		if h.err = cmp.Or(h.err, h.allow(1)); h.err != nil {
+		h.err = cmp.Or(h.err, h.allow(1))
+		if h.err != nil {
 			break
 		}
 		b, err := h.r.ReadByte()

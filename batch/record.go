@@ -85,7 +85,8 @@ func (c *Column) adopt(data arrow.ArrayData, rows int) error {
 		return err
 	}
 	// The bitmap counts, as it does for Arrow's accessors, and not the declared number.
-	if c.Nulls = c.countNulls(0, rows); c.Validity != nil && (c.Nulls == 0 || c.Shape == layout.Empty) {
+	c.Nulls = c.countNulls(0, rows)
+	if c.Validity != nil && (c.Nulls == 0 || c.Shape == layout.Empty) {
 		mem.Drop(&c.Validity)
 	}
 	return nil

@@ -27,7 +27,8 @@ func (c *Crew) serve() {
 	defer c.members.Add(-1)
 	var last *round
 	for pollUntil(mostPolling, func() bool { return c.current.Load() != last }) {
-		if last = c.current.Load(); last == nil {
+		last = c.current.Load()
+		if last == nil {
 			return
 		}
 		last.take()

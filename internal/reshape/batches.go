@@ -17,7 +17,8 @@ func CheckConcat(batches []*batch.Batch) error {
 		if first := batches[0]; b.Schema != first.Schema && !b.Schema.Equal(first.Schema) {
 			return fmt.Errorf("%w: batch 0 has %s, but batch %d has %s", batch.ErrMalformed, first.Schema, i, b.Schema)
 		}
-		if rows += b.Rows; rows > layout.MaxRows {
+		rows += b.Rows
+		if rows > layout.MaxRows {
 			return fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, layout.MaxRows)
 		}
 	}

@@ -84,7 +84,8 @@ func (f *Flat) countNulls(columns []int) {
 	bitmaps := listOf(len(columns), func(i int) Ints { return validRows(&f.Batch.Columns[columns[i]], 0, rows) })
 	for i, valid := range f.CountBits(bitmaps...) {
 		c := &f.Batch.Columns[columns[i]]
-		if c.Nulls = rows - valid; c.Nulls == 0 {
+		c.Nulls = rows - valid
+		if c.Nulls == 0 {
 			c.Validity = nil
 		}
 	}

@@ -53,7 +53,8 @@ func (m vectors) limits(s source) Ints { return m.plusByColumn(Constant(0, s.len
 // width of their offsets or more.
 func (m vectors) extents(s source, ends Ints) (starts Ints) {
 	starts = m.read(s, offsetsOf)
-	if ends.Unsigned = s.len() > 0 && s.columns[0].Shape == layout.ListView; ends.Unsigned {
+	ends.Unsigned = s.len() > 0 && s.columns[0].Shape == layout.ListView
+	if ends.Unsigned {
 		m.Compute(Add, ends, m.readWith(ends, s, valuesOf), starts)
 	} else {
 		m.readInto(ends, s, endsOf)

@@ -124,7 +124,8 @@ func (g gatherer) validity(out *gathered, s source) {
 		return Ints{Buffer: bitmap, At: s.bounds[i], Len: s.size(i)}
 	})...)
 	out.parts.Nulls = boundsOf(len(valid), func(i int) int { return s.size(i) - valid[i] })
-	if out.Nulls = last(out.parts.Nulls); out.Nulls > 0 {
+	out.Nulls = last(out.parts.Nulls)
+	if out.Nulls > 0 {
 		out.Validity = bitmap
 	}
 }
@@ -178,14 +179,16 @@ func (g gatherer) views(out *gathered, like *batch.Column, s source) {
 		out.Values, out.Data = g.fixed(s, like.Width, valuesOf), like.Data
 		return
 	}
-	if out.Values = g.Output(out.Len * like.Width); out.Len == 0 {
+	out.Values = g.Output(out.Len * like.Width)
+	if out.Len == 0 {
 		return
 	}
 	ends := Temporary(g, out.Len, wordWidth)
 	views := g.measureViews(ends, s)
 	bounds := g.sum(ends, ends, s.bounds)
 	var data batch.Buffer
-	if g.fits(like, Ints{Width: 4}, g.most(bounds), "views' offsets"); last(bounds) > 0 {
+	g.fits(like, Ints{Width: 4}, g.most(bounds), "views' offsets")
+	if last(bounds) > 0 {
 		data = g.Output(last(bounds))
 		out.Data = []batch.Buffer{data}
 	}

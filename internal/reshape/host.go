@@ -48,7 +48,8 @@ func (h *host) Err() error { return h.err }
 func (h *host) Hold(b batch.Buffer) { h.held = append(h.held, b) }
 
 func (h *host) Output(size int) batch.Buffer {
-	if h.Fail(h.ctx.Err()); h.err != nil {
+	h.Fail(h.ctx.Err())
+	if h.err != nil {
 		size = 0
 	}
 	b := batch.NewBuffer(h.allocator, size)
@@ -58,7 +59,8 @@ func (h *host) Output(size int) batch.Buffer {
 
 // Scratch takes Go memory, so that the garbage collector frees a vector as soon as it has been used.
 func (h *host) Scratch(size int) batch.Buffer {
-	if h.Fail(h.ctx.Err()); h.err != nil {
+	h.Fail(h.ctx.Err())
+	if h.err != nil {
 		size = 0
 	}
 	return memory.NewBufferBytes(make([]byte, size))
@@ -99,7 +101,8 @@ func (h *host) Fetch(vectors []Ints) []int {
 	numbers := make([]int, len(vectors))
 	for i := 0; i < len(vectors) && h.err == nil; i++ {
 		v := &vectors[i]
-		if numbers[i] = v.Base; v.Buffer != nil {
+		numbers[i] = v.Base
+		if v.Buffer != nil {
 			numbers[i] += int(layout.OffsetAt(batch.Bytes(v.Buffer), v.Width, v.At))
 		}
 	}
@@ -208,7 +211,8 @@ func (h *host) CountBits(bitmaps ...Ints) []int {
 	counts := make([]int, len(bitmaps))
 	for i := 0; i < len(bitmaps) && h.err == nil; i++ {
 		bits := &bitmaps[i]
-		if counts[i] = bits.Base * bits.Len; bits.Buffer != nil {
+		counts[i] = bits.Base * bits.Len
+		if bits.Buffer != nil {
 			counts[i] = bitutil.CountSetBits(batch.Bytes(bits.Buffer), bits.At, bits.Len)
 		}
 	}

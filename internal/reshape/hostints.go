@@ -171,7 +171,8 @@ func compute(op Op, dst, a, b Ints, from, to int) {
 }
 
 func combine(op Op, x, y []int64) {
-	switch y = y[:len(x)]; op {
+	y = y[:len(x)]
+	switch op {
 	case Add:
 		for i := range x {
 			x[i] += y[i]
@@ -222,7 +223,8 @@ func gallop[T integer](dst []int64, sorted []T, keys []int64, found int) int {
 				low, high = high+1, min(high+step, len(sorted))
 			}
 		}
-		if found = low; low < high {
+		found = low
+		if low < high {
 			found += sort.Search(high-low, func(j int) bool { return int64(sorted[low+j]) > key })
 		}
 		dst[i] = int64(found)

@@ -73,7 +73,8 @@ func (g gatherer) offsetsBySpan(out *gathered, s source, offsets Ints) source {
 
 func (g gatherer) offsetsOfSpans(out *gathered, s source) source {
 	var bounds, firsts []int
-	if g.checkOffsets(s, g.tight); g.tight {
+	g.checkOffsets(s, g.tight)
+	if g.tight {
 		bounds = boundsOf(len(s.columns), func(i int) int { return itemsIn(s.columns[i]) })
 		firsts = make([]int, len(s.columns))
 	} else {

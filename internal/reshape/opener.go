@@ -41,7 +41,8 @@ func (o *Opener) Open(p *batch.Packed) (*batch.Batch, error) {
 	body := bodyCutter{header: d, body: p.Body}
 	for i := 0; d.Err == nil && i < b.Schema.NumFields(); i++ {
 		c, err := batch.NewColumn(b.Schema.Field(i))
-		if d.Err = err; err == nil {
+		d.Err = err
+		if err == nil {
 			body.fill(&c)
 		}
 		b.Columns = append(b.Columns, c)

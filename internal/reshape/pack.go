@@ -53,7 +53,8 @@ func PackParts(m Machine, parts *batch.Parts) *batch.PackedParts {
 	copy(p.at, packing.Bodies)
 	p.bodies, p.stretches = m.Output(last(packing.Bodies)), make([]Stretch, 0, len(p.at))
 	m.Fence()
-	if p.each(columns, packing.Columns, p.copy); !g.ok() {
+	p.each(columns, packing.Columns, p.copy)
+	if !g.ok() {
 		return nil
 	}
 	p.bodies.Retain()
@@ -136,7 +137,8 @@ func Describe(b *batch.Batch) (header []byte, buffers []batch.Buffer, size int) 
 	describe = func(c *batch.Column) {
 		sizes := make([]int, 0, 4)
 		for _, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
-			if sizes = append(sizes, mem.Len(buffer)); mem.Len(buffer) > 0 {
+			sizes = append(sizes, mem.Len(buffer))
+			if mem.Len(buffer) > 0 {
 				buffers, size = append(buffers, buffer), size+mem.Padded(buffer.Len())
 			}
 		}

@@ -25,7 +25,8 @@ func (g gatherer) runEnds(out *gathered, like *batch.Column, s source) {
 	ends.Len, ends.parts = runs.len(), wire.Division{Layout: old.Layout, Rows: runs.bounds}
 	ends.Values = g.Output(ends.Len * ends.Width)
 	to := valuesOf(&ends.Column).Slice(0, ends.Len)
-	if g.store(to, lengths); g.apart {
+	g.store(to, lengths)
+	if g.apart {
 		g.store(to, g.inParts(to, runs.bounds, s.bounds))
 	}
 	out.adopt(ends, g.gather(&like.Children[1].Column, runs.within(childAt(1))))

@@ -42,7 +42,8 @@ func NewRows(o routing.Order, data []byte) (*Rows, error) {
 				return nil, fmt.Errorf("%w: row %d is cut short", routing.ErrInvalid, r.count)
 			}
 			var c scalar.Cell
-			if c, data = nextCell(data); c != nil && !t.CanStore(c) {
+			c, data = nextCell(data)
+			if c != nil && !t.CanStore(c) {
 				return nil, fmt.Errorf("%w: row %d holds no value of type %s", routing.ErrInvalid, r.count, t)
 			}
 		}
@@ -202,7 +203,8 @@ func Format(o routing.Order, row routing.Row) string {
 		key, value := &o.Keys[k], "null"
 		if c != nil {
 			shown := shortened(&routing.Key{Type: key.Type}, c, leastKept)
-			if value = key.Type.Format(shown); key.Type.Family == scalar.TextFamily {
+			value = key.Type.Format(shown)
+			if key.Type.Family == scalar.TextFamily {
 				value = strconv.Quote(value)
 			}
 			if len(shown) < len(c) {

@@ -185,7 +185,8 @@ func (d *Decoder) Metadata() arrow.Metadata {
 
 func (d *Decoder) field() arrow.Field {
 	// An extension type is a level here, and none in a column.
-	if d.depth++; d.depth > 2*(layout.MaxDepth+1) {
+	d.depth++
+	if d.depth > 2*(layout.MaxDepth+1) {
 		d.Fail("the types are nested too deep")
 	}
 	defer func() { d.depth-- }()
