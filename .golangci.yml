@@ -4,12 +4,18 @@ linters:
   default: standard
   enable:
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nolintlint
     - revive
     - unconvert
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^json\.(Unmarshal|UnmarshalRead|UnmarshalDecode|NewDecoder)$
+          msg: read JSON with internal/strictjson, which is strict and case-sensitive
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -17,6 +23,8 @@ linters:
     presets:
       - std-error-handling # Close, Flush and printing
     rules:
+      - path: _test\.go$|internal/(strictjson|testkit)/
+        linters: [forbidigo]
       - path: cpu/internal/asmgen/ # avo is meant to read like assembly
         text: dot-imports
 

@@ -93,7 +93,8 @@ func explainValue(e *json.SemanticError) error {
 	if e.JSONPointer != "" {
 		subject = fmt.Sprintf("%.80q", e.JSONPointer[1:])
 	}
-	switch e.Err { //nolint:errorlint // if it is wrapped, an UnmarshalJSON method has worded it
+	//nolint:errorlint // if it is wrapped, an UnmarshalJSON method has worded it
+	switch e.Err {
 	case json.ErrUnknownName:
 		return fmt.Errorf("unknown field %.80q", e.JSONPointer.LastToken())
 	case errNull:
