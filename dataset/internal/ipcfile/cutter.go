@@ -2,11 +2,10 @@ package ipcfile
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"io"
 	"math"
-	"sort"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -17,7 +16,6 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
-	"github.com/cleave-go/cleave/internal/mem"
 )
 
 var (
@@ -25,21 +23,19 @@ var (
 	errOutside     = errors.New("an array points outside its buffers")
 )
 
-// arrayBytes is about what an array takes beside its buffers.
-const arrayBytes = 1 << 10
-
 // A cutter reads some rows of stored arrays, which arrow-go can only read whole. It checks only the offsets that it
 // follows. After its first error it reads nothing more, and what it returns is of no use.
 type cutter struct {
 	budget stash.Budget
 	alone  bool // there is one row, which may take more than a record should
 	size   int64
+	bits   []byte                   // scratch
 	made   []interface{ Release() } // held until the record is made
 	err    error
 }
 
-// record returns rows from up to to of some columns, with the types, dictionaries and metadata of like.
-func (c *cutter) record(like arrow.RecordBatch, columns []*stored, from, to int64) arrow.RecordBatch {
+// record returns some rows of some columns, with the types, dictionaries and metadata of like.
+func (c *cutter) record(like arrow.RecordBatch, columns []*stored, rows span) arrow.RecordBatch {
 	defer func() {
 		for _, made := range c.made {
 			made.Release()
@@ -47,14 +43,14 @@ func (c *cutter) record(like arrow.RecordBatch, columns []*stored, from, to int6
 	}()
 	arrays := make([]arrow.Array, len(columns))
 	for i, column := range columns {
-		data := c.cut(like.Column(i).Data(), column, from, to)
+		data := c.cut(like.Column(i).Data(), column, []span{rows})
 		if c.err != nil {
 			return nil
 		}
 		arrays[i] = array.MakeFromData(data)
 		c.made = append(c.made, arrays[i])
 	}
-	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, to-from, metadataOf(like))
+	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, rows.Size, metadataOf(like))
 }
 
 // charge counts memory that the rows take, and fails if they now take too much.
@@ -88,6 +84,16 @@ func (c *cutter) require(sound bool) bool {
 	return c.err == nil
 }
 
+// count returns the elements in some spans, which must lie within so many.
+func (c *cutter) count(spans []span, limit int64) (n int64) {
+	for _, s := range spans {
+		if c.require(0 <= s.At && 0 <= s.Size && s.Size <= limit-s.At && s.Size <= layout.MaxOffset-n) {
+			n += s.Size
+		}
+	}
+	return n
+}
+
 func (c *cutter) readAt(into []byte, buffer *io.SectionReader, at int64) {
 	if c.require(at >= 0 && int64(len(into)) <= buffer.Size()-at) && len(into) > 0 {
 		_, err := buffer.ReadAt(into, at)
@@ -95,272 +101,125 @@ func (c *cutter) readAt(into []byte, buffer *io.SectionReader, at int64) {
 	}
 }
 
-// read returns elements from up to to of a buffer.
-func (c *cutter) read(buffer *io.SectionReader, from, to int64, width int) *memory.Buffer {
-	w := int64(width)
-	if !c.require(0 <= from && from <= to && (w == 0 || to <= buffer.Size()/w)) {
+// read returns some spans of a buffer whose elements have a width, end to end.
+func (c *cutter) read(buffer *io.SectionReader, spans []span, width int64) *memory.Buffer {
+	if width == 0 {
+		return c.buffer(0)
+	}
+	b := c.buffer(width * c.count(spans, buffer.Size()/width))
+	for k, done := 0, int64(0); k < len(spans) && c.err == nil; k++ {
+		c.readAt(b.Bytes()[done:][:spans[k].Size*width], buffer, spans[k].At*width)
+		done += spans[k].Size * width
+	}
+	return b
+}
+
+func (c *cutter) readBits(buffer *io.SectionReader, spans []span) *memory.Buffer {
+	b := c.buffer(bitutil.BytesForBits(c.count(spans, 8*buffer.Size())))
+	if c.err != nil {
 		return nil
 	}
-	b := c.buffer((to - from) * w)
-	if b != nil {
-		c.readAt(b.Bytes(), buffer, from*w)
+	clear(b.Bytes())
+	done := 0
+	for _, s := range spans {
+		size := int(bitutil.BytesForBits(s.At%8 + s.Size))
+		c.bits = slices.Grow(c.bits[:0], size)[:size]
+		c.readAt(c.bits, buffer, s.At/8)
+		bitutil.CopyBitmap(c.bits, int(s.At%8), int(s.Size), b.Bytes(), done)
+		done += int(s.Size)
 	}
 	return b
 }
 
-func (c *cutter) readBits(buffer *io.SectionReader, from, to int64) *memory.Buffer {
-	b := c.read(buffer, from/8, bitutil.BytesForBits(to), 1)
-	if shift := from % 8; b != nil && shift > 0 && from < to {
-		bits := b.Bytes()
-		for i, next := range bits[1:] {
-			bits[i] = bits[i]>>shift | next<<(8-shift)
-		}
-		bits[len(bits)-1] >>= shift
-	}
-	return b
-}
-
-// cut returns the values from up to to of an array, which has the type and any dictionary of like.
-func (c *cutter) cut(like arrow.ArrayData, s *stored, from, to int64) arrow.ArrayData {
-	t := arrowtype.Storage(like.DataType())
-	own, err := layout.Of(t)
+// cut returns some spans of an array, end to end. It has the type and any dictionary of like.
+func (c *cutter) cut(like arrow.ArrayData, s *stored, spans []span) arrow.ArrayData {
+	own, err := layout.Of(like.DataType())
 	c.err = cmp.Or(c.err, err)
-	if !c.require(0 <= from && from <= to && to <= s.Len) {
+	n := int(c.count(spans, s.Len))
+	if c.err != nil {
 		return nil
 	}
-	buffers := []*memory.Buffer{nil}
+	var validity *memory.Buffer
 	if s.Nulls != 0 && s.buffers[0] != nil {
-		buffers[0] = c.readBits(s.buffers[0], from, to)
+		validity = c.readBits(s.buffers[0], spans)
 	}
-	children := make([]arrow.ArrayData, len(s.children))
-	child := func(k int, from, to int64) { children[k] = c.cut(like.Children()[k], s.children[k], from, to) }
-	switch width := own.Width; own.Shape {
-	case layout.Empty:
-	case layout.Bits:
-		buffers = append(buffers, c.readBits(s.buffers[1], from, to))
-	case layout.Variable:
-		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
-		buffers = append(buffers, offsets, c.read(s.buffers[2], start, end, 1))
-	case layout.Viewed:
-		views := c.read(s.buffers[1], from, to, width)
-		buffers = append(buffers, views, c.longStrings(s, buffers[0], views))
-	case layout.List:
-		offsets, start, end := c.offsets(s.buffers[1], from, to, width)
-		buffers = append(buffers, offsets)
-		child(0, start, end)
-	case layout.ListView:
-		buffers = append(buffers, c.read(s.buffers[1], from, to, width), c.read(s.buffers[2], from, to, width))
-		if c.err == nil {
-			offsets, sizes := ints{buffers[1].Bytes(), width}, ints{buffers[2].Bytes(), width}
-			children[0] = c.items(like.Children()[0], s.children[0], offsets, sizes)
-		}
-	case layout.FixedList:
-		c.require(to <= math.MaxInt64/int64(width+1))
-		child(0, from*int64(width), to*int64(width))
-	case layout.SparseUnion:
-		buffers = append(buffers, c.read(s.buffers[1], from, to, 1))
-		fallthrough
-	case layout.Struct:
-		for k := range children {
-			child(k, from, to)
-		}
-	case layout.DenseUnion:
-		buffers = append(buffers, c.read(s.buffers[1], from, to, 1), c.read(s.buffers[2], from, to, 4))
-		for k := 0; k < len(children) && c.err == nil; k++ {
-			code := t.(arrow.UnionType).TypeCodes()[k]
-			start, end := rebaseMember(byte(code), buffers[1].Bytes(), mem.View[int32](buffers[2].Bytes()))
-			child(k, start, end)
-		}
-	case layout.Runs:
-		start, end := c.runs(s.children[0], from, to, width)
-		child(1, start, end)
-		child(0, start, end)
-		if c.err == nil {
-			ends := ints{children[0].Buffers()[1].Bytes(), width}
-			for i := range ends.len() {
-				ends.set(i, min(ends.at(i), to)-from)
-			}
-		}
-	default:
-		buffers = append(buffers, c.read(s.buffers[1], from, to, width))
-	}
-	data := c.data(like, int(to-from), buffers, children)
+	buffers, children := c.cutInside(like, own, s, spans, validity)
+	nulls := 0
 	switch {
 	case c.err != nil:
-	case s.entries != nil:
+		return nil
+	case own.Shape == layout.Empty:
+		nulls = n
+	case validity != nil:
+		nulls = n - bitutil.CountSetBits(validity.Bytes(), 0, n)
+	}
+	data := array.NewData(like.DataType(), n, append([]*memory.Buffer{validity}, buffers...), children, nulls, 0)
+	c.made = append(c.made, data)
+	if s.entries != nil {
 		c.thin(data, like.Dictionary(), s)
-	case own.Shape == layout.Indexed:
+	} else if own.Shape == layout.Indexed {
 		data.SetDictionary(like.Dictionary())
 	}
 	return data
 }
 
-// data returns an array of n values, with the type of like.
-func (c *cutter) data(like arrow.ArrayData, n int, buffers []*memory.Buffer, children []arrow.ArrayData) *array.Data {
-	nulls := 0
-	switch {
-	case c.err != nil:
-		return nil
-	case arrowtype.Storage(like.DataType()).ID() == arrow.NULL:
-		nulls = n
-	case buffers[0] != nil:
-		nulls = n - bitutil.CountSetBits(buffers[0].Bytes(), 0, n)
+// cutInside returns what a cut array has beside its validity bitmap and its dictionary.
+func (c *cutter) cutInside(
+	like arrow.ArrayData, own layout.Layout, s *stored, spans []span, validity *memory.Buffer,
+) (buffers []*memory.Buffer, children []arrow.ArrayData) {
+	width := int64(own.Width)
+	read := func(buffer int, spans []span, width int64) *memory.Buffer {
+		buffers = append(buffers, c.read(s.buffers[buffer], spans, width))
+		return buffers[len(buffers)-1]
 	}
-	data := array.NewData(like.DataType(), n, buffers, children, nulls, 0)
-	c.made = append(c.made, data)
-	return data
-}
-
-// join returns the values of one or more arrays as one.
-func (c *cutter) join(arrays []arrow.ArrayData) (joined arrow.ArrayData) {
-	if c.err != nil || len(arrays) == 1 {
-		return arrays[0]
+	child := func(k int, spans []span) {
+		children = append(children, c.cut(like.Children()[k], s.children[k], spans))
 	}
-	joined, c.err = concatenate(arrays...)
-	if c.err == nil {
-		c.made = append(c.made, joined)
-	}
-	return joined
-}
-
-// ints are signed integers of up to 8 bytes.
-type ints struct {
-	bytes []byte
-	width int
-}
-
-func (v ints) len() int { return len(v.bytes) / v.width }
-
-func (v ints) at(i int) int64 {
-	var word [8]byte
-	copy(word[8-v.width:], v.bytes[i*v.width:])
-	return int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*v.width)
-}
-
-func (v ints) set(i int, value int64) {
-	copy(v.bytes[i*v.width:][:v.width], binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(value)))
-}
-
-// offsets returns the offsets of some values, rebased to 0, and the first and last as they are stored.
-func (c *cutter) offsets(buffer *io.SectionReader, from, to int64, width int) (_ *memory.Buffer, start, end int64) {
-	if from == to { // an empty array may have none
-		buffer, from, to = sectionOf(make([]byte, width)), 0, 0
-	}
-	b := c.read(buffer, from, to+1, width)
-	switch {
-	case c.err != nil:
-	case width == 4:
-		start, end = rebase(mem.View[int32](b.Bytes()))
+	switch own.Shape {
+	case layout.Empty:
+	case layout.Bits:
+		buffers = append(buffers, c.readBits(s.buffers[1], spans))
+	case layout.Variable:
+		offsets, strings := c.offsets(s.buffers[1], spans, width)
+		buffers = append(buffers, offsets)
+		read(2, strings, 1)
+	case layout.Viewed:
+		strings := c.longStrings(s.buffers[2:], validity, read(1, spans, width))
+		buffers = append(buffers, strings)
+	case layout.List:
+		offsets, items := c.offsets(s.buffers[1], spans, width)
+		buffers = append(buffers, offsets)
+		child(0, items)
+	case layout.ListView:
+		child(0, c.items(read(1, spans, width), read(2, spans, width), own.Width, s.children[0].Len))
+	case layout.FixedList:
+		items := make([]span, len(spans))
+		for k, lists := range spans {
+			c.require(lists.At+lists.Size <= math.MaxInt64/(width+1))
+			items[k] = span{lists.At * width, lists.Size * width}
+		}
+		child(0, items)
+	case layout.SparseUnion:
+		read(1, spans, 1)
+		fallthrough
+	case layout.Struct:
+		for k := range s.children {
+			child(k, spans)
+		}
+	case layout.DenseUnion:
+		codes, offsets := read(1, spans, 1), read(2, spans, 4)
+		for k, code := range arrowtype.Storage(like.DataType()).(arrow.UnionType).TypeCodes() {
+			child(k, c.members(byte(code), codes, offsets))
+		}
+	case layout.Runs:
+		runs := c.runs(s.children[0], spans, own.Width)
+		child(0, runs)
+		child(1, runs)
+		if c.err == nil {
+			rebaseEnds(ints{children[0].Buffers()[1].Bytes(), own.Width}, spans, runs)
+		}
 	default:
-		start, end = rebase(mem.View[int64](b.Bytes()))
+		read(1, spans, width)
 	}
-	return b, start, end
-}
-
-func rebase[T int32 | int64](offsets []T) (start, end int64) {
-	first, last := offsets[0], offsets[len(offsets)-1]
-	for i := range offsets {
-		offsets[i] -= first
-	}
-	return int64(first), int64(last)
-}
-
-// items returns the items of some list views, and points their offsets at them. Views that were sorted or sampled can lie
-// all over their items, so only those that lie close are read together.
-func (c *cutter) items(like arrow.ArrayData, s *stored, offsets, sizes ints) arrow.ArrayData {
-	const widestGap = 64
-	var spans []arrow.ArrayData
-	var before, start, end int64 // the items in those, and the bounds of the next span
-	endSpan := func() {
-		spans, before = append(spans, c.cut(like, s, start, end)), before+end-start
-		c.charge(arrayBytes)
-	}
-	for i := 0; i < offsets.len() && c.err == nil; i++ {
-		at, size := offsets.at(i), sizes.at(i)
-		if size == 0 {
-			offsets.set(i, 0)
-			continue
-		}
-		c.require(at >= 0 && size > 0 && size <= s.Len-at)
-		if start == end {
-			start, end = at, at
-		} else if at < start || at-end > widestGap {
-			endSpan()
-			start, end = at, at
-		}
-		end = max(end, at+size)
-		offsets.set(i, before+at-start)
-	}
-	endSpan()
-	return c.join(spans)
-}
-
-// rebaseMember returns the values that a dense union uses of one member, and counts its offsets from the first of those.
-func rebaseMember(code byte, codes []byte, offsets []int32) (start, end int64) {
-	start = math.MaxInt64
-	for i, offset := range offsets {
-		if codes[i] == code {
-			start, end = min(start, int64(offset)), max(end, int64(offset)+1)
-		}
-	}
-	start = min(start, end)
-	for i := range offsets {
-		if codes[i] == code {
-			offsets[i] -= int32(start)
-		}
-	}
-	return start, end
-}
-
-// runs returns the range of runs that hold the values from up to to.
-func (c *cutter) runs(ends *stored, from, to int64, width int) (start, end int64) {
-	if from == to {
-		return 0, 0
-	}
-	one := ints{make([]byte, width), width}
-	holding := func(position int64) int64 {
-		return int64(sort.Search(int(ends.Len), func(run int) bool {
-			c.readAt(one.bytes, ends.buffers[1], int64(run)*int64(width))
-			return one.at(0) > position
-		}))
-	}
-	return holding(from), holding(to-1) + 1
-}
-
-// longStrings returns one buffer with the long strings of some views, and points the views at it. Neighbouring strings
-// are read at once.
-func (c *cutter) longStrings(s *stored, validity, b *memory.Buffer) *memory.Buffer {
-	const widestGap = 256
-	type stretch struct{ buffer, start, end, to int64 }
-	if c.err != nil {
-		return nil
-	}
-	views, data := mem.View[arrow.ViewHeader](b.Bytes()), s.buffers[2:]
-	stretches, last := []stretch(nil), stretch{buffer: -1}
-	for i := range views {
-		view := &views[i]
-		if validity != nil && !bitutil.BitIsSet(validity.Bytes(), i) {
-			*view = arrow.ViewHeader{}
-		}
-		if view.IsInline() {
-			continue
-		}
-		buffer, start := int64(view.BufferIndex()), int64(view.BufferOffset())
-		end := start + int64(view.Len())
-		if !c.require(0 <= buffer && buffer < int64(len(data)) && start >= 0 && end <= data[buffer].Size()) {
-			return nil
-		}
-		if buffer != last.buffer || start < last.start || start > last.end+widestGap {
-			stretches, last = append(stretches, last), stretch{buffer, start, start, last.to + last.end - last.start}
-		}
-		last.end = max(last.end, end)
-		view.SetIndexOffset(0, int32(last.to+start-last.start))
-	}
-	strings := c.buffer(last.to + last.end - last.start)
-	if c.require(strings == nil || strings.Len() <= math.MaxInt32) {
-		for _, s := range append(stretches, last)[1:] {
-			c.readAt(strings.Bytes()[s.to:][:s.end-s.start], data[s.buffer], s.start)
-		}
-	}
-	return strings
+	return buffers, children
 }

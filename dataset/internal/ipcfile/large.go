@@ -47,7 +47,7 @@ func (b *largeBatch) expect(rows, size int64) {
 func (b *largeBatch) next(like arrow.RecordBatch) (arrow.RecordBatch, error) {
 	for rows := min(b.step, b.rows-b.done); ; rows = (rows + 3) / 4 {
 		c := cutter{budget: b.budget, alone: rows == 1}
-		record := c.record(like, b.columns, b.done, b.done+rows)
+		record := c.record(like, b.columns, span{b.done, rows})
 		if !errors.Is(c.err, errTooManyRows) {
 			b.done += rows
 			b.expect(rows, c.size)

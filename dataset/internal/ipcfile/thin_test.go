@@ -201,7 +201,10 @@ func TestAnIndexBeyondALargeDictionaryIsDamage(t *testing.T) {
 
 func TestShuffledListViewsAreCutWithoutTheItemsBetweenThem(t *testing.T) {
 	const rows = 1000
-	for _, item := range []arrow.DataType{arrow.BinaryTypes.String, arrow.ListViewOf(arrow.PrimitiveTypes.Int64)} {
+	for _, item := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
+		if unwritable.MatchString(item.String()) {
+			continue
+		}
 		var offsets, sizes []int32
 		for i, at := range rand.New(rand.NewPCG(1, 2)).Perm(rows) {
 			offsets, sizes = append(offsets, int32(20*at)), append(sizes, int32(i%4))
@@ -209,7 +212,8 @@ func TestShuffledListViewsAreCutWithoutTheItemsBetweenThem(t *testing.T) {
 		buffers := []*memory.Buffer{
 			nil, memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(arrow.GetBytes(sizes)),
 		}
-		items := []arrow.ArrayData{arrowgen.New(1).Record(20*rows, item).Column(0).Data()}
+		drawn := must(batch.FromRecord(arrowgen.New(1).Record(20*rows, item)))
+		items := []arrow.ArrayData{must(must(cleave.Default().Compact(t.Context(), drawn)).Record()).Column(0).Data()}
 		want := recordOfOne(array.MakeFromData(array.NewData(arrow.ListViewOf(item), rows, buffers, items, 0, 0)))
 		var got []byte
 		read, allocator := 0, memory.NewCheckedAllocator(memory.DefaultAllocator)
