@@ -56,8 +56,8 @@ func (r readerAt) ReadAt(b []byte, at int64) (n int, err error) {
 	return r.ReaderAt.ReadAt(b, at)
 }
 
-// Catch, when deferred, makes an error of a panic that is not the data's fault. An error stays itself, unless it would
-// pass for the end of the data.
+// Catch makes an error of a panic that is not the data's fault; defer it. An error stays itself, unless it would pass
+// for the end of the data.
 func Catch(err *error) {
 	cause := recover()
 	if failure, ok := cause.(error); ok && isFailure(failure) {

@@ -207,6 +207,7 @@ func (r *Reader) readBatch(h header) (*memory.Buffer, error) {
 	return body, err
 }
 
+// readDictionary leaves new entries on disk if they do not fit.
 func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
 	id, isDelta := h.dictionary()
 	all, d := &r.dictionaries, r.dictionaries.of(id)
@@ -230,8 +231,8 @@ func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
 		d.held += size
 		d.heldEntries += h.rows()
 		return body, nil
-	case d.whole:
-		return body, r.budget.Check("a dictionary", max(d.held+onDisk.size(), int64(r.budget.Total)+1), 1)
+	case d.whole: // it has passed the total, even if its buffers alone have not
+		return nil, r.budget.Check("a dictionary", max(d.held+onDisk.size(), int64(r.budget.Total)+1), 1)
 	case d.onDisk == nil:
 		all.onDisk++
 	}

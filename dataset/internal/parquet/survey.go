@@ -24,7 +24,9 @@ type misfits struct {
 
 // NeedsSurvey reports whether [Survey.Add] may change the type of a field.
 func NeedsSurvey(field arrow.Field) bool {
-	return arrowtype.Contains(field, func(f arrow.Field) bool { return IsInt96(f) || arrowtype.Values(f.Type).ID() == arrow.MAP })
+	return arrowtype.Contains(field, func(f arrow.Field) bool {
+		return IsInt96(f) || arrowtype.Values(f.Type).ID() == arrow.MAP
+	})
 }
 
 // Add reads the INT96 columns of a file and the keys of its maps that may be null, if it has any.
