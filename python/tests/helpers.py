@@ -1,9 +1,13 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 import cleave
+
+ROOT = Path(__file__).parents[2]
 
 
 def events(rows, seed=0):
@@ -21,6 +25,15 @@ def events(rows, seed=0):
 def composed(*terms):
     documents = [json.loads(term.to_json()) for term in terms]
     return cleave.Scheme.from_json(json.dumps({"version": 1, "kind": "composed", "terms": documents}))
+
+
+def snippets(page, language):
+    """Returns the code of a page under docs/, by the heading that it stands under."""
+    found = {}
+    for section in re.split(r"^#+ (?=[A-Za-z])", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE):
+        if blocks := re.findall(rf"^```{language}\n(.*?)^```", section, re.MULTILINE | re.DOTALL):
+            found[section.partition("\n")[0]] = "".join(blocks)
+    return found
 
 
 def ids_of(data, scheme, **options):

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from device import DeviceTable, counter, needs_a_device
-from helpers import events, ids_of
+from helpers import events, ids_of, snippets
 
 import cleave
 
@@ -114,6 +114,15 @@ def test_a_frame_stays_on_the_device():
     assert parts.on_device
     assert counter("download_bytes") - before < len(table)
     assert pa.table(parts[1]).equals(table.filter(ids_of(table, scheme) == 1))
+
+
+def test_the_example_of_the_docs():
+    table = events(2000).rename_columns({"user": "user_id"})
+    pylibcudf = types.SimpleNamespace(Table=types.SimpleNamespace(from_arrow=lambda part: part))
+    names = {"cleave": cleave, "pylibcudf": pylibcudf, "cudf_frame": frame_of(table)}
+    exec(snippets("python.md", "python")["On a GPU"], names)
+    assert names["table"].on_device
+    assert pa.table(names["table"]).equals(table.filter(ids_of(table, cleave.Hash("user_id", 64, like="cudf")) == 7))
 
 
 def test_a_frame_keeps_its_field_names_and_time_zones():

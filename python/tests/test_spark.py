@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+from helpers import snippets
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
@@ -104,12 +105,6 @@ def test_spark_agrees(tmp_path, monkeypatch):
         keys = ["text", *NESTED]
         assert placed(frame.repartition(PARTITIONS, *keys)) == ids_of(keys)
 
-        # The recipe of docs/python.md.
-        scheme = cleave.Hash(keys, PARTITIONS, like="spark")
-
-        def with_ids(batches):
-            for batch in batches:
-                yield batch.append_column("part", pa.array(cleave.route(batch, scheme)).cast(pa.int32()))
-
-        routed = frame.mapInArrow(with_ids, frame.withColumn("part", sql.lit(0)).schema)
-        assert placed(routed.repartitionById(PARTITIONS, "part").drop("part")) == ids_of(keys)
+        names = {"cleave": cleave, "frame": frame, "scheme": cleave.Hash(keys, PARTITIONS, like="spark")}
+        exec(snippets("python.md", "python")["Spark"], names)
+        assert placed(names["placed"]) == ids_of(keys)

@@ -1,4 +1,4 @@
-// Splits a batch by range, with boundaries from the merged samples of two workers, and prints the partitions.
+// Splits a batch by hash. Then splits one by range, with boundaries from the merged samples of two workers.
 //
 //   make libcleave
 //   cc -I build/lib cmd/libcleave/example/example.c -L build/lib -lcleave -Wl,-rpath,build/lib && ./a.out
@@ -17,6 +17,29 @@ static void check(cleave_code code) {
   exit(EXIT_FAILURE);
 }
 
+static void deliver(int64_t label, const struct ArrowArray* part) {
+  printf("bucket %" PRId64 " has %" PRId64 " rows\n", label, part->length);
+}
+
+static void split_by_hash(const struct ArrowSchema* schema, struct ArrowArray* rows) {
+  const char* scheme = "{\"version\": 1, \"kind\": \"hash\", \"keys\": [\"user_id\"], \"partitions\": 2}";
+  cleave_partitioner partitioner;
+  check(cleave_open(scheme, NULL, &partitioner, &error));
+
+  cleave_result parts;
+  check(cleave_partition(&partitioner, &(cleave_input){.schema = schema, .array = rows}, &parts, &error));
+  for (int64_t i = 0; i < parts.partitions; i++) {
+    int64_t label;
+    struct ArrowArray part;  // a slice, not a copy
+    check(cleave_label(&parts, i, &label, &error));
+    check(cleave_export_array(&parts, i, &part, &error));
+    deliver(label, &part);
+    part.release(&part);
+  }
+  cleave_result_release(&parts);
+  cleave_close(&partitioner);
+}
+
 static cleave_bytes range_scheme(void) {
   const cleave_sort_key key = {.column = "user_id"};
   cleave_bytes samples[2], merged, scheme;
@@ -33,7 +56,7 @@ static cleave_bytes range_scheme(void) {
   return scheme;
 }
 
-int main(void) {
+static void split_by_range(void) {
   cleave_bytes scheme = range_scheme();
   cleave_partitioner partitioner;
   check(cleave_open(scheme.data, NULL, &partitioner, &error));
@@ -58,4 +81,10 @@ int main(void) {
     part.release(&part);
   }
   cleave_result_release(&parts);
+}
+
+int main(void) {
+  struct ArrowArray rows = make_users(0, 10);
+  split_by_hash(&users_schema, &rows);
+  split_by_range();
 }
