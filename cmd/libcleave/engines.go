@@ -62,7 +62,7 @@ func trim() (err error) {
 // watches its resident size. Each engine trims its own device.
 const idleAfter = 3 * time.Second
 
-// idle fires once there has been no call for [idleAfter].
+// idle fires once no call has ended for [idleAfter].
 var idle *time.Timer
 
 func init() {

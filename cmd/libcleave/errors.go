@@ -54,7 +54,6 @@ func codeOf(err error) C.cleave_code {
 
 // call runs the body of a function of the library, and turns its error or its panic into a code and a message.
 func call(report *C.cleave_error, body func() error) C.cleave_code {
-	idle.Reset(idleAfter)
 	defer idle.Reset(idleAfter)
 	err := recovered(body)
 	if err == nil {

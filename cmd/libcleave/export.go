@@ -21,15 +21,15 @@ func giveResult(r *chunked.Result, out *C.cleave_result) error {
 		cleaveRelease(handle)
 		return err
 	}
-	result := C.cleave_result{
+	result := &C.cleave_result{
 		rows: C.int64_t(r.Rows), partitions: C.int64_t(r.Partitions), on_device: C.bool(r.OnDevice()),
 		private_data: C.uintptr_t(uintptr(unsafe.Pointer(contents))),
 	}
-	if err := addRows(r, contents, &result); err != nil {
-		C.cleave_result_release(&result)
+	if err := addRows(r, contents, result); err != nil {
+		C.cleave_result_release(result)
 		return err
 	}
-	fill(out, result)
+	fill(out, *result)
 	return nil
 }
 

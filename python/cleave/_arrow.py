@@ -105,7 +105,8 @@ class Exported:
         return self._export(_SCHEMA), self._export(_ARRAY)
 
     def __arrow_c_device_array__(self, requested_schema: object = None, **options: object) -> tuple[object, object]:
-        if unknown := [name for name, value in options.items() if value is not None]:
+        unknown = options and [name for name, value in options.items() if value is not None]
+        if unknown:
             raise NotImplementedError(f"unsupported options: {unknown}")
         return self._export(_SCHEMA), self._export(_DEVICE_ARRAY)
 

@@ -36,9 +36,10 @@ class _Whole(Exported):
 
     def _index(self, partition: int) -> int:
         count: int = self._result.fields.partitions
-        if not -count <= operator.index(partition) < count:
+        partition = operator.index(partition)
+        if not -count <= partition < count:
             raise IndexError(f"there is no partition {partition} among {count}")
-        return operator.index(partition) % count
+        return partition % count
 
 
 class Ids(_Whole):
