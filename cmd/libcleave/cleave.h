@@ -95,8 +95,7 @@ cleave_code cleave_partition(const cleave_partitioner* partitioner, const cleave
                              cleave_error* error);
 void cleave_result_release(cleave_result* result);
 
-// Gives a partition's label, which means the same in every result of the scheme: a Picodata bucket, say, or a time
-// slot.
+// Gives a partition's label, such as a time slot or a database's bucket. It means the same in every result.
 #define CLEAVE_NULL_LABEL INT64_MIN
 cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error);
 

@@ -153,9 +153,9 @@ func (r *Result) InPlace(ctx context.Context, partition int) (*batch.Batch, erro
 		}
 		r.packed = packed
 	}
-	piece := r.packed.Packed(partition)
-	defer piece.Release()
-	return reshape.Open(piece)
+	packed := r.packed.Packed(partition)
+	defer packed.Release()
+	return reshape.Open(packed)
 }
 
 // join returns a partition, or [All], as one batch. It copies only if the rows are in several segments.
