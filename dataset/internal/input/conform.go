@@ -112,31 +112,30 @@ func (c *conformer) conform(arrays []arrow.Array, rows int, visit func(arrow.Rec
 	if c.step == 0 {
 		c.step = 1 + c.in.Options.BatchBytes/8
 	}
-	var try func(rebatch.Span) error
-	try = func(span rebatch.Span) error {
-		n, room := span.Len(), c.in.Options.BatchBytes
+	for first := 0; first < rows; {
+		n, room := min(rows-first, c.step), c.in.Options.BatchBytes
 		if n == 1 {
 			room = math.MaxInt
 		}
 		c.caster.Room = room
-		record, err := c.record(arrays, span.From, n)
-		if err != nil {
-			c.step = (n + 1) / 2
-			return rebatch.InHalves(span, err, try)
+		record, err := c.record(arrays, first, n)
+		if rebatch.TooLarge(err) && n > 1 {
+			c.step = (n + 1) / 2 // for the rows that follow too, which are probably as large
+			continue
 		}
-		defer record.Release()
+		if err != nil {
+			return err
+		}
 		if used := room - c.caster.Room; n == c.step && used < c.in.Options.BatchBytes/2 {
 			c.step *= 2
 		}
+		first += n
 		c.row += int64(n)
-		return visit(record)
-	}
-	for first := 0; first < rows; {
-		span := rebatch.Span{From: first, To: min(first+c.step, rows)}
-		if err := try(span); err != nil {
+		err = visit(record)
+		record.Release()
+		if err != nil {
 			return err
 		}
-		first = span.To
 	}
 	return nil
 }
