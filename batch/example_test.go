@@ -3,7 +3,6 @@ package batch_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,12 +18,12 @@ func threeRows() *batch.Batch {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil)
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"id":1},{"id":2},{"id":3}]`))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer record.Release()
 	b, err := batch.FromRecord(record)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return b
 }
@@ -35,14 +34,14 @@ func ExamplePacked() {
 
 	packed, err := engine.Pack(ctx, b)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer packed.Release()
 	header, body := packed.Header, batch.Bytes(packed.Body) // send these
 
 	received, err := engine.Unpack(ctx, &batch.Packed{Header: header, Body: memory.NewBufferBytes(body)})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer received.Release()
 	fmt.Println(received.Rows, "rows")
@@ -54,7 +53,7 @@ func ExamplePackedParts() {
 	defer b.Release()
 	p, err := cleave.New(scheme.RoundRobin{Partitions: 2}, b.Schema)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer p.Close()
 	send := func(label scheme.Label, piece *batch.Packed) {
@@ -63,7 +62,7 @@ func ExamplePackedParts() {
 
 	parts, err := p.PartitionPacked(ctx, b)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer parts.Release()
 	for i := range parts.Len() {

@@ -15,7 +15,7 @@ type IDs struct {
 	Device     Device // nil on the host
 	// Plan is the one that placed the rows, or nil if the caller chose their ids.
 	Plan *scheme.Plan
-	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
+	// Slots has the label of each partition if the plan is sparse, and is otherwise nil. It is on the host.
 	Slots []int64
 }
 

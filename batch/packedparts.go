@@ -14,7 +14,7 @@ type PackedParts struct {
 	Device Device // nil on the host
 	// Plan is the one that placed the rows, or nil if the caller chose their ids.
 	Plan *scheme.Plan
-	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
+	// Slots is as [IDs.Slots]. Label reads it.
 	Slots []int64
 	// Index is set by the engine, and read by the methods.
 	Index *wire.Index

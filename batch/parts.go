@@ -18,7 +18,7 @@ type Parts struct {
 	Offsets []int32
 	// Plan is the one that placed the rows, or nil if the caller chose their ids.
 	Plan *scheme.Plan
-	// Slots is set if that is sparse: it has the label of each partition, and is always on the host.
+	// Slots is as [IDs.Slots]. Label reads it.
 	Slots []int64
 }
 

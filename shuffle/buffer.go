@@ -18,7 +18,8 @@ import (
 )
 
 // A buffer holds moved rows until their partition has a piece's worth. It leaves them in their moved batches, so
-// that as a rule they are copied only once more, into their piece.
+// that as a rule they are copied only once more, into their piece. One waiting row keeps its whole batch alive, so what
+// counts against the budget is those batches' buffers.
 type buffer struct {
 	ctx            context.Context
 	engine         *cleave.Engine

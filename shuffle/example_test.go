@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -22,13 +21,13 @@ func ExampleStage_Run() {
 	records := inBatches(recordOf(ints(1000, ascending)), 10)
 	reader, err := array.NewRecordReader(records[0].Schema(), records)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer reader.Release()
 
 	stage, err := shuffle.New(scheme.Hash{Keys: []string{"key"}, Partitions: 3}, reader.Schema(), shuffle.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer stage.Close()
 
@@ -38,7 +37,7 @@ func ExampleStage_Run() {
 	}
 	stats, err := stage.Run(ctx, shuffle.FromReader(reader), sink)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(stats.Bytes, "bytes, skew", stats.Skew)
 	// Output:
@@ -54,7 +53,7 @@ func ExampleWriter() {
 	records := inBatches(recordOf(ints(1000, ascending)), 10)
 	stage, err := shuffle.New(scheme.RoundRobin{Partitions: 2}, records[0].Schema(), shuffle.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer stage.Close()
 	connections := map[scheme.Label]*bytes.Buffer{0: {}, 1: {}}
@@ -66,21 +65,21 @@ func ExampleWriter() {
 	defer w.Abort() // which does nothing after Close
 	for _, record := range records {
 		if err := w.Write(record); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	if err := w.Close(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	packed, err := batch.ReadPacked(bufio.NewReader(connections[1]), memory.DefaultAllocator, 1<<20)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer packed.Release()
 	received, err := cleave.Default().Unpack(ctx, packed)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer received.Release()
 	fmt.Println(received.Rows, "rows")
@@ -93,10 +92,10 @@ func ExampleSampler() {
 	options := shuffle.SamplerOptions{Keys: []scheme.SortKey{{Column: "key"}}, Partitions: 4, Seed: 1}
 	sampler, err := shuffle.NewSampler(record.Schema(), options)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := sampler.Add(record); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ranges, heavy := sampler.Range()
 	fmt.Println(ranges.Boundaries.Len(), "boundaries;", heavy[0])
@@ -110,16 +109,16 @@ func ExampleSampler_Merge() {
 
 	remote := must(shuffle.NewSampler(theirs.Schema(), options))
 	if err := remote.Add(theirs); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	message := must(remote.MarshalBinary())
 
 	local := must(shuffle.NewSampler(mine.Schema(), options))
 	if err := local.Add(mine); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := local.Merge(must(shuffle.ParseSampler(message, mine.Schema()))); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ranges, heavy := local.Range()
 	fmt.Println(ranges.Boundaries.Len(), "boundaries;", heavy[0])

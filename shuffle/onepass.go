@@ -47,8 +47,10 @@ func (p *onePass) add(b *batch.Batch, first int64) error {
 	if err := backend.Err(p.partitioner); err != nil {
 		return err
 	}
-	if err := p.addInSlices(b, first); err != nil {
-		return err
+	for from, most := 0, p.stream.MostRows(); from < b.Rows; from += most {
+		if err := p.addRows(b, from, min(from+most, b.Rows), first+int64(from)); err != nil {
+			return err
+		}
 	}
 	p.dictionaries.next(b, eachShared)
 	if p.dictionaries.bytes-p.dictionaries.kept() > p.mostKept {
@@ -57,28 +59,14 @@ func (p *onePass) add(b *batch.Batch, first int64) error {
 	return nil
 }
 
-func (p *onePass) addInSlices(b *batch.Batch, first int64) error {
-	most := p.stream.MostRows()
-	if b.Rows <= most {
-		return p.addRows(b, first)
+// addRows takes rows from up to to of b, which start at row first of the stream.
+func (p *onePass) addRows(b *batch.Batch, from, to int, first int64) error {
+	if to-from < b.Rows {
+		b = b.Slice(from, to)
+		defer b.Release()
 	}
-	for from := 0; from < b.Rows; from += most {
-		if err := p.addSlice(b, from, min(from+most, b.Rows), first); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *onePass) addSlice(b *batch.Batch, from, to int, first int64) error {
-	rows := b.Slice(from, to)
-	defer rows.Release()
-	return p.addRows(rows, first+int64(from))
-}
-
-func (p *onePass) addRows(b *batch.Batch, first int64) error {
 	err := p.stream.Add(b, uint64(first))
-	if err == nil || p.sinkFailed { // a sink's error is not about these rows
+	if p.sinkFailed { // a sink's error is not about these rows
 		return err
 	}
 	return rebatch.Locate(err, b.Schema, first, b.Rows)

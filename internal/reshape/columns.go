@@ -38,10 +38,20 @@ func Mapped(c batch.Column, replace func(batch.Buffer) batch.Buffer) batch.Colum
 	return c
 }
 
-// Retained returns a copy of a column that holds references of its own.
+// Retained returns a copy of a column that holds references of its own. Like [Size], it has a walk of its own, since
+// EachBuffer would move the column to the heap.
 func Retained(c batch.Column) batch.Column {
-	detach(&c)
-	c.EachBuffer(func(buffer *batch.Buffer) { (*buffer).Retain() })
+	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
+	for _, own := range [...][]batch.Buffer{{c.Validity, c.Offsets, c.Values}, c.Data} {
+		for _, buffer := range own {
+			if buffer != nil {
+				buffer.Retain()
+			}
+		}
+	}
+	for k := range c.Children {
+		c.Children[k].Column = Retained(c.Children[k].Column)
+	}
 	return c
 }
 
@@ -51,7 +61,18 @@ func Release(c *batch.Column) { c.EachBuffer(mem.Drop) }
 // Size returns the bytes in all the buffers of some columns, whether or not their rows use them.
 func Size(columns ...batch.Column) (size int) {
 	for i := range columns {
-		columns[i].EachBuffer(func(buffer *batch.Buffer) { size += (*buffer).Len() })
+		size += sizeOf(&columns[i])
+	}
+	return size
+}
+
+func sizeOf(c *batch.Column) int {
+	size := mem.Len(c.Validity) + mem.Len(c.Offsets) + mem.Len(c.Values)
+	for _, data := range c.Data {
+		size += mem.Len(data)
+	}
+	for k := range c.Children {
+		size += sizeOf(&c.Children[k].Column)
 	}
 	return size
 }

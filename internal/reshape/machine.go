@@ -167,9 +167,6 @@ type Selection struct {
 	Len          int
 }
 
-// Span selects n elements, from element from.
-func Span(from, n int) Selection { return Selection{Constant(from, 1), Constant(n, 1), n} }
-
 // Each selects single elements.
 func Each(positions Ints) Selection {
 	return Selection{positions, Counting(1, positions.Len), positions.Len}

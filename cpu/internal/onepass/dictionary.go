@@ -18,7 +18,8 @@ import (
 
 // A dictionary numbers the entries of one dictionary column, from 1, so that rows of any batches can share a piece.
 // Number 0 is a null row. While the batches have one dictionary, an entry's number is its index plus 1. Once they
-// differ, the first stays as the base, and entries that it lacks are copied and get the numbers after its own.
+// differ, the first stays as the base, and entries that it lacks are copied and get the numbers after its own. Unlike
+// [reshape.Concat], it merges as the rows come, and so looks each entry up only once.
 //
 // If the dictionary is ordered, last is the longest so far, and every piece shares all of it. Base is then the latest
 // shorter one, which is kept so that it is checked only once.

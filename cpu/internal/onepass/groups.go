@@ -17,7 +17,7 @@ import (
 
 // groups is for more partitions than can each have an open piece. A group is 2^shift neighbouring partitions,
 // its members. Its rows gather in one open piece, with a last column of tags that says their members, and are
-// partitioned again when that closes.
+// partitioned again, in the cache, when that closes. All its rows are then sent.
 type groups struct {
 	*filler
 	members *format // of the pieces that are sent

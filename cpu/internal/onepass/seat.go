@@ -29,7 +29,8 @@ type seat struct {
 // cost returns the bytes that a seat's block counts for in the budget.
 func (s *seat) cost() int { return mem.SizeClass(s.memory.Len()) }
 
-// makeRoom sees that a partition has room for the next row, by growing its piece or by opening another.
+// makeRoom sees that a partition has room for the next row, by growing its piece or by opening another. So a piece with
+// many mostly empty string columns may close early, when one of those runs out of room.
 func (f *filler) makeRoom(partition int) error {
 	s := f.seatOf[partition]
 	if s == nil {

@@ -27,7 +27,7 @@ type Config struct {
 	Hold func(bytes int)
 }
 
-// Takes reports whether a stream can have columns like these: flat ones, dictionaries of flat values, and structs of those.
+// Takes reports whether a stream can have these columns: flat ones, dictionaries of flat values, and structs of those.
 func Takes(columns ...batch.Column) bool {
 	return !slices.ContainsFunc(columns, func(c batch.Column) bool {
 		switch c.Shape {
