@@ -3,6 +3,7 @@ version: "2"
 linters:
   default: standard
   enable:
+    - depguard
     - errorlint
     - forbidigo
     - gocritic
@@ -11,6 +12,13 @@ linters:
     - revive
     - unconvert
   settings:
+    depguard:
+      rules:
+        shipped:
+          files: ["!$test", "!**/internal/testkit/**"]
+          deny:
+            - pkg: github.com/cleave-go/cleave/internal/testkit
+              desc: test equipment does not ship
     forbidigo:
       analyze-types: true
       forbid:

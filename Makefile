@@ -6,7 +6,7 @@ PACKAGES ?= ./...
 # Under a sanitizer or an emulator, on a slow machine, a package can take longer than Go allows by default.
 slowed := -short -timeout 30m
 
-.PHONY: build test test-purego test-race test-asan check lint format check-generated check-nocgo clean
+.PHONY: build test test-purego test-race test-asan check lint format check-generated check-nocgo api clean
 
 build:
 	go build -o build/bin/ ./cmd/cleave ./cmd/partbench
@@ -59,6 +59,9 @@ check-generated:
 check-nocgo:
 	CGO_ENABLED=0 go vet ./...
 	CGO_ENABLED=0 go test -short $(TESTFLAGS) . ./cuda
+
+api:
+	go test -count=1 ./internal/testkit/api -update
 
 clean:
 	rm -rf build dist

@@ -50,13 +50,13 @@ func ExampleOpen_pool() {
 	defer pool.Close()
 	engine, err := cleave.Open(cleave.Options{Allocator: pool})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer engine.Close()
 
 	parts, err := engine.Move(context.Background(), events(), batch.NewIDs([]uint32{1, 0, 1}, 2))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer parts.Release()
 	fmt.Println(parts.Offsets)
