@@ -113,6 +113,9 @@ func TestTermsThatReadOneColumnDifferentlyAreRefused(t *testing.T) {
 		Boundaries: must(scheme.BoundariesOf([]arrow.DataType{arrow.FixedWidthTypes.Date32}, []any{arrow.Date32(0)})),
 	}
 	const collated = `{"fields":[{"name":"k","type":"string","metadata":{"__COLLATIONS" : {"k":"spark.UTF8_LCASE"}}}]}`
+	noted := func(members string) string {
+		return strings.Replace(collated, `"metadata":{`, `"metadata":{`+members+",", 1)
+	}
 	for _, c := range []struct {
 		scheme scheme.Composed
 		record arrow.RecordBatch
@@ -124,6 +127,8 @@ func TestTermsThatReadOneColumnDifferentlyAreRefused(t *testing.T) {
 		{scheme.Composed{hashK(scheme.Spark), byDay}, keyed(of("date32"), "[-141428]", old...), "a date before 1582-10-15"},
 		{composedWith(sparkRange), keyed(of("date32"), "[-141428]", old...), "a date before 1582-10-15"},
 		{composedWith(hashK(scheme.Spark)), keyed(of("utf8"), `["a"]`, unify.SparkSchemaKey, collated), "a collation"},
+		{composedWith(hashK(scheme.Spark)), keyed(of("utf8"), `["a"]`, unify.SparkSchemaKey, noted(`"a":1,"a":2`)), "a collation"},
+		{composedWith(hashK(scheme.Spark)), keyed(of("utf8"), `["a"]`, unify.SparkSchemaKey, noted(`"comment":"\ud83d"`)), "a collation"},
 	} {
 		in := saved(t, parquetFile, c.record)
 		_, err := Split(t.Context(), in, c.scheme, filepath.Join(t.TempDir(), "out"), SplitOptions{})

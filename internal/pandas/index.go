@@ -30,7 +30,7 @@ type RangeIndex struct {
 // ParseRangeIndex returns the range that the member "index_columns" describes, or nil if pandas would read none there.
 func ParseRangeIndex(indexColumns json.RawMessage) *RangeIndex {
 	var levels []RangeIndex
-	err := strictjson.UnmarshalKnown(indexColumns, &levels)
+	err := strictjson.UnmarshalMetadata(indexColumns, &levels)
 	if err != nil || len(levels) != 1 || levels[0].Kind != "range" || levels[0].Step == 0 {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (x *RangeIndex) OnlyPositions() bool { return x.Name() == nil && x.Start ==
 
 // Name returns the index's name as text, or nil if it has none.
 func (x *RangeIndex) Name() (name *string) {
-	if x.Label != nil && strictjson.UnmarshalKnown(x.Label, &name) != nil {
+	if x.Label != nil && strictjson.UnmarshalMetadata(x.Label, &name) != nil {
 		return new(string(x.Label))
 	}
 	return name

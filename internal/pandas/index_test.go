@@ -38,3 +38,13 @@ func TestWhatPandasWouldNotReadIsNoRange(t *testing.T) {
 		}
 	}
 }
+
+func TestARangeIsFoundBesideWhatOnlyPythonWrites(t *testing.T) {
+	for _, attributes := range []string{`{"1": 0, "1": 1}`, `{"path": "caf\udce9"}`} {
+		text := `{"index_columns": [{"kind": "range", "name": "n", "start": 5, "stop": 8, "step": 1}], "attributes": ` + attributes + `}`
+		index := RangeIndexOf(arrow.NewSchema(nil, new(arrow.MetadataFrom(map[string]string{MetadataKey: text}))))
+		if index == nil || index.Start != 5 {
+			t.Errorf("beside %s the range is %v", attributes, index)
+		}
+	}
+}

@@ -18,7 +18,7 @@ var (
 
 // Parse returns the zero value unless text is a T: metadata that is not what it should be reads as empty.
 func Parse[T any](text json.RawMessage) (v T) {
-	if len(text) == 0 || strictjson.UnmarshalKnown(text, &v) != nil {
+	if len(text) == 0 || strictjson.UnmarshalMetadata(text, &v) != nil {
 		return *new(T)
 	}
 	return v

@@ -21,6 +21,12 @@ func Unmarshal(data []byte, into any) error {
 // UnmarshalKnown is [Unmarshal] for a reader that wants only some of an object's members.
 func UnmarshalKnown(data []byte, into any) error { return explain(data, json.Unmarshal(data, into)) }
 
+// UnmarshalMetadata is [UnmarshalKnown] for what another tool has noted about a table, and would read back: the last of a
+// repeated name counts, and invalid Unicode is replaced. To refuse such a text would hide all else that it says.
+func UnmarshalMetadata(data []byte, into any) error {
+	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
 // Marshal writes the forms of other systems: a nil slice is [], and nothing is escaped for HTML. A string that is not
 // UTF-8 is an error.
 func Marshal(value any) ([]byte, error) { return json.Marshal(value, jsontext.EscapeForJS(true)) }

@@ -42,11 +42,11 @@ func readCommits(dir string, names []string) *commits {
 		}
 		c.transactions[id] = true
 		var changes struct {
-			Added   []string `json:"added"`
-			Removed []string `json:"removed"`
+			Added   []string `json:"added,case:ignore"`
+			Removed []string `json:"removed,case:ignore"`
 		}
 		text, err := os.ReadFile(filepath.Join(dir, name))
-		if err != nil || strictjson.UnmarshalKnown(text, &changes) != nil {
+		if err != nil || strictjson.UnmarshalMetadata(text, &changes) != nil {
 			continue // it has committed nothing
 		}
 		for _, file := range changes.Added {

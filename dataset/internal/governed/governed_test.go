@@ -72,6 +72,13 @@ var layouts = map[string]layout{
 			"t/p-tid-2-a": "", "t/p-tid-4-a": "", "t/other": "",
 		},
 	},
+	"Databricks, in JSON that only a lenient reader takes": {
+		[]string{
+			`t/_committed_1 {"removed":[],"removed":["a"]}`, `t/_committed_2 {"removed":["b","\ud83d"]}`,
+			"t/_committed_3 {\"Removed\":[\"c\",\"caf\xe9\"]}",
+		},
+		map[string]string{"t/a": "Databricks", "t/b": "Databricks", "t/c": "Databricks", "t/d": ""},
+	},
 	"unfinished jobs": {nil, map[string]string{
 		"t/_temporary/0/task_1/a": "not committed", "t/.spark-staging-" + id + "/day=1/a": "not committed",
 		"t/.part-0-0.inprogress." + id: "not committed", "t/a._COPYING_": "not committed", "+tmp/topic/a": "not committed",

@@ -32,7 +32,7 @@ func (o object) text(key string) string { return parse[string](o[key]) }
 // canonical returns one spelling for all those of some JSON, and any other text as it is.
 func canonical(text string) string {
 	value := jsontext.Value(text)
-	if value.Format(jsontext.ReorderRawObjects(true)) != nil {
+	if value.Format(jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
 		return text
 	}
 	return string(value)
