@@ -59,7 +59,14 @@ func TestBoundariesMayComeInAnyNumberOfBatches(t *testing.T) {
 	save("in", column(arrow.BinaryTypes.String, `["a", "c", "e"]`))
 	save("two", column(words, `["b"]`), column(words, `["d"]`))
 	save("none", column(words, "[]"))
-	for name, want := range map[string]string{"two": "0 1 2", "none": "0 0 0"} {
+	ranks := &arrow.DictionaryType{IndexType: words.IndexType, ValueType: words.ValueType, Ordered: true}
+	save("ranks", column(ranks, `["b"]`), column(ranks, `["d"]`))
+	many := make([]arrow.RecordBatch, 200) // more entries than one dictionary of this type can have
+	for i := range many {
+		many[i] = column(words, `["b`+strconv.Itoa(100+i)+`"]`)
+	}
+	save("many", many...)
+	for name, want := range map[string]string{"two": "0 1 2", "none": "0 0 0", "ranks": "0 1 2", "many": "0 200 200"} {
 		run(t, "cleave route in --range k --boundaries %s -o routed", name)
 		if got := partitions("routed"); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)

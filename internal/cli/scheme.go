@@ -8,14 +8,11 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave"
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cmdinput"
-	"github.com/cleave-go/cleave/internal/rebatch"
+	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -151,46 +148,37 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 	return s, nil
 }
 
+// readBoundaries reads row by row, since batches whose dictionaries differ cannot always be joined.
 func readBoundaries(ctx context.Context, path string) (*scheme.Boundaries, error) {
 	in, err := dataset.Open(ctx, []string{path}, dataset.Options{IgnoreFolders: true})
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	var batches []*batch.Batch
-	defer func() { rebatch.Release(batches) }()
+	fields := in.Schema().Fields()
+	keys := make([]scheme.SortKey, len(fields))
+	for i := range fields { // they go by position, and their names may repeat
+		fields[i].Name = fmt.Sprint(i + 1)
+		keys[i].Column = fields[i].Name
+	}
+	order, err := sample.OrderOf(keys, arrow.NewSchema(fields, nil))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var rows []routing.Row
 	for record, err := range in.Records(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		b, err := batch.FromRecord(record)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+		for i := range int(record.NumRows()) {
+			row, err := order.Row(record, i)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			rows = append(rows, row)
 		}
-		batches = append(batches, b)
 	}
-	boundaries, err := boundariesOf(ctx, in.Schema(), batches)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return boundaries, nil
-}
-
-func boundariesOf(ctx context.Context, schema *arrow.Schema, batches []*batch.Batch) (*scheme.Boundaries, error) {
-	if len(batches) == 0 {
-		return scheme.NewBoundaries(array.NewRecordBuilder(memory.DefaultAllocator, schema).NewRecordBatch())
-	}
-	whole, err := cleave.Default().Concat(ctx, batches...)
-	if err != nil {
-		return nil, err
-	}
-	defer whole.Release()
-	record, err := whole.Record()
-	if err != nil {
-		return nil, err
-	}
-	defer record.Release()
-	return scheme.NewBoundaries(record)
+	return (*scheme.Boundaries)(order.Boundaries(rows)), nil
 }
 
 func systemNames() string {
