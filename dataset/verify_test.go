@@ -69,3 +69,15 @@ func TestManifestsAreReadStrictly(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultInAManifestsSchemeHasItsLineInTheFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveBytes(t, manifest.Name, []byte(`{"version": 1, "kind": "split", /* edited
+		by hand */ "format": "arrow", "files": [],
+		"scheme": {"version": 1, "kind": "round-robin",
+			"partitions": "2"}}`))
+	_, reading := ReadScheme(".")
+	_, _, verifying := Verify(t.Context(), ".", nil, 0)
+	wantError(t, reading, manifest.Name, "line 4: ")
+	wantError(t, verifying, manifest.Name, "line 4: ")
+}

@@ -33,7 +33,7 @@ func ReadScheme(path string) (scheme.Scheme, error) {
 	s, m, err := manifest.ReadScheme(path)
 	switch {
 	case err != nil:
-		return nil, &local.Error{Path: path, Err: err}
+		return nil, err
 	case m == nil, m.Keys == nil && m.Fingerprint == "": // there are no keys to meet
 		return s, nil
 	default:
@@ -73,7 +73,7 @@ func (s *earlierSplit) keysThatMeet(ctx context.Context, in *input.Input, output
 	}
 	theirs, err := recordedKeys(s.Scheme, in.Schema, types)
 	if errors.Is(err, manifest.Err) {
-		err = &local.Error{Path: s.path, Err: err}
+		err = local.At(s.path, err)
 	}
 	if err != nil {
 		return nil, err

@@ -20,6 +20,17 @@ func (e *Error) Error() string { return e.Path + ": " + e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// At returns an [Error], which takes the place of the system's own mention of the file. It returns nil for nil.
+func At(path string, err error) error {
+	if e, ok := err.(*fs.PathError); ok { //nolint:errorlint // words around it would be lost
+		err = e.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return &Error{path, err}
+}
+
 // These match paths that are valid as local ones, but are not meant so. Cleaning may have left a URL with one slash.
 var (
 	urlStart  = regexp.MustCompile(`^[A-Za-z][\w+.:-]+:/`)

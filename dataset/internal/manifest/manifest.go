@@ -60,30 +60,28 @@ func (p Part) Label() scheme.Label {
 func Read(dir string) (*Manifest, error) {
 	path := filepath.Join(dir, Name)
 	data, err := readEdited(path)
-	var m *Manifest
-	if err == nil {
-		m, err = parse(data)
-	}
 	if err != nil {
-		return nil, &local.Error{Path: path, Err: err}
+		return nil, local.At(path, err)
 	}
-	return m, nil
+	m, err := parse(data)
+	return m, local.At(path, err)
 }
 
 // ReadScheme reads a file that is a scheme or a manifest. It returns the scheme, and the manifest if it was one.
 func ReadScheme(path string) (s scheme.Scheme, m *Manifest, err error) {
 	data, err := readEdited(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, local.At(path, err)
 	}
+	text := data
 	if headerOf(data).Kind == Kind {
 		if m, err = parse(data); err != nil {
-			return nil, nil, err
+			return nil, nil, local.At(path, err)
 		}
-		data = m.Scheme
+		text = m.Scheme
 	}
-	s, err = scheme.Parse(data)
-	return s, m, err
+	s, err = scheme.Parse(text)
+	return s, m, local.At(path, strictjson.Within(data, err))
 }
 
 // readEdited returns the JSON in a file that may have a byte order mark, comments and trailing commas.
@@ -93,7 +91,7 @@ func readEdited(path string) ([]byte, error) {
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, local.WithoutPath(err)
+		return nil, err
 	}
 	defer f.Close()
 	data, err := textfile.Read(f, strictjson.MaxSize)
@@ -104,7 +102,7 @@ func readEdited(path string) ([]byte, error) {
 		}
 		return nil, fmt.Errorf("%w: it may have at most %d MiB", kind, strictjson.MaxSize>>20)
 	}
-	return jsonc.ToJSONInPlace(data), local.WithoutPath(err)
+	return jsonc.ToJSONInPlace(data), err
 }
 
 // A header is what every version of a manifest or a scheme file has.

@@ -32,9 +32,9 @@ func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int)
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := scheme.Parse(m.Scheme)
+	s, _, err := manifest.ReadScheme(filepath.Join(dir, manifest.Name))
 	if err != nil {
-		return nil, nil, &local.Error{Path: filepath.Join(dir, manifest.Name), Err: err}
+		return nil, nil, err
 	}
 	threads = min(cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0)), maxOpenFiles)
 	v := &verifier{dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: threads}
