@@ -11,7 +11,7 @@
 #include <set>
 #include <string>
 
-#include "../../../../cuda/abi.h"
+#include "../../../driver/abi.h"
 #include "codes.h"
 #include "random.h"
 

@@ -1,4 +1,4 @@
-package cuda_test
+package driver_test
 
 import (
 	_ "embed"
@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -20,7 +19,7 @@ var bindingPTX string
 
 // wordArgs is the layout of both kernels' parameters.
 type wordArgs struct {
-	words  cuda.DevicePtr
+	words  driver.DevicePtr
 	number uint32
 }
 
@@ -44,7 +43,7 @@ func TestLargeDynamicShared(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		kernel := rig.Kernel[wordArgs](r, bindingPTX, "reverse_words")
 		config := rig.Linear(1, 256)
-		config.DynamicShared = r.Device.Properties().SharedPerBlockOptIn
+		config.DynamicShared = r.Device.SharedPerBlockOptIn
 		words := rig.Count(0, config.DynamicShared/4)
 		args := wordArgs{r.Upload(words), uint32(len(words))}
 
@@ -81,7 +80,7 @@ func TestManyGoroutines(t *testing.T) {
 		for worker := range uint32(8) {
 			stream, pinned := r.NewStream(), r.Pin(4*blocks*threads)
 			round := func(first uint32) error {
-				memory, err := r.Device.Alloc(len(pinned.Bytes))
+				memory, err := r.Device.Alloc(len(pinned))
 				if err != nil {
 					return err
 				}
