@@ -34,37 +34,31 @@ func (e *Engine) GPU() (batch.Device, error) {
 	case e.openDevice() != nil:
 		return e.openDevice(), nil
 	}
-	a := e.tryDevice()
-	return a.gpu, a.err
+	return e.tryDevice()
 }
 
-// An attempt is the outcome of trying to open the device.
+// An attempt is the outcome of trying to open the device. Before the first, it is zero.
 type attempt struct {
-	gpu backend.Device
-	err error
-
-	failures int // so far
-	ended    time.Time
+	gpu    backend.Device
+	err    error
+	number int // from 1
+	ended  time.Time
 }
 
 // due reports whether an upload should make another attempt. One can take as long as many batches, so from the second
 // failure on there is a pause, which doubles from a second to about a minute.
 func (a *attempt) due() bool {
-	return a.err != nil && (a.failures == 1 || time.Since(a.ended) >= time.Second<<min(a.failures-2, 6))
+	return a.gpu == nil && (a.number <= 1 || time.Since(a.ended) >= time.Second<<min(a.number-2, 6))
 }
 
 // tryDevice makes an attempt. The caller holds e.opening.
-func (e *Engine) tryDevice() *attempt {
+func (e *Engine) tryDevice() (backend.Device, error) {
 	device, err := e.openChecked()
-	a := &attempt{gpu: device}
 	if err != nil {
-		a = &attempt{err: fmt.Errorf("%w: %w", ErrNoGPU, err), failures: 1, ended: time.Now()}
-		if last := e.opened.Load(); last != nil {
-			a.failures += last.failures
-		}
+		err = fmt.Errorf("%w: %w", ErrNoGPU, err)
 	}
-	e.opened.Store(a)
-	return a
+	e.opened.Store(&attempt{device, err, e.opened.Load().number + 1, time.Now()})
+	return device, err
 }
 
 func (e *Engine) openChecked() (backend.Device, error) {
@@ -82,15 +76,14 @@ func (e *Engine) openChecked() (backend.Device, error) {
 func (e *Engine) deviceForUpload(ctx context.Context) backend.Device {
 	e.opening.Lock()
 	defer e.opening.Unlock()
-	last := e.opened.Load()
-	if e.closed.Load() || e.options.Backend == CPU || last != nil && !last.due() {
+	if e.closed.Load() || e.options.Backend == CPU || !e.opened.Load().due() {
 		return e.openDevice()
 	}
-	a := e.tryDevice()
-	if a.err != nil && !e.lacksGPU(a.err) {
-		slog.WarnContext(ctx, "cleave: Upload leaves its data on the host, because the GPU failed to open", "error", a.err)
+	device, err := e.tryDevice()
+	if err != nil && !e.lacksGPU(err) {
+		slog.WarnContext(ctx, "cleave: Upload leaves its data on the host, because the GPU failed to open", "error", err)
 	}
-	return a.gpu
+	return device
 }
 
 // lacksGPU reports whether err only says that the machine has no GPU at all, which is no news to its user.
@@ -102,12 +95,7 @@ func (e *Engine) lacksGPU(err error) bool {
 }
 
 // openDevice returns the GPU if it is open already.
-func (e *Engine) openDevice() backend.Device {
-	if a := e.opened.Load(); a != nil {
-		return a.gpu
-	}
-	return nil
-}
+func (e *Engine) openDevice() backend.Device { return e.opened.Load().gpu }
 
 // owner returns the engine's GPU, for data that claims to be on it.
 func (e *Engine) owner(claimed batch.Device) (backend.Device, error) {

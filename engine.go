@@ -2,10 +2,12 @@ package cleave
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
@@ -74,6 +76,7 @@ func open(options Options, host backend.Host) (*Engine, error) {
 	options.Backend = cmp.Or(options.Backend, Auto)
 	options.Path = cmp.Or(options.Path, cpu.Paths()[0])
 	e := &Engine{options: options, cpu: host}
+	e.opened.Store(new(attempt))
 	e.handle = backend.NewHandle(host, e.err)
 	switch options.Backend {
 	case Auto, CPU:
@@ -129,21 +132,63 @@ func (e *Engine) Choose(b *batch.Batch) Choice {
 		return Choice{GPU, last.gpu.Name(), "it was asked for"}
 	case b != nil && b.Device != nil:
 		return Choice{GPU, b.Device.Name(), "the data is on it"}
-	case last != nil && last.err != nil:
+	case last.err != nil:
 		return onCPU(last.err.Error())
 	default:
 		return onCPU("the data is on the host")
 	}
 }
 
-// backendFor acts on what Choose says. Results of the backend that it returns live where b does.
-func (e *Engine) backendFor(b *batch.Batch) (backend.Backend, error) {
-	switch {
-	case b.Device != nil:
-		return e.owner(b.Device)
-	case e.options.Backend == GPU:
-		return backend.RoundTrip(e.openDevice(), e.cpu.Allocator()), e.err()
-	default:
+// dispatch acts on what Choose says. Work gets the backend and b, or its copy on the device. The result lives where b does.
+func dispatch[Result backend.Releaser](
+	ctx context.Context, e *Engine, b *batch.Batch,
+	download func(*Engine, context.Context, Result) (Result, error), work func(backend.Backend, *batch.Batch) (Result, error),
+) (none Result, _ error) {
+	on, err := e.backendOf(b.Device)
+	if err != nil {
+		return none, err
+	}
+	if b.Device != nil || e.options.Backend != GPU {
+		return work(on, b)
+	}
+	resident, err := e.openDevice().Upload(ctx, b)
+	if err != nil {
+		return none, err
+	}
+	result, err := work(e.openDevice(), resident)
+	resident.Release() // before the download, during which other calls may want the memory
+	if err != nil {
+		return none, err
+	}
+	defer result.Release()
+	return download(e, ctx, result)
+}
+
+// backendOf returns the backend that has the data of a device, or for nil of the host.
+func (e *Engine) backendOf(place batch.Device) (backend.Backend, error) {
+	if place == nil {
 		return e.cpu, e.err()
 	}
+	return e.owner(place)
+}
+
+// Move partitions a record by ids from [Partitioner.Route] or [batch.NewIDs]. An id out of range is an error.
+func (e *Engine) Move(ctx context.Context, record arrow.RecordBatch, ids *batch.IDs) (*batch.Parts, error) {
+	b, err := batch.FromRecord(record)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Release()
+	return e.MoveBatch(ctx, b, ids)
+}
+
+// MoveBatch is [Engine.Move] for a batch that may be on the device. The parts live where b does. The ids may be there
+// too, or on the host.
+func (e *Engine) MoveBatch(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
+	return dispatch(ctx, e, b, (*Engine).DownloadParts, func(on backend.Backend, resident *batch.Batch) (*batch.Parts, error) {
+		if b.Device == nil && ids.Device != nil {
+			return nil, fmt.Errorf("%w: the ids are not where their batch is", batch.ErrDevice)
+		}
+		return on.Move(ctx, resident, ids)
+	})
 }

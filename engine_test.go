@@ -103,13 +103,13 @@ func (s onceSkewed) Partition(ctx context.Context, plan *routing.Plan, b *batch.
 	return parts, err
 }
 
-// Reshape joins the packed partitions of a trial again.
-func (s onceSkewed) Reshape(ctx context.Context, in []*batch.Batch, work func(reshape.Machine) backend.Releaser) error {
-	return s.Host.Reshape(ctx, in, func(m reshape.Machine) backend.Releaser {
-		joined := work(m).(*batch.Batch)
-		s.skew(batch.Bytes(joined.Columns[len(joined.Columns)-1].Values))
-		return joined
-	})
+func (s onceSkewed) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
+	parts, err := s.Partition(ctx, plan, b)
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Release()
+	return backend.Reshape(ctx, s.Host, reshape.PackParts, parts)
 }
 
 func (s onceSkewed) skew(buffers ...[]byte) {

@@ -1,7 +1,6 @@
 package cleave
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -18,8 +17,9 @@ import (
 // concurrent use. A call gives a whole result, which the caller releases, or an error and nothing else.
 type Partitioner struct {
 	handle
-	engine *Engine
-	plan   *scheme.Plan
+	engine   *Engine
+	plan     *scheme.Plan
+	keysOnly *routing.Plan // for a batch of just its key columns
 
 	mu            sync.Mutex
 	closed        bool
@@ -36,7 +36,7 @@ func (e *Engine) New(s scheme.Scheme, schema *arrow.Schema) (*Partitioner, error
 	if err != nil {
 		return nil, err
 	}
-	p := &Partitioner{engine: e, plan: plan}
+	p := &Partitioner{engine: e, plan: plan, keysOnly: routing.Of(plan).KeysOnly()}
 	p.handle = backend.NewHandle(e.cpu, func() error { return p.ready(context.Background(), false) })
 	if err := p.ready(context.Background(), e.options.Backend == GPU); err != nil {
 		return nil, err
@@ -81,13 +81,13 @@ func (p *Partitioner) Partition(ctx context.Context, record arrow.RecordBatch, o
 
 // PartitionBatch is [Partitioner.Partition] for a batch that may be on the device. The parts live where b does.
 func (p *Partitioner) PartitionBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.Parts, error) {
-	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.Partition)
+	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.Partition, (*Engine).DownloadParts)
 }
 
 // PartitionPacked gives what [Engine.PackParts] would make of [Partitioner.PartitionBatch]. The bodies live where b
 // does. On a GPU, flat columns are moved only once: straight into those.
 func (p *Partitioner) PartitionPacked(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.PackedParts, error) {
-	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.PartitionPacked)
+	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.PartitionPacked, (*Engine).downloadPackedParts)
 }
 
 // Route returns the partition of each row of a record. It reads only the key columns; the others may be of any type.
@@ -100,33 +100,40 @@ func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, optio
 		return nil, err
 	}
 	defer keys.Release()
-	return apply(ctx, p, routing.Of(p.plan).KeysOnly(), keys, options, backend.Backend.Route)
+	return apply(ctx, p, p.keysOnly, keys, options, backend.Backend.Route, (*Engine).DownloadIDs)
 }
 
 // RouteBatch is [Partitioner.Route] for a batch that may be on the device. The ids live where b does.
 func (p *Partitioner) RouteBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
-	return apply(ctx, p, routing.Of(p.plan), b, options, backend.Backend.Route)
+	plan := routing.Of(p.plan)
+	if b.Device == nil && p.engine.options.Backend == GPU && plan.Accepts(b.Schema) == nil { // only the keys need travel
+		plan, b = p.keysOnly, b.Select(plan.Columns())
+		defer b.Release()
+	}
+	return apply(ctx, p, plan, b, options, backend.Backend.Route, (*Engine).DownloadIDs)
 }
 
 // apply calls a method of the backend that b calls for, and gives the result the plan by which it knows its labels.
-func apply[Result batch.Parts | batch.PackedParts | batch.IDs](
+func apply[Result backend.Releaser](
 	ctx context.Context, p *Partitioner, plan *routing.Plan, b *batch.Batch, options []CallOption,
-	method func(backend.Backend, context.Context, *routing.Plan, *batch.Batch) (*Result, error),
-) (*Result, error) {
+	method func(backend.Backend, context.Context, *routing.Plan, *batch.Batch) (Result, error),
+	download func(*Engine, context.Context, Result) (Result, error),
+) (none Result, _ error) {
 	var c call
 	for _, option := range options {
 		option(&c)
 	}
-	on, err := p.engine.backendFor(b)
-	if err != nil {
-		return nil, err
+	if err := p.ready(ctx, b.Device != nil); err != nil {
+		return none, err
 	}
-	if err := cmp.Or(plan.Accepts(b.Schema), p.ready(ctx, b.Device != nil)); err != nil {
-		return nil, err
+	if err := plan.Accepts(b.Schema); err != nil {
+		return none, err
 	}
-	result, err := method(on, ctx, plan.StartingAt(c.first), b)
+	result, err := dispatch(ctx, p.engine, b, download, func(on backend.Backend, b *batch.Batch) (Result, error) {
+		return method(on, ctx, plan.StartingAt(c.first), b)
+	})
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	switch result := any(result).(type) {
 	case *batch.Parts:
@@ -146,7 +153,7 @@ func (p *Partitioner) ready(ctx context.Context, onDevice bool) (err error) {
 	if p.closed || p.engine.closed.Load() {
 		return ErrClosed
 	}
-	if !onDevice || p.releaseTables != nil {
+	if !onDevice || p.releaseTables != nil || p.engine.openDevice() == nil {
 		return nil
 	}
 	if tables := routing.Of(p.plan).Tables(); len(tables) > 0 {

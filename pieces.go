@@ -22,7 +22,7 @@ func (e *Engine) Concat(ctx context.Context, batches ...*batch.Batch) (*batch.Ba
 	if err := reshape.CheckConcat(batches); err != nil {
 		return nil, err
 	}
-	return inPlace(ctx, e, batches, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, batches) })
+	return inPlace(ctx, e, reshape.Concat, batches, batches...)
 }
 
 // Compact is [Engine.Concat] of one batch. It frees a partition from the batch of which it is a slice.
@@ -45,9 +45,7 @@ func (e *Engine) PackParts(ctx context.Context, parts *batch.Parts) (*batch.Pack
 	if err := reshape.CheckParts(parts); err != nil {
 		return nil, err
 	}
-	return inPlace(ctx, e, []*batch.Batch{parts.Batch}, func(m reshape.Machine) *batch.PackedParts {
-		return reshape.PackParts(m, parts)
-	})
+	return inPlace(ctx, e, reshape.PackParts, parts, parts.Batch)
 }
 
 // UnpackAll is [Engine.Concat] of packed batches, each of which it checks as [Engine.Unpack] does. An error about
@@ -70,17 +68,21 @@ func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch
 	if err := reshape.CheckConcat(batches); err != nil {
 		return nil, err
 	}
-	join := func(tight bool) (*batch.Batch, error) {
-		return inPlace(ctx, e, batches, func(m reshape.Machine) *batch.Batch { return reshape.ConcatVerified(m, batches, tight) })
-	}
-	joined, err := join(true)
+	joined, err := inPlace(ctx, e, concatTight, batches, batches...)
 	if _, ok := errors.AsType[*batch.ColumnError](err); ok {
-		joined, err = join(false) // the format allows bytes that no row uses
+		joined, err = inPlace(ctx, e, concatLoose, batches, batches...) // the format allows bytes that no row uses
 	}
 	if errors.Is(err, batch.ErrMalformed) {
 		return nil, cmp.Or(e.firstMalformed(ctx, packed), err)
 	}
 	return joined, err
+}
+
+func concatTight(m reshape.Machine, b []*batch.Batch) *batch.Batch {
+	return reshape.ConcatVerified(m, b, true)
+}
+func concatLoose(m reshape.Machine, b []*batch.Batch) *batch.Batch {
+	return reshape.ConcatVerified(m, b, false)
 }
 
 // firstMalformed returns the fault of the first of some packed batches that has one.
@@ -105,7 +107,7 @@ func (e *Engine) Unpack(ctx context.Context, packed *batch.Packed) (*batch.Batch
 		return nil, err
 	}
 	defer b.Release()
-	return inPlace(ctx, e, []*batch.Batch{b}, func(m reshape.Machine) *batch.Batch { return reshape.Verified(m, b) })
+	return inPlace(ctx, e, reshape.Verified, b, b)
 }
 
 // WriteIPC writes what [Engine.Compact] would keep of b, from wherever it lives, as an Arrow IPC stream.
@@ -126,17 +128,13 @@ func (e *Engine) WriteIPC(ctx context.Context, w io.Writer, b *batch.Batch) erro
 	return ipcstream.Write(w, record)
 }
 
-// inPlace runs work on the machine that has the batches.
-func inPlace[Result backend.Releaser](
-	ctx context.Context, e *Engine, batches []*batch.Batch, work func(reshape.Machine) Result,
+// inPlace is [backend.Reshape] on the backend that has the batches.
+func inPlace[In any, Result backend.Releaser](
+	ctx context.Context, e *Engine, work func(reshape.Machine, In) Result, in In, batches ...*batch.Batch,
 ) (none Result, _ error) {
-	var on backend.Resident = e.cpu
-	err := e.err()
-	if place := batches[0].Device; place != nil {
-		on, err = e.owner(place)
-	}
+	on, err := e.backendOf(batches[0].Device)
 	if err != nil {
 		return none, err
 	}
-	return backend.Reshape(ctx, on, batches, work)
+	return backend.Reshape(ctx, on, work, in, batches...)
 }

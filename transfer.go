@@ -68,6 +68,15 @@ func (e *Engine) DownloadPacked(ctx context.Context, packed *batch.Packed) (*bat
 	return &batch.Packed{Header: packed.Header, Body: host.Columns[0].Values}, nil
 }
 
+// downloadPackedParts copies all the bodies at once.
+func (e *Engine) downloadPackedParts(ctx context.Context, packed *batch.PackedParts) (*batch.PackedParts, error) {
+	all, err := e.DownloadPacked(ctx, &batch.Packed{Body: packed.Bodies, Device: packed.Device})
+	if err != nil {
+		return nil, err
+	}
+	return &batch.PackedParts{Bodies: all.Body, Index: packed.Index, Plan: packed.Plan, Slots: packed.Slots}, nil
+}
+
 // bodySchema lets a packed body travel as a batch.
 var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.FixedSizeBinaryType{ByteWidth: mem.Alignment}}}, nil)
 

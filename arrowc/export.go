@@ -81,7 +81,7 @@ func onMachine(ctx context.Context, device backend.Device, work func(reshape.Mac
 		work(host)
 		return host.Err()
 	}
-	return device.Reshape(ctx, nil, func(m reshape.Machine) backend.Releaser {
+	return device.Reshape(ctx, func(m reshape.Machine) backend.Releaser {
 		work(m)
 		return nil
 	})

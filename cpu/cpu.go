@@ -119,19 +119,7 @@ func (b *host) PartitionPacked(ctx context.Context, plan *routing.Plan, in *batc
 		return nil, err
 	}
 	defer parts.Release()
-	return backend.Reshape(ctx, b, nil, func(m reshape.Machine) *batch.PackedParts { return reshape.PackParts(m, parts) })
-}
-
-func (b *host) Reshape(ctx context.Context, inputs []*batch.Batch, work func(reshape.Machine) backend.Releaser) error {
-	for _, in := range inputs {
-		if err := check(in); err != nil {
-			return err
-		}
-	}
-	m := reshape.NewHost(ctx, b.allocator, b.Threads())
-	defer m.Release()
-	work(m)
-	return m.Err()
+	return backend.Reshape(ctx, b, reshape.PackParts, parts)
 }
 
 func check(in *batch.Batch) error {

@@ -15,7 +15,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
@@ -83,27 +82,6 @@ func (g *gpu) Close() error {
 	g.tables.evictAll()
 	err := g.device.Do(func() error { return errors.Join(g.queues.destroy(), g.unloadKernels()) })
 	return errors.Join(err, g.memory.close())
-}
-
-// checkResident reports an error unless b is a sound batch on this device.
-func (g *gpu) checkResident(b *batch.Batch) error {
-	if err := checkPlace("the batch is", b.Device, g); err != nil {
-		return err
-	}
-	return b.Check()
-}
-
-func checkPlace(subject string, got, want batch.Device) error {
-	switch {
-	case got == want:
-		return nil
-	case want == nil:
-		return fmt.Errorf("%w: %s already on %s", batch.ErrDevice, subject, got.Name())
-	case got == nil:
-		return fmt.Errorf("%w: %s on the host, not on %s", batch.ErrDevice, subject, want.Name())
-	default:
-		return fmt.Errorf("%w: %s on %s, in the memory of another backend", batch.ErrDevice, subject, got.Name())
-	}
 }
 
 // typed makes the driver's want of memory match [ErrOutOfMemory].

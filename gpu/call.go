@@ -29,9 +29,12 @@ type call struct {
 	results  []backend.Releaser // released if it fails
 }
 
-// produce is [gpu.do] for work that has a result.
-func produce[Result any](ctx context.Context, g *gpu, work func(*call) Result) (Result, error) {
-	var result, none Result
+// produce is [gpu.do] for work that has a result. Refusal is the outcome of checking its inputs.
+func produce[Result any](ctx context.Context, g *gpu, refusal error, work func(*call) Result) (none Result, _ error) {
+	if refusal != nil {
+		return none, refusal
+	}
+	var result Result
 	if err := g.do(ctx, func(c *call) { result = work(c) }); err != nil {
 		return none, err
 	}
@@ -155,6 +158,13 @@ func (c *call) take(from source, size int, owner *[]backend.Releaser) *buffer {
 func (c *call) demote() {
 	c.borrowed = append(c.borrowed, c.results...)
 	c.results = nil
+}
+
+// keep adds to the call's results one that package reshape has made, unless that has failed.
+func (c *call) keep(result backend.Releaser) {
+	if c.err == nil && result != nil {
+		c.results = append(c.results, result)
+	}
 }
 
 // scratch returns device memory that lasts as long as the call.

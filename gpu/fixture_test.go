@@ -174,6 +174,14 @@ func (f fixture) lend(host *batch.Batch, skew func(*batch.Column, *batch.Buffer)
 	return lent
 }
 
+func (f fixture) residentIDs(host *batch.IDs) *batch.IDs {
+	ids := &batch.IDs{Rows: host.Rows, Partitions: host.Partitions, Device: f.gpu}
+	if host.Rows > 0 {
+		ids.Buffer = f.foreign(batch.Bytes(host.Buffer), 0)
+	}
+	return ids
+}
+
 func noSkew(*batch.Column, *batch.Buffer) int { return 0 }
 
 func (f fixture) foreign(data []byte, skew int) batch.Buffer {
@@ -240,7 +248,7 @@ func (f fixture) expectMove(resident, host *batch.Batch, partitions int, idOf fu
 		values[row] = uint32(idOf(row))
 	}
 	ids := batch.NewIDs(values, partitions)
-	residentIDs := must(f.gpu.UploadIDs(f.ctx, ids))
+	residentIDs := f.residentIDs(ids)
 	defer residentIDs.Release()
 	got, err := f.gpu.Move(f.ctx, resident, residentIDs)
 	f.check(err)

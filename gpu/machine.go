@@ -1,10 +1,12 @@
 package gpu
 
 import (
+	"context"
 	"math"
 	"math/bits"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -12,6 +14,10 @@ import (
 
 // A machine is a call as a [reshape.Machine]. Each operation of this file is a launch or two.
 type machine struct{ *call }
+
+func (g *gpu) Reshape(ctx context.Context, work func(reshape.Machine) backend.Releaser) error {
+	return g.do(ctx, func(c *call) { c.keep(work(machine{c})) })
+}
 
 func (m machine) Fail(err error)      { m.fail(err) }
 func (m machine) Err() error          { return m.err }

@@ -1,22 +1,24 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
 func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
-	if err := g.checkPartitionable(plan, b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.Parts {
+	return produce(ctx, g, g.checkPartitionable(plan, b), func(c *call) *batch.Parts {
 		r, slots := c.routerFor(plan, b)
-		return c.move(b, r, slots)
+		parts := c.move(b, r)
+		parts.Slots = slots
+		return parts
 	})
 }
 
@@ -45,39 +47,46 @@ func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []
 }
 
 func (g *gpu) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	if err := g.checkResident(b); err != nil {
-		return nil, err
+	expected := &batch.Batch{Rows: b.Rows} // of the ids, which may be on the host
+	if ids.Device != nil {
+		expected.Device = g
 	}
-	if err := reshape.CheckIDs(ids, b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.Parts {
-		if b.Rows > 0 {
-			c.requireAligned("ids", ids.Buffer, idSize)
-		}
-		r := c.givenRouter(addressOf(ids.Buffer, 0), ids.Partitions)
+	return produce(ctx, g, cmp.Or(backend.Check(b, g), reshape.CheckIDs(ids, expected)), func(c *call) *batch.Parts {
+		r := c.givenRouter(c.reach(ids), ids.Partitions)
 		r.blame = func(fault uint64) error { return reshape.RangeError(ids, int(uint32(fault))) }
-		parts := c.move(b, r, ids.Slots)
-		if parts != nil {
-			parts.Plan = ids.Plan
-		}
+		parts := c.move(b, r)
+		parts.Plan, parts.Slots = ids.Plan, ids.Slots
 		return parts
 	})
 }
 
-// move partitions a batch of any columns. It returns nil if the call has failed.
-func (c *call) move(b *batch.Batch, r router, slots []int64) *batch.Parts {
-	if !c.ok() {
-		return nil
+// reach returns where the kernels can read some ids. It uploads those that are on the host.
+func (c *call) reach(ids *batch.IDs) driver.DevicePtr {
+	if ids.Device == nil {
+		c.mostPinned = bulkPinned
+		defer func() { c.mostPinned = maxPinned }()
+		return driver.DevicePtr(uploaded(c, ids.Values()))
 	}
-	parts := c.anyLayout(b, func(flat *batch.Batch) *batch.Parts {
-		if b.Rows == 0 {
-			return c.emptyParts(flat, r.partitions)
-		}
-		return c.moveFlat(flat, r)
-	})
-	if parts != nil {
-		parts.Slots = slots
+	if ids.Rows > 0 {
+		c.requireAligned("ids", ids.Buffer, idSize)
+	}
+	return addressOf(ids.Buffer, 0)
+}
+
+// move partitions a batch of any columns. If the call fails, the result is only fit to be dropped.
+func (c *call) move(b *batch.Batch, r router) *batch.Parts {
+	if !c.ok() || reshape.IsFlat(b) {
+		return c.moveFlat(b, r)
+	}
+	flat := reshape.Flatten(machine{c}, b)
+	if !c.ok() {
+		return new(batch.Parts)
+	}
+	parts := c.moveFlat(flat.Batch, r)
+	c.demote()
+	if c.ok() {
+		parts.Batch = flat.Rebuild(parts.Batch)
+		c.keep(parts.Batch)
 	}
 	return parts
 }
@@ -110,6 +119,12 @@ func (c *call) newMover(b *batch.Batch, r router, packed bool) *mover {
 }
 
 func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
+	if !c.ok() {
+		return new(batch.Parts)
+	}
+	if b.Rows == 0 {
+		return c.emptyParts(b, r.partitions)
+	}
 	m := c.newMover(b, r, false)
 	out, trim := m.payload.outputs(c)
 	last := len(m.passes) - 1
@@ -133,10 +148,9 @@ func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
 			Partitions: uint32(r.partitions),
 		})
 	}
-	if !m.finish() {
-		return nil
+	if m.finish() {
+		trim()
 	}
-	trim()
 	return &batch.Parts{Batch: out, Offsets: m.manifest.starts}
 }
 

@@ -19,24 +19,20 @@ const mostSparePlaces = 1 << 20
 
 // PartitionPacked moves flat columns straight into their bodies. A batch with others is partitioned first.
 func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
-	if err := g.checkPartitionable(plan, b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.PackedParts {
+	return produce(ctx, g, g.checkPartitionable(plan, b), func(c *call) *batch.PackedParts {
 		r, slots := c.routerFor(plan, b)
 		fewPlaces := r.partitions <= b.Rows || r.partitions <= mostSparePlaces/max(len(b.Columns), 1)
 		if c.ok() && b.Rows > 0 && fewPlaces && reshape.IsFlat(b) {
 			return c.movePacked(b, r, slots)
 		}
-		parts := c.move(b, r, slots)
+		parts := c.move(b, r)
+		parts.Slots = slots
 		c.demote()
 		if !c.ok() {
 			return nil
 		}
 		packed := reshape.PackParts(machine{c}, parts)
-		if packed != nil {
-			c.results = append(c.results, packed)
-		}
+		c.keep(packed)
 		return packed
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
@@ -18,7 +19,10 @@ import (
 func (f fixture) expectPacked(got *batch.PackedParts, parts *batch.Parts) {
 	f.Helper()
 	defer got.Release()
-	bodies, want := must(f.gpu.DownloadPacked(f.ctx, got, heap)), reshape.PackParts(reshape.NewHost(f.ctx, heap, 1), parts)
+	bodies := *got
+	bodies.Device, bodies.Bodies = nil, memory.NewBufferBytes(make([]byte, mem.Len(got.Bodies)))
+	f.check(f.gpu.Await(f.ctx, 0, backend.Read{To: batch.Bytes(bodies.Bodies), From: uintptr(batch.Address(got.Bodies))}))
+	want := reshape.PackParts(reshape.NewHost(f.ctx, heap, 1), parts)
 	for i := range parts.Len() {
 		a, b := bodies.Packed(i), want.Packed(i)
 		if !bytes.Equal(a.Header, b.Header) || !bytes.Equal(batch.Bytes(a.Body), batch.Bytes(b.Body)) {
@@ -62,16 +66,14 @@ func TestPackedAndJoinedAtEveryAlignment(t *testing.T) {
 				return skew
 			})
 			parts, want := &batch.Parts{Batch: resident, Offsets: offsets}, &batch.Parts{Batch: host, Offsets: offsets}
-			f.expectPacked(must(backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.PackedParts {
-				return reshape.PackParts(m, parts)
-			})), want)
+			f.expectPacked(must(backend.Reshape(f.ctx, f.gpu, reshape.PackParts, parts)), want)
 
 			var slices, twins []*batch.Batch
 			for _, i := range f.Perm(parts.Len()) {
 				slices, twins = append(slices, parts.Slice(i)), append(twins, want.Slice(i))
 				defer slices[len(slices)-1].Release()
 			}
-			joined := must(backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, slices) }))
+			joined := must(backend.Reshape(f.ctx, f.gpu, reshape.Concat, slices))
 			f.expectParts(&batch.Parts{Batch: joined}, &batch.Parts{Batch: reshape.Concat(reshape.NewHost(f.ctx, heap, 1), twins)})
 		})
 	}
@@ -87,7 +89,7 @@ func TestAPanicAmongColumnsThatWait(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	}()
-	_, err := backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch {
+	err := f.gpu.Reshape(f.ctx, func(m reshape.Machine) backend.Releaser {
 		m.Each(3, func(i int) {
 			if m.CountBits(reshape.Validity(&resident.Columns[i]).Slice(0, 10)); i == 0 {
 				panic("lost")

@@ -126,7 +126,7 @@ func TestTheContextFailsToDropAfterAColumnHasNeededLentMemory(t *testing.T) {
 	resident := must(f.gpu.Upload(f.ctx, f.mixed(100)))
 	defer resident.Release()
 	compact := func() (*batch.Batch, error) {
-		return backend.Reshape(f.ctx, f.gpu, nil, func(m reshape.Machine) *batch.Batch { return reshape.Concat(m, []*batch.Batch{resident}) })
+		return backend.Reshape(f.ctx, f.gpu, reshape.Concat, []*batch.Batch{resident})
 	}
 	lent := must(compact())
 	f.gpu.Lend([]batch.Buffer{lent.Columns[0].Values})()

@@ -63,10 +63,12 @@ func TestBadIDsNameTheFirstBadRow(t *testing.T) {
 	for _, n := range []int{7, 7000} {
 		values := make([]uint32, resident.Rows)
 		values[tile-3], values[tile], values[2*tile] = uint32(n), math.MaxUint32, uint32(n)
-		ids := must(f.gpu.UploadIDs(f.ctx, batch.NewIDs(values, n)))
-		_, err := f.gpu.Move(f.ctx, resident, ids)
-		ids.Release()
-		f.expectBadRow(err, batch.ErrIDs, "ids", tile-3)
+		host := batch.NewIDs(values, n)
+		for _, ids := range []*batch.IDs{f.residentIDs(host), host} {
+			_, err := f.gpu.Move(f.ctx, resident, ids)
+			ids.Release()
+			f.expectBadRow(err, batch.ErrIDs, "ids", tile-3)
+		}
 	}
 }
 
@@ -91,12 +93,16 @@ func TestDataInTheWrongPlace(t *testing.T) {
 	defer other.Close()
 	host := f.mixed(10)
 	resident, plan := f.upload(host), hashOf(host, 4, "c0")
+	ofOther := *f.residentIDs(batch.NewIDs(make([]uint32, 10), 1))
+	defer ofOther.Release()
+	ofOther.Device = other
 	for i, err := range []error{
 		errorOf(f.gpu.Partition(f.ctx, plan, host)),
 		errorOf(other.Partition(f.ctx, plan, resident)),
 		errorOf(f.gpu.Upload(f.ctx, resident)),
 		errorOf(f.gpu.Download(f.ctx, host, heap)),
-		errorOf(f.gpu.Move(f.ctx, resident, batch.NewIDs(make([]uint32, 10), 1))),
+		errorOf(f.gpu.Move(f.ctx, resident, &ofOther)),
+		errorOf(f.gpu.DownloadIDs(f.ctx, &ofOther, heap)),
 	} {
 		f.run(fmt.Sprint(i), func(f fixture) { f.expect(err, batch.ErrDevice) })
 	}

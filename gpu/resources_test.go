@@ -9,11 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
@@ -127,7 +127,7 @@ func TestCloseReportsEveryFailedCall(t *testing.T) {
 	for n, failed := 1, true; failed && !t.Failed(); n++ {
 		t.Run("", func(t *testing.T) {
 			g := must(gpu.Open(0, 0))
-			must(g.UploadIDs(t.Context(), batch.NewIDs([]uint32{0}, 1))).Release()
+			must(g.Upload(t.Context(), batchOf(arrowgen.New(1).Record(1, arrow.PrimitiveTypes.Int32).Column(0)))).Release()
 			finish := simctl.FailCall(t, simctl.AnyCall, n, driver.ErrInvalidValue)
 			err := g.Close()
 			if failed = finish(); failed != errors.Is(err, driver.ErrInvalidValue) {

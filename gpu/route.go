@@ -1,12 +1,14 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -14,10 +16,7 @@ import (
 )
 
 func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
-	if err := g.checkRoutable(plan, b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.IDs {
+	return produce(ctx, g, g.checkRoutable(plan, b), func(c *call) *batch.IDs {
 		buffer := c.output(b.Rows * idSize)
 		ids := &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: buffer, Device: g}
 		switch {
@@ -32,10 +31,7 @@ func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*b
 }
 
 func (g *gpu) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
-	if err := g.checkResident(b); err != nil {
-		return err
-	}
-	return plan.Accepts(b.Schema)
+	return cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema))
 }
 
 type routeKernel = kernel[launch.RouteArgs]

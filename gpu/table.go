@@ -12,7 +12,7 @@ import (
 )
 
 func (g *gpu) Hold(ctx context.Context, tables ...*routing.Table) (release func(), err error) {
-	return produce(ctx, g, func(c *call) func() {
+	return produce(ctx, g, nil, func(c *call) func() {
 		for _, table := range tables {
 			c.hold(table, &c.results)
 		}

@@ -2,12 +2,12 @@ package gpu
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -15,13 +15,7 @@ import (
 )
 
 func (g *gpu) Upload(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
-	if err := checkPlace("the batch is", b.Device, nil); err != nil {
-		return nil, err
-	}
-	if err := b.Check(); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, backend.Check(b, nil), func(c *call) *batch.Batch {
 		c.mostPinned = bulkPinned
 		out := like(b, g)
 		for i := range b.Columns {
@@ -79,6 +73,16 @@ func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 	}
 }
 
+// uploadNested uploads the rows of a column that is not flat, and whatever they may refer to.
+func (c *call) uploadNested(from *batch.Column, rows int) batch.Column {
+	host := reshape.NewHost(c.ctx, memory.DefaultAllocator, 1)
+	defer host.Release()
+	reshape.Validate(host, from, rows) // trimming could hide run ends that are out of order
+	trimmed := reshape.Trim(host, from, rows)
+	c.fail(host.Err())
+	return reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return c.uploadBuffer(batch.Bytes(b), nil) })
+}
+
 func (c *call) uploadBuffer(data []byte, edit func(chunk []byte)) *buffer {
 	b := c.output(len(data))
 	c.upload(b.address, data, edit)
@@ -101,10 +105,7 @@ func (c *call) emptyColumn(to, from *batch.Column) {
 }
 
 func (g *gpu) Download(ctx context.Context, b *batch.Batch, allocator memory.Allocator) (*batch.Batch, error) {
-	if err := g.checkResident(b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, backend.Check(b, g), func(c *call) *batch.Batch {
 		d := newDownloader(c, allocator, b.Rows)
 		out := like(b, nil)
 		c.each(len(b.Columns), func(i int) { d.column(&out.Columns[i], &b.Columns[i]) })
@@ -114,19 +115,6 @@ func (g *gpu) Download(ctx context.Context, b *batch.Batch, allocator memory.All
 			}
 		}
 		return out
-	})
-}
-
-func (g *gpu) DownloadPacked(
-	ctx context.Context, packed *batch.PackedParts, allocator memory.Allocator,
-) (*batch.PackedParts, error) {
-	if err := checkPlace("the bodies are", packed.Device, g); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.PackedParts {
-		out := *packed
-		out.Bodies, out.Device = newDownloader(c, allocator, 0).bytes(addressOf(packed.Bodies, 0), mem.Len(packed.Bodies)), nil
-		return &out
 	})
 }
 
@@ -144,7 +132,8 @@ func newDownloader(c *call, allocator memory.Allocator, rows int) *downloader {
 
 func (d *downloader) column(to, from *batch.Column) {
 	if !from.Shape.Flat() {
-		*to = d.nested(from)
+		trimmed := reshape.Trim(machine{d.call}, from, d.rows)
+		*to = reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return d.bytes(addressOf(b, 0), b.Len()) })
 		return
 	}
 	if hasValidity(from) {
@@ -212,47 +201,18 @@ func cutBits(to, from []byte, offset, count int) {
 
 const idSize = 4
 
-func (g *gpu) UploadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
-	if err := checkIDs(ids, nil); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.IDs {
-		c.mostPinned = bulkPinned
-		buffer := c.uploadBuffer(batch.Bytes(ids.Buffer)[:ids.Rows*idSize], nil)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Device: g, Plan: ids.Plan, Slots: ids.Slots}
-	})
-}
-
 func (g *gpu) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator memory.Allocator) (*batch.IDs, error) {
-	if err := checkIDs(ids, g); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.IDs {
-		d := newDownloader(c, allocator, 0)
-		buffer := d.bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
+	movable := *ids // the ids themselves may be for more partitions than rows can be moved into
+	movable.Partitions, movable.Slots = 1, nil
+	refusal := reshape.CheckIDs(&movable, &batch.Batch{Rows: max(ids.Rows, 0), Device: g})
+	return produce(ctx, g, refusal, func(c *call) *batch.IDs {
+		buffer := newDownloader(c, allocator, 0).bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
 		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Plan: ids.Plan, Slots: ids.Slots}
 	})
 }
 
-// checkIDs reports an error unless the ids can be copied from a device, or for nil from the host. They may be for more
-// partitions than rows can be moved into.
-func checkIDs(ids *batch.IDs, device batch.Device) error {
-	if err := checkPlace("the ids are", ids.Device, device); err != nil {
-		return err
-	}
-	if ids.Rows < 0 {
-		return fmt.Errorf("%w: %d rows", batch.ErrIDs, ids.Rows)
-	}
-	movable := *ids
-	movable.Partitions, movable.Slots = 1, nil
-	return reshape.CheckIDs(&movable, &batch.Batch{Rows: ids.Rows, Device: device})
-}
-
 func (g *gpu) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
-	if err := g.checkResident(b); err != nil {
-		return nil, err
-	}
-	return produce(ctx, g, func(c *call) *batch.Batch {
+	return produce(ctx, g, backend.Check(b, g), func(c *call) *batch.Batch {
 		out := like(b, g)
 		for i := range b.Columns {
 			out.Columns[i] = reshape.Mapped(b.Columns[i], func(from batch.Buffer) batch.Buffer { return c.copyBuffer(from) })

@@ -136,7 +136,7 @@ type rationed struct {
 }
 
 func (m *rationed) concat(ctx context.Context, engine *cleave.Engine, batches []*batch.Batch) (*batch.Batch, error) {
-	work := func(on reshape.Machine) *batch.Batch {
+	work := func(on reshape.Machine, batches []*batch.Batch) *batch.Batch {
 		m.Machine = on
 		return reshape.Concat(m, batches)
 	}
@@ -145,11 +145,11 @@ func (m *rationed) concat(ctx context.Context, engine *cleave.Engine, batches []
 		if err != nil {
 			return nil, err
 		}
-		return backend.Reshape(ctx, device.(backend.Device), batches, work)
+		return backend.Reshape(ctx, device.(backend.Device), work, batches, batches...)
 	}
 	host := reshape.NewHost(ctx, backend.HostOf(engine).Allocator(), backend.HostOf(engine).Threads())
 	defer host.Release()
-	joined := work(host)
+	joined := work(host, batches)
 	return joined, host.Err()
 }
 

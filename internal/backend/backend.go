@@ -5,6 +5,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -22,7 +23,7 @@ var ErrClosed = errors.New("cleave: closed")
 type Backend interface {
 	// Route returns the partition of each row.
 	Route(context.Context, *routing.Plan, *batch.Batch) (*batch.IDs, error)
-	// Move orders the rows by their ids, stably.
+	// Move orders the rows by their ids, stably. A device also takes ids from the host.
 	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
 	// Partition is Route and Move in one, which is faster.
 	Partition(context.Context, *routing.Plan, *batch.Batch) (*batch.Parts, error)
@@ -30,24 +31,31 @@ type Backend interface {
 	PartitionPacked(context.Context, *routing.Plan, *batch.Batch) (*batch.PackedParts, error)
 }
 
-// A Resident backend has memory of its own, and a machine for the vector operations of package reshape.
-type Resident interface {
-	Backend
-	// Reshape is for [Reshape] to call.
-	Reshape(ctx context.Context, inputs []*batch.Batch, work func(reshape.Machine) Releaser) error
-}
-
 // A Releaser holds memory until it is released.
 type Releaser interface{ Release() }
 
-// Reshape checks that the inputs are sound and in the memory of on, and gives work its machine. Work returns nil if the
-// machine has failed, or if it makes nothing that needs releasing.
-func Reshape[Result Releaser](
-	ctx context.Context, on Resident, inputs []*batch.Batch, work func(reshape.Machine) Result,
-) (Result, error) {
-	var result, none Result
-	err := on.Reshape(ctx, inputs, func(m reshape.Machine) Releaser {
-		result = work(m)
+// Reshape returns what work makes of in, with the machine of a [Host] or a [Device]. It first checks the batches, which
+// are those that in holds and that nobody has checked yet. Work returns nil if the machine has failed.
+//
+// Work need be no closure, which would cost an allocation, and this is no method for the same reason.
+func Reshape[In any, Result Releaser](
+	ctx context.Context, on Backend, work func(reshape.Machine, In) Result, in In, batches ...*batch.Batch,
+) (none Result, _ error) {
+	device, _ := on.(Device)
+	for _, b := range batches {
+		if err := Check(b, device); err != nil {
+			return none, err
+		}
+	}
+	if device == nil {
+		m := reshape.NewHost(ctx, on.(Host).Allocator(), on.(Host).Threads())
+		defer m.Release()
+		result := work(m, in)
+		return result, m.Err()
+	}
+	var result Result
+	err := device.Reshape(ctx, func(m reshape.Machine) Releaser {
+		result = work(m, in)
 		return result
 	})
 	if err != nil {
@@ -56,9 +64,23 @@ func Reshape[Result Releaser](
 	return result, nil
 }
 
+// Check reports an error unless b is a sound batch on the given device, or for nil on the host.
+func Check(b *batch.Batch, want batch.Device) error {
+	switch {
+	case b.Device == want:
+		return b.Check()
+	case want == nil:
+		return fmt.Errorf("%w: the batch is on %s, not on the host", batch.ErrDevice, b.Device.Name())
+	case b.Device == nil:
+		return fmt.Errorf("%w: the batch is on the host, not on %s", batch.ErrDevice, want.Name())
+	default:
+		return fmt.Errorf("%w: the batch is on %s, in the memory of another backend", batch.ErrDevice, b.Device.Name())
+	}
+}
+
 // A Host is the CPU. It needs no closing.
 type Host interface {
-	Resident
+	Backend
 	// Threads returns the most that one call uses.
 	Threads() int
 	// Allocator returns the one that provides results.
@@ -93,4 +115,50 @@ type Stream interface {
 	Empty() error
 	// Discard frees all that is held.
 	Discard()
+}
+
+// A Device is an open GPU, and the [batch.Device] of the batches on it. A call returns when its work there is done.
+type Device interface {
+	Backend
+	batch.Device
+	// Ordinal returns the number of the GPU, counted from 0.
+	Ordinal() int
+	// Reshape gives work the device's machine. If the call fails afterwards, it releases what work returned, unless that is nil.
+	Reshape(ctx context.Context, work func(reshape.Machine) Releaser) error
+
+	// Upload copies the rows of a host batch, and nothing else of its buffers. A column with bad offsets travels whole
+	// and unchanged, for whatever follows them to report.
+	Upload(context.Context, *batch.Batch) (*batch.Batch, error)
+	// Download copies the rows of a batch, which may be a slice, to the host. Each column of the result starts at
+	// offset 0, and its strings at byte 0.
+	Download(context.Context, *batch.Batch, memory.Allocator) (*batch.Batch, error)
+	DownloadIDs(context.Context, *batch.IDs, memory.Allocator) (*batch.IDs, error)
+	// Copy copies every buffer of a batch, whole, within the device. Benchmarks measure Partition against it.
+	Copy(context.Context, *batch.Batch) (*batch.Batch, error)
+
+	// Hold keeps tables on the device until release is called, which may be more than once, and after Close. Tables with
+	// one digest share one copy. A call whose table nobody holds uploads it for its own duration.
+	Hold(context.Context, ...*routing.Table) (release func(), err error)
+
+	// Await waits until another library's CUevent is done, unless that is zero, and then makes the reads. It is how data
+	// that is still being written becomes a batch, which any stream may use. The host waits once.
+	Await(ctx context.Context, event uintptr, reads ...Read) error
+	// Signal returns a CUevent that follows all the work so far on the stream of ctx, without waiting. Destroy must be
+	// called once, and may follow Close.
+	Signal(ctx context.Context) (event uintptr, destroy func(), err error)
+	// Lend holds buffers for another library, which may call release, once, while work of its own on them is still
+	// queued on any stream of the device's context. Their memory is neither reused nor freed before that work is done.
+	Lend([]batch.Buffer) (release func())
+
+	// Trim gives the memory that is kept for reuse back to the driver.
+	Trim() error
+	// Close waits for the calls in flight, and frees what the device owns. Later calls fail with [ErrClosed]. A buffer
+	// that is still held keeps its memory until it is released. Closing again does nothing.
+	Close() error
+}
+
+// A Read is a copy that fills host memory from an address on the device.
+type Read struct {
+	To   []byte
+	From uintptr
 }

@@ -142,7 +142,7 @@ func (t trial) compare(ctx context.Context, device backend.Device, host backend.
 }
 
 // partition does the trial's work on one backend.
-func (t trial) partition(ctx context.Context, on backend.Resident, b *batch.Batch) (*batch.Parts, error) {
+func (t trial) partition(ctx context.Context, on backend.Backend, b *batch.Batch) (*batch.Parts, error) {
 	plan, err := t.scheme.Bind(b.Schema)
 	if err != nil {
 		return nil, err
@@ -166,9 +166,10 @@ func (t trial) partition(ctx context.Context, on backend.Resident, b *batch.Batc
 		defer parts[i].Release()
 		offsets[i+1] = offsets[i] + int32(packed.Rows(i))
 	}
-	joined, err := backend.Reshape(ctx, on, parts, func(m reshape.Machine) *batch.Batch {
+	join := func(m reshape.Machine, parts []*batch.Batch) *batch.Batch {
 		return reshape.ConcatVerified(m, parts, true)
-	})
+	}
+	joined, err := backend.Reshape(ctx, on, join, parts, parts...)
 	return &batch.Parts{Batch: joined, Offsets: offsets}, err
 }
 

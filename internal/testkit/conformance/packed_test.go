@@ -13,7 +13,6 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
@@ -36,7 +35,8 @@ func (s *subject) wantPacked(got *batch.PackedParts, want *batch.Parts) {
 		s.Fatalf("there are %d partitions, not %d, or they are in the wrong memory or slots", got.Len(), want.Len())
 	}
 	if s.resident {
-		got = must(got.Device.(backend.Device).DownloadPacked(s.Context(), got, s.options.Allocator))(s)
+		all := must(s.engine.DownloadPacked(s.Context(), &batch.Packed{Body: got.Bodies, Device: got.Device}))(s)
+		got = &batch.PackedParts{Bodies: all.Body, Index: got.Index}
 		defer got.Release()
 	}
 	for i, empties := 0, 0; i < want.Len(); i++ {
