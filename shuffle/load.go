@@ -30,16 +30,6 @@ func (l *load) join(ctx context.Context, o *Options, from, bytes int) error {
 	return err
 }
 
-// Halves is [rebatch.Load.Halves], with the bytes of each half.
-func (l *load) Halves() (front, back *load, ok bool) {
-	first, second, ok := l.Load.Halves()
-	front = &load{Load: *first}
-	for _, b := range front.Batches {
-		front.bytes += bytesOf(b)
-	}
-	return front, &load{*second, max(l.bytes-front.bytes, 0)}, ok
-}
-
 // A gathering is the load to which batches are being added.
 type gathering struct {
 	load

@@ -26,8 +26,9 @@ const (
 // scratchPerRow is about what a backend needs to move a row, however narrow it is.
 const scratchPerRow = 8
 
-// A mover is the path for batches of any type, wherever they live. It gathers small batches and cuts up large ones,
-// partitions the loads that result, and gives them to a buffer in input order.
+// A mover is the path for batches of any type, wherever they live. It gathers small batches by [rebatch.Load.Takes], as
+// far as the budget allows, and cuts up large ones. It partitions the loads that result, and gives them to a buffer in
+// input order.
 type mover struct {
 	ctx      context.Context
 	stage    *Stage
@@ -113,8 +114,8 @@ func (m *mover) add(b *batch.Batch, first int64) error {
 		to := size.fit(from, from+min(b.Rows-from, room), limit.load-next.bytes)
 		if next.Rows == 0 {
 			to = max(to, from+1)
-		} else if to < b.Rows {
-			to = from // the batch is better moved where it lies than copied in two parts
+		} else if to < b.Rows || !next.Takes(to-from, limit.enough) {
+			to = from // the batch is better moved where it lies than copied, whole or in two parts
 		}
 		waits := to > from && m.gather(b.Slice(from, to), size.bytes(from, to), limit)
 		if !waits || to < b.Rows {
@@ -140,7 +141,7 @@ func (m *mover) gather(b *batch.Batch, bytes int, limit limits) bool {
 		ordered = footprintOf(b).ordered
 	}
 	switch {
-	case next.Rows >= limit.enough || next.bytes+bytes > limit.load:
+	case !next.Takes(0, limit.enough) || next.bytes+bytes > limit.load:
 		return false
 	case next.bytes+waste <= limit.load+slack:
 		return true
@@ -231,8 +232,11 @@ func (m *mover) finish(mv *move) error {
 		}
 	}
 	cause := rebatch.Locate(mv.err, m.stage.schema, l.First, l.Rows)
-	return rebatch.InHalves(l, rebatch.JoinError(cause, len(l.Batches)), func(half *load) error {
-		again := &move{load: *half}
+	return rebatch.InHalves(&l.Load, rebatch.JoinError(cause, len(l.Batches)), func(half *rebatch.Load) error {
+		again := &move{load: load{Load: *half}}
+		for _, b := range half.Batches {
+			again.load.bytes += measureMoved(b, max(m.partitions, 1)).bytes(0, b.Rows)
+		}
 		m.run(again)
 		return m.finish(again)
 	})

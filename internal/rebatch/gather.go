@@ -11,32 +11,40 @@ import (
 // Join copies some batches into one or, where no one batch can hold them, into a few. Release the results, even after
 // an error.
 func Join(ctx context.Context, engine *cleave.Engine, batches []*batch.Batch) (joined []*batch.Batch, _ error) {
-	var join func(Span) error
-	join = func(s Span) error {
-		b, err := engine.Concat(ctx, batches[s.From:s.To]...)
+	var join func(list) error
+	join = func(some list) error {
+		b, err := engine.Concat(ctx, some...)
 		if err != nil {
-			return InHalves(s, JoinError(err, s.Len()), join)
+			return InHalves(some, JoinError(err, len(some)), join)
 		}
 		joined = append(joined, b)
 		return nil
 	}
-	err := join(Span{0, len(batches)})
+	err := join(batches)
 	return joined, err
 }
+
+// A list is batches that stay whole.
+type list []*batch.Batch
+
+func (l list) Halves() (front, back list, ok bool) { return l[:len(l)/2], l[len(l)/2:], len(l) > 1 }
 
 // A Visitor borrows a batch whose row 0 is row first of its table.
 type Visitor func(b *batch.Batch, first int64) error
 
-// Gather visits a table's rows in order, and releases its batches. It joins neighbours that have fewer than least rows
-// each, until they have that many together. Any other batch is visited as it is. It applies [Locate] to visit's error.
-func Gather(ctx context.Context, engine *cleave.Engine, table iter.Seq2[*batch.Batch, error], least int, visit Visitor) error {
+// Gather visits a table's rows in order, and releases its batches. It joins those that one load [Load.Takes], and
+// visits any other as it is. It applies [Locate] to visit's error.
+func Gather(ctx context.Context, engine *cleave.Engine, table iter.Seq2[*batch.Batch, error], enough int, visit Visitor) error {
 	g := gatherer{ctx: ctx, engine: engine, visit: visit}
 	defer g.waiting.Release()
 	for b, err := range table {
-		if err != nil {
-			return err
+		if err == nil {
+			err = g.add(b, enough)
 		}
-		if err := g.add(b, least); err != nil {
+		if err == nil && !g.waiting.Takes(0, enough) {
+			err = g.flush()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -50,16 +58,10 @@ type gatherer struct {
 	waiting Load
 }
 
-// add takes over a batch.
-func (g *gatherer) add(b *batch.Batch, least int) error {
-	defer b.Release()
-	if b.Rows >= least {
-		if err := g.flush(); err != nil {
-			return err
-		}
-	}
-	g.waiting.Add(b.Slice(0, b.Rows))
-	if g.waiting.Rows < least {
+// add takes over a batch, even if the visit to those before it fails or panics.
+func (g *gatherer) add(b *batch.Batch, enough int) error {
+	defer g.waiting.Add(b)
+	if g.waiting.Takes(b.Rows, enough) {
 		return nil
 	}
 	return g.flush()

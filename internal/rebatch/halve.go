@@ -44,15 +44,3 @@ func JoinError(err error, batches int) error {
 	}
 	return err
 }
-
-// A Span is the rows, or the batches, from From up to To.
-type Span struct{ From, To int }
-
-// Len returns how many there are.
-func (s Span) Len() int { return s.To - s.From }
-
-// Halves cuts the span in the middle.
-func (s Span) Halves() (front, back Span, ok bool) {
-	middle := s.From + s.Len()/2
-	return Span{s.From, middle}, Span{middle, s.To}, s.Len() > 1
-}

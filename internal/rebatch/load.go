@@ -15,6 +15,10 @@ func (l *Load) Add(b *batch.Batch) {
 	l.Rows += b.Rows
 }
 
+// Takes is the rule for gathering: it reports whether a batch of so many rows should join the load. Small neighbours do,
+// until they have enough rows together. A batch that has enough by itself is not worth copying.
+func (l *Load) Takes(rows, enough int) bool { return l.Rows < enough && rows < enough }
+
 // Next returns the empty load that follows l.
 func (l *Load) Next() Load { return Load{First: l.First + int64(l.Rows)} }
 

@@ -18,29 +18,36 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
+type span struct{ from, to int }
+
+func (s span) Halves() (front, back span, ok bool) {
+	middle := (s.from + s.to) / 2
+	return span{s.from, middle}, span{middle, s.to}, middle > s.from
+}
+
 func TestInHalves(t *testing.T) {
 	other := errors.New("another fault")
 	for _, c := range []struct {
 		cause error
 		most  int // that succeed
-		done  []Span
+		done  []span
 		want  error
 	}{
-		{batch.ErrOverflow, 2, []Span{{0, 2}, {2, 3}, {3, 5}}, nil},
-		{gpu.ErrOutOfMemory, 3, []Span{{0, 2}, {2, 5}}, nil},
+		{batch.ErrOverflow, 2, []span{{0, 2}, {2, 3}, {3, 5}}, nil},
+		{gpu.ErrOutOfMemory, 3, []span{{0, 2}, {2, 5}}, nil},
 		{batch.ErrOverflow, 0, nil, batch.ErrOverflow},
 		{other, 2, nil, other},
 	} {
-		var done []Span
-		var try func(Span) error
-		try = func(s Span) error {
-			if s.Len() > c.most {
+		var done []span
+		var try func(span) error
+		try = func(s span) error {
+			if s.to-s.from > c.most {
 				return InHalves(s, c.cause, try)
 			}
 			done = append(done, s)
 			return nil
 		}
-		if err := try(Span{0, 5}); !errors.Is(err, c.want) || !slices.Equal(done, c.done) {
+		if err := try(span{0, 5}); !errors.Is(err, c.want) || !slices.Equal(done, c.done) {
 			t.Errorf("%v past %d rows: did %v and got %v; want %v and %v", c.cause, c.most, done, err, c.done, c.want)
 		}
 	}
@@ -141,18 +148,18 @@ func TestGather(t *testing.T) {
 		dataType arrow.DataType
 		least    int
 		sizes    []int
-		want     []Span
+		want     []span
 	}{
-		{arrow.BinaryTypes.String, 10, []int{4, 4, 4, 3, 20, 1, 0}, []Span{{0, 12}, {12, 15}, {15, 35}, {35, 36}}},
-		{arrow.BinaryTypes.String, 0, []int{2, 0, 1}, []Span{{0, 2}, {2, 2}, {2, 3}}},
+		{arrow.BinaryTypes.String, 10, []int{4, 4, 4, 3, 20, 1, 0}, []span{{0, 12}, {12, 15}, {15, 35}, {35, 36}}},
+		{arrow.BinaryTypes.String, 0, []int{2, 0, 1}, []span{{0, 2}, {2, 2}, {2, 3}}},
 		{arrow.BinaryTypes.String, 10, nil, nil},
-		{narrow, 1000, []int{50, 50, 100, 100}, []Span{{0, 100}, {100, 200}, {200, 300}}},
+		{narrow, 1000, []int{50, 50, 100, 100}, []span{{0, 100}, {100, 200}, {200, 300}}},
 	} {
 		engine, allocator := checked(t)
-		var got []Span
+		var got []span
 		table := tableOf(distinct(t, allocator, c.dataType, c.sizes...))
 		err := Gather(t.Context(), engine, table, c.least, func(b *batch.Batch, first int64) error {
-			got = append(got, Span{int(first), int(first) + b.Rows})
+			got = append(got, span{int(first), int(first) + b.Rows})
 			return nil
 		})
 		if err != nil || !slices.Equal(got, c.want) {
@@ -175,6 +182,32 @@ func TestGatherFindsTheBatchWithAFault(t *testing.T) {
 	if !errors.Is(err, batch.ErrMalformed) || TooLarge(err) || !strings.Contains(err.Error(), "row 11:") {
 		t.Errorf("got %v; want a fault in row 11", err)
 	}
+}
+
+func TestGatherVisitsALargeBatchItself(t *testing.T) {
+	engine, allocator := checked(t)
+	batches := distinct(t, allocator, arrow.BinaryTypes.String, 1, 20, 20)
+	var visited []*batch.Batch
+	err := Gather(t.Context(), engine, tableOf(batches), 10, func(b *batch.Batch, _ int64) error {
+		visited = append(visited, b)
+		return nil
+	})
+	if err != nil || !slices.Equal(visited, batches) {
+		t.Errorf("got %v, or slices of the batches", err)
+	}
+}
+
+// The allocator's cleanup finds what is left behind.
+func TestGatherReleasesTheBatchInHand(t *testing.T) {
+	engine, allocator := checked(t)
+	gather := func(visit Visitor) error {
+		return Gather(t.Context(), engine, tableOf(distinct(t, allocator, narrow, 1, 20)), 10, visit)
+	}
+	if err := gather(func(*batch.Batch, int64) error { return batch.ErrLimit }); !errors.Is(err, batch.ErrLimit) {
+		t.Errorf("got %v", err)
+	}
+	defer func() { _ = recover() }()
+	t.Errorf("got %v", gather(func(*batch.Batch, int64) error { panic("the visit failed") }))
 }
 
 func TestHalvesOfOneBatch(t *testing.T) {
