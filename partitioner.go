@@ -59,15 +59,13 @@ func (p *Partitioner) Close() error {
 }
 
 // A CallOption changes one call of a partitioner.
-type CallOption func(*call)
+type CallOption func(call) call
 
-type call struct {
-	first uint64
-}
+type call struct{ first uint64 }
 
 // StartingAt says that the batch's row 0 is row first of its stream, so that round-robin carries on from the batch
 // before. Other schemes ignore it.
-func StartingAt(first uint64) CallOption { return func(c *call) { c.first = first } }
+func StartingAt(first uint64) CallOption { return func(call) call { return call{first} } }
 
 // Partition orders the rows of a record by partition.
 func (p *Partitioner) Partition(ctx context.Context, record arrow.RecordBatch, options ...CallOption) (*batch.Parts, error) {
@@ -121,7 +119,7 @@ func apply[Result backend.Releaser](
 ) (none Result, _ error) {
 	var c call
 	for _, option := range options {
-		option(&c)
+		c = option(c)
 	}
 	if err := p.ready(ctx, b.Device != nil); err != nil {
 		return none, err

@@ -32,12 +32,16 @@ func (e *Engine) Compact(ctx context.Context, b *batch.Batch) (*batch.Batch, err
 
 // Pack copies what [Engine.Compact] would keep of b into one buffer, and describes it, schema included, in a header.
 func (e *Engine) Pack(ctx context.Context, b *batch.Batch) (*batch.Packed, error) {
-	packed, err := e.PackParts(ctx, &batch.Parts{Batch: b, Offsets: []int32{0, int32(b.Rows)}})
+	packed, err := inPlace(ctx, e, packWhole, b, b)
 	if err != nil {
 		return nil, err
 	}
 	defer packed.Release()
 	return packed.Packed(0), nil
+}
+
+func packWhole(m reshape.Machine, b *batch.Batch) *batch.PackedParts {
+	return reshape.PackParts(m, &batch.Parts{Batch: b, Offsets: []int32{0, int32(b.Rows)}})
 }
 
 // PackParts is [Engine.Pack] of every span of rows between the offsets of parts, which may be any that do not fall.

@@ -1,8 +1,6 @@
 package arrowv17
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	arrow17 "github.com/apache/arrow/go/v17/arrow"
 
@@ -13,23 +11,14 @@ import (
 // Schema returns the v18 form of a v17 schema. An extension type keeps its name, storage and parameters.
 func Schema(schema *arrow17.Schema) (_ *arrow.Schema, err error) {
 	defer refuse(&err, batch.ErrUnsupported)
-	var c converter
-	fields, metadata := c.fields(schema.Fields()), convertMetadata(schema.Metadata())
-	if c.err != nil {
-		return nil, c.err
-	}
-	return arrow.NewSchema(fields, &metadata), nil
+	metadata := convertMetadata(schema.Metadata())
+	return arrow.NewSchema(convertFields(schema.Fields()), &metadata), nil
 }
 
-// A converter keeps the first type that it does not know, and goes on with the null type in its place.
-type converter struct{ err error }
-
-func (c *converter) fields(from []arrow17.Field) []arrow.Field {
+func convertFields(from []arrow17.Field) []arrow.Field {
 	fields := make([]arrow.Field, len(from))
 	for i, f := range from {
-		fields[i] = arrow.Field{
-			Name: f.Name, Type: c.dataType(f.Type), Nullable: f.Nullable, Metadata: convertMetadata(f.Metadata),
-		}
+		fields[i] = arrow.Field{Name: f.Name, Type: convertType(f.Type), Nullable: f.Nullable, Metadata: convertMetadata(f.Metadata)}
 	}
 	return fields
 }
@@ -52,10 +41,15 @@ var plainTypes = func() map[string]arrow.DataType {
 	return byName
 }()
 
-func (c *converter) dataType(from arrow17.DataType) arrow.DataType {
+// convertType panics, as v18's constructors do, for a type that it cannot take.
+func convertType(from arrow17.DataType) arrow.DataType {
+	var fields []arrow.Field
+	if nested, ok := from.(arrow17.NestedType); ok {
+		fields = convertFields(nested.Fields())
+	}
 	switch t := from.(type) {
 	case arrow17.ExtensionType:
-		return arrowtype.Extension(t.ExtensionName(), t.Serialize(), c.dataType(t.StorageType()))
+		return arrowtype.Extension(t.ExtensionName(), t.Serialize(), convertType(t.StorageType()))
 	case *arrow17.FixedSizeBinaryType:
 		return &arrow.FixedSizeBinaryType{ByteWidth: t.ByteWidth}
 	case *arrow17.Decimal128Type:
@@ -71,24 +65,7 @@ func (c *converter) dataType(from arrow17.DataType) arrow.DataType {
 	case *arrow17.TimestampType:
 		return &arrow.TimestampType{Unit: arrow.TimeUnit(t.Unit), TimeZone: t.TimeZone}
 	case *arrow17.DictionaryType:
-		return &arrow.DictionaryType{IndexType: c.dataType(t.IndexType), ValueType: c.dataType(t.ValueType), Ordered: t.Ordered}
-	case arrow17.NestedType:
-		if nested := nestedType(t, c.fields(t.Fields())); nested != nil {
-			return nested
-		}
-	default:
-		if plain, ok := plainTypes[t.ID().String()]; ok {
-			return plain
-		}
-	}
-	if c.err == nil {
-		c.err = fmt.Errorf("%w %s", batch.ErrUnsupported, from)
-	}
-	return arrow.Null
-}
-
-func nestedType(from arrow17.NestedType, fields []arrow.Field) arrow.DataType {
-	switch t := from.(type) {
+		return &arrow.DictionaryType{IndexType: convertType(t.IndexType), ValueType: convertType(t.ValueType), Ordered: t.Ordered}
 	case *arrow17.StructType:
 		return arrow.StructOf(fields...)
 	case *arrow17.ListType:
@@ -112,7 +89,9 @@ func nestedType(from arrow17.NestedType, fields []arrow.Field) arrow.DataType {
 		runs := arrow.RunEndEncodedOf(fields[0].Type, fields[1].Type)
 		runs.ValueNullable = t.ValueNullable
 		return runs
-	default:
-		return nil
 	}
+	if plain, ok := plainTypes[from.ID().String()]; ok {
+		return plain
+	}
+	panic(from)
 }

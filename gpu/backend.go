@@ -30,7 +30,7 @@ type gpu struct {
 	module  driver.Module
 	kernels map[string]driver.Kernel
 	memory  *pool
-	queues  *queues
+	queues  queues
 	tables  tables
 
 	open   sync.RWMutex // read-locked by each call
@@ -44,9 +44,9 @@ func Open(ordinal int, context cuda.Context) (backend.Device, error) {
 	if err != nil {
 		return nil, typed(err)
 	}
-	g := &gpu{device: device, kernels: map[string]driver.Kernel{}, queues: newQueues()}
-	mode := os.Getenv("CLEAVE_GPU_POOL")
-	g.memory = newPool(device, mode != "off", mode == "keep")
+	g := &gpu{device: device, kernels: map[string]driver.Kernel{}, memory: newPool(device, os.Getenv("CLEAVE_GPU_POOL"))}
+	g.queues.turns = make(chan struct{}, maxQueues)
+	g.tables.byDigest = map[digest]*residentTable{}
 	if err := g.start(); err != nil {
 		return nil, errors.Join(typed(err), g.Close())
 	}

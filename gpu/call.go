@@ -8,6 +8,7 @@ import (
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A call is one use of the device. It keeps its first error, after which its methods queue nothing and allocate only
@@ -22,8 +23,11 @@ type call struct {
 
 	mostPinned int     // the buffers that its copies may fill before it waits for one
 	chores     *chores // not yet launched
-	checks     checks
-	pause      func() // within [call.each], gives the turn to the next task
+	pause      func()  // within [call.each], gives the turn to the next task
+
+	// Checks cost no wait of their own. They note the least of their faults in one word, which the next wait reads.
+	fault  launch.Out[uint64]
+	blames []reshape.Blame // of those since the last wait, by number
 
 	borrowed []backend.Releaser // released when the call ends
 	results  []backend.Releaser // released if it fails
@@ -125,14 +129,20 @@ func (c *call) wait() bool {
 		return c.err == nil
 	}
 	c.launchChores()
-	verdict := c.askVerdict()
+	var fault []uint64
+	if len(c.blames) > 0 {
+		fault = []uint64{launch.NoFault}
+		c.download(mem.View[byte](fault), driver.DevicePtr(c.fault))
+	}
 	if c.err == nil && c.busy {
 		c.fail(c.queue.wait())
 		c.busy = c.err != nil
 	}
-	if c.err == nil {
-		c.fail(verdict())
+	if c.err == nil && fault != nil && fault[0] != launch.NoFault {
+		suspect, row := culprit(fault[0])
+		c.fail(c.blames[suspect](row))
 	}
+	c.blames = nil
 	return c.err == nil
 }
 
@@ -151,7 +161,7 @@ func (c *call) take(from source, size int, owner *[]backend.Releaser) *buffer {
 		}
 		c.fail(err)
 	}
-	return newEmptyBuffer()
+	return newBuffer(0, 0, nil)
 }
 
 // demote makes the results so far last only as long as the call. They were a step on the way to its real result.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/mem"
 )
@@ -58,4 +60,69 @@ func (c *caller) get(size int) (*buffer, error) {
 			uint64(address), mem.Alignment, driver.ErrInvalidValue)
 	}
 	return newBuffer(address, size, free), nil
+}
+
+func (g *gpu) Await(ctx context.Context, event uintptr, reads ...backend.Read) error {
+	return g.do(ctx, func(c *call) {
+		if event != 0 {
+			c.enqueue(func(s driver.Stream) error { return c.device.Follow(s, driver.Event(event)) })
+		}
+		for _, read := range reads {
+			c.download(read.To, driver.DevicePtr(read.From))
+		}
+	})
+}
+
+func (g *gpu) Signal(ctx context.Context) (event uintptr, destroy func(), err error) {
+	err = g.do(ctx, func(c *call) {
+		handle, err := c.device.NewEvent()
+		if err != nil {
+			c.fail(err)
+			return
+		}
+		event = uintptr(handle)
+		done := g.memory.keepOpen()
+		destroy = func() {
+			_ = g.device.Do(func() error { return g.device.DestroyEvent(handle) }) // there is nobody to tell
+			done()
+		}
+		c.results = append(c.results, releaseFunc(destroy))
+		c.fail(c.device.Record(c.queue.stream, handle))
+	})
+	return event, destroy, err
+}
+
+type releaseFunc func()
+
+func (f releaseFunc) Release() { f() }
+
+// Lend's release does not wait for buffers of the pool, while that is open and on: the pool waits instead, when it next
+// needs their memory. Other memory goes back to an owner who would not, so then release waits for the whole context.
+func (g *gpu) Lend(buffers []batch.Buffer) (release func()) {
+	allPooled, done := true, g.memory.keepOpen()
+	for _, b := range buffers {
+		b.Retain()
+		if whole, ours := wholeOf(b).(*buffer); ours && whole.pooled {
+			whole.lent.Store(true)
+		} else if b.Len() > 0 {
+			allPooled = false
+		}
+	}
+	return func() {
+		if !allPooled {
+			_ = g.device.Do(g.device.Synchronize) // if this fails, the context is lost and runs nothing more
+		}
+		for _, b := range buffers {
+			b.Release()
+		}
+		done()
+	}
+}
+
+// wholeOf undoes [mem.Slice].
+func wholeOf(b batch.Buffer) batch.Buffer {
+	if slice, ok := b.(interface{ Whole() batch.Buffer }); ok {
+		return wholeOf(slice.Whole())
+	}
+	return b
 }

@@ -54,7 +54,7 @@ func (c *call) launchChores() {
 	answers := uploaded(c, pending.answers)
 	doStretches.launch(c, c.strideGrid(pending.chunks*warpLanes), &launch.StretchArgs{
 		Stretches: uploaded(c, pending.stretches), Count: uint32(len(pending.stretches)), Chunks: uint32(pending.chunks),
-		Answers: launch.Out[uint64](answers), Fault: c.checks.fault,
+		Answers: launch.Out[uint64](answers), Fault: c.fault,
 	})
 	c.download(mem.View[byte](pending.answers), driver.DevicePtr(answers))
 }
@@ -133,3 +133,21 @@ func (m machine) ask(chore launch.Chore, n int, vector func(i int) reshape.Ints)
 	}
 	return sums
 }
+
+// guard returns what keeps an operation from running after one of the checks so far has failed.
+func (c *call) guard() launch.Guard {
+	return launch.Guard{Fault: c.fault, Number: uint32(len(c.blames))}
+}
+
+// newCheck is guard for an operation that is itself a check.
+func (c *call) newCheck(blame reshape.Blame) launch.Guard {
+	if c.fault == 0 {
+		c.fault = launch.Out[uint64](uploaded(c, []uint64{launch.NoFault}))
+	}
+	guard := c.guard()
+	c.blames = append(c.blames, blame)
+	return guard
+}
+
+// culprit takes a fault word apart: the number of the check or strand that failed, and the row.
+func culprit(fault uint64) (suspect, row int) { return int(fault >> 32), int(uint32(fault)) }

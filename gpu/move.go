@@ -91,14 +91,6 @@ func (c *call) move(b *batch.Batch, r router) *batch.Parts {
 	return parts
 }
 
-func (c *call) emptyParts(b *batch.Batch, partitions int) *batch.Parts {
-	out := like(b, c.gpu)
-	for i := range b.Columns {
-		c.emptyColumn(&out.Columns[i], &b.Columns[i])
-	}
-	return &batch.Parts{Batch: out, Offsets: make([]int32, partitions+1)}
-}
-
 // A mover is the state of one move of flat columns that have rows.
 type mover struct {
 	*call
@@ -107,7 +99,7 @@ type mover struct {
 	passes   []launch.Pass
 	pairs    pairs
 	manifest *manifest
-	bounds   []int // pass i moves the manifest's strands from bounds[i] up to bounds[i+1]
+	early    int // the strands of each pass but the last, which come first in the manifest
 }
 
 func (c *call) newMover(b *batch.Batch, r router, packed bool) *mover {
@@ -123,7 +115,9 @@ func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
 		return new(batch.Parts)
 	}
 	if b.Rows == 0 {
-		return c.emptyParts(b, r.partitions)
+		empty := reshape.Concat(machine{c}, []*batch.Batch{b})
+		c.keep(empty)
+		return &batch.Parts{Batch: empty, Offsets: make([]int32, r.partitions+1)}
 	}
 	m := c.newMover(b, r, false)
 	out, trim := m.payload.outputs(c)
@@ -156,18 +150,15 @@ func (c *call) moveFlat(b *batch.Batch, r router) *batch.Parts {
 
 // finish waits for the kernels, and reports whether they have found no fault.
 func (m *mover) finish() bool {
-	if !m.receive(m.manifest) {
-		return false
+	if m.receive(m.manifest) && m.manifest.fault != launch.NoFault {
+		if suspect, row := culprit(m.manifest.fault); suspect >= launch.SuspectStrands {
+			source := m.payload.sources[suspect-launch.SuspectStrands]
+			m.fail(reshape.OffsetsError(&m.payload.Columns[source.column], row))
+		} else {
+			m.fail(m.router.blame(m.manifest.fault))
+		}
 	}
-	switch suspect, row, found := culprit(m.manifest.fault); {
-	case !found:
-		return true
-	case suspect >= launch.SuspectStrands:
-		m.fail(reshape.OffsetsError(&m.payload.Columns[m.payload.sources[suspect-launch.SuspectStrands].column], row))
-	default:
-		m.fail(m.router.blame(m.manifest.fault))
-	}
-	return false
+	return m.err == nil
 }
 
 // mostCarried is the width up to which moving a value twice costs less than fetching its sector, at random, once.
@@ -192,13 +183,12 @@ func (m *mover) listStrands() {
 
 	var strands []launch.Strand
 	for pass := range last {
-		m.bounds = append(m.bounds, len(strands))
 		strands = append(append(strands, carried...), m.pairs.idStrand(pass))
 		if len(carried) < len(payload) {
 			strands = append(strands, m.pairs.rowStrand(pass))
 		}
 	}
-	m.bounds = append(m.bounds, len(strands))
+	m.early = len(strands) / max(last, 1)
 	m.manifest.strands = slices.Concat(strands, payload)
 }
 
@@ -207,12 +197,12 @@ func (m *mover) reachLastPass() *launch.MoveArgs {
 	last := len(m.passes) - 1
 	m.route(m.router, m.manifest, m.passes[0], m.pairs.idsBefore(0))
 	for pass := range last {
-		args := m.manifest.moveArgs(m.passes[pass], m.bounds[pass], m.bounds[pass+1])
+		args := m.manifest.moveArgs(m.passes[pass], pass*m.early, (pass+1)*m.early)
 		m.scan(args.Pass, 0, 1)
 		m.scatter(&args)
 		m.route(m.givenRouter(m.pairs.idsBefore(pass+1), m.router.partitions), m.manifest, m.passes[pass+1], 0)
 	}
-	args := m.manifest.moveArgs(m.passes[last], m.bounds[last], len(m.manifest.strands))
+	args := m.manifest.moveArgs(m.passes[last], last*m.early, len(m.manifest.strands))
 	if m.payload.mayBeLong() {
 		args.Origins = scratchOf[uint32](m.call, m.payload.Rows)
 	}

@@ -47,8 +47,8 @@ type block struct {
 	stale    bool // a sweep has seen it idle
 }
 
-func newPool(device *driver.Device, recycle, keep bool) *pool {
-	return &pool{device: device, giveBack: device.Free, recycle: recycle, keep: keep, idle: map[int][]block{}}
+func newPool(device *driver.Device, mode string) *pool {
+	return &pool{device: device, giveBack: device.Free, recycle: mode != "off", keep: mode == "keep", idle: map[int][]block{}}
 }
 
 // get returns a buffer of uninitialised memory, of a size above zero. The device's context must be current.

@@ -165,8 +165,6 @@ type queues struct {
 	idle  []*queue
 }
 
-func newQueues() *queues { return &queues{turns: make(chan struct{}, maxQueues)} }
-
 // get returns a queue that has yet to be prepared.
 func (qs *queues) get(ctx context.Context, device *driver.Device) (*queue, error) {
 	select {

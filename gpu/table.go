@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"sync"
@@ -21,15 +22,17 @@ func (g *gpu) Hold(ctx context.Context, tables ...*routing.Table) (release func(
 	})
 }
 
+type digest = [sha256.Size]byte
+
 // tables are the boundary tables that somebody holds.
 type tables struct {
 	mu       sync.Mutex
-	byDigest map[[sha256.Size]byte]*residentTable
+	byDigest map[digest]*residentTable
 }
 
 type residentTable struct {
 	tables  *tables
-	digest  [sha256.Size]byte
+	digest  digest
 	holders int // guarded by tables.mu
 
 	uploading sync.Mutex
@@ -51,14 +54,11 @@ func (c *call) hold(table *routing.Table, owner *[]backend.Releaser) *residentTa
 	return t
 }
 
-func (ts *tables) join(digest [sha256.Size]byte) *residentTable {
+func (ts *tables) join(digest digest) *residentTable {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t := ts.byDigest[digest]
 	if t == nil {
-		if ts.byDigest == nil {
-			ts.byDigest = map[[sha256.Size]byte]*residentTable{}
-		}
 		t = &residentTable{tables: ts, digest: digest}
 		ts.byDigest[digest] = t
 	}
@@ -98,18 +98,9 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 			Shared:     launch.In[uint8](addressOf(memory, at[k].shared)),
 			SharedSize: uint64(len(column.Shared)),
 			Shift:      uint32(column.Shift),
-			Nulls:      countNulls(column.Valid),
+			Nulls:      uint32(bytes.Count(mem.View[byte](column.Valid), []byte{0})),
 		})
 	}
-}
-
-func countNulls(valid []bool) (nulls uint32) {
-	for _, v := range valid {
-		if !v {
-			nulls++
-		}
-	}
-	return nulls
 }
 
 // Release gives up one hold.

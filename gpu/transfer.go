@@ -40,12 +40,8 @@ func hasValidity(column *batch.Column) bool {
 }
 
 func (c *call) uploadColumn(to, from *batch.Column, rows int) {
-	if !from.Shape.Flat() {
-		*to = c.uploadNested(from, rows)
-		return
-	}
-	if rows == 0 {
-		c.emptyColumn(to, from)
+	if !from.Shape.Flat() || rows == 0 {
+		*to = c.uploadTrimmed(from, rows)
 		return
 	}
 	bits := func(bitmap batch.Buffer) *buffer {
@@ -73,8 +69,8 @@ func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 	}
 }
 
-// uploadNested uploads the rows of a column that is not flat, and whatever they may refer to.
-func (c *call) uploadNested(from *batch.Column, rows int) batch.Column {
+// uploadTrimmed uploads the rows of any column, and whatever they may refer to.
+func (c *call) uploadTrimmed(from *batch.Column, rows int) batch.Column {
 	host := reshape.NewHost(c.ctx, memory.DefaultAllocator, 1)
 	defer host.Release()
 	reshape.Validate(host, from, rows) // trimming could hide run ends that are out of order
@@ -87,21 +83,6 @@ func (c *call) uploadBuffer(data []byte, edit func(chunk []byte)) *buffer {
 	b := c.output(len(data))
 	c.upload(b.address, data, edit)
 	return b
-}
-
-// emptyColumn gives a column on the device the buffers that it has with no rows.
-func (c *call) emptyColumn(to, from *batch.Column) {
-	if hasValidity(from) {
-		to.Validity = c.output(0)
-	}
-	if from.Shape == layout.Variable {
-		offsets := c.output(from.Width)
-		c.zero(offsets.address, mem.Padded(from.Width))
-		to.Offsets = offsets
-	}
-	if from.Shape != layout.Empty {
-		to.Values = c.output(0)
-	}
 }
 
 func (g *gpu) Download(ctx context.Context, b *batch.Batch, allocator memory.Allocator) (*batch.Batch, error) {
@@ -131,7 +112,7 @@ func newDownloader(c *call, allocator memory.Allocator, rows int) *downloader {
 }
 
 func (d *downloader) column(to, from *batch.Column) {
-	if !from.Shape.Flat() {
+	if !from.Shape.Flat() || d.rows == 0 {
 		trimmed := reshape.Trim(machine{d.call}, from, d.rows)
 		*to = reshape.Mapped(trimmed, func(b batch.Buffer) batch.Buffer { return d.bytes(addressOf(b, 0), b.Len()) })
 		return
@@ -163,21 +144,13 @@ func (d *downloader) bytes(from driver.DevicePtr, size int) *memory.Buffer {
 
 func (d *downloader) bits(bitmap batch.Buffer, offset int) *memory.Buffer {
 	b := d.newBuffer(bitmapSize(d.rows))
-	if d.rows > 0 {
-		uncut := make([]byte, bitmapSize(offset%8+d.rows))
-		d.download(uncut, addressOf(bitmap, offset/8))
-		d.afterwards = append(d.afterwards, func() { cutBits(b.Bytes(), uncut, offset%8, d.rows) })
-	}
+	uncut := make([]byte, bitmapSize(offset%8+d.rows))
+	d.download(uncut, addressOf(bitmap, offset/8))
+	d.afterwards = append(d.afterwards, func() { cutBits(b.Bytes(), uncut, offset%8, d.rows) })
 	return b
 }
 
 func (d *downloader) strings(to, from *batch.Column) {
-	if d.rows == 0 {
-		zero := d.newBuffer(from.Width)
-		clear(zero.Bytes())
-		to.Offsets, to.Values = zero, d.newBuffer(0)
-		return
-	}
 	to.Offsets = d.bytes(addressOf(from.Offsets, from.Offset*from.Width), (d.rows+1)*from.Width)
 	d.afterwards = append(d.afterwards, func() {
 		offsets := offsets{batch.Bytes(to.Offsets), from.Width}
@@ -223,11 +196,44 @@ func (g *gpu) Copy(ctx context.Context, b *batch.Batch) (*batch.Batch, error) {
 
 func (c *call) copyBuffer(from batch.Buffer) *buffer {
 	to, size := c.output(from.Len()), from.Len()
-	if _, ours := from.(*buffer); ours {
+	if b, ours := from.(*buffer); ours && b.pooled {
 		size = mem.Padded(size)
 	} else {
 		c.zero(to.address.Add(size), mem.Padded(size)-size)
 	}
 	c.enqueue(func(s driver.Stream) error { return c.device.Copy(s, to.address, addressOf(from, 0), size) })
 	return to
+}
+
+// offsets are those of a string column's rows, in host memory: one for each row, and one more.
+type offsets struct {
+	data  []byte
+	width int
+}
+
+func (o offsets) at(row int) int64 {
+	if o.width == 4 {
+		return int64(mem.View[int32](o.data)[row])
+	}
+	return mem.View[int64](o.data)[row]
+}
+
+// firstBadRow returns the first row that fails 0 <= start <= end <= size, or -1.
+func (o offsets) firstBadRow(size int) int { return reshape.FirstBadRow(o.data, o.width, size) }
+
+// rebase makes offsets count from start.
+func rebase(data []byte, width int, start int64) {
+	switch {
+	case start == 0:
+	case width == 4:
+		subtract(mem.View[int32](data), int32(start))
+	default:
+		subtract(mem.View[int64](data), start)
+	}
+}
+
+func subtract[T int32 | int64](values []T, amount T) {
+	for i := range values {
+		values[i] -= amount
+	}
 }

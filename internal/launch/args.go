@@ -5,6 +5,7 @@ package launch
 
 import (
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
 )
@@ -366,16 +367,16 @@ type Op uint32
 
 // The operations are those of package reshape, and three more.
 const (
-	OpAdd Op = iota
-	OpSub
-	OpMul
-	OpMin
-	OpEqual
-	OpLookup
-	OpSearch
-	OpPlace  // dst[b[i]] = a[i], unless that is 0
-	OpSelect // a Lookup of the spans that start at b and finish at Ends, each plus its one of Shifts
-	OpDigit  // MaxDigitBits bits of a[i], from bit b[i] up
+	OpAdd    = Op(reshape.Add)
+	OpSub    = Op(reshape.Sub)
+	OpMul    = Op(reshape.Mul)
+	OpMin    = Op(reshape.Min)
+	OpEqual  = Op(reshape.Equal)
+	OpLookup = Op(reshape.Lookup)
+	OpSearch = Op(reshape.Search)
+	OpPlace  = OpSearch + 1 // dst[b[i]] = a[i], unless that is 0
+	OpSelect = OpSearch + 2 // a Lookup of the spans that start at b and finish at Ends, each plus its one of Shifts
+	OpDigit  = OpSearch + 3 // MaxDigitBits bits of a[i], from bit b[i] up
 )
 
 // ComputeArgs is the argument of compute.
