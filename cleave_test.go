@@ -9,14 +9,17 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 	"github.com/cleave-go/cleave/internal/testkit/vectors"
+	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -160,5 +163,29 @@ func TestTheLibraryLinksNoneOfArrowsExclusivePackages(t *testing.T) {
 	dependencies := must(exec.Command("go", "list", "-deps", ".", "./arrowv17", "./shuffle").Output())(t)
 	if found := regexp.MustCompile(`.*apache/.*/(parquet|cdata|flight).*`).FindAll(dependencies, -1); found != nil {
 		t.Errorf("it links %s", found)
+	}
+}
+
+func TestTheEngineAddsNoAllocationToConcat(t *testing.T) {
+	engine := openEngine(t, cleave.Options{Backend: cleave.CPU, Threads: 1})
+	b, err := batch.FromRecord(workload.SmallBatches.Batch(0).NewSlice(0, 10))
+	if err != nil {
+		t.Fatal(err)
+	}
+	batches := []*batch.Batch{b, b}
+	bare := testing.AllocsPerRun(100, func() {
+		host := reshape.NewHost(t.Context(), memory.DefaultAllocator, 1)
+		reshape.Concat(host, batches).Release()
+		host.Release()
+	})
+	got := testing.AllocsPerRun(100, func() {
+		joined, err := engine.Concat(t.Context(), batches...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		joined.Release()
+	})
+	if got > bare {
+		t.Errorf("a call makes %v allocations, and its work %v", got, bare)
 	}
 }

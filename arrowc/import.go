@@ -99,10 +99,7 @@ func (im *importer) reach(ctx context.Context, engine *cleave.Engine, from *Devi
 }
 
 func (im *importer) batch(ctx context.Context, schema *arrow.Schema) (*batch.Batch, error) {
-	rows, err := batch.NewColumn(arrow.Field{Type: arrow.StructOf()})
-	if err != nil {
-		return nil, err
-	}
+	rows := batch.Column{Layout: layout.Layout{Shape: layout.Struct}}
 	defer reshape.Release(&rows)
 	for _, field := range schema.Fields() {
 		column, err := batch.NewColumn(field)

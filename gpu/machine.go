@@ -233,7 +233,7 @@ func (m machine) sorted(values, valid reshape.Ints, limit int) reshape.Ints {
 	pass, side := m.planPasses(n, launch.MaxRadix, 1)[0], 0
 	for shift := 0; shift < bits.Len(uint(limit)); shift, side = shift+launch.MaxDigitBits, 1-side {
 		m.compute(&launch.ComputeArgs{Op: launch.OpDigit, A: m.ints(sides[side])}, n, digits, reshape.Constant(shift, n))
-		m.route(m.givenRouter(addressOf(digits.Buffer, 0), launch.MaxRadix), sent, pass, 0)
+		m.route(givenRouter(addressOf(digits.Buffer, 0), launch.MaxRadix), sent, pass, 0)
 		m.scan(pass, 0, 1)
 		args := sent.moveArgs(pass, side, side+1)
 		m.scatter(&args)

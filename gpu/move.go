@@ -23,7 +23,7 @@ func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch)
 }
 
 func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
-	if err := g.checkRoutable(plan, b); err != nil || plan.Sparse() {
+	if err := cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema)); err != nil || plan.Sparse() {
 		return err
 	}
 	return reshape.CheckPartitions(plan.Partitions)
@@ -38,7 +38,7 @@ func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []
 		if len(slots) > 0 {
 			c.fail(reshape.CheckPartitions(len(slots)))
 		}
-		return c.givenRouter(ids, len(slots)), slots
+		return givenRouter(ids, len(slots)), slots
 	case b.Rows == 0:
 		return router{partitions: plan.Partitions}, nil
 	default:
@@ -52,7 +52,7 @@ func (g *gpu) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.
 		expected.Device = g
 	}
 	return produce(ctx, g, cmp.Or(backend.Check(b, g), reshape.CheckIDs(ids, expected)), func(c *call) *batch.Parts {
-		r := c.givenRouter(c.reach(ids), ids.Partitions)
+		r := givenRouter(c.reach(ids), ids.Partitions)
 		r.blame = func(fault uint64) error { return reshape.RangeError(ids, int(uint32(fault))) }
 		parts := c.move(b, r)
 		parts.Plan, parts.Slots = ids.Plan, ids.Slots
@@ -200,7 +200,7 @@ func (m *mover) reachLastPass() *launch.MoveArgs {
 		args := m.manifest.moveArgs(m.passes[pass], pass*m.early, (pass+1)*m.early)
 		m.scan(args.Pass, 0, 1)
 		m.scatter(&args)
-		m.route(m.givenRouter(m.pairs.idsBefore(pass+1), m.router.partitions), m.manifest, m.passes[pass+1], 0)
+		m.route(givenRouter(m.pairs.idsBefore(pass+1), m.router.partitions), m.manifest, m.passes[pass+1], 0)
 	}
 	args := m.manifest.moveArgs(m.passes[last], last*m.early, len(m.manifest.strands))
 	if m.payload.mayBeLong() {

@@ -1,6 +1,7 @@
 package gpu_test
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/launch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
 )
 
@@ -166,5 +168,24 @@ func TestTransfersLargerThanTheStages(t *testing.T) {
 	host := batchOf(f.strings(arrow.BinaryTypes.LargeBinary, rows, f.upTo(3))).Slice(13, rows)
 	if !sameRows(must(f.gpu.Download(f.ctx, f.upload(host), heap)), host) {
 		t.Error("the batch comes back changed")
+	}
+}
+
+// Nothing of a batch without rows is read or kept, not even an offset that is wrong.
+func TestNoRowsOfALargeBatch(t *testing.T) {
+	f := open(t)
+	whole := f.mixed(1000)
+	for i := range whole.Columns {
+		if offsets := whole.Columns[i].Offsets; offsets != nil {
+			copy(batch.Bytes(offsets), bytes.Repeat([]byte{0xFF}, offsets.Len()))
+		}
+	}
+	host, resident := whole.Slice(500, 500), f.upload(whole).Slice(500, 500)
+	defer resident.Release()
+	f.expectPartition(hashOf(host, 4, "c0"), resident, host)
+	for _, b := range []*batch.Batch{f.upload(host), must(f.gpu.Download(f.ctx, resident, heap))} {
+		if size := reshape.Size(b.Columns...); size > 8*len(b.Columns) {
+			t.Errorf("no rows take %d bytes", size)
+		}
 	}
 }

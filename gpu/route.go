@@ -16,7 +16,7 @@ import (
 )
 
 func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.IDs, error) {
-	return produce(ctx, g, g.checkRoutable(plan, b), func(c *call) *batch.IDs {
+	return produce(ctx, g, cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema)), func(c *call) *batch.IDs {
 		buffer := c.output(b.Rows * idSize)
 		ids := &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: buffer, Device: g}
 		switch {
@@ -28,10 +28,6 @@ func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*b
 		}
 		return ids
 	})
-}
-
-func (g *gpu) checkRoutable(plan *routing.Plan, b *batch.Batch) error {
-	return cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema))
 }
 
 type routeKernel = kernel[launch.RouteArgs]
@@ -64,7 +60,7 @@ func (c *call) routeAlone(r router, rows int, ids driver.DevicePtr) error {
 }
 
 // givenRouter takes the ids from device memory. The caller says whom to blame.
-func (c *call) givenRouter(ids driver.DevicePtr, partitions int) router {
+func givenRouter(ids driver.DevicePtr, partitions int) router {
 	return router{
 		kernel:     routeGiven,
 		args:       launch.RouteArgs{Given: launch.In[uint32](ids), Buckets: uint32(partitions)},
@@ -79,9 +75,9 @@ func (c *call) planRouter(plan *routing.Plan, b *batch.Batch) router {
 	}
 	combined := addressOf(c.combine(plan, b, idSize), 0)
 	if plan.Mapping == nil {
-		return c.givenRouter(combined, plan.Partitions)
+		return givenRouter(combined, plan.Partitions)
 	}
-	r := c.givenRouter(combined, len(plan.Owners()))
+	r := givenRouter(combined, len(plan.Owners()))
 	r.args.Owners, r.partitions = c.hold(plan.Mapping, &c.borrowed).owners, plan.Partitions
 	return r
 }
@@ -116,8 +112,8 @@ func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
 
 func ruleOf(term *routing.Term) launch.Rule {
 	return launch.Rule{
-		Function: launch.Enum[routing.Function](term.Function), Fold: launch.Enum[routing.Fold](term.Fold), Reduction: launch.Enum[routing.Reduction](term.Reduction),
-		Seed: term.Seed, Reciprocal: math.MaxUint64 / uint64(term.Buckets),
+		Function: launch.Enum[routing.Function](term.Function), Fold: launch.Enum[routing.Fold](term.Fold),
+		Reduction: launch.Enum[routing.Reduction](term.Reduction), Seed: term.Seed, Reciprocal: math.MaxUint64 / uint64(term.Buckets),
 		NullBytes: affixOf(term.NullBytes), NullBucket: term.NullBucket(), NullPartition: term.NullPartition,
 	}
 }

@@ -56,7 +56,7 @@ func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids driver.Device
 			ranks[cell] = uint32(rank)
 		}
 	}
-	r := c.givenRouter(cells, len(ranks))
+	r := givenRouter(cells, len(ranks))
 	r.args.Owners = uploaded(c, ranks)
 	return slots, c.routeAlone(r, b.Rows, ids) // every cell has a rank, so no row has a fault
 }

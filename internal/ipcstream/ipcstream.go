@@ -56,7 +56,8 @@ type boundedBuffer struct {
 }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.overflowed = b.overflowed || len(b.data)+len(p) > mostPending; !b.overflowed {
+	b.overflowed = b.overflowed || len(b.data)+len(p) > mostPending
+	if !b.overflowed {
 		b.data = append(b.data, p...)
 	}
 	return len(p), nil
@@ -86,13 +87,14 @@ func (o *oddWriter) Write(p []byte) (int, error) {
 }
 
 func (o *oddWriter) send(p []byte) error {
-	if o.err == nil && len(p) > 0 {
-		var n int
-		o.err = io.ErrShortWrite // in case w panics, after which Arrow's writer goes on
-		if n, o.err = o.w.Write(p); o.err == nil && n < len(p) {
-			o.err = io.ErrShortWrite
-		}
-		o.sent += n
+	if o.err != nil || len(p) == 0 {
+		return o.err
+	}
+	o.err = io.ErrShortWrite // also if w panics, after which Arrow's writer goes on
+	n, err := o.w.Write(p)
+	o.sent += n
+	if err != nil || n >= len(p) {
+		o.err = err
 	}
 	return o.err
 }

@@ -57,7 +57,8 @@ func (s *speller) field(f arrow.Field) arrow.Field {
 	switch t := f.Type.(type) {
 	case arrow.ExtensionType:
 		spelled.Type = t.StorageType()
-		if spelled = s.field(spelled); spelled.Type.ID() == arrow.DICTIONARY {
+		spelled = s.field(spelled)
+		if spelled.Type.ID() == arrow.DICTIONARY {
 			s.changes++
 		}
 		spelled.Metadata = arrow.NewMetadata(
