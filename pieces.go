@@ -85,6 +85,7 @@ func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch
 func concatTight(m reshape.Machine, b []*batch.Batch) *batch.Batch {
 	return reshape.ConcatVerified(m, b, true)
 }
+
 func concatLoose(m reshape.Machine, b []*batch.Batch) *batch.Batch {
 	return reshape.ConcatVerified(m, b, false)
 }
