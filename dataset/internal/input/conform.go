@@ -39,23 +39,20 @@ func (c *conformer) choose(has []arrow.Field) (chosen []int, err error) {
 		has = append(has, index.Field)
 	}
 	matches, asTheyAre := cast.Match(has, c.in.fields), true
-	for _, column := range c.in.columns {
-		field, k := c.in.fields[column], matches[column]
-		asTheyAre = asTheyAre && k >= 0 && k < stored && cast.Same(has[k].Type, field.Type)
-		var folders []string
-		if k < 0 && !c.in.Options.IgnoreFolders {
-			folders = c.file.folderValues(field.Name)
+	for column, field := range c.in.fields {
+		if !c.in.Schema.HasField(field.Name) {
+			continue
 		}
+		k := matches[column]
+		asTheyAre = asTheyAre && k >= 0 && k < stored && cast.Same(has[k].Type, field.Type)
 		switch {
 		case k >= 0 && k < stored:
 			c.makers = append(c.makers, slicer(len(chosen)))
 			chosen = append(chosen, k)
 		case k >= 0, index.Fills(field):
 			c.makers = append(c.makers, c.labeller(index))
-		case len(folders) > 0:
-			c.makers = append(c.makers, c.repeater(folders[0], field.Type))
 		default:
-			c.makers = append(c.makers, func(_ []arrow.Array, _, n int) (arrow.Array, error) { return array.NewNull(n), nil })
+			c.makers = append(c.makers, c.filler(field))
 		}
 	}
 	if asTheyAre {
@@ -91,14 +88,19 @@ func (c *conformer) labeller(index *unify.Range) maker {
 	}
 }
 
-func (c *conformer) repeater(value string, t arrow.DataType) maker {
+// filler makes a column that the file lacks, of its folder's value or else of nulls.
+func (c *conformer) filler(field arrow.Field) maker {
+	values := c.file.folderValues(field.Name)
 	return func(_ []arrow.Array, _, n int) (arrow.Array, error) {
-		size := n * (8 + len(value))
+		if len(values) == 0 {
+			return array.NewNull(n), nil
+		}
+		size := n * (8 + len(values[0]))
 		c.caster.Room -= size
 		if c.caster.Room < 0 || size > math.MaxInt32 {
 			return nil, batch.ErrOverflow
 		}
-		return FolderColumn(value, t, n, c.caster.Allocator)
+		return FolderColumn(values[0], field.Type, n, c.caster.Allocator)
 	}
 }
 

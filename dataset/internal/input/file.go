@@ -2,7 +2,6 @@ package input
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/local"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/parallel"
 )
 
 // A file is one source of an input.
@@ -28,9 +28,10 @@ type file struct {
 	held        *os.File // standard input if that is a regular file, or a nameless copy of a pipe
 	start, size int64    // of the content, unless it is a pipe
 
-	pipe    io.Reader // what is left of an IPC stream that can be read only once
-	stop    func()    // lets go of the pipe
-	copying *copying  // if the input has several pipes
+	pipe     io.Reader     // what is left of an IPC stream that can be read only once
+	stop     func()        // lets go of the pipe
+	starting parallel.Task // the work of [file.startPipe], which ends in startErr
+	startErr error
 }
 
 // stdinFile returns standard input, from where an earlier reader has left it.
@@ -38,41 +39,27 @@ func stdinFile() (f *file, err error) {
 	f = &file{path: stdinName}
 	f.info, err = os.Stdin.Stat()
 	if err != nil || f.isPipe() {
-		return f, local.WithoutPath(err)
+		return f, err
 	}
 	f.held = os.Stdin
 	f.start, err = f.held.Seek(0, io.SeekCurrent)
 	if err == nil {
 		_, err = f.held.Seek(0, io.SeekEnd) // as reading it would
 	}
-	return f, local.WithoutPath(err)
+	return f, err
 }
 
 func (f *file) isParquet() bool { return f.container == parquetFile }
 
 func (f *file) isPipe() bool { return !f.info.Mode().IsRegular() }
 
-// identify finds the container. It copies a pipe unless that holds a stream, since the others are read from their end.
-func (f *file) identify(ctx context.Context, tempDir string) error {
-	switch {
-	case !f.isPipe():
-		return f.identifyRegular()
-	case f.copying != nil:
-		return f.awaitCopy(ctx, tempDir)
-	}
-	f.openPipe(ctx)
-	if err := f.identifyPipe(); err != nil || f.container == ipcStream {
-		return err
-	}
-	return f.keep(tempDir)
-}
-
 func (f *file) identifyRegular() error {
 	f.size = max(f.info.Size()-f.start, 0)
-	return f.with(func(content *io.SectionReader) error { return f.identifyFrom(bufio.NewReaderSize(content, headSize)) })
+	return f.with(func(content *io.SectionReader) error { return f.identify(bufio.NewReaderSize(content, headSize)) })
 }
 
-func (f *file) identifyFrom(r *bufio.Reader) error {
+// identify finds the container.
+func (f *file) identify(r *bufio.Reader) error {
 	head, err := r.Peek(headSize)
 	if err == nil || errors.Is(err, io.EOF) {
 		f.container, err = identify(head)
@@ -137,9 +124,7 @@ func (f *file) close() {
 	if f.stop != nil {
 		f.stop()
 	}
-	if f.copying != nil {
-		f.copying.task.Wait()
-	}
+	f.starting.Wait()
 	if f.held != nil && f.isPipe() {
 		f.held.Close()
 	}

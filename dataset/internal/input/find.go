@@ -33,9 +33,9 @@ func findFiles(paths []string, check func(path string) error) ([]*file, error) {
 	}
 	s.files = withoutStandIns(s.files)
 	if len(s.files) == 0 {
-		return nil, &local.Error{Path: paths[0], Err: fmt.Errorf("%w: it is only a marker; name the data beside it", ErrFormat)}
+		return nil, local.At(paths[0], fmt.Errorf("%w: it is only a marker; name the data beside it", ErrFormat))
 	}
-	return s.files, joinPipes(s.files)
+	return s.files, nil
 }
 
 // A search gathers the files of an input.
@@ -65,7 +65,7 @@ func (s *search) addArgument(path string) error {
 	case "-":
 		f, err := stdinFile()
 		if err != nil {
-			return &local.Error{Path: stdinName, Err: err}
+			return local.At(stdinName, err)
 		}
 		s.files = append(s.files, f)
 		return nil
@@ -73,13 +73,13 @@ func (s *search) addArgument(path string) error {
 		path = "./" + path
 	}
 	if err := local.Check(path); err != nil {
-		return &local.Error{Path: path, Err: err}
+		return local.At(path, err)
 	}
 	dir, name := filepath.Split(path)
 	if _, known := s.folders[dir]; !known {
 		at, err := locate(dir)
 		if err != nil {
-			return &local.Error{Path: path, Err: local.WithoutPath(err)}
+			return local.At(path, err)
 		}
 		s.folders[dir] = at
 	}
@@ -114,7 +114,7 @@ func (s *search) add(path string, at place, above []fs.FileInfo, values []Folder
 	}
 	switch {
 	case err != nil:
-		return &local.Error{Path: path, Err: local.WithoutPath(err)}
+		return local.At(path, err)
 	case info.IsDir():
 		return s.addFolder(path, at, info, above, values)
 	}
@@ -124,7 +124,7 @@ func (s *search) add(path string, at place, above []fs.FileInfo, values []Folder
 			return nil
 		}
 		if err := s.admit(path, entry, at); err != nil {
-			return &local.Error{Path: path, Err: err}
+			return local.At(path, err)
 		}
 	}
 	s.files = append(s.files, f)
@@ -133,7 +133,7 @@ func (s *search) add(path string, at place, above []fs.FileInfo, values []Folder
 
 func (s *search) addFolder(path string, at place, info fs.FileInfo, above []fs.FileInfo, values []FolderValue) error {
 	if slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }) {
-		return &local.Error{Path: path, Err: errors.New("it links to a folder that holds it")}
+		return local.At(path, errors.New("it links to a folder that holds it"))
 	}
 	value, isColumn := parseFolder(filepath.Base(path))
 	if isColumn {
@@ -143,7 +143,7 @@ func (s *search) addFolder(path string, at place, info fs.FileInfo, above []fs.F
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return &local.Error{Path: path, Err: local.WithoutPath(err)}
+		return local.At(path, err)
 	}
 	isSplit := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == manifest.Name })
 	before, inSplitsBefore := len(s.files), s.inSplits
@@ -168,10 +168,10 @@ func (s *search) endFolder(path string, files int) error {
 	s.inSplits = 0
 	switch {
 	case files == 0:
-		return &local.Error{Path: path, Err: errors.New(`the folder has no files, apart from any that start with "_" or "."`)}
+		return local.At(path, errors.New(`the folder has no files, apart from any that start with "_" or "."`))
 	case 0 < inSplits && inSplits < files:
-		return &local.Error{Path: s.split, Err: errors.New("it is a split among other files, whose rows it may repeat; " +
-			"move it away, or give it and the others as inputs of their own")}
+		return local.At(s.split, errors.New("it is a split among other files, whose rows it may repeat; "+
+			"move it away, or give it and the others as inputs of their own"))
 	}
 	return nil
 }

@@ -89,10 +89,10 @@ func (in *Input) fitFolders(field *arrow.Field, stored bool) error {
 		case stored && len(found) == 0, slices.Contains(f.repeated, cast.Fold(field.Name)):
 			continue
 		case len(found) != 1:
-			return &local.Error{Path: f.path, Err: fmt.Errorf("%w: its path has %d folders named %s=..., and needs one",
-				ErrSchema, len(found), field.Name)}
+			return local.At(f.path, fmt.Errorf("%w: its path has %d folders named %s=..., and needs one",
+				ErrSchema, len(found), field.Name))
 		case !utf8.ValidString(field.Name) || !utf8.ValidString(found[0]): // readers would refuse the column
-			return &local.Error{Path: f.path, Err: fmt.Errorf("its folder %q is not UTF-8; rename it", field.Name+"="+found[0])}
+			return local.At(f.path, fmt.Errorf("its folder %q is not UTF-8; rename it", field.Name+"="+found[0]))
 		}
 		files, values = append(files, f), append(values, found[0])
 	}
@@ -108,8 +108,8 @@ func (in *Input) fitFolders(field *arrow.Field, stored bool) error {
 		column, err := FolderColumn(value, field.Type, 1, in.Options.Allocator)
 		if err != nil {
 			other, _ := in.table.Unlike(field.Name, arrow.Null, field.Type)
-			return &local.Error{Path: files[i].path, Err: fmt.Errorf("%w: its folder gives column %q the value %q, but that is %s in %s; "+
-				"rename the folder, or store the column in the file", ErrSchema, field.Name, value, field.Type, other)}
+			return local.At(files[i].path, fmt.Errorf("%w: its folder gives column %q the value %q, but that is %s in %s; "+
+				"rename the folder, or store the column in the file", ErrSchema, field.Name, value, field.Type, other))
 		}
 		in.table.AddFolder(filepath.Dir(files[i].path), *field, column)
 		column.Release()

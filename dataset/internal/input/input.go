@@ -45,12 +45,11 @@ type Input struct {
 	Options Options       // with their defaults filled in
 	Schema  *arrow.Schema // of every record
 
-	files   []*file
-	survey  parquet.Survey
-	table   *unify.Table
-	fields  []arrow.Field // the columns that any file has, then those that only their folders add
-	columns []int         // which of those the schema has
-	at      *position
+	files  []*file
+	survey parquet.Survey
+	table  *unify.Table
+	fields []arrow.Field // the columns that any file has, then those that only their folders add
+	at     *position
 }
 
 // Open finds the files at paths, and their schema. Close the input.
@@ -114,22 +113,16 @@ func (in *Input) eachFile(ctx context.Context, visit func(*file) error) error {
 // Only returns an input of one of the files, which can be read beside the others.
 func (in *Input) Only(i int) *Input {
 	one := *in
-	one.files, one.at = in.files[i:i+1], new(position)
+	one.files = in.files[i : i+1]
 	return &one
 }
 
 // Select returns an input of the columns that have any of the names, in the order of the table. Parquet's other columns
 // are not decoded.
 func (in *Input) Select(names ...string) *Input {
+	unwanted := func(f arrow.Field) bool { return !slices.Contains(names, f.Name) }
 	some := *in
-	some.columns = nil
-	var fields []arrow.Field
-	for i, field := range in.fields {
-		if slices.Contains(names, field.Name) {
-			some.columns, fields = append(some.columns, i), append(fields, field)
-		}
-	}
-	some.Schema = arrow.NewSchema(fields, nil)
+	some.Schema = arrow.NewSchema(slices.DeleteFunc(slices.Clone(in.fields), unwanted), nil)
 	return &some
 }
 

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 
 // inspect finds the schema of the table.
 func (in *Input) inspect(ctx context.Context) error {
-	if err := in.eachFile(ctx, func(f *file) error { return f.identify(ctx, in.Options.TempDir) }); err != nil {
+	if err := in.identify(ctx); err != nil {
 		return err
 	}
 	// The type of an INT96 column or of a map depends on its values in all the files. It is nearly always the default, so
@@ -34,23 +35,38 @@ func (in *Input) inspect(ctx context.Context) error {
 	if in.fields, err = in.table.Fields(); err != nil {
 		return schemaError(err)
 	}
-	if !in.Options.IgnoreFolders {
-		if err := in.addFolders(); err != nil {
-			return err
-		}
-	}
-	for i := range in.fields {
-		in.columns = append(in.columns, i)
+	if err := in.addFolders(); err != nil {
+		return err
 	}
 	metadata, err := in.table.Metadata(in.fields, func(i int) (unify.Early, error) { return in.Only(i).findEarly(ctx) })
 	in.Schema = arrow.NewSchema(in.fields, &metadata)
 	return schemaError(err)
 }
 
+// identify finds the container of each file. The first pipe starts them all.
+func (in *Input) identify(ctx context.Context) error {
+	pipes, err := pipesOf(in.files)
+	if err != nil {
+		return err
+	}
+	return in.eachFile(ctx, func(f *file) error {
+		if !f.isPipe() {
+			return f.identifyRegular()
+		}
+		if f == pipes[0] {
+			for _, pipe := range pipes {
+				pipe.startPipe(ctx, in.Options.TempDir, len(pipes) == 1)
+			}
+		}
+		f.starting.Wait()
+		return f.startErr
+	})
+}
+
 // schemaError is [markConflict], and names the file too.
 func schemaError(err error) error {
 	if c, ok := errors.AsType[*unify.Conflict](err); ok {
-		return &local.Error{Path: c.Path, Err: markConflict(c)}
+		return local.At(c.Path, markConflict(c))
 	}
 	return err
 }
@@ -93,7 +109,7 @@ func hasNonZero[V comparable](m map[string]V) bool {
 
 func (in *Input) add(f *file, schema *arrow.Schema, rows func() (int64, error)) (err error) {
 	if in.Options.IgnoreFolders { // which leaves out a pandas index too
-		rows = nil
+		f.folders, rows = nil, nil
 	}
 	f.repeated = nil
 	fields := schema.Fields()
@@ -110,18 +126,17 @@ func (in *Input) add(f *file, schema *arrow.Schema, rows func() (int64, error)) 
 	return err
 }
 
+// ipcSchema puts back what it has read of a pipe.
 func (in *Input) ipcSchema(f *file) (schema *arrow.Schema, err error) {
-	read := func(pipe io.Reader) error {
-		return in.withIPC(f, pipe, func(r *ipcfile.Reader) error {
-			schema = r.Schema()
-			return nil
-		})
+	if pipe := f.pipe; pipe != nil {
+		seen := new(bytes.Buffer)
+		f.pipe = io.TeeReader(pipe, seen)
+		defer func() { f.pipe = io.MultiReader(seen, pipe) }()
 	}
-	if f.pipe != nil {
-		err = f.peek(read)
-	} else {
-		err = read(nil)
-	}
+	err = in.withIPC(f, func(r *ipcfile.Reader) error {
+		schema = r.Schema()
+		return nil
+	})
 	return schema, err
 }
 

@@ -2,7 +2,6 @@ package input
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,16 +10,41 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/dataset/internal/local"
-	"github.com/cleave-go/cleave/internal/parallel"
 )
 
-// openPipe reads on a goroutine of its own, because nothing can interrupt a wait for standard input.
-func (f *file) openPipe(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	r, w := io.Pipe()
+// pipesOf returns the pipes among some files.
+func pipesOf(files []*file) (pipes []*file, _ error) {
+	for _, f := range files {
+		if !f.isPipe() {
+			continue
+		}
+		if slices.ContainsFunc(pipes, func(other *file) bool { return os.SameFile(f.info, other.info) }) {
+			return nil, local.At(f.path, errors.New("it is given twice, but a pipe can be read only once"))
+		}
+		pipes = append(pipes, f)
+	}
+	return pipes, nil
+}
+
+// startPipe begins to identify a pipe, and to copy it unless it is the only one and holds a stream. The other containers
+// are read from their end. Several pipes are copied at once, because one producer may write them in any order, and while
+// it waits for room in one, nothing arrives in the others.
+func (f *file) startPipe(ctx context.Context, tempDir string, only bool) {
+	ctx, f.stop = context.WithCancel(ctx)
+	r, w := io.Pipe() // filled by a goroutine of its own, because nothing can interrupt a wait for standard input
 	context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
-	f.pipe, f.stop = r, cancel
 	go func() { w.CloseWithError(local.WithoutPath(copyPipe(ctx, w, f.path))) }()
+	buffered := bufio.NewReader(r)
+	f.pipe = buffered
+	f.starting.Start(func() {
+		f.startErr = f.identify(buffered)
+		if f.startErr == nil && (!only || f.container != ipcStream) {
+			f.startErr = f.keep(tempDir)
+		}
+		if f.startErr != nil {
+			f.stop() // or its producer would wait for ever
+		}
+	})
 }
 
 func copyPipe(ctx context.Context, w io.Writer, path string) (err error) {
@@ -29,24 +53,11 @@ func copyPipe(ctx context.Context, w io.Writer, path string) (err error) {
 		if source, err = os.Open(path); err != nil {
 			return err
 		}
+		defer source.Close()
 		context.AfterFunc(ctx, func() { source.Close() })
 	}
 	_, err = io.Copy(w, source)
 	return cmp.Or(context.Cause(ctx), err)
-}
-
-func (f *file) identifyPipe() error {
-	buffered := bufio.NewReader(f.pipe)
-	f.pipe = buffered
-	return f.identifyFrom(buffered)
-}
-
-// peek lets use read the start of a pipe, which is then put back.
-func (f *file) peek(use func(io.Reader) error) error {
-	var seen bytes.Buffer
-	err := use(io.TeeReader(f.pipe, &seen))
-	f.pipe = io.MultiReader(&seen, f.pipe)
-	return err
 }
 
 // keep copies what is left of a pipe.
@@ -60,50 +71,4 @@ func (f *file) keep(tempDir string) (err error) {
 	f.size, err = io.Copy(f.held, f.pipe)
 	f.pipe = nil
 	return err
-}
-
-// A copying is the work of copying one pipe among several. They are all copied at once, because one producer may write
-// them in any order, and while it waits for room in one, nothing arrives in the others.
-type copying struct {
-	all  []*file
-	task parallel.Task
-	err  error
-}
-
-// joinPipes has the pipes among the files copied together, if there are several.
-func joinPipes(files []*file) error {
-	var pipes []*file
-	for _, f := range files {
-		if !f.isPipe() {
-			continue
-		}
-		if slices.ContainsFunc(pipes, func(other *file) bool { return os.SameFile(f.info, other.info) }) {
-			return &local.Error{Path: f.path, Err: errors.New("it is given twice, but a pipe can be read only once")}
-		}
-		pipes = append(pipes, f)
-	}
-	if len(pipes) > 1 {
-		for _, f := range pipes {
-			f.copying = &copying{all: pipes}
-		}
-	}
-	return nil
-}
-
-// awaitCopy waits until one of several pipes is identified and copied. The first of them starts them all.
-func (f *file) awaitCopy(ctx context.Context, tempDir string) error {
-	if f == f.copying.all[0] {
-		for _, each := range f.copying.all {
-			each.openPipe(ctx)
-			each.copying.task.Start(func() {
-				defer each.stop() // or after a failure its producer would wait for ever
-				each.copying.err = each.identifyPipe()
-				if each.copying.err == nil {
-					each.copying.err = each.keep(tempDir)
-				}
-			})
-		}
-	}
-	f.copying.task.Wait()
-	return f.copying.err
 }

@@ -17,15 +17,17 @@ import (
 // Each lends visit the records in order, none of them empty, and returns any error of visit as it is. A pipe can be read
 // only once, unless by [Input.Preview].
 func (in *Input) Each(ctx context.Context, visit func(arrow.RecordBatch) error) error {
-	in.at.start(in.files)
+	in.at.done.Store(0)
+	in.at.total.Store(in.size())
+	var finished int64 // bytes, of whole files
 	orders := unify.NewOrders(in.Schema)
 	var visitErr error
 	err := in.eachFile(ctx, func(f *file) error {
-		defer in.at.finish(f)
+		defer func() { finished += f.size }()
 		c := &conformer{in: in, file: f, caster: cast.Caster{Allocator: in.Options.Allocator}}
 		defer c.caster.Release()
 		return in.read(ctx, f, c.choose, func(arrays []arrow.Array, rows int, fraction float64) error {
-			in.at.advance(f, fraction)
+			in.at.done.Store(finished + int64(fraction*float64(f.size)))
 			return c.conform(arrays, rows, func(record arrow.RecordBatch) error {
 				if len(in.files) > 1 {
 					if err := orders.Check(f.path, record); err != nil {
@@ -54,7 +56,7 @@ func (in *Input) read(
 	visit func(arrays []arrow.Array, rows int, fraction float64) error,
 ) error {
 	if !f.isParquet() {
-		return in.withIPC(f, f.pipe, func(r *ipcfile.Reader) error {
+		return in.withIPC(f, func(r *ipcfile.Reader) error {
 			columns, err := choose(r.Schema().Fields())
 			if err != nil {
 				return err
@@ -117,7 +119,7 @@ func (f *file) withParquet(use func(*parquet.File) error) error {
 }
 
 // withIPC reads from the pipe if there is one, and else from the file.
-func (in *Input) withIPC(f *file, pipe io.Reader, use func(*ipcfile.Reader) error) error {
+func (in *Input) withIPC(f *file, use func(*ipcfile.Reader) error) error {
 	lend := func(r *ipcfile.Reader, err error) error {
 		if err != nil {
 			return err
@@ -125,8 +127,8 @@ func (in *Input) withIPC(f *file, pipe io.Reader, use func(*ipcfile.Reader) erro
 		defer r.Close()
 		return use(r)
 	}
-	if pipe != nil {
-		return lend(ipcfile.OpenStream(pipe, 0, in.Options.Allocator))
+	if f.pipe != nil {
+		return lend(ipcfile.OpenStream(f.pipe, 0, in.Options.Allocator))
 	}
 	return f.with(func(content *io.SectionReader) error {
 		if f.container == ipcFile {
@@ -137,30 +139,18 @@ func (in *Input) withIPC(f *file, pipe io.Reader, use func(*ipcfile.Reader) erro
 }
 
 // A position is how far a pass over the input has come, in bytes.
-type position struct {
-	finished    int64
-	done, total atomic.Int64 // total is 0 if a pipe leaves it unknown
-}
+type position struct{ done, total atomic.Int64 }
 
-func (p *position) start(files []*file) {
-	var total int64
-	for _, f := range files {
+// size returns the bytes of all the files, or 0 if a pipe leaves that unknown.
+func (in *Input) size() (total int64) {
+	for _, f := range in.files {
 		if f.pipe != nil {
-			total = 0
-			break
+			return 0
 		}
 		total += f.size
 	}
-	p.finished = 0
-	p.done.Store(0)
-	p.total.Store(total)
+	return total
 }
-
-func (p *position) advance(f *file, fraction float64) {
-	p.done.Store(p.finished + int64(fraction*float64(f.size)))
-}
-
-func (p *position) finish(f *file) { p.finished += f.size }
 
 // Progress returns the fraction of the input that the current pass has read, which for a pipe is not known. It may be
 // called from any goroutine.

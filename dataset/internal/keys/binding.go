@@ -23,7 +23,7 @@ import (
 type Binding struct {
 	Scheme scheme.Scheme
 	Plan   *scheme.Plan
-	Schema *arrow.Schema // with no metadata, which would be spilled with every piece
+	Schema *arrow.Schema // with no metadata, which pieces have no use for
 
 	keys        []key
 	conversions []conversion

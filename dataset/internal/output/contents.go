@@ -66,17 +66,8 @@ func outputFolderValues(dir string) ([]input.FolderValue, error) {
 	return input.FolderValuesAbove(path), err
 }
 
-// check fails if a record belies a claim.
-func (c *contents) check(record arrow.RecordBatch) error {
-	for _, claim := range c.claims {
-		if err := claim.check(record); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// check compares a few rows at a time, since a dictionary's values may take far more memory than its indices.
+// check fails if a record belies the claim. It compares a few rows at a time, since a dictionary's values may take far
+// more memory than its indices.
 func (c claim) check(record arrow.RecordBatch) error {
 	const step = 1 << 13
 	column, name := record.Column(c.column), record.ColumnName(c.column)

@@ -25,7 +25,7 @@ type encoding struct {
 	newWriter   func(out io.Writer, footers *stash.Stash) tableWriter
 	// takesSlices is set where a writer stores only what its rows use of their buffers and dictionaries.
 	takesSlices bool
-	// learns is set where a writer is a [learner].
+	// learns is set where a writer is an [ipcfile.Writer] that must see every record before it writes the first.
 	learns bool
 }
 
@@ -33,12 +33,6 @@ type encoding struct {
 type tableWriter interface {
 	Write(...arrow.RecordBatch) error
 	Close() error
-}
-
-// A learner must see every record before it writes the first.
-type learner interface {
-	Learn(arrow.RecordBatch) error
-	DictionaryBytes() int
 }
 
 func newEncoding(ctx context.Context, in *input.Input, c contents, format manifest.Format, compression string) (*encoding, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 )
@@ -65,7 +66,7 @@ func (f *partFile) Write(p []byte) (int, error) {
 }
 
 func (f *partFile) learn(records []arrow.RecordBatch, budget stash.Budget) error {
-	w := f.writer.(learner)
+	w := f.writer.(*ipcfile.Writer)
 	for _, record := range records {
 		if err := w.Learn(record); err != nil {
 			return err

@@ -6,11 +6,13 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/spill"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
+	"github.com/cleave-go/cleave/internal/rebatch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -19,25 +21,26 @@ import (
 // column. The rows are spilled by ranges of ids, and each range is then split by itself, as often as that takes.
 type passes struct {
 	*splitter
-	schema *arrow.Schema
-	fanOut int
-	used   []uint64 // a bit for each id that has rows, so that the others take no time
+	schema      *arrow.Schema
+	fanOut      int
+	partitioner *cleave.Partitioner
+	routed      int64    // rows so far
+	used        []uint64 // a bit for each id that has rows, so that the others take no time
 }
 
-func (s *splitter) splitInPasses(ctx context.Context, rows table, fanOut int) error {
-	r, err := newRouter(s.options.Engine, s.bound)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
+func (s *splitter) splitInPasses(ctx context.Context, rows table, fanOut int) (err error) {
 	id, n := "id", s.bound.Plan.Partitions
 	for rows.schema.HasField(id) {
 		id += "_"
 	}
 	schema := unify.With(rows.schema, arrow.Field{Name: id, Type: arrow.PrimitiveTypes.Uint32})
-	p := &passes{s, schema, fanOut, make([]uint64, (n+63)/64)}
-	withIDs := func(visit visitor) error {
-		return rows.each(func(record arrow.RecordBatch) error { return p.addIDs(ctx, r, record, visit) })
+	p := &passes{splitter: s, schema: schema, fanOut: fanOut, used: make([]uint64, (n+63)/64)}
+	if p.partitioner, err = s.options.Engine.New(s.bound.Scheme, rows.schema); err != nil {
+		return err
+	}
+	defer p.partitioner.Close()
+	withIDs := func(take taker) error {
+		return rows.each(func(b *batch.Batch) error { return p.addIDs(ctx, b, take) })
 	}
 	return p.spread(ctx, table{schema, withIDs}, p.cuts(n))
 }
@@ -51,7 +54,7 @@ func (p *passes) cuts(n int) []int {
 	return bounds
 }
 
-// spread spills records by the ranges of ids between some bounds, and then splits each range.
+// spread spills rows by the ranges of ids between some bounds, and then splits each range.
 func (p *passes) spread(ctx context.Context, rows table, bounds []int) error {
 	chains := make([]spill.Chain, len(bounds)-1)
 	byRange, err := p.rangesFrom(bounds[:len(chains)])
@@ -74,14 +77,14 @@ func (p *passes) spread(ctx context.Context, rows table, bounds []int) error {
 	err = cmp.Or(err, spilled.Flush())
 	for i := 0; i < len(chains) && err == nil; i++ {
 		if chains[i].Rows > 0 {
-			drain := func(visit visitor) error { return spilled.Drain(chains[i], visit) }
+			drain := func(take taker) error { return spilled.Drain(chains[i], take) }
 			err = p.splitRange(ctx, table{p.schema, drain}, p.usedWithin(bounds[i], bounds[i+1]))
 		}
 	}
 	return err
 }
 
-// splitRange splits records that have the given ids.
+// splitRange splits rows that have the given ids.
 func (p *passes) splitRange(ctx context.Context, rows table, ids []int) error {
 	if len(ids) > p.fanOut {
 		bounds := p.cuts(len(ids))
@@ -122,28 +125,24 @@ func (p *passes) rangesFrom(starts []int) (scheme.Scheme, error) {
 	return scheme.Range{Keys: []scheme.SortKey{{Column: id.Name}}, Boundaries: boundaries}, err
 }
 
-// addIDs lends visit a record with its ids, in slices that keep those from outweighing narrow rows.
-func (p *passes) addIDs(ctx context.Context, r *router, record arrow.RecordBatch, visit visitor) error {
+// addIDs takes over a batch, and hands it on with its ids, in slices that keep those from outweighing narrow rows.
+func (p *passes) addIDs(ctx context.Context, b *batch.Batch, take taker) error {
 	const mostRows = 1 << 19
-	lend := func(slice arrow.RecordBatch) error {
-		defer slice.Release()
-		ids, err := r.route(ctx, slice)
+	defer b.Release()
+	for from := 0; from < b.Rows; from += mostRows {
+		slice := b.Slice(from, min(from+mostRows, b.Rows))
+		ids, err := p.partitioner.RouteBatch(ctx, slice, cleave.StartingAt(uint64(p.routed)))
 		if err != nil {
-			return err
+			slice.Release()
+			return rebatch.Locate(err, b.Schema, p.routed, slice.Rows)
 		}
-		defer ids.Release()
+		p.routed += int64(slice.Rows)
 		for _, id := range ids.Values() {
 			p.used[id/64] |= 1 << (id % 64)
 		}
-		buffers := []*memory.Buffer{nil, ids.Buffer.(*memory.Buffer)}
-		data := array.NewData(arrow.PrimitiveTypes.Uint32, ids.Rows, buffers, nil, 0, 0)
-		defer data.Release()
-		routed := withColumn(p.schema, slice, array.MakeFromData(data))
-		defer routed.Release()
-		return visit(routed)
-	}
-	for from, rows := int64(0), record.NumRows(); from < rows; from += mostRows {
-		if err := lend(record.NewSlice(from, min(from+mostRows, rows))); err != nil {
+		slice.Schema = p.schema
+		slice.Columns = append(slice.Columns, *reshape.IDColumn(ids)) // whose buffer is now the slice's to release
+		if err := take(slice); err != nil {
 			return err
 		}
 	}

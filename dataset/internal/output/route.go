@@ -70,12 +70,14 @@ func route(
 		}
 	}
 	err = in.Each(ctx, func(record arrow.RecordBatch) error {
-		ids, err := r.convertAndRoute(ctx, record.Columns(), record.NumRows(), in.Options.Allocator)
+		ids, err := r.route(ctx, record.Columns(), record.NumRows(), in.Options.Allocator)
 		if err != nil {
 			return err
 		}
 		defer ids.Release()
-		routed := withColumn(schema, record, labelsOf(bound.Plan, ids, in.Options.Allocator))
+		labels := labelsOf(bound.Plan, ids, in.Options.Allocator)
+		defer labels.Release()
+		routed := array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), labels), record.NumRows())
 		defer routed.Release()
 		return writeChecked(ctx, w, routed)
 	})
@@ -86,12 +88,6 @@ func route(
 		return err
 	}
 	return buffered.Flush()
-}
-
-// withColumn returns a record with one more column, which it takes over.
-func withColumn(schema *arrow.Schema, record arrow.RecordBatch, column arrow.Array) arrow.RecordBatch {
-	defer column.Release()
-	return array.NewRecordBatch(schema, append(slices.Clip(record.Columns()), column), record.NumRows())
 }
 
 // writeChecked writes a compact copy, since arrow-go would pass on a damaged column, and trips over some sound ones.
@@ -126,24 +122,17 @@ func newRouter(engine *cleave.Engine, bound *keys.Binding) (*router, error) {
 	return &router{Partitioner: p, bound: bound}, err
 }
 
-// route takes a record in the binding's schema.
-func (r *router) route(ctx context.Context, record arrow.RecordBatch) (*batch.IDs, error) {
+// route takes the table's own columns.
+func (r *router) route(ctx context.Context, columns []arrow.Array, rows int64, allocator memory.Allocator) (*batch.IDs, error) {
 	first := r.rows
-	r.rows += record.NumRows()
-	ids, err := r.Route(ctx, record, cleave.StartingAt(uint64(first)))
-	return ids, rebatch.Locate(err, r.bound.Schema, first, int(record.NumRows()))
-}
-
-// convertAndRoute takes the table's own columns.
-func (r *router) convertAndRoute(
-	ctx context.Context, columns []arrow.Array, rows int64, allocator memory.Allocator,
-) (*batch.IDs, error) {
-	keyed, err := r.bound.Convert(columns, rows, r.rows, allocator)
+	r.rows += rows
+	keyed, err := r.bound.Convert(columns, rows, first, allocator)
 	if err != nil {
 		return nil, err
 	}
 	defer keyed.Release()
-	return r.route(ctx, keyed)
+	ids, err := r.Route(ctx, keyed, cleave.StartingAt(uint64(first)))
+	return ids, rebatch.Locate(err, r.bound.Schema, first, int(rows))
 }
 
 func labelsOf(plan *scheme.Plan, ids *batch.IDs, allocator memory.Allocator) arrow.Array {

@@ -81,7 +81,7 @@ func (s *splitter) run(ctx context.Context) (parts []manifest.Part, err error) {
 	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
 	s.jobs, ctx = parallel.NewGroup(ctx, 1+maxOpenFiles)
 	s.jobs.Go(func() error {
-		rows := table{s.bound.Schema, func(visit visitor) error { return s.read(ctx, visit) }}
+		rows := table{s.bound.Schema, func(take taker) error { return s.read(ctx, take) }}
 		arrays := 1 + countArrays(rows.schema.Fields())
 		s.overhead = arrayBytes * int64(arrays)
 		if err := stash.BudgetOf(s.in.Options.Allocator).CheckColumns(arrays, 5); err != nil {
@@ -105,12 +105,14 @@ func (s *splitter) run(ctx context.Context) (parts []manifest.Part, err error) {
 	return parts, err
 }
 
-// read lends visit the input's records, in the schema of the binding.
-func (s *splitter) read(ctx context.Context, visit visitor) error {
+// read hands over the input's rows, in the schema of the binding.
+func (s *splitter) read(ctx context.Context, take taker) error {
 	var first int64
 	return s.in.Each(ctx, func(record arrow.RecordBatch) error {
-		if err := s.contents.check(record); err != nil {
-			return err
+		for _, claim := range s.contents.claims {
+			if err := claim.check(record); err != nil {
+				return err
+			}
 		}
 		keyed, err := s.bound.Convert(record.Columns(), record.NumRows(), first, s.in.Options.Allocator)
 		if err != nil {
@@ -119,7 +121,11 @@ func (s *splitter) read(ctx context.Context, visit visitor) error {
 		defer keyed.Release()
 		first += record.NumRows()
 		s.options.Report.Read.Add(record.NumRows())
-		return visit(keyed)
+		b, err := batch.FromRecord(keyed)
+		if err != nil {
+			return err
+		}
+		return take(b)
 	})
 }
 
@@ -146,13 +152,14 @@ func (s *splitter) newFile(label scheme.Label) *partFile {
 	return &partFile{Part: &part, dir: s.dir, encoding: s.encoding, footers: s.footers}
 }
 
-// A visitor borrows a record.
-type visitor = func(arrow.RecordBatch) error
+// A taker takes over a batch, even if it fails.
+type taker = func(*batch.Batch) error
 
-// A table is records that can be read once.
+// A table is rows that can be read once. They come as batches, which may go to another goroutine. Records may not,
+// because arrow-go changes the arrays of a nested dictionary, which records share, each time that it reads one.
 type table struct {
 	schema *arrow.Schema
-	each   func(visitor) error
+	each   func(taker) error
 }
 
 // split shuffles all the rows of some partitions into a sink that calls [splitter.take], and then ends their files.
@@ -188,8 +195,7 @@ func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, si
 	return w.Close()
 }
 
-// feed passes records to a stage, while the next is being made. They cross as batches, because arrow-go changes the
-// arrays of a nested dictionary, which records share, each time that it reads one.
+// feed passes each batch to a stage, while the next is being made.
 func feed(ctx context.Context, from table, to *shuffle.Writer) error {
 	group, ctx := parallel.NewGroup(ctx, 2)
 	batches := make(chan *batch.Batch)
@@ -207,11 +213,7 @@ func feed(ctx context.Context, from table, to *shuffle.Writer) error {
 	})
 	group.Go(func() error {
 		defer close(batches)
-		return from.each(func(record arrow.RecordBatch) error {
-			b, err := batch.FromRecord(record)
-			if err != nil {
-				return err
-			}
+		return from.each(func(b *batch.Batch) error {
 			select {
 			case batches <- b:
 				return nil

@@ -164,7 +164,7 @@ func (c *rowCheck) checkRecord(ctx context.Context, r *router, record arrow.Reco
 		}
 		columns = append(columns, column)
 	}
-	ids, err := r.convertAndRoute(ctx, columns, record.NumRows(), memory.DefaultAllocator)
+	ids, err := r.route(ctx, columns, record.NumRows(), memory.DefaultAllocator)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/binary"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
@@ -24,26 +23,17 @@ type encoder struct {
 
 func (e *encoder) number(n int) { e.numbers = binary.AppendVarint(e.numbers, int64(n)) }
 
-func (e *encoder) bytes(b []byte) {
-	e.number(len(b))
-	e.buffers = append(e.buffers, b)
-}
-
 func (e *encoder) buffer(b batch.Buffer) {
 	if b == nil {
 		e.number(-1)
-	} else {
-		e.bytes(batch.Bytes(b))
+		return
 	}
+	e.number(b.Len())
+	e.buffers = append(e.buffers, batch.Bytes(b))
 }
 
 func (e *encoder) batch(b *batch.Batch) {
 	e.number(b.Rows)
-	e.number(b.Metadata.Len())
-	for i, key := range b.Metadata.Keys() {
-		e.bytes([]byte(key))
-		e.bytes([]byte(b.Metadata.Values()[i]))
-	}
 	for i := range b.Columns {
 		e.column(&b.Columns[i], false)
 	}
@@ -116,12 +106,6 @@ func (d *decoder) buffer() batch.Buffer {
 	return memory.SliceBuffer(d.content, at, size)
 }
 
-func (d *decoder) text() string {
-	b := d.buffer()
-	defer b.Release()
-	return string(batch.Bytes(b))
-}
-
 // likenessOf returns a batch with the columns and children of another, and none of its buffers.
 func likenessOf(b *batch.Batch) *batch.Batch {
 	like := &batch.Batch{Schema: b.Schema}
@@ -133,12 +117,6 @@ func likenessOf(b *batch.Batch) *batch.Batch {
 
 func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Batch {
 	b := &batch.Batch{Schema: like.Schema, Rows: d.number(), Columns: make([]batch.Column, len(like.Columns))}
-	var keys, values []string
-	for range d.number() {
-		keys = append(keys, d.text())
-		values = append(values, d.text())
-	}
-	b.Metadata = arrow.NewMetadata(keys, values)
 	d.dictionaries = dictionaries
 	for i := range b.Columns {
 		b.Columns[i] = reshape.Retained(like.Columns[i])

@@ -9,16 +9,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// A Spill holds pieces of one schema. Each says where its partition's previous one is, so memory does not grow with
-// their number, and none repeats the schema or an ordered dictionary. One goroutine adds pieces; any may read those
-// that were flushed.
+// A Spill holds pieces of one schema, without their metadata. Each says where its partition's previous one is, so memory
+// does not grow with their number, and none repeats the schema or an ordered dictionary. One goroutine adds pieces; any
+// may read those that were flushed.
 type Spill struct {
 	compact Compactor
 	budget  stash.Budget
@@ -137,27 +135,23 @@ func (s *Spill) read(e stash.Extent, use func(*decoder)) error {
 	return err
 }
 
-// Drain lends visit the pieces of a chain, which cannot be read again.
-func (s *Spill) Drain(c Chain, visit func(arrow.RecordBatch) error) error {
-	lend := func(one []Extent) error {
-		pieces, err := s.Load(one)
-		s.Discard(one)
-		if err != nil {
-			return err
-		}
-		defer pieces[0].Release()
-		record, err := pieces[0].Record()
-		if err != nil {
-			return err
-		}
-		defer record.Release()
-		return visit(record)
-	}
+// Drain hands the pieces of a chain over to take. They cannot be read again.
+func (s *Spill) Drain(c Chain, take func(*batch.Batch) error) error {
 	singles, err := s.Groups(c, 0)
-	for i := 0; i < len(singles) && err == nil; i++ {
-		err = lend(singles[i])
+	if err != nil {
+		return err
 	}
-	return err
+	for _, one := range singles {
+		pieces, err := s.Load(one)
+		if err != nil {
+			return err
+		}
+		s.Discard(one)
+		if err := take(pieces[0]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Discard gives back the space of pieces that will not be read again, where that is worth a system call.

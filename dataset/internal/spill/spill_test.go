@@ -45,6 +45,16 @@ func add(t *testing.T, s *Spill, to *Chain, record arrow.RecordBatch) error {
 	return errors.Join(s.Add(to, piece), s.Flush())
 }
 
+func drain(s *Spill, chain Chain, visit func(arrow.RecordBatch)) {
+	must(0, s.Drain(chain, func(piece *batch.Batch) error {
+		defer piece.Release()
+		record := must(piece.Record())
+		defer record.Release()
+		visit(record)
+		return nil
+	}))
+}
+
 func appendValues(all []byte, record arrow.RecordBatch) []byte {
 	for _, column := range record.Columns() {
 		for i := range column.Len() {
@@ -70,10 +80,7 @@ func TestPiecesOfEveryTypeComeBack(t *testing.T) {
 	}
 	for i, chain := range chains {
 		var got []byte
-		must(0, s.Drain(chain, func(record arrow.RecordBatch) error {
-			got = appendValues(got, record)
-			return nil
-		}))
+		drain(s, chain, func(record arrow.RecordBatch) { got = appendValues(got, record) })
 		if !bytes.Equal(got, want[i]) {
 			t.Errorf("chain %d has other values", i)
 		}
@@ -101,13 +108,12 @@ func TestAnOrderedDictionaryIsStoredOnce(t *testing.T) {
 	if size := must(s.file.Stat()).Size(); size > 14_000+100*100 {
 		t.Errorf("the file has %d bytes", size)
 	}
-	must(0, s.Drain(chain, func(record arrow.RecordBatch) error {
+	drain(s, chain, func(record arrow.RecordBatch) {
 		column := record.Column(0).(*array.Dictionary)
 		if column.Dictionary().Len() != 1000 || column.ValueStr(0) != "0000000007" {
 			t.Fatalf("got %s of %d entries", column.ValueStr(0), column.Dictionary().Len())
 		}
-		return nil
-	}))
+	})
 }
 
 func TestAnOrderedDictionaryIsChecked(t *testing.T) {
