@@ -82,10 +82,9 @@ type Problem struct {
 // its rows, and that the engine puts every row in the partition of its file. An error means that it could not tell.
 // A nil engine is the default, and threads is as in [Options].
 func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int) (*Manifest, []Problem, error) {
-	m, found, err := output.Verify(ctx, dir, engine, threads)
 	var problems []Problem
-	for _, problem := range found {
-		problems = append(problems, Problem(problem))
-	}
+	m, err := output.Verify(ctx, dir, engine, threads, func(file, cause string) {
+		problems = append(problems, Problem{file, cause})
+	})
 	return manifestOf(m), problems, err
 }

@@ -94,7 +94,8 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.JSON {
 		return printJSON(result)
 	}
-	return result.print(os.Stdout)
+	result.print(cli.Stdout)
+	return nil
 }
 
 // noteConversions names each key that is placed by another type than its column has.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -51,21 +50,18 @@ func counted[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
-func (s *summary) print(out io.Writer) error {
-	var text bytes.Buffer
-	fmt.Fprintf(&text, "Wrote %s to %s in %s (%s, %s, compression %s)\n",
+func (s *summary) print(out io.Writer) {
+	fmt.Fprintf(out, "Wrote %s to %s in %s (%s, %s, compression %s)\n",
 		counted(s.Rows, "row"), counted(len(s.Files), "file"), cli.Printable(s.Out),
 		humanize.IBytes(uint64(s.Bytes)), s.Format, s.Compression)
-	fmt.Fprintf(&text, "Took %.2f s, %s rows/s, on the %s backend (%s)\n",
+	fmt.Fprintf(out, "Took %.2f s, %s rows/s, on the %s backend (%s)\n",
 		s.Seconds, humanize.Comma(int64(s.RowsPerSecond)), s.Backend, s.Device)
 	if s.Rows > 0 {
 		largest := slices.MaxFunc(s.Files, func(a, b dataset.Part) int { return cmp.Compare(a.Rows, b.Rows) })
-		s.printHistogram(&text, largest.Rows)
-		fmt.Fprintf(&text, "Skew %.2f: the largest partition, %s, has %s, and the mean is %s\n", s.Skew, largest.Label(),
+		s.printHistogram(out, largest.Rows)
+		fmt.Fprintf(out, "Skew %.2f: the largest partition, %s, has %s, and the mean is %s\n", s.Skew, largest.Label(),
 			counted(largest.Rows, "row"), humanize.CommafWithDigits(float64(s.Rows)/float64(s.Partitions), 1))
 	}
-	_, err := text.WriteTo(out)
-	return err
 }
 
 // printHistogram shows how many partitions have each size.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -100,27 +101,21 @@ func (f *SchemeFlags) seed() uint32 {
 	return *f.Seed
 }
 
-// sortKeys takes the known suffixes off each name, so that a name may itself hold a colon.
-func (f *SchemeFlags) sortKeys() []scheme.SortKey {
-	keys := make([]scheme.SortKey, len(f.Range))
-	for i, name := range f.Range {
-		key := &keys[i]
-		for key.Column != name {
-			key.Column = name
-			cut := func(suffix string) (found bool) {
-				name, found = strings.CutSuffix(name, suffix)
-				return found
-			}
-			switch {
-			case cut(":asc"):
-			case cut(":desc"):
-				key.Descending = true
-			case cut(":nulls-first"):
-				key.Nulls = scheme.NullsFirst
-			case cut(":nulls-last"):
-				key.Nulls = scheme.NullsLast
-			}
+// sortSuffixes matches only those that are known, so that a column's name may itself hold a colon.
+var sortSuffixes = regexp.MustCompile(`(:(asc|desc|nulls-first|nulls-last))*$`)
+
+func (f *SchemeFlags) sortKeys() (keys []scheme.SortKey) {
+	for _, text := range f.Range {
+		suffixes := sortSuffixes.FindString(text)
+		key := scheme.SortKey{Column: strings.TrimSuffix(text, suffixes), Descending: strings.Contains(suffixes, ":desc")}
+		_, nulls, _ := strings.Cut(suffixes, ":nulls-") // of two, the first counts
+		switch {
+		case strings.HasPrefix(nulls, "first"):
+			key.Nulls = scheme.NullsFirst
+		case strings.HasPrefix(nulls, "last"):
+			key.Nulls = scheme.NullsLast
 		}
+		keys = append(keys, key)
 	}
 	return keys
 }

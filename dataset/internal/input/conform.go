@@ -111,9 +111,6 @@ func (c *conformer) conform(arrays []arrow.Array, rows int, visit func(arrow.Rec
 		defer record.Release()
 		return visit(record)
 	}
-	if c.step == 0 {
-		c.step = 1 + c.in.Options.BatchBytes/8
-	}
 	for first := 0; first < rows; {
 		n, room := min(rows-first, c.step), c.in.Options.BatchBytes
 		if n == 1 {

@@ -24,7 +24,7 @@ func (in *Input) Each(ctx context.Context, visit func(arrow.RecordBatch) error) 
 	var visitErr error
 	err := in.eachFile(ctx, func(f *file) error {
 		defer func() { finished += f.size }()
-		c := &conformer{in: in, file: f, caster: cast.Caster{Allocator: in.Options.Allocator}}
+		c := &conformer{in: in, file: f, caster: cast.Caster{Allocator: in.Options.Allocator}, step: 1 + in.Options.BatchBytes/8}
 		defer c.caster.Release()
 		return in.read(ctx, f, c.choose, func(arrays []arrow.Array, rows int, fraction float64) error {
 			in.at.done.Store(finished + int64(fraction*float64(f.size)))

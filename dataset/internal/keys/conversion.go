@@ -20,7 +20,8 @@ type conversion struct {
 	from, to manifest.KeyType
 	calendar *oldCalendar // if any of the column's values are in it
 
-	plain  arrow.Field // the column, without its encodings
+	stored arrow.Field // the column
+	plain  arrow.Field // the same, without its encodings
 	value  arrow.Field // the key
 	hashed arrow.Field // the same, with its durations as integers if they are to be
 }
@@ -29,7 +30,8 @@ type conversion struct {
 func newConversion(schema *arrow.Schema, k key) (c conversion, err error) {
 	column := schema.FieldIndices(k.Name)[0]
 	field, to := schema.Field(column), k.KeyType
-	c = conversion{column: column, from: manifest.KeyTypeOf(field, nil), to: to, calendar: oldCalendarOf(schema, field, k.calendar)}
+	c = conversion{column: column, stored: field, from: manifest.KeyTypeOf(field, nil), to: to}
+	c.calendar = oldCalendarOf(schema, field, k.calendar)
 	if !c.changes() {
 		return c, nil
 	}
@@ -52,9 +54,12 @@ func (c *conversion) apply(column arrow.Array, allocator memory.Allocator) (arro
 			return nil, blame(batch.NoRow, err)
 		}
 		defer plain.Release()
-		if column, err = c.calendar.rebase(plain, allocator); err != nil {
+		rebased, err := c.calendar.rebase(plain.Data(), c.stored, allocator)
+		if err != nil {
 			return nil, blame(batch.NoRow, err)
 		}
+		defer rebased.Release()
+		column = array.MakeFromData(rebased)
 		defer column.Release()
 	}
 	key, err := cast.Exact(column, c.value.Type, allocator)

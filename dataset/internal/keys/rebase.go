@@ -41,16 +41,15 @@ func calendarRuleOf(system scheme.System, isSparkRange bool) calendarRule {
 	}
 }
 
-// An oldCalendar rebases one column.
+// An oldCalendar rebases a column.
 type oldCalendar struct {
 	unify.Calendar
-	field arrow.Field
-	rule  calendarRule
+	rule calendarRule
 }
 
 // oldCalendarOf returns nil if the column has nothing to rebase.
 func oldCalendarOf(schema *arrow.Schema, field arrow.Field, rule calendarRule) *oldCalendar {
-	c := &oldCalendar{unify.CalendarOf(schema.Metadata()), field, rule}
+	c := &oldCalendar{unify.CalendarOf(schema.Metadata()), rule}
 	if rule == keepCalendar || !c.affects(field) {
 		return nil
 	}
@@ -68,19 +67,8 @@ func (c *oldCalendar) affects(field arrow.Field) bool {
 	}
 }
 
-// rebase takes the column without its encodings. Release the result.
-func (c *oldCalendar) rebase(column arrow.Array, allocator memory.Allocator) (arrow.Array, error) {
-	data, err := c.rebaseData(column.Data(), c.field, allocator)
-	if err != nil {
-		return nil, err
-	}
-	defer data.Release()
-	return array.MakeFromData(data), nil
-}
-
-func (c *oldCalendar) rebaseData(
-	data arrow.ArrayData, field arrow.Field, allocator memory.Allocator,
-) (arrow.ArrayData, error) {
+// rebase takes the values of a field without their encodings. Release the result.
+func (c *oldCalendar) rebase(data arrow.ArrayData, field arrow.Field, allocator memory.Allocator) (arrow.ArrayData, error) {
 	if !c.affects(field) {
 		data.Retain()
 		return data, nil
@@ -94,7 +82,7 @@ func (c *oldCalendar) rebaseData(
 	}
 	var children []arrow.ArrayData
 	for i, item := range manifest.ItemsOf(arrowtype.Values(field.Type)) {
-		child, err := c.rebaseData(data.Children()[i], item, allocator)
+		child, err := c.rebase(data.Children()[i], item, allocator)
 		if err != nil {
 			return nil, err
 		}

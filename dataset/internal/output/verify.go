@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -23,21 +22,20 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// A Problem is a way in which a split differs from its manifest.
-type Problem struct{ File, Cause string }
-
-// Verify checks a split against its manifest. An error means that it could not tell.
-func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int) (*manifest.Manifest, []Problem, error) {
+// Verify reports each way in which a split differs from its manifest. An error means that it could not tell.
+func Verify(
+	ctx context.Context, dir string, engine *cleave.Engine, threads int, report func(file, cause string),
+) (*manifest.Manifest, error) {
 	m, err := manifest.Read(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	s, _, err := manifest.ReadScheme(filepath.Join(dir, manifest.Name))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	threads = min(cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0)), maxOpenFiles)
-	v := &verifier{dir: dir, scheme: s, parts: slices.Clone(m.Files), threads: threads}
+	v := &verifier{dir: dir, scheme: s, threads: threads, report: report}
 	err = v.checkListing(m)
 	if err == nil {
 		err = v.sift(ctx, func(_ int, part manifest.Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
@@ -45,15 +43,15 @@ func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int)
 	if err == nil && len(v.parts) > 0 {
 		err = v.checkRows(ctx, m, engine)
 	}
-	return m, v.problems, err
+	return m, err
 }
 
 type verifier struct {
-	dir      string
-	scheme   scheme.Scheme
-	threads  int
-	parts    []manifest.Part // those in which no fault has been found yet
-	problems []Problem
+	dir     string
+	scheme  scheme.Scheme
+	threads int
+	report  func(file, cause string)
+	parts   []manifest.Part // those in which no fault has been found yet
 }
 
 func (v *verifier) checkListing(m *manifest.Manifest) error {
@@ -64,21 +62,21 @@ func (v *verifier) checkListing(m *manifest.Manifest) error {
 	listed := m.Names()
 	for _, entry := range entries {
 		if !listed[entry.Name()] && !input.IsHidden(entry) {
-			v.problems = append(v.problems, Problem{entry.Name(), "it is not in the manifest"})
+			v.report(entry.Name(), "it is not in the manifest")
 		}
 	}
 	var rows int64
-	v.parts = slices.DeleteFunc(v.parts, func(part manifest.Part) bool {
-		sound := part.MayBeNamedRight(m.Format) && listed[part.Name]
-		if !sound {
-			v.problems = append(v.problems, Problem{part.Name, "the manifest lists it twice, or for the wrong partition"})
+	for _, part := range m.Files {
+		if part.MayBeNamedRight(m.Format) && listed[part.Name] {
+			v.parts = append(v.parts, part)
+		} else {
+			v.report(part.Name, "the manifest lists it twice, or for the wrong partition")
 		}
 		delete(listed, part.Name)
 		rows += part.Rows
-		return !sound
-	})
+	}
 	if rows != m.Rows {
-		v.problems = append(v.problems, Problem{manifest.Name, fmt.Sprintf("its files have %d rows, not %d", rows, m.Rows)})
+		v.report(manifest.Name, fmt.Sprintf("its files have %d rows, not %d", rows, m.Rows))
 	}
 	return nil
 }
@@ -106,7 +104,7 @@ func (v *verifier) sift(ctx context.Context, check func(i int, part manifest.Par
 		if fault == nil {
 			sound = append(sound, v.parts[i])
 		} else {
-			v.problems = append(v.problems, Problem{v.parts[i].Name, fault.Error()})
+			v.report(v.parts[i].Name, fault.Error())
 		}
 	}
 	v.parts = sound

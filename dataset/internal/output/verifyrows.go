@@ -37,7 +37,7 @@ func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *
 	}
 	plan := c.bound.Plan
 	if m.Keys != nil && plan.Fingerprint() != m.Fingerprint {
-		v.problems = append(v.problems, Problem{manifest.Name, "its fingerprint is not that of its scheme and keys"})
+		v.report(manifest.Name, "its fingerprint is not that of its scheme and keys")
 	}
 	if err := c.allowForPositions(); err != nil {
 		return err

@@ -51,13 +51,9 @@ func (e *encoder) column(c *batch.Column, whole bool) {
 		e.buffer(data)
 	}
 	for i := 0; i < len(c.Children) && (whole || !reshape.IsOrdered(c)); i++ {
-		e.child(&c.Children[i], whole)
+		e.number(c.Children[i].Len)
+		e.column(&c.Children[i].Column, whole)
 	}
-}
-
-func (e *encoder) child(c *batch.Child, whole bool) {
-	e.number(c.Len)
-	e.column(&c.Column, whole)
 }
 
 // flush writes all that has been encoded, and returns its size.
@@ -115,9 +111,10 @@ func likenessOf(b *batch.Batch) *batch.Batch {
 	return like
 }
 
-func (d *decoder) batch(like *batch.Batch, dictionaries []batch.Child) *batch.Batch {
+// batch takes the ordered dictionaries from those of a legend.
+func (d *decoder) batch(like *batch.Batch, dictionaries batch.Column) *batch.Batch {
 	b := &batch.Batch{Schema: like.Schema, Rows: d.number(), Columns: make([]batch.Column, len(like.Columns))}
-	d.dictionaries = dictionaries
+	d.dictionaries = reshape.Retained(dictionaries).Children
 	for i := range b.Columns {
 		b.Columns[i] = reshape.Retained(like.Columns[i])
 		d.column(&b.Columns[i], false)
@@ -135,15 +132,11 @@ func (d *decoder) column(c *batch.Column, whole bool) {
 		c.Data = append(c.Data, d.buffer())
 	}
 	if !whole && reshape.IsOrdered(c) {
-		c.Children, d.dictionaries = retained(d.dictionaries[:1]), d.dictionaries[1:]
+		c.Children[0], d.dictionaries = d.dictionaries[0], d.dictionaries[1:]
 		return
 	}
 	for i := range c.Children {
-		d.child(&c.Children[i], whole)
+		c.Children[i].Len = d.number()
+		d.column(&c.Children[i].Column, whole)
 	}
-}
-
-func (d *decoder) child(c *batch.Child, whole bool) {
-	c.Len = d.number()
-	d.column(&c.Column, whole)
 }

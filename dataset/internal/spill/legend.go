@@ -16,7 +16,7 @@ import (
 // A legend is the ordered dictionaries of a piece, which stay whole. It is stored once for all that share it.
 type legend struct {
 	Ordered
-	dictionaries []batch.Child
+	dictionaries batch.Column // has them as its children, and nothing else
 	size         int
 	at           stash.Extent // zero until it is stored
 }
@@ -31,27 +31,13 @@ type Ordered struct {
 func (s *Spill) Ordered() Ordered { return s.legend.Ordered }
 
 // dictionariesOf returns the ordered dictionaries of a batch, which borrow its references.
-func dictionariesOf(b *batch.Batch) (dictionaries []batch.Child) {
+func dictionariesOf(b *batch.Batch) (dictionaries batch.Column) {
 	walk(b, func(c *batch.Column) {
 		if reshape.IsOrdered(c) {
-			dictionaries = append(dictionaries, c.Children[0])
+			dictionaries.Children = append(dictionaries.Children, c.Children[0])
 		}
 	})
 	return dictionaries
-}
-
-func retained(dictionaries []batch.Child) []batch.Child {
-	own := slices.Clone(dictionaries)
-	for i := range own {
-		own[i].Column = reshape.Retained(own[i].Column)
-	}
-	return own
-}
-
-func (l *legend) release() {
-	for i := range l.dictionaries {
-		reshape.Release(&l.dictionaries[i].Column)
-	}
 }
 
 // same reports whether two dictionaries are equal, which takes no time where they share their buffers.
@@ -83,24 +69,22 @@ func (s *Spill) Compact(ctx context.Context, piece *batch.Batch) (*batch.Batch, 
 
 // adopt makes some dictionaries the legend. It does so even if they equal it, because the next piece probably shares
 // their buffers, which makes comparing them free.
-func (s *Spill) adopt(ctx context.Context, dictionaries []batch.Child) error {
+func (s *Spill) adopt(ctx context.Context, dictionaries batch.Column) error {
 	next := s.legend
-	if !slices.EqualFunc(dictionaries, next.dictionaries, same) {
-		next = legend{}
-		for _, d := range dictionaries {
-			size, err := s.check(ctx, d)
-			if err != nil {
+	if !slices.EqualFunc(dictionaries.Children, next.dictionaries.Children, same) {
+		next = legend{size: reshape.Size(dictionaries)}
+		for _, d := range dictionaries.Children {
+			if err := s.check(ctx, d); err != nil {
 				return err
 			}
-			next.size += size
 			next.Entries += int64(d.Len)
-			next.Weight += indexed(size, d.Len)
 		}
+		next.Weight = indexed(next.size, int(next.Entries))
 	}
-	next.dictionaries = retained(dictionaries)
+	next.dictionaries = reshape.Retained(dictionaries)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.legend.release()
+	reshape.Release(&s.legend.dictionaries)
 	s.legend = next
 	return nil
 }
@@ -114,27 +98,24 @@ func (s *Spill) checkRoom(piece *batch.Batch) error {
 	return s.budget.CheckDictionary("the ordered dictionary", s.legend.size, int(s.legend.Entries), 6)
 }
 
-// check returns the size of an ordered dictionary, or an error if it is too large or damaged. Compacting a piece
-// does not look inside one.
-func (s *Spill) check(ctx context.Context, d batch.Child) (size int, _ error) {
-	schema := arrow.NewSchema([]arrow.Field{{Name: d.Name, Type: d.Type, Nullable: true}}, nil)
-	b := &batch.Batch{Schema: schema, Rows: d.Len, Columns: []batch.Column{d.Column}}
-	if err := s.budget.CheckDictionary(fmt.Sprintf("the ordered dictionary %q", d.Name), reshape.Size(b.Columns...), d.Len, 3); err != nil {
-		return 0, err
+// check refuses an ordered dictionary that is too large or damaged. Compacting a piece does not look inside one.
+func (s *Spill) check(ctx context.Context, d batch.Child) error {
+	name := fmt.Sprintf("the ordered dictionary %q", d.Name)
+	if err := s.budget.CheckDictionary(name, reshape.Size(d.Column), d.Len, 3); err != nil {
+		return err
 	}
-	compact, err := s.compact(ctx, b)
+	schema := arrow.NewSchema([]arrow.Field{{Name: d.Name, Type: d.Type, Nullable: true}}, nil)
+	compact, err := s.compact(ctx, &batch.Batch{Schema: schema, Rows: d.Len, Columns: []batch.Column{d.Column}})
 	if err == nil {
 		compact.Release()
 	}
-	return reshape.Size(b.Columns...), err
+	return err
 }
 
 // storeLegend returns where the legend is, or zero if it is empty. The next write repeats any error.
 func (s *Spill) storeLegend() stash.Extent {
-	if len(s.legend.dictionaries) > 0 && s.legend.at.Size == 0 {
-		for i := range s.legend.dictionaries {
-			s.encoder.child(&s.legend.dictionaries[i], true)
-		}
+	if len(s.legend.dictionaries.Children) > 0 && s.legend.at.Size == 0 {
+		s.encoder.column(&s.legend.dictionaries, true)
 		size, _ := s.encoder.flush(s.buffered)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -144,21 +125,15 @@ func (s *Spill) storeLegend() stash.Extent {
 	return s.legend.at
 }
 
-func (s *Spill) loadLegend(at stash.Extent) (legend, error) {
-	l := legend{at: at}
+// loadLegend returns the dictionaries of a legend, from memory if it is the latest. Release them.
+func (s *Spill) loadLegend(at stash.Extent) (dictionaries batch.Column, err error) {
 	s.mu.Lock()
 	if s.legend.at == at {
-		l.dictionaries = retained(s.legend.dictionaries)
+		defer s.mu.Unlock()
+		return reshape.Retained(s.legend.dictionaries), nil
 	}
 	s.mu.Unlock()
-	if l.dictionaries != nil {
-		return l, nil
-	}
-	err := s.read(at, func(d *decoder) {
-		l.dictionaries = retained(dictionariesOf(s.like))
-		for i := range l.dictionaries {
-			d.child(&l.dictionaries[i], true)
-		}
-	})
-	return l, err
+	dictionaries = reshape.Retained(dictionariesOf(s.like))
+	err = s.read(at, func(d *decoder) { d.column(&dictionaries, true) })
+	return dictionaries, err
 }

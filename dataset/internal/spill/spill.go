@@ -12,6 +12,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A Spill holds pieces of one schema, without their metadata. Each says where its partition's previous one is, so memory
@@ -60,7 +61,7 @@ func New(file *os.File, compact Compactor, budget stash.Budget, discard func(f *
 
 // Close gives back the disk space. Pieces that were loaded stay valid.
 func (s *Spill) Close() {
-	s.legend.release()
+	reshape.Release(&s.legend.dictionaries)
 	s.file.Close()
 }
 
@@ -108,16 +109,18 @@ func (s *Spill) Groups(c Chain, weight int64) ([][]Extent, error) {
 
 // Load returns some pieces, which the caller releases even after an error.
 func (s *Spill) Load(extents []Extent) (pieces []*batch.Batch, err error) {
-	var l legend
-	defer l.release()
+	var dictionaries batch.Column
+	defer reshape.Release(&dictionaries)
+	var loaded stash.Extent // where those are from
 	for _, e := range extents {
-		if e.Legend != l.at {
-			l.release()
-			if l, err = s.loadLegend(e.Legend); err != nil {
+		if e.Legend != loaded {
+			reshape.Release(&dictionaries)
+			if dictionaries, err = s.loadLegend(e.Legend); err != nil {
 				return pieces, err
 			}
+			loaded = e.Legend
 		}
-		add := func(d *decoder) { pieces = append(pieces, d.batch(s.like, l.dictionaries)) }
+		add := func(d *decoder) { pieces = append(pieces, d.batch(s.like, dictionaries)) }
 		if err := s.read(stash.Extent{At: e.At + extentSize, Size: e.Size - extentSize}, add); err != nil {
 			return pieces, err
 		}
