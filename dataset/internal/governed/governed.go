@@ -17,17 +17,17 @@ import (
 // Err marks every refusal.
 var Err = errors.New("cannot be read by itself")
 
-// A Survey remembers the folders that it has looked at. The zero value is ready. Its paths are absolute and clean.
+// A Survey remembers the folders that it has looked at. Its paths are absolute and clean.
 type Survey struct {
 	tables  map[string][]*table // those at and above each folder, the nearest first
 	commits map[string]*commits
 }
 
+// NewSurvey returns one that has looked at nothing.
+func NewSurvey() *Survey { return &Survey{map[string][]*table{}, map[string]*commits{}} }
+
 // Check fails if the file is part of a table, or is not committed. The error says how to read it.
 func (s *Survey) Check(path string) error {
-	if s.commits == nil {
-		s.commits = map[string]*commits{}
-	}
 	dir, name := filepath.Dir(path), filepath.Base(path)
 	if s.commits[dir] == nil {
 		names := list(dir)
@@ -47,7 +47,7 @@ func (s *Survey) Check(path string) error {
 
 // TableOf returns the kind and the folder of the table that a file is or would be part of, or "".
 func TableOf(path string) (noun, dir string) {
-	if t := new(Survey).tableOf(path); t != nil {
+	if t := NewSurvey().tableOf(path); t != nil {
 		return t.noun, t.dir
 	}
 	return "", ""
@@ -85,9 +85,6 @@ func (s *Survey) tablesOver(dir string, names []string) []*table {
 	}
 	if parent := filepath.Dir(dir); parent != dir {
 		tables = append(tables, s.tablesOver(parent, nil)...)
-	}
-	if s.tables == nil {
-		s.tables = map[string][]*table{}
 	}
 	s.tables[dir] = tables
 	return tables

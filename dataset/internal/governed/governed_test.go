@@ -100,9 +100,9 @@ func TestEachLayoutIsKnown(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		shared := new(Survey)
+		shared := NewSurvey()
 		for path, want := range l.verdicts {
-			for _, s := range []*Survey{shared, {}} {
+			for _, s := range []*Survey{shared, NewSurvey()} {
 				err := s.Check(filepath.Join(root, path))
 				if errors.Is(err, Err) != (want != "") || err != nil && !strings.Contains(err.Error(), want) {
 					t.Errorf("%s: %s: got %v, want %q", name, path, err, want)
@@ -113,13 +113,13 @@ func TestEachLayoutIsKnown(t *testing.T) {
 }
 
 func TestAFolderIsLookedAtOnce(t *testing.T) {
-	root, s := t.TempDir(), new(Survey)
+	root, s := t.TempDir(), NewSurvey()
 	first := s.Check(filepath.Join(root, "day=1", "a"))
 	if err := errors.Join(first, os.Mkdir(filepath.Join(root, "_delta_log"), 0o777)); err != nil {
 		t.Fatal(err)
 	}
 	next := filepath.Join(root, "day=2", "a")
-	if again, fresh := s.Check(next), new(Survey).Check(next); again != nil || fresh == nil {
+	if again, fresh := s.Check(next), NewSurvey().Check(next); again != nil || fresh == nil {
 		t.Errorf("got %v from the same survey, and %v from a new one", again, fresh)
 	}
 }

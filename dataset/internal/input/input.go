@@ -54,7 +54,7 @@ type Input struct {
 
 // Open finds the files at paths, and their schema. Close the input.
 func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
-	return openChecked(ctx, paths, options, new(governed.Survey).Check)
+	return openChecked(ctx, paths, options, governed.NewSurvey().Check)
 }
 
 // OpenParts opens the files of a split as one input, so that its columns have the types that they were split with.

@@ -63,18 +63,10 @@ func (in *Input) identify(ctx context.Context) error {
 	})
 }
 
-// schemaError is [markConflict], and names the file too.
+// schemaError makes a conflict an [ErrSchema] that names its file.
 func schemaError(err error) error {
 	if c, ok := errors.AsType[*unify.Conflict](err); ok {
-		return local.At(c.Path, markConflict(c))
-	}
-	return err
-}
-
-// markConflict makes a conflict an [ErrSchema].
-func markConflict(err error) error {
-	if _, ok := errors.AsType[*unify.Conflict](err); ok {
-		return fmt.Errorf("%w: %w", ErrSchema, err)
+		return local.At(c.Path, fmt.Errorf("%w: %w", ErrSchema, c))
 	}
 	return err
 }

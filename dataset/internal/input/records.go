@@ -31,7 +31,7 @@ func (in *Input) Each(ctx context.Context, visit func(arrow.RecordBatch) error) 
 			return c.conform(arrays, rows, func(record arrow.RecordBatch) error {
 				if len(in.files) > 1 {
 					if err := orders.Check(f.path, record); err != nil {
-						return markConflict(err)
+						return err
 					}
 				}
 				visitErr = visit(record)
@@ -39,7 +39,7 @@ func (in *Input) Each(ctx context.Context, visit func(arrow.RecordBatch) error) 
 			})
 		})
 	})
-	return cmp.Or(visitErr, err)
+	return cmp.Or(visitErr, schemaError(err))
 }
 
 // Preview is [Input.Each], and leaves the input ready to be read again. It copies any pipes into temporary files.

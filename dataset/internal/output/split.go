@@ -66,11 +66,8 @@ func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, op
 	defer folder.abandon()
 
 	sp := &splitter{options: options, in: in, bound: bound, contents: contents, encoding: encoding, dir: folder.work}
-	m.Files, err = sp.run(ctx)
+	err = sp.run(ctx, m)
 	if err == nil {
-		for _, part := range m.Files {
-			m.Rows += part.Rows
-		}
 		err = cmp.Or(m.Write(folder.work), context.Cause(ctx))
 	}
 	if err == nil {

@@ -66,14 +66,14 @@ type partition struct {
 	file    *partFile
 }
 
-// run writes every file, and returns their descriptions.
-func (s *splitter) run(ctx context.Context) (parts []manifest.Part, err error) {
+// run writes every file, and adds its part to a manifest.
+func (s *splitter) run(ctx context.Context, m *manifest.Manifest) (err error) {
 	if s.host, err = cleave.Open(cleave.Options{Backend: cleave.CPU, Threads: 1, Allocator: s.in.Options.Allocator}); err != nil {
-		return nil, err
+		return err
 	}
 	defer s.host.Close()
 	if s.spill, err = s.newSpill(); err != nil {
-		return nil, err
+		return err
 	}
 	defer s.spill.Close()
 	s.footers = stash.New(func() (*os.File, error) { return local.NamelessFile(s.dir) }, new(blame.Witness))
@@ -94,15 +94,18 @@ func (s *splitter) run(ctx context.Context) (parts []manifest.Part, err error) {
 			return s.take(ctx, piece.Label, piece.Batch)
 		})
 	})
-	err = s.jobs.Wait()
-	if err == nil && len(s.parts) == 0 {
+	if err := s.jobs.Wait(); err != nil {
+		return err
+	}
+	if len(s.parts) == 0 {
 		err = s.writeEmpty()
 	}
 	for _, part := range s.parts {
-		parts = append(parts, *part)
+		m.Files = append(m.Files, *part)
+		m.Rows += part.Rows
 	}
-	slices.SortFunc(parts, func(a, b manifest.Part) int { return routing.CompareLabels(a.Label(), b.Label()) })
-	return parts, err
+	slices.SortFunc(m.Files, func(a, b manifest.Part) int { return routing.CompareLabels(a.Label(), b.Label()) })
+	return err
 }
 
 // read hands over the input's rows, in the schema of the binding.
