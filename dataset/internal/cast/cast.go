@@ -2,10 +2,12 @@
 package cast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -100,7 +103,8 @@ func Validate(a arrow.Array) error {
 // A converter converts one array. It holds a reference to all that it makes.
 type converter struct {
 	*Caster
-	held []interface{ Release() }
+	held     []interface{ Release() }
+	overflow error // set once a buffer has not fitted in the room
 }
 
 func (c *converter) release() {
@@ -114,24 +118,39 @@ func (c *converter) hold(data arrow.ArrayData) arrow.ArrayData {
 	return data
 }
 
-// zeros returns a buffer of n elements.
-func (c *converter) zeros(n, width int) (*memory.Buffer, error) {
+// zeros returns a buffer of n elements. Check c.overflow before using it.
+func (c *converter) zeros(n, width int) *memory.Buffer {
 	if width > 0 && n > c.Room/width {
-		return nil, batch.ErrOverflow
+		c.overflow = batch.ErrOverflow
+		return nil
 	}
 	c.Room -= n * width
 	buffer := memory.NewResizableBuffer(c.Allocator)
 	c.held = append(c.held, buffer)
 	buffer.Resize(n * width)
 	clear(buffer.Bytes())
-	return buffer, nil
+	return buffer
 }
 
-// A body is an array but for its type and its validity.
+// A body is an array in the making, with buffers of zeros for a conversion to fill.
 type body struct {
-	buffers    []*memory.Buffer
-	children   []arrow.ArrayData
-	dictionary arrow.ArrayData
+	layout.Layout
+	rows            selection
+	offsets, values *memory.Buffer
+	data            []*memory.Buffer // of views
+	children        []arrow.ArrayData
+	dictionary      arrow.ArrayData
+}
+
+func (c *converter) newBody(rows selection, to arrow.DataType) (*body, error) {
+	own, err := layout.Of(to)
+	n := rows.len()
+	offsetWidth, valueWidth := own.RowSizes()
+	b := &body{Layout: own, rows: rows, offsets: c.zeros(n+1, offsetWidth), values: c.zeros(n, valueWidth)}
+	if own.Shape == layout.Bits {
+		b.values = c.zeros((n+7)/8, 1)
+	}
+	return b, cmp.Or(err, c.overflow)
 }
 
 // nothing is the source of rows that are all null.
@@ -151,49 +170,54 @@ func (c *converter) convert(from arrow.ArrayData, rows selection, to arrow.DataT
 	case source.ID() == arrow.DICTIONARY && target.ID() != arrow.DICTIONARY:
 		return c.convert(from.Dictionary(), valid.entries(from), to)
 	}
-	var b body
-	var err error
+	b, err := c.newBody(valid, to)
+	if err != nil {
+		return nil, err
+	}
 	switch t := target.(type) {
 	case *arrow.NullType:
 	case *arrow.BooleanType:
-		b, err = c.booleans(from, valid)
+		for at, s := range valid.spans() {
+			bitutil.CopyBitmap(bytesOf(from, 1), from.Offset()+s.first, s.n, b.values.Bytes(), at)
+		}
 	case *arrow.DictionaryType:
-		b, err = c.dictionary(from, valid, t)
+		err = c.dictionary(b, from, t)
 	case *arrow.RunEndEncodedType:
-		b, err = c.runs(from, valid, t)
-		valid = selection{}.with(0, rows.len()) // its children have the nulls
+		err = c.runs(b, from, t)
 	case arrow.UnionType:
-		b, err = c.variants(from, valid, t)
-		valid = selection{}.with(0, rows.len())
+		err = c.variants(b, from, t)
 	case *arrow.StructType:
-		b, err = c.fields(from, rows, valid, t)
+		err = c.fields(b, from, rows, t, Match(arrowtype.Children(source), t.Fields()))
 	case arrow.ListLikeType:
-		b, err = c.lists(from, valid, t)
+		err = c.lists(b, from, t)
 	default:
-		if _, ok := numberOf(t); ok && !Same(arrowtype.Storage(from.DataType()), t) {
-			b, err = c.numbers(from, valid, t)
+		if _, ok := numberOf(t); ok && !Same(source, t) {
+			err = rescale(b, from, source, t)
 		} else {
-			b, err = c.strings(from, valid, t)
+			err = c.strings(b, from, t)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return c.finish(b, valid, to)
+	return c.finish(b, to)
 }
 
-// finish gives a body the nulls of its rows.
-func (c *converter) finish(b body, rows selection, to arrow.DataType) (_ arrow.ArrayData, err error) {
-	n, nulls := rows.len(), rows.len()
-	for _, s := range rows.spans() {
-		nulls -= s.n
-	}
-	buffers := append([]*memory.Buffer{nil}, b.buffers...)
-	if nulls > 0 && arrowtype.Storage(to).ID() != arrow.NULL {
-		if buffers[0], err = c.zeros((n+7)/8, 1); err != nil {
-			return nil, err
+// finish gives a body the nulls of its rows, unless its children have those.
+func (c *converter) finish(b *body, to arrow.DataType) (arrow.ArrayData, error) {
+	n, nulls := b.rows.len(), 0
+	for _, s := range b.rows {
+		if s.first == null && (b.Shape.Nullable() || b.Shape == layout.Empty) {
+			nulls += s.n
 		}
-		for at, s := range rows.spans() {
+	}
+	buffers := slices.Concat([]*memory.Buffer{nil}, layout.InArrowOrder(b.Shape, b.offsets, b.values), b.data)
+	if nulls > 0 && b.Shape.Nullable() {
+		buffers[0] = c.zeros((n+7)/8, 1)
+		if c.overflow != nil {
+			return nil, c.overflow
+		}
+		for at, s := range b.rows.spans() {
 			bitutil.SetBitsTo(buffers[0].Bytes(), int64(at), int64(s.n), true)
 		}
 	}
@@ -202,17 +226,6 @@ func (c *converter) finish(b body, rows selection, to arrow.DataType) (_ arrow.A
 		data.SetDictionary(b.dictionary)
 	}
 	return c.hold(data), nil
-}
-
-func (c *converter) booleans(from arrow.ArrayData, rows selection) (body, error) {
-	bits, err := c.zeros((rows.len()+7)/8, 1)
-	if err != nil {
-		return body{}, err
-	}
-	for at, s := range rows.spans() {
-		bitutil.CopyBitmap(bytesOf(from, 1), from.Offset()+s.first, s.n, bits.Bytes(), at)
-	}
-	return body{buffers: []*memory.Buffer{bits}}, nil
 }
 
 // bytesOf returns a buffer, which may be missing.

@@ -65,9 +65,9 @@ func Possible(from, to arrow.DataType) bool {
 		}
 		return left == 0
 	}
-	a, isNumber := numberOf(from)
-	b, _ := numberOf(to)
-	return isNumber && a.kind == b.kind || IsBytes(from) && IsBytes(to)
+	a, fromNumber := numberOf(from)
+	b, toNumber := numberOf(to)
+	return fromNumber && toNumber && a.ConvertsTo(b) || IsBytes(from) && IsBytes(to)
 }
 
 // IsText reports whether t is a layout of UTF-8 strings.

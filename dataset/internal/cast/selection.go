@@ -70,6 +70,19 @@ func (rows selection) all() iter.Seq2[int, int] {
 	}
 }
 
+// each yields the place in the source of every row, or null.
+func (rows selection) each() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, s := range rows {
+			for i := range s.n {
+				if s.first == null && !yield(null) || s.first != null && !yield(s.first+i) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // mapped replaces each row that is not null by another, or by a null.
 func (rows selection) mapped(replace func(row int) int) (out selection) {
 	for _, s := range rows {
@@ -115,7 +128,7 @@ func (rows selection) masked(data arrow.ArrayData) selection {
 // entries returns where the rows of a dictionary array are in its dictionary.
 func (rows selection) entries(data arrow.ArrayData) selection {
 	indices, _ := numberOf(arrowtype.Storage(data.DataType()).(*arrow.DictionaryType).IndexType)
-	index := indices.reader(data)
+	index := reader(indices, data)
 	return rows.mapped(func(row int) int { i, _ := index(row); return int(i) })
 }
 
@@ -123,7 +136,7 @@ func (rows selection) entries(data arrow.ArrayData) selection {
 func (rows selection) runs(data arrow.ArrayData) selection {
 	ends := data.Children()[0]
 	number, _ := numberOf(ends.DataType())
-	end := number.reader(ends)
+	end := reader(number, ends)
 	return rows.mapped(func(row int) int {
 		return sort.Search(ends.Len(), func(run int) bool { e, _ := end(run); return int(e) > data.Offset()+row })
 	})

@@ -13,49 +13,47 @@ import (
 )
 
 // strings converts values that are bytes with no other structure, as is any flat type that stays the same.
-func (c *converter) strings(from arrow.ArrayData, rows selection, to arrow.DataType) (body, error) {
-	value := stringReader(from)
-	own, err := layout.Of(to)
-	if err != nil {
-		return body{}, err
-	}
-	total := 0
+func (c *converter) strings(b *body, from arrow.ArrayData, to arrow.DataType) error {
+	value, total := stringReader(from), 0
 	unchecked := IsText(to) && !IsText(arrowtype.Storage(from.DataType()))
-	for at, row := range rows.all() {
+	for at, row := range b.rows.all() {
 		v := value(row)
-		if own.Shape == layout.Fixed && len(v) != own.Width || unchecked && !utf8.Valid(v) {
-			return body{}, &LossError{at}
+		if b.Shape == layout.Fixed && len(v) != b.Width || unchecked && !utf8.Valid(v) {
+			return &LossError{at}
+		}
+		if b.Shape == layout.Fixed {
+			copy(b.values.Bytes()[at*b.Width:], v)
 		}
 		total += len(v)
 	}
-	if own.Shape == layout.Fixed {
-		out, err := c.zeros(rows.len(), own.Width)
-		if err != nil {
-			return body{}, err
-		}
-		for at, row := range rows.all() {
-			copy(out.Bytes()[at*own.Width:], value(row))
-		}
-		return body{buffers: []*memory.Buffer{out}}, nil
+	if b.Shape == layout.Fixed {
+		return nil
 	}
-	if own.Width != 8 && total > math.MaxInt32 {
-		return body{}, batch.ErrOverflow
+	if b.Width != 8 && total > math.MaxInt32 {
+		return batch.ErrOverflow
 	}
-	data, err := c.zeros(total, 1)
-	if err != nil {
-		return body{}, err
+	data := c.zeros(total, 1)
+	if c.overflow != nil {
+		return c.overflow
 	}
 	filled := data.Bytes()[:0]
-	for _, row := range rows.all() {
-		filled = append(filled, value(row)...)
+	for at, row := range b.rows.all() {
+		v := value(row)
+		if b.Shape == layout.Viewed {
+			view := &arrow.ViewHeaderTraits.CastFromBytes(b.values.Bytes())[at]
+			view.SetBytes(v)
+			if !view.IsInline() {
+				view.SetIndexOffset(0, int32(len(filled)))
+			}
+		}
+		filled = append(filled, v...)
 	}
-	var places *memory.Buffer
-	if own.Shape == layout.Viewed {
-		places, err = c.views(rows, value)
-	} else {
-		places, err = c.offsets(rows, own.Width, func(row int) int { return len(value(row)) })
+	if b.Shape == layout.Viewed {
+		b.data = []*memory.Buffer{data}
+		return nil
 	}
-	return body{buffers: []*memory.Buffer{places, data}}, err
+	b.values = data
+	return b.setOffsets(func(row int) int { return len(value(row)) })
 }
 
 // stringReader returns a function that gives the bytes of a row that is not null.
@@ -78,21 +76,4 @@ func stringReader(data arrow.ArrayData) func(row int) []byte {
 		values, offset := bytesOf(data, 1), data.Offset()
 		return func(row int) []byte { return values[(offset+row)*own.Width:][:own.Width] }
 	}
-}
-
-// views returns those of values that lie end to end in one buffer.
-func (c *converter) views(rows selection, value func(row int) []byte) (*memory.Buffer, error) {
-	out, err := c.zeros(rows.len(), arrow.ViewHeaderSizeBytes)
-	if err != nil {
-		return nil, err
-	}
-	views, offset := arrow.ViewHeaderTraits.CastFromBytes(out.Bytes()), 0
-	for at, row := range rows.all() {
-		views[at].SetBytes(value(row))
-		if !views[at].IsInline() {
-			views[at].SetIndexOffset(0, int32(offset))
-		}
-		offset += views[at].Len()
-	}
-	return out, nil
 }
