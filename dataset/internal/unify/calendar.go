@@ -1,6 +1,7 @@
 package unify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -66,12 +67,12 @@ func (t *Table) AddFolder(path string, column arrow.Field, value arrow.Array) {
 	early := Early{}
 	early.add(column.Name, column, value)
 	if len(early) > 0 {
-		t.spark.files = append(t.spark.files, datedFile{origin: origin{path, t.files}, early: early})
+		t.calendars.files = append(t.calendars.files, datedFile{origin: origin{path, t.files}, early: early})
 	}
 }
 
-// keepCalendar sets the keys under which Spark reads every value as it does in that value's file.
-func (c *calendars) keepCalendar(m *metadata, fields []arrow.Field, early EarlyFinder) (err error) {
+// keep sets the keys under which Spark reads every value as it does in that value's file.
+func (c *calendars) keep(m *metadata, fields []arrow.Field, early EarlyFinder) (err error) {
 	if c.version == "" || len(c.files) == 0 || !some(fields, IsDated) {
 		return nil
 	}
@@ -121,10 +122,13 @@ func (c *calendars) needed(early EarlyFinder) (_ Calendar, err error) {
 			if d == int96Instants {
 				old, of = f.OldInt96, int96
 			}
-			err = of.add(f.origin, column, calendarName(old), old)
+			calendar := "today's calendar"
+			if old {
+				calendar = "Spark's old calendar"
+			}
+			err = of.add(demand{f.origin, column, calendar, old, ""})
 			if err == nil && old && d != days {
-				err = zone.add(f.origin, column, fmt.Sprintf("%s for the time zone %q", calendarName(old), f.Zone), old)
-				zone.zone = f.Zone
+				err = zone.add(demand{f.origin, column, fmt.Sprintf("%s for the time zone %q", calendar, f.Zone), old, f.Zone})
 			}
 		}
 		if err != nil {
@@ -132,13 +136,6 @@ func (c *calendars) needed(early EarlyFinder) (_ Calendar, err error) {
 		}
 	}
 	return Calendar{dates.old, int96.old, zone.zone}, nil
-}
-
-func calendarName(old bool) string {
-	if old {
-		return "Spark's old calendar"
-	}
-	return "today's calendar"
 }
 
 // A demand is what the first early value of some kind needs.
@@ -149,14 +146,13 @@ type demand struct {
 	zone          string
 }
 
-func (d *demand) add(from origin, column, words string, old bool) error {
-	if d.words == "" {
-		d.origin, d.column, d.words, d.old = from, column, words, old
-	}
-	if words == d.words {
+func (d *demand) add(next demand) error {
+	*d = cmp.Or(*d, next)
+	if next.words == d.words {
 		return nil
 	}
-	c := conflict(column, "has early dates in", from, words, d.origin, fmt.Sprintf("%q has them in %s", d.column, d.words))
+	earlier := fmt.Sprintf("%q has them in %s", d.column, d.words)
+	c := conflict(next.column, "has early dates in", next.origin, next.words, d.origin, earlier)
 	c.Cure = "have Spark rewrite the old one with datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED"
 	return c
 }

@@ -45,7 +45,7 @@ func (t *Table) Metadata(fields []arrow.Field, early EarlyFinder) (arrow.Metadat
 			return arrow.Metadata{}, err
 		}
 	}
-	err := t.spark.keepCalendar(m, fields, early)
+	err := t.calendars.keep(m, fields, early)
 	return metadataOf(m.pairs), err
 }
 

@@ -16,30 +16,23 @@ import (
 // SparkSchemaKey holds the schema that Spark trusts over a file's own. It would hide any column that it lacks.
 const SparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
 
-// spark gathers the metadata that Spark reads files by.
-type spark struct {
-	columns descriptions
-	calendars
-}
-
-func (s *spark) add(f *file) {
-	s.calendars.add(f)
+func (t *Table) addSparkSchema(f *file) {
 	if text := valueOf(f.metadata, SparkSchemaKey); text != "" {
-		s.columns.add(f, []byte(text), func() object { return sparkColumns(text) })
+		t.spark.add(f, []byte(text), func() object { return sparkColumns(text) })
 	}
 }
 
 // describeToSpark drops the schema if it cannot tell every column's type, which leaves Spark to go by Parquet's. It
 // fails where Spark would lose an interval or a collation.
 func (t *Table) describeToSpark(m *metadata, fields []arrow.Field) error {
-	if t.spark.columns.known == nil {
+	if t.spark.known == nil {
 		return nil
 	}
 	var entries []object
 	var special *description // of a column that needs the schema
 	var untold *arrow.Field
 	for _, field := range fields {
-		found := t.spark.columns.of(field, fields)
+		found := t.spark.of(field, fields)
 		if err := checkMeaning(found, sparkMeaning); err != nil {
 			return err
 		}

@@ -46,12 +46,13 @@ type Table struct {
 	columns group
 	first   []arrow.Field
 
-	agreed   []pair // the metadata that every file has
-	pandas   frames
-	spark    spark
-	hive     hive
-	geo      geo
-	features descriptions // Hugging Face's
+	agreed    []pair // the metadata that every file has
+	pandas    frames
+	spark     descriptions
+	calendars calendars
+	hive      hive
+	geo       geo
+	features  descriptions // Hugging Face's
 }
 
 // Add takes in a file, and returns the [Signature] of its columns. If it has a pandas index that only its metadata
@@ -73,7 +74,8 @@ func (t *Table) Add(path string, schema *arrow.Schema, rows func() (int64, error
 		t.columns.add(f.fields, f.origin)
 	}
 	t.agreed = agreedWith(t.agreed, f.metadata)
-	t.spark.add(f)
+	t.addSparkSchema(f)
+	t.calendars.add(f)
 	t.hive.add(f)
 	t.geo.add(f)
 	t.addFeatures(f)
@@ -98,7 +100,7 @@ func (t *Table) Fields() (fields []arrow.Field, err error) {
 		t.pandas.numberRows(&t.columns)
 		u := unifier{ids: t.columns.hasOneNumbering()}
 		fields, err = u.group(&t.columns, "")
-		t.spark.oneStorage = u.lostInt96
+		t.calendars.oneStorage = u.lostInt96
 	}
 	for i, f := range fields {
 		if some(f.Metadata.Keys(), ofRows.MatchString) {
