@@ -6,7 +6,6 @@
 
 #include "arrow_abi.h"
 #include "cleave.h"
-#include "shared.h"
 
 // Go cannot call through a C function pointer.
 static inline int stream_schema(struct ArrowArrayStream* s, struct ArrowSchema* out) { return s->get_schema(s, out); }
@@ -38,19 +37,36 @@ cleave_code refuse(cleave_error* error);
 
 __attribute__((format(printf, 3, 4))) cleave_code fail(cleave_error* error, cleave_code code, const char* format, ...);
 
+// Copies some bytes into *out, and adds a zero. It returns false if there is no memory.
+bool give_bytes(cleave_bytes* out, const void* data, size_t size);
+
+// A schema or an array, which is released with the last reference to it. Each copy and slice holds one.
+typedef struct shared shared;
+
+// These move a struct. If there is no memory, they release it and return NULL.
+shared* share_schema(struct ArrowSchema* schema);
+shared* share_array(struct ArrowArray* array);
+
+shared* shared_retain(shared* s);
+void shared_release(shared* s);  // which may be NULL
+
+int64_t shared_rows(const shared* array);
+
+// These return false if there is no memory. Only an array on the host can be sliced to less than all of it.
+bool copy_schema(shared* schema, struct ArrowSchema* out);
+bool slice_array(shared* array, const shared* schema, int64_t from, int64_t rows, struct ArrowArray* out);
+
 // The private data of a result.
 typedef struct contents contents;
 
-// A moved chunk of the input, and where each partition starts in it. Ids have no offsets.
-typedef struct {
-  shared* rows;
-  int32_t* offsets;
-} segment;
-
-// These take over their pointers, even if they fail. They fail without memory, or if given a NULL `shared`.
-contents* new_contents(uintptr_t result, shared* schema, int64_t partitions, int64_t room);
-bool add_segment(contents* c, shared* rows, int32_t* offsets);
-void release_contents(contents* c);
+// Takes over a schema, even if it fails. It returns NULL if there is no memory, or no schema.
+contents* new_contents(shared* schema, int64_t partitions, int64_t segments, bool is_ids);
+// Takes over a moved chunk of the input, and copies where each partition starts in it. Ids have no offsets, and a
+// segment on a device no rows.
+void add_segment(contents* c, shared* rows, const int32_t* offsets);
+void release_contents(contents* c);  // which may be NULL
+// Fills in a result, which takes over the contents and the handle of its half in Go.
+void give_result(cleave_result* out, contents* c, uintptr_t result, int64_t rows, bool on_device);
 
 #pragma GCC visibility pop
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "_cgo_export.h"
 
@@ -55,6 +56,14 @@ cleave_code cleave_python_partition_by(const cleave_partitioner* partitioner, co
 }
 
 cleave_code cleave_trim(cleave_error* error) { return forked ? refuse(error) : cleaveTrim(error); }
+
+bool give_bytes(cleave_bytes* out, const void* data, size_t size) {
+  char* copy = calloc(size + 1, 1);
+  if (!copy) return false;
+  if (size > 0) memcpy(copy, data, size);
+  *out = (cleave_bytes){copy, size};
+  return true;
+}
 
 void cleave_bytes_release(cleave_bytes* bytes) {
   if (!bytes) return;

@@ -15,26 +15,18 @@ import (
 
 // giveResult hands a result over to C. If it fails, it releases the result.
 func giveResult(r *chunked.Result, out *C.cleave_result) error {
-	handle := hold(r)
-	contents, err := contentsOf(r, handle)
+	contents, err := contentsOf(r)
 	if err != nil {
-		cleaveRelease(handle)
+		C.release_contents(contents)
+		r.Release()
 		return err
 	}
-	result := &C.cleave_result{
-		rows: C.int64_t(r.Rows), partitions: C.int64_t(r.Partitions), on_device: C.bool(r.OnDevice()),
-		private_data: C.uintptr_t(uintptr(unsafe.Pointer(contents))),
-	}
-	if err := addRows(r, contents, result); err != nil {
-		C.cleave_result_release(result)
-		return err
-	}
-	fill(out, *result)
+	C.give_result(out, contents, hold(r), C.int64_t(r.Rows), C.bool(r.OnDevice()))
 	return nil
 }
 
-// contentsOf returns the private data of a result, with its schema and with room for its segments.
-func contentsOf(r *chunked.Result, handle C.uintptr_t) (*C.contents, error) {
+// contentsOf exports a result's schema, its offsets and any rows on the host. Release them, even after an error.
+func contentsOf(r *chunked.Result) (*C.contents, error) {
 	schema := new(C.struct_ArrowSchema)
 	if err := arrowc.ExportSchema(r.Schema, goSchema(schema)); err != nil {
 		return nil, err
@@ -42,37 +34,25 @@ func contentsOf(r *chunked.Result, handle C.uintptr_t) (*C.contents, error) {
 	if r.IsIDs() {
 		C.unwrap_schema(schema)
 	}
-	contents := C.new_contents(handle, C.share_schema(schema), C.int64_t(r.Partitions), C.int64_t(len(r.HostSegments())))
+	contents := C.new_contents(C.share_schema(schema), C.int64_t(r.Partitions), C.int64_t(len(r.Segments)), C.bool(r.IsIDs()))
 	if contents == nil {
 		return nil, syscall.ENOMEM
 	}
+	for _, segment := range r.Segments {
+		var rows *C.shared
+		if !r.OnDevice() {
+			array := new(C.struct_ArrowDeviceArray)
+			if err := export(r, segment.Batch, array); err != nil {
+				return contents, err
+			}
+			rows = C.share_array(arrayIn(array))
+			if rows == nil {
+				return contents, syscall.ENOMEM
+			}
+		}
+		C.add_segment(contents, rows, (*C.int32_t)(unsafe.SliceData(segment.Offsets)))
+	}
 	return contents, nil
-}
-
-// addRows exports the segments that are on the host, and the result's offsets.
-func addRows(r *chunked.Result, contents *C.contents, result *C.cleave_result) error {
-	for _, segment := range r.HostSegments() {
-		rows := new(C.struct_ArrowDeviceArray)
-		if err := export(r, segment.Batch, rows); err != nil {
-			return err
-		}
-		var offsets *C.int32_t
-		if !r.IsIDs() {
-			offsets = (*C.int32_t)(copyToC(segment.Offsets))
-		}
-		added := bool(C.add_segment(contents, C.share_array(arrayIn(rows)), offsets))
-		if !added || offsets == nil && !r.IsIDs() {
-			return syscall.ENOMEM
-		}
-	}
-	if r.IsIDs() {
-		return nil
-	}
-	result.offsets = (*C.int64_t)(copyToC(r.Offsets()))
-	if result.offsets == nil {
-		return syscall.ENOMEM
-	}
-	return nil
 }
 
 func arrayIn(device *C.struct_ArrowDeviceArray) *C.struct_ArrowArray { return &device.array }
@@ -107,11 +87,7 @@ func cleaveGather(
 ) C.cleave_code {
 	return call(report, func() error {
 		r := held[*chunked.Result](result)
-		gather := r.InPlace
-		if toHost {
-			gather = r.OnHost
-		}
-		b, err := gather(context.Background(), int(partition))
+		b, err := r.Gather(context.Background(), int(partition), bool(toHost))
 		if err != nil {
 			return err
 		}

@@ -6,11 +6,9 @@ import "C"
 import (
 	"context"
 	"strings"
-	"unsafe"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
-	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -78,20 +76,4 @@ func apply(
 		return err
 	}
 	return giveResult(r, out)
-}
-
-// copyToC copies the values into C's memory, and adds a zero byte. Without memory it returns nil, where C.CBytes would
-// end the host process.
-func copyToC[T any](values []T) unsafe.Pointer {
-	bytes := mem.View[byte](values)
-	memory := C.calloc(C.size_t(len(bytes)+1), 1)
-	if memory != nil {
-		copy(unsafe.Slice((*byte)(memory), len(bytes)), bytes)
-	}
-	return memory
-}
-
-// fill is *out = value for memory that may hold garbage, which the collector must not take for pointers.
-func fill[T any](out *T, value T) {
-	copy(mem.View[byte](unsafe.Slice(out, 1)), mem.View[byte]([]T{value}))
 }

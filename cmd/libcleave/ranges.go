@@ -116,17 +116,15 @@ func parseSample(bytes *C.cleave_bytes) (*chunked.Sample, error) {
 	return chunked.ParseSample(unsafe.Slice((*byte)(unsafe.Pointer(data)), bytes.size))
 }
 
-// give fills out with what marshal returns, in C's memory.
+// give fills out with what marshal returns, in C's memory. Without memory, C.CBytes would end the host process.
 func give(out *C.cleave_bytes, marshal func() ([]byte, error)) error {
 	need(out, "an output")
 	data, err := marshal()
 	if err != nil {
 		return err
 	}
-	copied := (*C.char)(copyToC(data))
-	if copied == nil {
+	if !C.give_bytes(out, unsafe.Pointer(unsafe.SliceData(data)), C.size_t(len(data))) {
 		return syscall.ENOMEM
 	}
-	fill(out, C.cleave_bytes{data: copied, size: C.size_t(len(data))})
 	return nil
 }

@@ -3,41 +3,57 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "_cgo_export.h"
 
+// A moved chunk of the input, and where each partition starts in it.
+typedef struct {
+  shared* rows;
+  int32_t* offsets;
+} segment;
+
+// One allocation holds this, its segments, its offsets and then each segment's.
 struct contents {
   atomic_long references;  // the result's, and each stream's
   uintptr_t result;        // in Go
   shared* schema;
   int64_t partitions;
-  int64_t segment_count;  // none on a device
+  int64_t* offsets;  // NULL for ids
+  int64_t segment_count;
   segment segments[];
 };
 
-contents* new_contents(uintptr_t result, shared* schema, int64_t partitions, int64_t room) {
-  contents* c = schema ? malloc(sizeof *c + room * sizeof(segment)) : NULL;
+contents* new_contents(shared* schema, int64_t partitions, int64_t segments, bool is_ids) {
+  const size_t offset_bytes = is_ids ? 0 : (partitions + 1) * (sizeof(int64_t) + segments * sizeof(int32_t));
+  contents* c = schema ? calloc(1, sizeof *c + segments * sizeof(segment) + offset_bytes) : NULL;
   if (!c) {
     shared_release(schema);
     return NULL;
   }
-  *c = (contents){.references = 1, .result = result, .schema = schema, .partitions = partitions};
+  *c = (contents){.references = 1, .schema = schema, .partitions = partitions};
+  if (!is_ids) c->offsets = (int64_t*)(c->segments + segments);
   return c;
 }
 
-bool add_segment(contents* c, shared* rows, int32_t* offsets) {
-  c->segments[c->segment_count++] = (segment){rows, offsets};
-  return rows;
+void add_segment(contents* c, shared* rows, const int32_t* offsets) {
+  const int64_t k = c->segment_count++, n = c->partitions + 1;
+  c->segments[k].rows = rows;
+  if (!offsets) return;
+  c->segments[k].offsets = memcpy((int32_t*)(c->offsets + n) + k * n, offsets, n * sizeof *offsets);
+  for (int64_t i = 0; i < n; i++) c->offsets[i] += offsets[i] - offsets[0];
 }
 
 void release_contents(contents* c) {
   if (!c || --c->references > 0) return;
-  for (int64_t k = 0; k < c->segment_count; k++) {
-    shared_release(c->segments[k].rows);
-    free(c->segments[k].offsets);
-  }
+  for (int64_t k = 0; k < c->segment_count; k++) shared_release(c->segments[k].rows);
   shared_release(c->schema);
   free(c);
+}
+
+void give_result(cleave_result* out, contents* c, uintptr_t result, int64_t rows, bool on_device) {
+  c->result = result;
+  *out = (cleave_result){rows, c->partitions, c->offsets, on_device, (uintptr_t)c};
 }
 
 static contents* contents_of(const cleave_result* result) { return (contents*)result->private_data; }
@@ -46,7 +62,6 @@ void cleave_result_release(cleave_result* result) {
   if (!result) return;
   if (result->private_data && !forked) cleaveRelease(contents_of(result)->result);
   release_contents(contents_of(result));
-  free((void*)result->offsets);
   *result = (cleave_result){0};
 }
 
@@ -225,7 +240,7 @@ cleave_code cleave_export_stream(const cleave_result* result, int64_t partition,
   if (!result->on_device) return open_stream(c, partition, out, error);
 
   // The download becomes the one segment of contents that only the stream holds.
-  contents* downloaded = new_contents(0, shared_retain(c->schema), 1, 1);
+  contents* downloaded = new_contents(shared_retain(c->schema), 1, 1, true);
   if (!downloaded) return no_memory(error);
   shared* rows = NULL;
   code = gather(c, partition, true, &(struct ArrowDeviceArray){0}, &rows, error);

@@ -1,4 +1,4 @@
-#include "shared.h"
+// Exports that cost no call into Go. Go exports a schema or an array once, and each of these points into that one.
 
 #include <stdatomic.h>
 #include <string.h>

@@ -145,5 +145,5 @@ class Segment:
 
 
 def segment_count(result: OwnedResult) -> int:
-    """Returns 0 for a result on a device."""
+    """A result on a device has one, which `Segment` cannot read."""
     return int(with_gil("segment_count", c_int64, c_void_p)(result))

@@ -33,8 +33,8 @@ PROGRAM = """
         most_bytes.value = -1
 
     table, scheme = pa.table({"k": range(10_000)}), cleave.RoundRobin(10_000)
-    fails_over(30_000, lambda: cleave.partition(table, scheme))  # a segment's offsets
-    fails_over(60_000, lambda: cleave.partition(table, scheme))  # the result's
+    fails_over(30_000, lambda: cleave.partition(table, scheme))  # too little for a segment's offsets
+    fails_over(60_000, lambda: cleave.partition(table, scheme))  # and for the result's
     fails_over(30_000, lambda: cleave.Range("k", boundaries=table))
 
     wide = pa.table({str(i): [1, 2, 3] for i in range(500)})

@@ -40,7 +40,7 @@ func TestSegmentsShareTheOrderedDictionariesThatAreEqual(t *testing.T) {
 	}
 	defer r.Release()
 	entries := func(segment, column int) []byte {
-		return batch.Bytes(r.HostSegments()[segment].Batch.Columns[column].Children[0].Values)
+		return batch.Bytes(r.Segments[segment].Batch.Columns[column].Children[0].Values)
 	}
 	if string(entries(1, 0)) != "xy" || &entries(0, 0)[0] != &entries(1, 0)[0] {
 		t.Error("the equal dictionaries are not one")

@@ -45,18 +45,17 @@ func (p *Partitioner) Release() {
 	}
 }
 
-func (p *Partitioner) bind(s Source) (*cleave.Partitioner, error) {
-	schema := s.namedSchema()
+func (p *Partitioner) bind(engine *cleave.Engine, schema *arrow.Schema) (*cleave.Partitioner, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, bound := range p.bound[s.Engine] {
+	for _, bound := range p.bound[engine] {
 		if plan := bound.Plan(); routing.Of(plan).Accepts(schema) == nil && namesOnce(schema, plan.Columns()) {
 			return bound, nil
 		}
 	}
-	bound, err := s.Engine.New(p.scheme, schema)
+	bound, err := engine.New(p.scheme, schema)
 	if err == nil {
-		p.bound[s.Engine] = append(p.bound[s.Engine], bound)
+		p.bound[engine] = append(p.bound[engine], bound)
 	}
 	return bound, err
 }
@@ -73,30 +72,19 @@ func namesOnce(schema *arrow.Schema, columns []int) bool {
 
 // Partition orders the rows of a source by partition.
 func (p *Partitioner) Partition(ctx context.Context, s Source) (*Result, error) {
-	bound, err := p.bind(s)
-	if err != nil {
-		return nil, err
-	}
-	return collect(ctx, s, s.Schema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
-		return bound.PartitionBatch(ctx, b, at)
-	})
+	return p.collect(ctx, s, s.Schema, s.Schema, (*cleave.Partitioner).PartitionBatch)
 }
 
 // PartitionBy is [Partitioner.Partition] for a source that starts with a number of key columns. Those place the rows,
 // and are left out of the result.
 func (p *Partitioner) PartitionBy(ctx context.Context, s Source, keys int) (*Result, error) {
 	fields := s.Schema.Fields()
-	bound, err := p.bind(Source{Engine: s.Engine, Schema: arrow.NewSchema(fields[:keys], nil)})
-	if err != nil {
-		return nil, err
-	}
 	var kept []int
 	for i := keys; i < len(fields); i++ {
 		kept = append(kept, i)
 	}
-	schema := arrow.NewSchema(fields[keys:], new(s.Schema.Metadata()))
-	return collect(ctx, s, schema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
-		ids, err := bound.RouteBatch(ctx, b, at)
+	move := func(bound *cleave.Partitioner, ctx context.Context, b *batch.Batch, at ...cleave.CallOption) (*batch.Parts, error) {
+		ids, err := bound.RouteBatch(ctx, b, at...)
 		if err != nil {
 			return nil, err
 		}
@@ -104,32 +92,35 @@ func (p *Partitioner) PartitionBy(ctx context.Context, s Source, keys int) (*Res
 		rows := b.Select(kept)
 		defer rows.Release()
 		return s.Engine.MoveBatch(ctx, rows, ids)
-	})
+	}
+	return p.collect(ctx, s, arrow.NewSchema(fields[:keys], nil), arrow.NewSchema(fields[keys:], new(s.Schema.Metadata())), move)
 }
 
 var idSchema = arrow.NewSchema([]arrow.Field{{Name: "partition", Type: arrow.PrimitiveTypes.Uint32}}, nil)
 
 // Route returns the partition of each row of a source, as a table of one column.
 func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
-	bound, err := p.bind(s)
-	if err != nil {
-		return nil, err
-	}
-	return collect(ctx, s, idSchema, bound.Plan(), func(b *batch.Batch, at cleave.CallOption) (*batch.Parts, error) {
-		ids, err := bound.RouteBatch(ctx, b, at)
+	route := func(bound *cleave.Partitioner, ctx context.Context, b *batch.Batch, at ...cleave.CallOption) (*batch.Parts, error) {
+		ids, err := bound.RouteBatch(ctx, b, at...)
 		if err != nil {
 			return nil, err
 		}
 		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*reshape.IDColumn(ids)}}
 		return &batch.Parts{Batch: table, Plan: ids.Plan, Slots: ids.Slots}, nil
-	})
+	}
+	return p.collect(ctx, s, s.Schema, idSchema, route)
 }
 
-// collect returns a result of the given schema, whose segments are what step makes of each batch of a source.
-func collect(
-	ctx context.Context, s Source, schema *arrow.Schema, plan *scheme.Plan,
-	step func(*batch.Batch, cleave.CallOption) (*batch.Parts, error),
-) (*Result, error) {
+// A step makes a segment of a batch, as [cleave.Partitioner.PartitionBatch] does.
+type step func(*cleave.Partitioner, context.Context, *batch.Batch, ...cleave.CallOption) (*batch.Parts, error)
+
+// collect binds the scheme to one schema, and takes a step on each batch of a source for a result that has another.
+func (p *Partitioner) collect(ctx context.Context, s Source, keys, schema *arrow.Schema, take step) (*Result, error) {
+	bound, err := p.bind(s.Engine, named(keys))
+	if err != nil {
+		return nil, err
+	}
+	plan := bound.Plan()
 	r := &Result{Schema: schema, Partitions: plan.Partitions, engine: s.Engine}
 	complete := false
 	defer func() {
@@ -141,15 +132,15 @@ func collect(
 	if r.IsIDs() {
 		least = 0 // ids are not sliced, so a join would gain nothing
 	}
-	err := s.each(ctx, least, func(b *batch.Batch, first int64) error {
-		segment, err := step(b, cleave.StartingAt(s.FirstRow+uint64(first)))
+	err = s.each(ctx, least, func(b *batch.Batch, first int64) error {
+		segment, err := take(bound, ctx, b, cleave.StartingAt(s.FirstRow+uint64(first)))
 		if err == nil {
-			r.segments = append(r.segments, segment)
+			r.Segments = append(r.Segments, segment)
 			r.Rows += b.Rows
 		}
 		return err
 	})
-	if err == nil && len(r.segments) > 1 {
+	if err == nil && len(r.Segments) > 1 {
 		err = r.shareDictionaries(ctx)
 	}
 	if err != nil {

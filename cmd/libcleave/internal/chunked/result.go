@@ -22,10 +22,11 @@ type Result struct {
 	Schema     *arrow.Schema
 	Rows       int
 	Partitions int
+	// Segments are the moved chunks, in input order, each with every partition. There is at least one, and on a device
+	// only one. Those of ids have no offsets.
+	Segments []*batch.Parts
 
-	engine   *cleave.Engine
-	segments []*batch.Parts // at least one, in input order, with the same labels; those of ids have no offsets
-
+	engine  *cleave.Engine
 	packing sync.Mutex
 	packed  *batch.PackedParts // on a device, once a partition has been asked for there
 }
@@ -35,7 +36,7 @@ const All = -1
 
 // Release gives up the buffers, which live on in the batches that have been taken from it.
 func (r *Result) Release() {
-	for _, segment := range r.segments {
+	for _, segment := range r.Segments {
 		segment.Release()
 	}
 	if r.packed != nil {
@@ -47,47 +48,25 @@ func (r *Result) Release() {
 func (r *Result) IsIDs() bool { return r.Schema == idSchema }
 
 // OnDevice reports whether the result is in a GPU's memory.
-func (r *Result) OnDevice() bool { return r.segments[0].Batch.Device != nil }
+func (r *Result) OnDevice() bool { return r.Segments[0].Batch.Device != nil }
 
 // Label returns the label of a partition.
-func (r *Result) Label(partition int) scheme.Label { return r.segments[0].Label(partition) }
+func (r *Result) Label(partition int) scheme.Label { return r.Segments[0].Label(partition) }
 
 // Fingerprint returns that of the plan that placed the rows.
-func (r *Result) Fingerprint() string { return r.segments[0].Plan.Fingerprint() }
-
-// Offsets returns the number of rows before each partition and then of all. It is not for ids.
-func (r *Result) Offsets() []int64 {
-	offsets := make([]int64, r.Partitions+1)
-	for _, segment := range r.segments {
-		for i := range segment.Len() {
-			offsets[i+1] += int64(segment.Rows(i))
-		}
-	}
-	for i := range r.Partitions {
-		offsets[i+1] += offsets[i]
-	}
-	return offsets
-}
-
-// HostSegments returns the moved chunks, each with every partition of the result, or none if they are on a device.
-func (r *Result) HostSegments() []*batch.Parts {
-	if r.OnDevice() {
-		return nil
-	}
-	return r.segments
-}
+func (r *Result) Fingerprint() string { return r.Segments[0].Plan.Fingerprint() }
 
 // uniteSlots gives every segment the slots of them all, and renumbers its ids or its offsets to match.
 func (r *Result) uniteSlots() {
 	var slots []int64
-	for _, segment := range r.segments {
+	for _, segment := range r.Segments {
 		slots = append(slots, segment.Slots...)
 	}
 	slices.SortFunc(slots, routing.CompareLabels)
 	slots = slices.Compact(slots)
 	r.Partitions = len(slots)
 
-	for _, segment := range r.segments {
+	for _, segment := range r.Segments {
 		if len(segment.Slots) == len(slots) {
 			continue
 		}
@@ -114,8 +93,8 @@ func (r *Result) uniteSlots() {
 
 // shareDictionaries makes the segments' equal dictionaries one, so that joining a partition need not compare them.
 func (r *Result) shareDictionaries(ctx context.Context) error {
-	batches := make([]*batch.Batch, len(r.segments))
-	for i, segment := range r.segments {
+	batches := make([]*batch.Batch, len(r.Segments))
+	for i, segment := range r.Segments {
 		batches[i] = segment.Batch
 	}
 	m := reshape.NewHost(ctx, backend.HostOf(r.engine).Allocator(), backend.HostOf(r.engine).Threads())
@@ -124,11 +103,14 @@ func (r *Result) shareDictionaries(ctx context.Context) error {
 	return m.Err()
 }
 
-// OnHost returns a partition, or [All], as one batch on the host.
-func (r *Result) OnHost(ctx context.Context, partition int) (*batch.Batch, error) {
+// Gather returns a partition, or [All], as one batch: on the host, or else where the result is.
+func (r *Result) Gather(ctx context.Context, partition int, toHost bool) (*batch.Batch, error) {
+	if r.OnDevice() && !toHost && partition != All {
+		return r.unpacked(ctx, partition)
+	}
 	b, err := r.join(ctx, partition)
-	if err != nil {
-		return nil, err
+	if err != nil || !toHost {
+		return b, err
 	}
 	defer b.Release()
 	host, err := r.engine.DownloadParts(ctx, &batch.Parts{Batch: b})
@@ -138,16 +120,13 @@ func (r *Result) OnHost(ctx context.Context, partition int) (*batch.Batch, error
 	return host.Batch, nil
 }
 
-// InPlace returns a partition, or [All], as one batch where the result is. On a device it is never a slice, since cuDF
-// takes one in correctly but then exports it wrongly: all the partitions are packed when the first is asked for.
-func (r *Result) InPlace(ctx context.Context, partition int) (*batch.Batch, error) {
-	if !r.OnDevice() || partition == All {
-		return r.join(ctx, partition)
-	}
+// unpacked returns a partition on a device that is not a slice, since cuDF takes one in correctly but then exports it
+// wrongly. All the partitions are packed when the first is asked for.
+func (r *Result) unpacked(ctx context.Context, partition int) (*batch.Batch, error) {
 	r.packing.Lock()
 	defer r.packing.Unlock()
 	if r.packed == nil {
-		packed, err := r.engine.PackParts(ctx, r.segments[0])
+		packed, err := r.engine.PackParts(ctx, r.Segments[0])
 		if err != nil {
 			return nil, err
 		}
@@ -163,7 +142,7 @@ func (r *Result) join(ctx context.Context, partition int) (*batch.Batch, error) 
 	var spans rebatch.Load
 	defer spans.Release()
 	add := func(partition int) {
-		for _, segment := range r.segments {
+		for _, segment := range r.Segments {
 			if segment.Rows(partition) > 0 {
 				spans.Add(segment.Slice(partition))
 			}
@@ -172,8 +151,8 @@ func (r *Result) join(ctx context.Context, partition int) (*batch.Batch, error) 
 	switch {
 	case partition != All:
 		add(partition)
-	case len(r.segments) == 1 || r.IsIDs():
-		for _, segment := range r.segments {
+	case len(r.Segments) == 1 || r.IsIDs():
+		for _, segment := range r.Segments {
 			spans.Add(segment.Batch.Slice(0, segment.Batch.Rows))
 		}
 	default:
@@ -182,7 +161,7 @@ func (r *Result) join(ctx context.Context, partition int) (*batch.Batch, error) 
 		}
 	}
 	if len(spans.Batches) == 0 {
-		return r.segments[0].Batch.Slice(0, 0), nil
+		return r.Segments[0].Batch.Slice(0, 0), nil
 	}
 	return join(ctx, r.engine, spans.Batches)
 }

@@ -22,7 +22,7 @@ type Sample struct {
 
 // TakeSample samples a source. Of one on a device, it downloads the key columns.
 func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (*Sample, error) {
-	schema := s.namedSchema()
+	schema := named(s.Schema)
 	if _, err := sample.OrderOf(options.Keys, schema); err != nil {
 		return nil, err
 	}

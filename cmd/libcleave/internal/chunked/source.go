@@ -22,12 +22,12 @@ type Source struct {
 	FirstRow uint64
 }
 
-// namedSchema returns the schema in which keys are found. A column with no name, as pylibcudf's are, goes by position.
-func (s Source) namedSchema() *arrow.Schema {
-	if !s.Schema.HasField("") {
-		return s.Schema
+// named returns the schema in which keys are found. A column with no name, as pylibcudf's are, goes by position.
+func named(schema *arrow.Schema) *arrow.Schema {
+	if !schema.HasField("") {
+		return schema
 	}
-	fields := s.Schema.Fields()
+	fields := schema.Fields()
 	for i := range fields {
 		if fields[i].Name == "" {
 			fields[i].Name = strconv.Itoa(i)
@@ -39,8 +39,8 @@ func (s Source) namedSchema() *arrow.Schema {
 // each visits the rows in order, under the named schema, in at least one batch. It joins small chunks as
 // [rebatch.Gather] does.
 func (s Source) each(ctx context.Context, least int, visit rebatch.Visitor) error {
-	schema := s.namedSchema()
-	named := func(yield func(*batch.Batch, error) bool) {
+	schema := named(s.Schema)
+	chunks := func(yield func(*batch.Batch, error) bool) {
 		empty := true
 		for chunk, err := range s.Chunks {
 			empty = false
@@ -58,7 +58,7 @@ func (s Source) each(ctx context.Context, least int, visit rebatch.Visitor) erro
 			yield(emptyBatch(schema))
 		}
 	}
-	return rebatch.Gather(ctx, s.Engine, named, least, visit)
+	return rebatch.Gather(ctx, s.Engine, chunks, least, visit)
 }
 
 func emptyBatch(schema *arrow.Schema) (*batch.Batch, error) {
