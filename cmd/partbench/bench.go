@@ -29,17 +29,16 @@ type bench struct {
 	rounds    int
 	report    *report
 	pool      *batch.Pool
-	engines   map[cleave.Options]*cleave.Engine
 	simulated bool
 }
 
 func newBench(flags cli.EngineFlags, path cpu.Path, rounds int, r *report) (*bench, error) {
 	b := &bench{flags: flags, path: path, rounds: rounds, report: r, pool: batch.NewPool()}
-	b.engines = map[cleave.Options]*cleave.Engine{}
-	engine, err := b.engine(b.options(cmp.Or(flags.Threads, 1), b.pool))
+	engine, err := cleave.Open(b.options(cmp.Or(flags.Threads, 1), b.pool))
 	if err != nil {
 		return nil, err
 	}
+	defer engine.Close()
 	choice := engine.Choose(nil)
 	b.simulated = strings.Contains(choice.Name, "simulated")
 	fmt.Fprintf(os.Stderr, "%s, %d cores; %s\n", strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOMAXPROCS(0), choice)
@@ -54,35 +53,17 @@ func (b *bench) options(threads int, allocator memory.Allocator) cleave.Options 
 	return cleave.Options{Backend: b.flags.Backend, Threads: threads, Path: b.path, Allocator: allocator}
 }
 
-// engine returns one that stays open until the bench is closed.
-func (b *bench) engine(options cleave.Options) (_ *cleave.Engine, err error) {
-	engine := b.engines[options]
-	if engine == nil {
-		if engine, err = cleave.Open(options); err != nil {
-			return nil, err
-		}
-		b.engines[options] = engine
-	}
-	return engine, nil
-}
-
-func (b *bench) close() {
-	for _, engine := range b.engines {
-		_ = engine.Close() // the figures are out, and the process is about to end
-	}
-	b.pool.Close()
-}
-
 // measure reports one work on data that is on the host. On a GPU, it first reports it on data that is resident there.
 func (b *bench) measure(ctx context.Context, w work, rule scheme.Scheme, records []arrow.RecordBatch, threads int) error {
 	options := b.options(threads, b.pool)
 	if w.unpooled {
 		options.Allocator = nil
 	}
-	engine, err := b.engine(options)
+	engine, err := cleave.Open(options)
 	if err != nil {
 		return err
 	}
+	defer engine.Close()
 	p, err := engine.New(rule, records[0].Schema())
 	if err != nil {
 		return err

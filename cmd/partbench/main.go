@@ -54,7 +54,7 @@ func (c *command) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer b.close()
+	defer b.pool.Close()
 	if c.Stream {
 		return b.measureStream(ctx, c.Gigabytes)
 	}

@@ -30,7 +30,7 @@ func newTestBench(t *testing.T, backend cleave.Backend, asJSON bool) (*bench, *b
 	b, err := newBench(cli.EngineFlags{Backend: backend, Threads: 1}, "", 1, &report{out: out, json: asJSON})
 	check(t, err)
 	t.Cleanup(func() {
-		b.close()
+		b.pool.Close()
 		if b.pool.InUse() != 0 {
 			t.Errorf("%d bytes were never released", b.pool.InUse())
 		}

@@ -59,33 +59,25 @@ func streamOf(batches []*batch.Batch) shuffle.Stream {
 	}}
 }
 
-// checkedValues is how much of a standard workload is checked, since the reference is slow.
+// checkedValues is how much of a standard workload is checked, since the reference is slow. All of a user's input is.
 const checkedValues = 1 << 20
-
-// checked returns the rows to check: all of a user's input, and the start of a standard workload.
-func (t *trial) checked(batches []*batch.Batch) (slices []*batch.Batch) {
-	left := math.MaxInt
-	if t.work.distinctRecords > 0 {
-		batches = batches[:t.work.distinctRecords]
-	} else {
-		left = checkedValues / len(batches[0].Columns)
-	}
-	for i := 0; i < len(batches) && left > 0; i++ {
-		slices = append(slices, batches[i].Slice(0, min(batches[i].Rows, left)))
-		left -= batches[i].Rows
-	}
-	return slices
-}
 
 // verifyStage sends every piece of the checked rows as a socket would get it, and receives it again. Each partition
 // must get exactly the rows that single-key routing gives it, in order and bit for bit.
 func (t *trial) verifyStage(ctx context.Context, stage *shuffle.Stage, batches []*batch.Batch) error {
-	batches = t.checked(batches)
-	records := make([]arrow.RecordBatch, len(batches))
-	for i, b := range batches {
-		defer b.Release()
-		records[i] = t.records[i].NewSlice(0, int64(b.Rows))
+	left := checkedValues / len(batches[0].Columns)
+	if t.work.distinctRecords > 0 {
+		batches, left = batches[:t.work.distinctRecords], math.MaxInt
+	}
+	var checked []*batch.Batch
+	var records []arrow.RecordBatch
+	for i := 0; i < len(batches) && left > 0; i++ {
+		rows := min(batches[i].Rows, left)
+		checked = append(checked, batches[i].Slice(0, rows))
+		defer checked[i].Release()
+		records = append(records, t.records[i].NewSlice(0, int64(rows)))
 		defer records[i].Release()
+		left -= rows
 	}
 	check, err := newPieceCheck(stage.Plan(), records)
 	if err != nil {
@@ -93,7 +85,7 @@ func (t *trial) verifyStage(ctx context.Context, stage *shuffle.Stage, batches [
 	}
 	var wire bytes.Buffer
 	receiver := bufio.NewReader(&wire)
-	_, err = stage.Run(ctx, streamOf(batches), func(ctx context.Context, p shuffle.Piece) error {
+	_, err = stage.Run(ctx, streamOf(checked), func(ctx context.Context, p shuffle.Piece) error {
 		if _, err := p.WriteTo(&wire); err != nil {
 			return err
 		}

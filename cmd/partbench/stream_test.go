@@ -19,7 +19,7 @@ func TestStreamCountsEveryRow(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer b.close()
+	defer b.pool.Close()
 	if err := b.measureMemory(t.Context(), rows, 1); err != nil {
 		t.Fatal(err)
 	}

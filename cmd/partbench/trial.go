@@ -174,7 +174,7 @@ func (t *trial) medians(ctx context.Context, batches []*batch.Batch, tasks ...fu
 		return medians, nil
 	}
 	y := newYardstick(batches, t.pool, t.threads, t.work.throughStage)
-	defer y.release()
+	defer t.pool.Free(y.room)
 	tasks = slices.Insert(tasks, 0, func() error { return y.copy(ctx) })
 	times := make([][]float64, len(tasks))
 	for range t.rounds {

@@ -13,14 +13,14 @@ import (
 type yardstick struct {
 	batches []*batch.Batch
 	starts  []int // of each batch's copy
-	pool    *batch.Pool
 	room    []byte
 	threads int
 }
 
 // newYardstick writes as the work does. Bare calls release each result, and so reuse its memory. A stream does not.
+// Give its room back to the pool.
 func newYardstick(batches []*batch.Batch, pool *batch.Pool, threads int, stream bool) *yardstick {
-	y := &yardstick{batches: batches, pool: pool, threads: threads}
+	y := &yardstick{batches: batches, threads: threads}
 	size := 0
 	for _, b := range batches {
 		at := 0
@@ -34,8 +34,6 @@ func newYardstick(batches []*batch.Batch, pool *batch.Pool, threads int, stream 
 	y.room = pool.Allocate(size)
 	return y
 }
-
-func (y *yardstick) release() { y.pool.Free(y.room) }
 
 func eachHostBuffer(b *batch.Batch, visit func([]byte)) {
 	for i := 0; b.Device == nil && i < len(b.Columns); i++ {
