@@ -34,7 +34,7 @@ def partition_alike(
         scheme = range_of(Sample.of(convert(side), scheme.keys, scheme.partitions) for side in sides)
     with naming_types([side.schema.types for side in sides]):
         wanted = _fingerprint(common, scheme)
-    # Equal fingerprints are asked for, and not only that keys meet, since the results show theirs.
+    # That equal keys meet is not enough: the results show their fingerprints, which must be equal too.
     sides = [side if _is_placed_as(wanted, side.schema, scheme) else convert(side) for side in sides]
 
     mark = ""
@@ -48,7 +48,7 @@ def partition_alike(
 def _with_equal_floats(
     sides: list[pa.Table], i: int, key: pa.Field, scheme: Scheme, options: Mapping[str, Any]
 ) -> tuple[list[pa.Table], str]:
-    """Gives the floats in column i that pandas takes for equal one form. If that moves rows, it returns a mark too."""
+    """Makes column i's floats identical where pandas takes them for equal. Returns a mark too, if that moves rows."""
     mark = ""
     columns = [converted(key.name, side[i], key.type) for side in sides]
     if _have_nan_and_null(columns):

@@ -29,7 +29,7 @@ class _Whole(Exported):
         return call_for_bytes("cleave_fingerprint", self._result).decode() + self._mark
 
     def label(self, partition: int) -> int | None:
-        """Returns the number by which a partition goes in every result, or None for the one of the null keys."""
+        """Returns a partition's label, which means the same in every result, or None for the partition of null keys."""
         label = c_int64()
         call("cleave_label", self._result, c_int64(self._index(partition)), byref(label))
         return None if label.value == NULL_LABEL else label.value

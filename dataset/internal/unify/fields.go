@@ -101,12 +101,9 @@ func describeAnnotation(annotation string) string {
 func keepExtension(members []member, path string, t arrow.DataType, kept map[string]string) (arrow.DataType, error) {
 	delete(kept, extensionKey)
 	delete(kept, parametersKey)
-	const json = "arrow.json"
-	if !all(members, func(m member) bool { name, _ := extensionOf(m); return name == json }) {
-		members = slices.DeleteFunc(slices.Clone(members), func(m member) bool { // other strings need not be JSON
-			name, _ := extensionOf(m)
-			return name == json
-		})
+	isJSON := func(m member) bool { name, _ := extensionOf(m); return name == "arrow.json" }
+	if !all(members, isJSON) { // other strings need not be JSON
+		members = slices.DeleteFunc(slices.Clone(members), isJSON)
 	}
 	marked, err := meaning(members, path, t, func(m member) string {
 		name, parameters := extensionOf(m)

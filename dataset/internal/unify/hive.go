@@ -3,8 +3,6 @@ package unify
 import (
 	"cmp"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // hiveZoneKey names the time zone to which Hive converts the INT96 timestamps of a file as it reads them.
@@ -34,7 +32,7 @@ func (h *hive) add(f *file) {
 	}
 }
 
-func (h *hive) describe(m *metadata, _ []arrow.Field) error {
+func (h *hive) describe(m *metadata) error {
 	if h.zone != "" && !h.unstated {
 		m.set(hiveZoneKey, h.zone)
 	}

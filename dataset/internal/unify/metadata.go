@@ -1,6 +1,7 @@
 package unify
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,14 +39,11 @@ func (t *Table) Metadata(fields []arrow.Field, early EarlyFinder) (arrow.Metadat
 			p.key == "r" && !isPlainR(p.value, fields)
 	})}
 	t.pandas.describe(m, fields)
-	for _, describe := range []func(*metadata, []arrow.Field) error{
-		t.geo.describe, t.describeToSpark, t.hive.describe, t.describeFeatures,
-	} {
-		if err := describe(m, fields); err != nil {
-			return arrow.Metadata{}, err
-		}
+	err := cmp.Or(t.geo.describe(m, fields), t.describeToSpark(m, fields), t.hive.describe(m), t.describeFeatures(m, fields))
+	if err != nil {
+		return arrow.Metadata{}, err
 	}
-	err := t.calendars.keep(m, fields, early)
+	err = t.calendars.keep(m, fields, early)
 	return metadataOf(m.pairs), err
 }
 
