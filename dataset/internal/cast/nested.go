@@ -20,21 +20,29 @@ import (
 func extentReader(data arrow.ArrayData) func(row int) (first, n int) {
 	own, _ := layout.Of(data.DataType())
 	offset, width := data.Offset(), own.Width
-	starts, sizes := bytesOf(data, 1), bytesOf(data, 2)
-	at := func(buffer []byte, row int) int { return int(layout.OffsetAt(buffer, width, offset+row)) }
+	at := func(buffer int) func(int) int {
+		narrow, wide := mem.View[int32](bytesOf(data, buffer)), mem.View[int64](bytesOf(data, buffer))
+		return func(row int) int {
+			if width == 4 {
+				return int(narrow[offset+row])
+			}
+			return int(wide[offset+row])
+		}
+	}
+	starts, sizes := at(1), at(2)
 	switch own.Shape {
 	case layout.FixedList:
 		return func(row int) (int, int) { return (offset + row) * width, width }
 	case layout.ListView:
-		return func(row int) (int, int) { return at(starts, row), at(sizes, row) }
+		return func(row int) (int, int) { return starts(row), sizes(row) }
 	default:
-		return func(row int) (int, int) { first := at(starts, row); return first, at(starts, row+1) - first }
+		return func(row int) (int, int) { first := starts(row); return first, starts(row+1) - first }
 	}
 }
 
 // setOffsets lays the rows end to end. A list view gets their sizes too.
 func (b *body) setOffsets(sizeOf func(row int) int) error {
-	at, end := 0, 0
+	setOffset, at, end := writer(b.offsets.Bytes(), b.Width), 0, int64(0)
 	for row := range b.rows.each() {
 		size := 0
 		if row != null {
@@ -44,8 +52,8 @@ func (b *body) setOffsets(sizeOf func(row int) int) error {
 			layout.SetOffset(b.values.Bytes(), b.Width, at, size)
 		}
 		at++
-		end += size
-		layout.SetOffset(b.offsets.Bytes(), b.Width, at, end)
+		end += int64(size)
+		setOffset(at, end)
 	}
 	if b.Width == 4 && end > math.MaxInt32 {
 		return batch.ErrOverflow

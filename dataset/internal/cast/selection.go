@@ -75,7 +75,11 @@ func (rows selection) each() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, s := range rows {
 			for i := range s.n {
-				if s.first == null && !yield(null) || s.first != null && !yield(s.first+i) {
+				row := null
+				if s.first != null {
+					row = s.first + i
+				}
+				if !yield(row) {
 					return
 				}
 			}
