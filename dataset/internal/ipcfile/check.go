@@ -26,19 +26,19 @@ func (b bounded) Allocate(size int) []byte {
 	return b.Allocator.Allocate(size)
 }
 
-// checkSchema also declares the dictionaries, and reports whether the data is big-endian.
-func (h header) checkSchema(all *dictionaries) bool {
+// checkSchema also declares the dictionaries, and notes the byte order.
+func (r *Reader) checkSchema(h header) {
 	if h.number(messageKind, 1) != schemaKind {
 		panic("it does not start with a schema")
 	}
 	schema := h.child(messageHeader)
 	schema.vector(schemaMetadata)
-	schema.checkFields(schemaFields, 0, all, nil)
-	return schema.number(schemaEndianness, 2) != 0
+	r.bigEndian = schema.number(schemaEndianness, 2) != 0
+	r.checkFields(schema, schemaFields, 0, nil)
 }
 
 // checkFields checks a vector of Arrow fields. Outer is the dictionary within whose entries they lie, or nil.
-func (t table) checkFields(vector, depth int, all *dictionaries, outer *dictionary) {
+func (r *Reader) checkFields(t table, vector, depth int, outer *dictionary) {
 	if depth > deepestField {
 		panic("its schema is nested too deeply")
 	}
@@ -46,12 +46,21 @@ func (t table) checkFields(vector, depth int, all *dictionaries, outer *dictiona
 	for i := range n {
 		field, within := t.at(start+flatbuffers.UOffsetT(4*i)), outer
 		field.vector(fieldMetadata)
-		if field.number(fieldTypeCode, 1) == unionCode {
+		if code := field.number(fieldTypeCode, 1); code == unionCode {
 			field.child(fieldType).vector(unionTypeIDs)
+		} else if code >= runEndCode && r.bigEndian {
+			r.unswappable = true
 		}
 		if field.offset(fieldEncoding) != 0 {
-			within = all.declare(field.child(fieldEncoding), outer)
+			within = r.dictionaries.declare(field.child(fieldEncoding), outer)
 		}
-		field.checkFields(fieldChildren, depth+1, all, within)
+		r.checkFields(field, fieldChildren, depth+1, within)
+	}
+}
+
+// check panics with an error, for [Reader.explain] or [Writer.catch].
+func check(err error) {
+	if err != nil {
+		panic(err)
 	}
 }

@@ -1,7 +1,6 @@
 package ipcfile
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -16,88 +15,74 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
-var (
-	errTooManyRows = errors.New("the rows take too much memory")
-	errOutside     = errors.New("an array points outside its buffers")
-)
+var errTooManyRows = errors.New("the rows take too much memory")
 
 // A cutter reads some rows of stored arrays, which arrow-go can only read whole. It checks only the offsets that it
-// follows. After its first error it reads nothing more, and what it returns is of no use.
+// follows. Like the code for headers it panics on damage, and with [errTooManyRows] once the rows take too much memory.
 type cutter struct {
 	budget stash.Budget
 	alone  bool // there is one row, which may take more than a record should
 	size   int64
 	bits   []byte                   // scratch
 	made   []interface{ Release() } // held until the record is made
-	err    error
 }
 
-// record returns some rows of some columns, with the types, dictionaries and metadata of like.
+// record returns some rows of some columns, with the types, dictionaries and metadata of like. It returns nil if they
+// take too much memory.
 func (c *cutter) record(like arrow.RecordBatch, columns []*stored, rows span) arrow.RecordBatch {
 	defer func() {
 		for _, made := range c.made {
 			made.Release()
 		}
+		if cause := recover(); cause != nil && cause != errTooManyRows { //nolint:errorlint // nothing wraps it
+			panic(cause)
+		}
 	}()
 	arrays := make([]arrow.Array, len(columns))
 	for i, column := range columns {
-		data := c.cut(like.Column(i).Data(), column, []span{rows})
-		if c.err != nil {
-			return nil
-		}
-		arrays[i] = array.MakeFromData(data)
+		arrays[i] = array.MakeFromData(c.cut(like.Column(i).Data(), column, []span{rows}))
 		c.made = append(c.made, arrays[i])
 	}
 	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, rows.Size, metadataOf(like))
 }
 
-// charge counts memory that the rows take, and fails if they now take too much.
-func (c *cutter) charge(size int64) {
-	c.size += size
-	switch {
-	case c.err != nil:
-	case c.alone:
-		c.err = c.budget.Check("one row", c.size, 2)
-	case c.size > 2*int64(c.budget.Record):
-		c.err = errTooManyRows
-	}
-}
-
-// buffer returns nil if there is no room for it.
+// buffer allocates memory for the rows, unless they would then take too much.
 func (c *cutter) buffer(size int64) *memory.Buffer {
-	c.charge(size)
-	if c.err != nil {
-		return nil
+	c.size += size
+	if c.alone {
+		check(c.budget.Check("one row", c.size, 2))
+	} else if c.size > 2*int64(c.budget.Record) {
+		panic(errTooManyRows)
 	}
 	b := batch.NewBuffer(c.budget.Allocator, int(size))
 	c.made = append(c.made, b)
 	return b
 }
 
-// require fails unless the data is sound, and reports whether there has been no error.
-func (c *cutter) require(sound bool) bool {
+// require panics unless the data is sound.
+func require(sound bool) {
 	if !sound {
-		c.err = cmp.Or(c.err, errOutside)
+		panic("an array points outside its buffers")
 	}
-	return c.err == nil
 }
 
 // count returns the elements in some spans, which must lie within so many.
-func (c *cutter) count(spans []span, limit int64) (n int64) {
+func count(spans []span, limit int64) (n int64) {
 	for _, s := range spans {
-		if c.require(0 <= s.At && 0 <= s.Size && s.Size <= limit-s.At && s.Size <= layout.MaxOffset-n) {
-			n += s.Size
-		}
+		require(0 <= s.At && 0 <= s.Size && s.Size <= limit-s.At && s.Size <= layout.MaxOffset-n)
+		n += s.Size
 	}
 	return n
 }
 
-func (c *cutter) readAt(into []byte, buffer *io.SectionReader, at int64) {
-	if c.require(at >= 0 && int64(len(into)) <= buffer.Size()-at) && len(into) > 0 {
+func readAt(into []byte, buffer *io.SectionReader, at int64) {
+	require(at >= 0 && int64(len(into)) <= buffer.Size()-at)
+	if len(into) > 0 {
 		_, err := buffer.ReadAt(into, at)
-		c.err = unexpected(err)
+		check(unexpected(err))
 	}
 }
 
@@ -106,25 +91,23 @@ func (c *cutter) read(buffer *io.SectionReader, spans []span, width int64) *memo
 	if width == 0 {
 		return c.buffer(0)
 	}
-	b := c.buffer(width * c.count(spans, buffer.Size()/width))
-	for k, done := 0, int64(0); k < len(spans) && c.err == nil; k++ {
-		c.readAt(b.Bytes()[done:][:spans[k].Size*width], buffer, spans[k].At*width)
-		done += spans[k].Size * width
+	b := c.buffer(width * count(spans, buffer.Size()/width))
+	rest := b.Bytes()
+	for _, s := range spans {
+		readAt(rest[:s.Size*width], buffer, s.At*width)
+		rest = rest[s.Size*width:]
 	}
 	return b
 }
 
 func (c *cutter) readBits(buffer *io.SectionReader, spans []span) *memory.Buffer {
-	b := c.buffer(bitutil.BytesForBits(c.count(spans, 8*buffer.Size())))
-	if c.err != nil {
-		return nil
-	}
+	b := c.buffer(bitutil.BytesForBits(count(spans, 8*buffer.Size())))
 	clear(b.Bytes())
 	done := 0
 	for _, s := range spans {
 		size := int(bitutil.BytesForBits(s.At%8 + s.Size))
 		c.bits = slices.Grow(c.bits[:0], size)[:size]
-		c.readAt(c.bits, buffer, s.At/8)
+		readAt(c.bits, buffer, s.At/8)
 		bitutil.CopyBitmap(c.bits, int(s.At%8), int(s.Size), b.Bytes(), done)
 		done += int(s.Size)
 	}
@@ -134,43 +117,35 @@ func (c *cutter) readBits(buffer *io.SectionReader, spans []span) *memory.Buffer
 // cut returns some spans of an array, end to end. It has the type and any dictionary of like.
 func (c *cutter) cut(like arrow.ArrayData, s *stored, spans []span) arrow.ArrayData {
 	own, err := layout.Of(like.DataType())
-	c.err = cmp.Or(c.err, err)
-	n := int(c.count(spans, s.Len))
-	if c.err != nil {
-		return nil
-	}
+	check(err)
+	n, nulls := int(count(spans, s.Len)), 0
 	var validity *memory.Buffer
-	if s.Nulls != 0 && s.buffers[0] != nil {
-		validity = c.readBits(s.buffers[0], spans)
-	}
-	buffers, children := c.cutInside(like, own, s, spans, validity)
-	nulls := 0
-	switch {
-	case c.err != nil:
-		return nil
-	case own.Shape == layout.Empty:
+	if own.Shape == layout.Empty {
 		nulls = n
-	case validity != nil:
+	} else if s.Nulls != 0 && s.buffers[0] != nil {
+		validity = c.readBits(s.buffers[0], spans)
 		nulls = n - bitutil.CountSetBits(validity.Bytes(), 0, n)
 	}
-	data := array.NewData(like.DataType(), n, append([]*memory.Buffer{validity}, buffers...), children, nulls, 0)
+	buffers, children := c.cutInside(like, own, s, spans, validity)
+	data := array.NewData(like.DataType(), n, buffers, children, nulls, 0)
 	c.made = append(c.made, data)
-	if s.entries != nil {
-		c.thin(data, like.Dictionary(), s)
-	} else if own.Shape == layout.Indexed {
+	if s.dictionary != nil && s.dictionary.onDisk != nil {
+		data.SetDictionary(c.entries(like.Dictionary(), s.dictionary, thin(data)))
+	} else if s.dictionary != nil {
 		data.SetDictionary(like.Dictionary())
 	}
 	return data
 }
 
-// cutInside returns what a cut array has beside its validity bitmap and its dictionary.
+// cutInside returns the buffers and the children of a cut array.
 func (c *cutter) cutInside(
 	like arrow.ArrayData, own layout.Layout, s *stored, spans []span, validity *memory.Buffer,
 ) (buffers []*memory.Buffer, children []arrow.ArrayData) {
 	width := int64(own.Width)
-	read := func(buffer int, spans []span, width int64) *memory.Buffer {
+	buffers = []*memory.Buffer{validity}
+	read := func(buffer int, spans []span, width int64) []byte {
 		buffers = append(buffers, c.read(s.buffers[buffer], spans, width))
-		return buffers[len(buffers)-1]
+		return buffers[buffer].Bytes()
 	}
 	child := func(k int, spans []span) {
 		children = append(children, c.cut(like.Children()[k], s.children[k], spans))
@@ -191,11 +166,12 @@ func (c *cutter) cutInside(
 		buffers = append(buffers, offsets)
 		child(0, items)
 	case layout.ListView:
-		child(0, c.items(read(1, spans, width), read(2, spans, width), own.Width, s.children[0].Len))
+		offsets, sizes := read(1, spans, width), read(2, spans, width)
+		child(0, viewedItems(ints{offsets, own.Width}, ints{sizes, own.Width}, s.children[0].Len))
 	case layout.FixedList:
 		items := make([]span, len(spans))
 		for k, lists := range spans {
-			c.require(lists.At+lists.Size <= math.MaxInt64/(width+1))
+			require(lists.At+lists.Size <= math.MaxInt64/(width+1))
 			items[k] = span{lists.At * width, lists.Size * width}
 		}
 		child(0, items)
@@ -209,15 +185,13 @@ func (c *cutter) cutInside(
 	case layout.DenseUnion:
 		codes, offsets := read(1, spans, 1), read(2, spans, 4)
 		for k, code := range arrowtype.Storage(like.DataType()).(arrow.UnionType).TypeCodes() {
-			child(k, c.members(byte(code), codes, offsets))
+			child(k, members(byte(code), codes, mem.View[int32](offsets)))
 		}
 	case layout.Runs:
-		runs := c.runs(s.children[0], spans, own.Width)
+		runs := runsHolding(s.children[0], spans, own.Width)
 		child(0, runs)
 		child(1, runs)
-		if c.err == nil {
-			rebaseEnds(ints{children[0].Buffers()[1].Bytes(), own.Width}, spans, runs)
-		}
+		rebaseEnds(ints{children[0].Buffers()[1].Bytes(), own.Width}, spans, runs)
 	default:
 		read(1, spans, width)
 	}

@@ -27,7 +27,7 @@ const (
 
 	schemaKind, dictionaryKind, batchKind = 1, 2, 3
 	lz4Codec, zstdCodec                   = 0, 1
-	unionCode                             = 14
+	unionCode, runEndCode                 = 14, 22 // the views come after that
 	version5                              = 4
 )
 

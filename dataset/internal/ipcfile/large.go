@@ -44,14 +44,13 @@ func (b *largeBatch) expect(rows, size int64) {
 
 // next returns the next rows, trying fewer while they take too much memory. Their dictionaries and metadata come from
 // like, which is the batch as the decoder saw it.
-func (b *largeBatch) next(like arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (b *largeBatch) next(like arrow.RecordBatch) arrow.RecordBatch {
 	for rows := min(b.step, b.rows-b.done); ; rows = (rows + 3) / 4 {
 		c := cutter{budget: b.budget, alone: rows == 1}
-		record := c.record(like, b.columns, span{b.done, rows})
-		if !errors.Is(c.err, errTooManyRows) {
+		if record := c.record(like, b.columns, span{b.done, rows}); record != nil {
 			b.done += rows
 			b.expect(rows, c.size)
-			return record, c.err
+			return record
 		}
 	}
 }
@@ -59,12 +58,9 @@ func (b *largeBatch) next(like arrow.RecordBatch) (arrow.RecordBatch, error) {
 // A stored array is one whose buffers stay on disk.
 type stored struct {
 	node
-	buffers  []*io.SectionReader // in Arrow's order, and always with a place for the validity bitmap
-	children []*stored
-
-	// If it has a dictionary that is thinned: how many of the first entries the decoder holds, and the rest.
-	heldEntries int64
-	entries     []*stored
+	buffers    []*io.SectionReader // in Arrow's order, and always with a place for the validity bitmap
+	children   []*stored
+	dictionary *dictionary
 }
 
 // contents are the nodes and buffers of a batch that no array has taken yet, depth first.
@@ -126,11 +122,7 @@ func (c *contents) take(t arrow.DataType) *stored {
 		}
 		c.dataCounts = c.dataCounts[1:]
 	case layout.Indexed:
-		s.heldEntries = c.dictionaries[0].heldEntries
-		for _, entries := range c.dictionaries[0].onDisk {
-			s.entries = append(s.entries, entries.take(t.(*arrow.DictionaryType).ValueType))
-		}
-		c.dictionaries = c.dictionaries[1:]
+		s.dictionary, c.dictionaries = c.dictionaries[0], c.dictionaries[1:]
 	default:
 		for _, field := range arrowtype.Children(t) {
 			s.children = append(s.children, c.take(field.Type))

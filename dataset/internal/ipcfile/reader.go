@@ -4,9 +4,11 @@
 package ipcfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -30,6 +32,7 @@ type Reader struct {
 	decoder      *ipc.Reader
 	message      *ipc.Message // the last that the decoder was given
 	bigEndian    bool
+	unswappable  bool // it also has types that arrow-go does not swap
 	dictionaries dictionaries
 	large        *largeBatch // the one that is being cut
 }
@@ -60,15 +63,17 @@ func (r *Reader) open(source source) (_ *Reader, err error) {
 	if r.decoder, err = ipc.NewReaderFromMessageReader(messages{r}, ipc.WithAllocator(r.budget.Allocator)); err != nil {
 		return nil, err
 	}
+	setTypes(r.dictionaries.byField, r.Schema().Fields())
 	return r, nil
 }
 
 // explain, when deferred, makes any fault of the data match [ErrCorrupt], a panic on it included.
 func (r *Reader) explain(err *error) {
-	cause := recover()
+	if cause := recover(); cause != nil {
+		failure, _ := cause.(error)
+		*err = unexpected(cmp.Or(failure, fmt.Errorf("%v", cause)))
+	}
 	switch {
-	case cause != nil:
-		*err = fmt.Errorf("%w: %v", ErrCorrupt, cause)
 	case errors.Is(*err, errNoEnd):
 		*err = fmt.Errorf("%w: %w", ErrCorrupt, errNoEnd)
 	case errors.Is(*err, stash.ErrMemory):
@@ -88,14 +93,14 @@ func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
 		r.large = nil
 	}
 	if r.large == nil && !r.decoder.Next() {
-		if err := r.decoder.Err(); err != nil {
-			return nil, err
+		if _, crashed := errors.AsType[runtime.Error](r.decoder.Err()); crashed && r.bigEndian {
+			return nil, fmt.Errorf("it is damaged, or else %w (%w)", errBigEndian, r.decoder.Err())
 		}
-		return nil, io.EOF
+		return nil, cmp.Or(r.decoder.Err(), io.EOF)
 	}
 	record := r.decoder.RecordBatch()
 	if r.large != nil {
-		return r.large.next(record)
+		return r.large.next(record), nil
 	}
 	record.Retain()
 	return record, nil
@@ -140,8 +145,10 @@ func (m messages) Message() (*ipc.Message, error) {
 	var body *memory.Buffer
 	switch {
 	case m.decoder == nil:
-		m.bigEndian = h.checkSchema(&m.dictionaries)
+		m.checkSchema(h)
 		body, err = m.readBody(h)
+	case m.unswappable:
+		err = errBigEndian
 	case h.isDictionary():
 		body, err = m.readDictionary(h)
 	case h.isRecordBatch() && h.rows() > 0:
@@ -210,7 +217,10 @@ func (r *Reader) readBatch(h header) (*memory.Buffer, error) {
 // readDictionary leaves new entries on disk if they do not fit.
 func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
 	id, isDelta := h.dictionary()
-	all, d := &r.dictionaries, r.dictionaries.of(id)
+	all, d := &r.dictionaries, r.dictionaries.byID[id]
+	if d == nil {
+		return nil, fmt.Errorf("no field has the dictionary %d", id)
+	}
 	room := all.room(d, isDelta, int64(r.budget.Total))
 	if !isDelta {
 		all.forget(d)
@@ -236,6 +246,6 @@ func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
 	case d.onDisk == nil:
 		all.onDisk++
 	}
-	d.onDisk = append(d.onDisk, *onDisk)
+	d.onDisk = append(d.onDisk, onDisk.take(d.valueType))
 	return body, nil
 }

@@ -44,17 +44,12 @@ func readHeader(from io.Reader) (header, error) {
 	case size > largestHeader:
 		return header{}, errors.New("a message has an impossible size")
 	}
-	var content []byte
-	for len(content) < int(size) && err == nil { // a damaged size gets no more memory than it has bytes
-		have := len(content)
-		more := min(int(size)-have, max(have, 256<<10))
-		content = slices.Grow(content, more)[:have+more]
-		_, err = io.ReadFull(from, content[have:])
-	}
-	if err != nil {
+	var content bytes.Buffer
+	content.Grow(int(min(size, 256<<10)) + bytes.MinRead) // a damaged size gets no more memory than it has bytes
+	if _, err := io.CopyN(&content, from, int64(size)); err != nil {
 		return header{}, unexpected(err)
 	}
-	return header{rootOf(content)}, nil
+	return header{rootOf(content.Bytes())}, nil
 }
 
 func unexpected(err error) error {

@@ -1,14 +1,16 @@
 package ipcfile
 
 import (
-	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/cleave-go/cleave/internal/layout"
 )
+
+// errBigEndian is for what arrow-go leaves as it is, with no error, or panics on.
+var errBigEndian = errors.New("it is big-endian, and has views, run-end encoding or an empty array of decimals, " +
+	"which cannot be converted; write it again without those, or as Parquet")
 
 // swapped shows a big-endian buffer of an array in little-endian order, since arrow-go swaps only whole arrays in
 // memory. It must be read in whole values.
@@ -27,12 +29,6 @@ func (s swapped) ReadAt(b []byte, at int64) (int, error) {
 			slices.Reverse(value[:4])
 			slices.Reverse(value[4:8])
 			slices.Reverse(value[8:])
-		case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-			if binary.BigEndian.Uint32(value) > layout.MaxInline {
-				slices.Reverse(value[8:12])
-				slices.Reverse(value[12:])
-			}
-			slices.Reverse(value[:4])
 		default:
 			slices.Reverse(value)
 		}

@@ -2,6 +2,7 @@ package ipcfile
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ import (
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
-// bigEndian returns a stream of a record of one column, which has no views, and no dictionary unless it is one.
+// bigEndian returns a stream of a record of one column, which has no dictionary unless it is one.
 func bigEndian(record arrow.RecordBatch) []byte {
 	labelled := array.NewRecordBatch(record.Schema().WithEndianness(endian.BigEndian), record.Columns(), record.NumRows())
 	content := encode((*Template).NewStream, "none", labelled)
@@ -90,12 +91,22 @@ func TestACompressedBigEndianBatchIsCut(t *testing.T) {
 	}
 }
 
-func TestTheBytesWithinAViewAreNotSwapped(t *testing.T) {
-	const big = "\x00\x00\x00\x0cabcdefghijkl" + "\x00\x00\x00\x0dabcd\x00\x00\x00\x01\x00\x00\x00\x02"
-	const want = "\x0c\x00\x00\x00abcdefghijkl" + "\x0d\x00\x00\x00abcd\x01\x00\x00\x00\x02\x00\x00\x00"
-	got := make([]byte, len(big))
-	must(swapped{sectionOf([]byte(big)), arrow.STRING_VIEW, 16}.ReadAt(got, 0))
-	if string(got) != want {
-		t.Errorf("got %q", got)
+func TestWhatCannotBeSwappedIsRefused(t *testing.T) {
+	number, decimal := arrow.PrimitiveTypes.Int32, &arrow.Decimal128Type{Precision: 38}
+	var records []arrow.RecordBatch
+	for _, dataType := range []arrow.DataType{
+		arrow.BinaryTypes.StringView, arrow.BinaryTypes.BinaryView, arrow.ListViewOf(number), arrow.LargeListViewOf(number),
+		arrow.RunEndEncodedOf(number, number), arrow.ListOf(arrow.BinaryTypes.StringView),
+		&arrow.DictionaryType{IndexType: number, ValueType: arrow.BinaryTypes.StringView},
+	} {
+		records = append(records, arrowgen.New(1).Record(60, dataType))
+	}
+	for _, record := range append(records, arrowgen.New(1).Record(0, decimal)) {
+		for _, allocator := range []memory.Allocator{memory.DefaultAllocator, tight(t, memory.DefaultAllocator, 100)} {
+			r := must(OpenStream(bytes.NewReader(bigEndian(record)), 0, allocator)) // a Parquet file needs only the schema
+			if err := lend(r, nil, func(arrow.RecordBatch) { t.Error("a record was read") }); !errors.Is(err, errBigEndian) {
+				t.Errorf("%s: got %v", record.Column(0).DataType(), err)
+			}
+		}
 	}
 }

@@ -2,12 +2,15 @@ package ipcfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,6 +19,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
@@ -38,7 +42,7 @@ func picking(rows int, entries arrow.Array, ordered bool) arrow.RecordBatch {
 // streamOf writes a record as it is.
 func streamOf(record arrow.RecordBatch) []byte {
 	var out bytes.Buffer
-	w := must(must(NewTemplate(record.Schema(), "none")).NewStream(&out).start())
+	w := ipc.NewWriter(&out, ipc.WithSchema(record.Schema()))
 	must(0, errors.Join(w.Write(record), w.Close()))
 	return out.Bytes()
 }
@@ -154,6 +158,69 @@ func TestLargeDictionariesOfEveryTypeAreThinned(t *testing.T) {
 			wantThinned(t, streamOf(want), 2*size, want)
 		}
 	}
+}
+
+func TestDeltasOfEveryTypeFollowTheEntriesThatAreHeld(t *testing.T) {
+	for seed, valueType := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
+		if name := valueType.String(); unreadable.MatchString(name) || strings.Contains(name, "dictionary") {
+			continue
+		}
+		g := arrowgen.New(uint64(seed))
+		var parts []arrow.ArrayData
+		var want []arrow.RecordBatch
+		var content []byte
+		size := 0
+		for _, n := range []int{20, 10, 30_000, 0, 10} {
+			parts = append(parts, concatenate(g.Record(n, valueType).Column(0).Data()))
+			added := array.MakeFromData(parts[len(parts)-1])
+			want = append(want, picking(50, array.MakeFromData(concatenate(parts...)), false))
+			content = appendDelta(content, want[len(want)-1], added)
+			size = max(size, int(added.Data().SizeInBytes()))
+		}
+		if size > 20_000 {
+			wantThinned(t, append(content, 0, 0, 0, 0), 2*size, want...)
+		}
+	}
+}
+
+// appendDelta adds to a stream the entries that a record's dictionary has gained, and then the record.
+func appendDelta(stream []byte, record arrow.RecordBatch, added arrow.Array) []byte {
+	coded := record.Column(0).(*array.Dictionary)
+	plain := func(entries arrow.Array) arrow.RecordBatch {
+		return recordOfOne(array.NewDictionaryArray(coded.DataType(), coded.Indices(), entries))
+	}
+	content := streamOf(plain(added))
+	source := newStreamSource(bytes.NewReader(content), 0, new(blame.Witness))
+	isFirst := stream == nil
+	for h, err := source.next(); err == nil; h, err = source.next() {
+		body := make([]byte, h.bodySize())
+		must(io.ReadFull(source, body))
+		message := h.Bytes
+		if h.isDictionary() && !isFirst {
+			message = deltaMessage(h)
+		}
+		if isFirst || h.isDictionary() || h.isRecordBatch() {
+			stream = slices.Concat(binary.LittleEndian.AppendUint32(stream, uint32(len(message))), message, body)
+		}
+	}
+	return stream
+}
+
+// deltaMessage returns the header of a dictionary as that of a delta.
+func deltaMessage(h header) []byte {
+	b := flatbuffers.NewBuilder(0)
+	start := b.CreateByteVector(h.Bytes) - flatbuffers.SizeUOffsetT
+	b.StartObject(dictionaryIsDelta + 1)
+	b.PrependUOffsetTSlot(dictionaryBatch, start-h.batch().Pos, 0)
+	b.PrependBoolSlot(dictionaryIsDelta, true, false)
+	delta := b.EndObject()
+	b.StartObject(messageBodySize + 1)
+	b.PrependInt64Slot(messageBodySize, h.bodySize(), 0)
+	b.PrependUOffsetTSlot(messageHeader, delta, 0)
+	b.PrependInt16Slot(messageVersion, version5, 0)
+	b.PrependByteSlot(messageKind, dictionaryKind, 0)
+	b.Finish(b.EndObject())
+	return b.FinishedBytes()
 }
 
 func TestADictionaryThatGrowsOrIsReplacedIsThinnedOnceItIsLarge(t *testing.T) {

@@ -2,7 +2,6 @@ package ipcfile
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -23,6 +22,7 @@ var ErrDictionary = errors.New("an Arrow IPC file has one dictionary for each fi
 
 // A unifier gives all the arrays of one field the same dictionaries. It learns every array before it is applied to any.
 // [reshape.Concat] does that for arrays that are in memory together; a file's are not, so a unifier remembers the entries.
+// It fails by panicking, as arrow-go does on what it reads.
 type unifier struct {
 	children map[int]*unifier // those that have dictionaries
 
@@ -58,22 +58,16 @@ func newUnifier(t arrow.DataType) *unifier {
 	return nil
 }
 
-func (u *unifier) learn(data arrow.ArrayData) error {
-	if u.dictionary != nil {
-		return u.learnEntries(data.Dictionary())
+func (u *unifier) learn(data arrow.ArrayData) {
+	if u.dictionary != nil && !SameBytes(data.Dictionary(), u.last) {
+		u.learnEntries(data.Dictionary())
 	}
 	for i, child := range u.children {
-		if err := child.learn(data.Children()[i]); err != nil {
-			return err
-		}
+		child.learn(data.Children()[i])
 	}
-	return nil
 }
 
-func (u *unifier) learnEntries(data arrow.ArrayData) error {
-	if SameBytes(data, u.last) {
-		return nil
-	}
+func (u *unifier) learnEntries(data arrow.ArrayData) {
 	u.last, u.lastIndices = nil, slices.Grow(u.lastIndices[:0], data.Len())
 	entries := array.MakeFromData(data)
 	defer entries.Release()
@@ -87,30 +81,26 @@ func (u *unifier) learnEntries(data arrow.ArrayData) error {
 		}
 		u.lastIndices = append(u.lastIndices, index)
 		if u.dictionary.Ordered && !follows(&order, index) {
-			return fmt.Errorf("%w, and its ordered dictionaries disagree on their order", ErrDictionary)
+			panic(fmt.Errorf("%w, and its ordered dictionaries disagree on their order", ErrDictionary))
 		}
 	}
 	if u.keys.len() > MaxEntries(u.dictionary) {
-		return fmt.Errorf("%w, and %d entries overflow its %s indices; widen them, or write Parquet",
-			ErrDictionary, u.keys.len(), u.dictionary.IndexType)
+		panic(fmt.Errorf("%w, and %d entries overflow its %s indices; widen them, or write Parquet",
+			ErrDictionary, u.keys.len(), u.dictionary.IndexType))
 	}
 	if len(fresh) == 0 && len(u.added) > 0 {
 		u.last = cloneFlat(data)
-		return nil
+		return
 	}
-	added, err := copyEntries(data, fresh)
-	if err != nil {
-		return err
-	}
+	added := copyEntries(data, fresh)
 	u.added = append(u.added, added)
 	if added.Len() == data.Len() {
 		u.last = added
 	}
-	return nil
 }
 
 // copyEntries copies those at some ascending positions into garbage-collected memory.
-func copyEntries(entries arrow.ArrayData, positions []int32) (arrow.ArrayData, error) {
+func copyEntries(entries arrow.ArrayData, positions []int32) arrow.ArrayData {
 	if len(positions) == entries.Len() {
 		return concatenate(entries)
 	}
@@ -118,11 +108,7 @@ func copyEntries(entries arrow.ArrayData, positions []int32) (arrow.ArrayData, e
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(positions))}
 	picks := array.NewDataWithDictionary(t, len(positions), buffers, 0, 0, entries.(*array.Data))
 	defer picks.Release()
-	compact, err := concatenate(picks) // which keeps only the entries that are used
-	if err != nil {
-		return nil, err
-	}
-	return compact.Dictionary(), nil
+	return concatenate(picks).Dictionary() // which has only the entries that are used
 }
 
 // follows adds an index to ascending ones, and reports whether it comes after them or repeats one.
@@ -154,13 +140,12 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 	old := array.NewDictionaryData(plain)
 	defer old.Release()
 	width := u.dictionary.IndexType.(arrow.FixedWidthDataType).Bytes()
-	indices := make([]byte, (data.Offset()+data.Len())*width)
+	indices := ints{make([]byte, (data.Offset()+data.Len())*width), width}
 	found := u.lastIndices
 	if !SameBytes(data.Dictionary(), u.last) {
 		found = slices.Repeat([]int32{-1}, old.Dictionary().Len())
 	}
 	var key []byte
-	var word [8]byte
 	for i := range old.Len() {
 		if old.IsNull(i) {
 			continue
@@ -173,26 +158,21 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 				panic("a dictionary has changed since it was first read")
 			}
 		}
-		binary.LittleEndian.PutUint64(word[:], uint64(found[entry]))
-		copy(indices[(data.Offset()+i)*width:], word[:width])
+		indices.set(data.Offset()+i, int64(found[entry]))
 	}
-	buffers := []*memory.Buffer{data.Buffers()[0], memory.NewBufferBytes(indices)}
+	buffers := []*memory.Buffer{data.Buffers()[0], memory.NewBufferBytes(indices.bytes)}
 	return array.NewDataWithDictionary(data.DataType(), data.Len(), buffers, data.NullN(), data.Offset(), u.entries())
 }
 
 func (u *unifier) entries() *array.Data {
 	if len(u.added) > 1 {
-		whole, err := concatenate(u.added...)
-		if err != nil {
-			panic(err)
-		}
-		u.added = []arrow.ArrayData{whole}
+		u.added = []arrow.ArrayData{concatenate(u.added...)}
 	}
 	return u.added[0].(*array.Data)
 }
 
 // concatenate copies what arrays use into garbage-collected memory, merging any dictionaries within them.
-func concatenate(arrays ...arrow.ArrayData) (arrow.ArrayData, error) {
+func concatenate(arrays ...arrow.ArrayData) arrow.ArrayData {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "entries", Type: arrays[0].DataType(), Nullable: true}}, nil)
 	batches := make([]*batch.Batch, len(arrays))
 	for i, data := range arrays {
@@ -201,32 +181,22 @@ func concatenate(arrays ...arrow.ArrayData) (arrow.ArrayData, error) {
 		record := array.NewRecordBatch(schema, []arrow.Array{column}, int64(data.Len()))
 		defer record.Release()
 		b, err := batch.FromRecord(record)
-		if err != nil {
-			return nil, err
-		}
+		check(err)
 		defer b.Release()
-		if err := b.Check(); err != nil {
-			return nil, err
-		}
+		check(b.Check())
 		batches[i] = b
 	}
-	if err := reshape.CheckConcat(batches); err != nil {
-		return nil, err
-	}
+	check(reshape.CheckConcat(batches))
 	host := reshape.NewHost(context.Background(), memory.NewGoAllocator(), runtime.GOMAXPROCS(0))
 	defer host.Release()
 	whole := reshape.Concat(host, batches)
-	if whole == nil {
-		return nil, host.Err()
-	}
+	check(host.Err())
 	defer whole.Release()
 	record, err := whole.Record()
-	if err != nil {
-		return nil, err
-	}
+	check(err)
 	defer record.Release()
 	record.Column(0).Data().Retain()
-	return record.Column(0).Data(), nil
+	return record.Column(0).Data()
 }
 
 // DictionaryBytes returns about the size of the dictionaries that have been learned.

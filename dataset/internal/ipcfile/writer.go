@@ -38,9 +38,8 @@ func HasDictionaries(schema *arrow.Schema) bool { return len(newUnifiers(schema.
 type Writer struct {
 	schema   *arrow.Schema
 	unifiers map[int]*unifier
-	start    func() (recordWriter, error)
-	out      recordWriter // nil until it is needed
-	err      error        // the first failure
+	out      recordWriter
+	err      error // the first failure
 }
 
 type recordWriter interface {
@@ -50,16 +49,13 @@ type recordWriter interface {
 
 // NewFile starts a file.
 func (t *Template) NewFile(out io.Writer) *Writer {
-	return t.newWriter(func() (recordWriter, error) { return ipc.NewFileWriter(out, t.options...) })
+	w, err := ipc.NewFileWriter(out, t.options...) // which writes nothing yet
+	return &Writer{t.schema, newUnifiers(t.schema.Fields()), w, err}
 }
 
 // NewStream starts a stream.
 func (t *Template) NewStream(out io.Writer) *Writer {
-	return t.newWriter(func() (recordWriter, error) { return ipc.NewWriter(out, t.options...), nil })
-}
-
-func (t *Template) newWriter(start func() (recordWriter, error)) *Writer {
-	return &Writer{schema: t.schema, unifiers: newUnifiers(t.schema.Fields()), start: start}
+	return &Writer{t.schema, newUnifiers(t.schema.Fields()), ipc.NewWriter(out, t.options...), nil}
 }
 
 var errInterrupted = errors.New("an earlier write was interrupted by a panic")
@@ -76,24 +72,18 @@ func (w *Writer) do(step func() error) error {
 // Learn takes note of the dictionaries of a record that will be written. It keeps nothing of the record's memory.
 func (w *Writer) Learn(record arrow.RecordBatch) error {
 	return w.do(func() (err error) {
-		defer catch(&err)
-		for i, field := range w.schema.Fields() {
+		for i := 0; i < w.schema.NumFields() && err == nil; i++ {
 			if u := w.unifiers[i]; u != nil {
-				if err := u.learn(record.Column(i).Data()); err != nil {
-					return fmt.Errorf("column %q: %w", field.Name, err)
-				}
+				err = w.catch(i, func() { u.learn(record.Column(i).Data()) })
 			}
 		}
-		return nil
+		return err
 	})
 }
 
 // Write adds records of the template's schema.
 func (w *Writer) Write(records ...arrow.RecordBatch) error {
 	return w.do(func() (err error) {
-		if w.out == nil {
-			w.out, err = w.start()
-		}
 		for i := 0; i < len(records) && err == nil; i++ {
 			err = w.write(records[i])
 		}
@@ -104,12 +94,9 @@ func (w *Writer) Write(records ...arrow.RecordBatch) error {
 func (w *Writer) write(record arrow.RecordBatch) error {
 	columns := slices.Clone(record.Columns())
 	for i, u := range w.unifiers {
-		unified, err := unify(u, columns[i].Data())
-		if err != nil {
-			return fmt.Errorf("column %q: %w", w.schema.Field(i).Name, err)
+		if err := w.catch(i, func() { columns[i] = arrayOf(u.apply(columns[i].Data())) }); err != nil {
+			return err
 		}
-		defer unified.Release()
-		columns[i] = array.MakeFromData(unified)
 		defer columns[i].Release()
 	}
 	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), metadataOf(record))
@@ -124,32 +111,34 @@ func metadataOf(record arrow.RecordBatch) arrow.Metadata {
 	return arrow.Metadata{}
 }
 
-func unify(u *unifier, data arrow.ArrayData) (_ arrow.ArrayData, err error) {
-	defer catch(&err)
-	return u.apply(data), nil
+// arrayOf takes over the reference to some data.
+func arrayOf(data arrow.ArrayData) arrow.Array {
+	defer data.Release()
+	return array.MakeFromData(data)
 }
 
 // Close ends the file or the stream.
-func (w *Writer) Close() error {
-	if err := w.Write(); err != nil {
-		return err
-	}
-	return w.do(w.out.Close)
-}
+func (w *Writer) Close() error { return w.do(w.out.Close) }
 
-// catch, when deferred, makes an error of a unifier's panic on what it reads: arrow-go's on offsets and indices that
+// catch makes an error of the panic of a column's unifier on what it reads: arrow-go's on offsets and indices that
 // point outside their buffers, or its own. A unifier calls nothing of the caller's. Other runtime errors are bugs.
-func catch(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case runtime.Error:
-		if !strings.Contains(cause.Error(), "out of range") {
-			panic(cause)
+func (w *Writer) catch(column int, unify func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+			return
+		case runtime.Error:
+			if !strings.Contains(cause.Error(), "out of range") {
+				panic(cause)
+			}
+			err = fmt.Errorf("%w: %w", ErrCorrupt, cause)
+		case error:
+			err = cause
+		default:
+			err = fmt.Errorf("%w: %v", ErrCorrupt, cause)
 		}
-		*err = fmt.Errorf("%w: %w", ErrCorrupt, cause)
-	case error:
-		*err = cause
-	default:
-		*err = fmt.Errorf("%w: %v", ErrCorrupt, cause)
-	}
+		err = fmt.Errorf("column %q: %w", w.schema.Field(column).Name, err)
+	}()
+	unify()
+	return nil
 }
