@@ -99,7 +99,7 @@ func TestCuDFGoesByTheBytesOfADecimal(t *testing.T) {
 	for bytes, read := range map[int]string{8: "decimal64(9,2)", 16: "decimal128(9,2)"} {
 		record, out := keyed(of("decimal128(9,2)"), values), must(os.Create(filepath.Join(t.TempDir(), "in")))
 		options := parquet.WriteOptions{Codec: "none", Threads: 1, DecimalBytes: map[int]int{0: bytes}}
-		w := must(parquet.NewTemplate(record.Schema(), options)).NewWriter(out)
+		w := must(parquet.NewTemplate(record.Schema(), options)).NewWriter(out, newStash(t))
 		check(t, w.Write(record))
 		check(t, w.Close())
 		check(t, out.Close())

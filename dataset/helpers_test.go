@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleave-go/cleave/dataset/internal/blame"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -67,6 +70,12 @@ const (
 
 const folderNull = "__HIVE_DEFAULT_PARTITION__"
 
+func newStash(t *testing.T) *stash.Stash {
+	s := stash.New(func() (*os.File, error) { return os.CreateTemp(t.TempDir(), "") }, new(blame.Witness))
+	t.Cleanup(s.Close)
+	return s
+}
+
 // save writes each record as a row group or a record batch, and returns the path.
 func save(t *testing.T, path string, c container, records ...arrow.RecordBatch) string {
 	t.Helper()
@@ -78,7 +87,7 @@ func save(t *testing.T, path string, c container, records ...arrow.RecordBatch) 
 	}
 	switch schema := records[0].Schema(); c {
 	case parquetFile:
-		w = must(parquet.NewTemplate(schema, parquet.WriteOptions{Codec: "none", Threads: 1})).NewWriter(out)
+		w = must(parquet.NewTemplate(schema, parquet.WriteOptions{Codec: "none", Threads: 1})).NewWriter(out, newStash(t))
 	case ipcFile:
 		w = must(ipcfile.NewTemplate(schema, "none")).NewFile(out)
 	case ipcStream:

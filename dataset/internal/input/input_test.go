@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleave-go/cleave/dataset/internal/blame"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -53,7 +56,9 @@ func TestColumnsThatChangeAfterOpeningAreRefused(t *testing.T) {
 			if form == parquetFile {
 				template, err := parquet.NewTemplate(schema, parquet.WriteOptions{Codec: "none", Threads: 1})
 				check(err)
-				w := template.NewWriter(&out)
+				footers := stash.New(func() (*os.File, error) { return os.CreateTemp(t.TempDir(), "") }, new(blame.Witness))
+				defer footers.Close()
+				w := template.NewWriter(&out, footers)
 				check(errors.Join(w.Write(record), w.Close()))
 			} else {
 				w, err := ipc.NewFileWriter(&out, ipc.WithSchema(schema))

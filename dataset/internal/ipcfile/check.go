@@ -58,7 +58,7 @@ func (r *Reader) checkFields(t table, vector, depth int, outer *dictionary) {
 	}
 }
 
-// check panics with an error, for [Reader.explain] or [Writer.catch].
+// check panics with an error, for [catchFailure] or [Writer.catch].
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -21,7 +21,7 @@ import (
 var errTooManyRows = errors.New("the rows take too much memory")
 
 // A cutter reads some rows of stored arrays, which arrow-go can only read whole. It checks only the offsets that it
-// follows. Like the code for headers it panics on damage, and with [errTooManyRows] once the rows take too much memory.
+// follows. It panics on damage, and with [errTooManyRows] once the rows take too much memory.
 type cutter struct {
 	budget stash.Budget
 	alone  bool // there is one row, which may take more than a record should
@@ -82,7 +82,7 @@ func readAt(into []byte, buffer *io.SectionReader, at int64) {
 	require(at >= 0 && int64(len(into)) <= buffer.Size()-at)
 	if len(into) > 0 {
 		_, err := buffer.ReadAt(into, at)
-		check(unexpected(err))
+		check(err)
 	}
 }
 

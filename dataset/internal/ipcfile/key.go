@@ -117,14 +117,6 @@ func (s *keySet) cell(key []byte) *uint32 {
 	return s.table.Cell(key, func(index int) bool { return bytes.Equal(s.at(index), key) })
 }
 
-// find returns the index of a key, or -1.
-func (s *keySet) find(key []byte) int32 {
-	if s.len() == 0 {
-		return -1
-	}
-	return int32(*s.cell(key)) - 1
-}
-
 // add returns the index of a key, and whether it was there before.
 func (s *keySet) add(key []byte) (index int32, known bool) {
 	if 2*s.len() >= len(s.table) {

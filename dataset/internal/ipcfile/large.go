@@ -74,7 +74,7 @@ type contents struct {
 }
 
 // contentsIn returns those of a batch. It inflates compressed buffers into the stash.
-func contentsIn(h header, body *io.SectionReader, s *stash.Stash, bigEndian bool) (*contents, error) {
+func contentsIn(h header, body *io.SectionReader, s *stash.Stash, bigEndian bool) *contents {
 	t := h.batch()
 	c := &contents{
 		nodes: slices.Clone(structs[node](t, batchNodes)), dataCounts: structs[int64](t, batchDataCounts),
@@ -82,16 +82,14 @@ func contentsIn(h header, body *io.SectionReader, s *stash.Stash, bigEndian bool
 	}
 	for _, b := range structs[span](t, batchBuffers) {
 		if b.At < 0 || b.Size < 0 || b.Size > body.Size()-b.At {
-			return nil, errors.New("a buffer lies outside its record batch")
+			panic("a buffer lies outside its record batch")
 		}
 		c.buffers = append(c.buffers, io.NewSectionReader(body, b.At, b.Size))
 	}
 	if h.compressed() {
-		if err := inflate(c.buffers, t.child(batchCompression).number(compressionCodec, 1), s); err != nil {
-			return nil, err
-		}
+		inflate(c.buffers, t.child(batchCompression).number(compressionCodec, 1), s)
 	}
-	return c, nil
+	return c
 }
 
 func (c *contents) size() (size int64) {
@@ -142,7 +140,7 @@ func (c *contents) takeBuffer(t arrow.DataType, width int) *io.SectionReader {
 }
 
 // inflate replaces compressed buffers with their contents, in the stash.
-func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) error {
+func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) {
 	buffered := bufio.NewReaderSize(nil, 64<<10)
 	var start func() io.Reader // a decoder of what is buffered
 	switch codec {
@@ -154,7 +152,7 @@ func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) error {
 		defer d.Close()
 		start = func() io.Reader { _ = d.Reset(buffered); return d }
 	default:
-		return fmt.Errorf("the codec %d is unknown", codec)
+		panic(fmt.Sprintf("the codec %d is unknown", codec))
 	}
 	for i, b := range buffers {
 		if b.Size() == 0 {
@@ -162,26 +160,54 @@ func inflate(buffers []*io.SectionReader, codec int64, to *stash.Stash) error {
 		}
 		var size int64
 		buffered.Reset(b)
-		if err := binary.Read(buffered, binary.LittleEndian, &size); err != nil {
-			return unexpected(err)
-		}
+		check(binary.Read(buffered, binary.LittleEndian, &size))
 		var from io.Reader
 		switch {
 		case size == -1: // it was left as it is
 			from, size = buffered, b.Size()-8
 		case size < 0:
-			return errBodySize
+			panic(errBodySize)
 		default:
 			from = start()
 		}
-		extent, err := to.Copy(from, size)
-		if err != nil {
-			return err
-		}
+		buffers[i] = copyTo(to, from, size)
 		if _, err := io.ReadFull(from, make([]byte, 1)); size > 0 && !errors.Is(err, io.EOF) {
-			return errors.New("a compressed buffer does not end where it should")
+			panic("a compressed buffer does not end where it should")
 		}
-		buffers[i] = to.Open(extent)
 	}
-	return nil
+}
+
+// copyTo moves the next bytes of a reader to a stash.
+func copyTo(s *stash.Stash, from io.Reader, size int64) *io.SectionReader {
+	extent, err := s.Copy(from, size)
+	check(err)
+	return s.Open(extent)
+}
+
+// errBigEndian is for what arrow-go leaves as it is, with no error, or panics on.
+var errBigEndian = errors.New("it is big-endian, and has views, run-end encoding or an empty array of decimals, " +
+	"which cannot be converted; write it again without those, or as Parquet")
+
+// swapped shows a big-endian buffer of an array in little-endian order, since arrow-go swaps only whole arrays in
+// memory. It must be read in whole values.
+type swapped struct {
+	*io.SectionReader
+	id    arrow.Type
+	width int // of a value
+}
+
+func (s swapped) ReadAt(b []byte, at int64) (int, error) {
+	n, err := s.SectionReader.ReadAt(b, at)
+	for value := range slices.Chunk(b[:n-n%s.width], s.width) {
+		switch s.id {
+		case arrow.FIXED_SIZE_BINARY:
+		case arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO:
+			slices.Reverse(value[:4])
+			slices.Reverse(value[4:8])
+			slices.Reverse(value[8:])
+		default:
+			slices.Reverse(value)
+		}
+	}
+	return n, err
 }

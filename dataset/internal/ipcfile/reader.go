@@ -59,6 +59,7 @@ func newReader(allocator memory.Allocator) *Reader {
 
 func (r *Reader) open(source source) (_ *Reader, err error) {
 	defer r.explain(&err)
+	defer catchFailure(&err)
 	r.source = source
 	if r.decoder, err = ipc.NewReaderFromMessageReader(messages{r}, ipc.WithAllocator(r.budget.Allocator)); err != nil {
 		return nil, err
@@ -67,12 +68,8 @@ func (r *Reader) open(source source) (_ *Reader, err error) {
 	return r, nil
 }
 
-// explain, when deferred, makes any fault of the data match [ErrCorrupt], a panic on it included.
+// explain, when deferred, makes any fault of the data match [ErrCorrupt].
 func (r *Reader) explain(err *error) {
-	if cause := recover(); cause != nil {
-		failure, _ := cause.(error)
-		*err = unexpected(cmp.Or(failure, fmt.Errorf("%v", cause)))
-	}
 	switch {
 	case errors.Is(*err, errNoEnd):
 		*err = fmt.Errorf("%w: %w", ErrCorrupt, errNoEnd)
@@ -83,12 +80,25 @@ func (r *Reader) explain(err *error) {
 	r.witness.Explain(err)
 }
 
+// catchFailure, when deferred, makes an error of a panic, which is how the code beneath a reader stops. The error is
+// never [io.EOF], which would pass for the end of the data.
+func catchFailure(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case error:
+		*err = unexpected(cause)
+	default:
+		*err = fmt.Errorf("%v", cause)
+	}
+}
+
 // Schema returns the columns.
 func (r *Reader) Schema() *arrow.Schema { return r.decoder.Schema() }
 
 // Next returns the next record, which the caller releases, or [io.EOF].
 func (r *Reader) Next() (_ arrow.RecordBatch, err error) {
 	defer r.explain(&err)
+	defer catchFailure(&err)
 	if r.large != nil && r.large.done == r.large.rows {
 		r.large = nil
 	}
@@ -135,7 +145,8 @@ func (m messages) Release() {
 	}
 }
 
-func (m messages) Message() (*ipc.Message, error) {
+func (m messages) Message() (_ *ipc.Message, err error) {
+	defer catchFailure(&err)
 	m.Release()
 	h, err := m.source.next()
 	if err != nil {
@@ -146,43 +157,40 @@ func (m messages) Message() (*ipc.Message, error) {
 	switch {
 	case m.decoder == nil:
 		m.checkSchema(h)
-		body, err = m.readBody(h)
+		body = m.readBody(h)
 	case m.unswappable:
-		err = errBigEndian
+		return nil, errBigEndian
 	case h.isDictionary():
-		body, err = m.readDictionary(h)
+		body = m.readDictionary(h)
 	case h.isRecordBatch() && h.rows() > 0:
-		body, err = m.readBatch(h)
+		body = m.readBatch(h)
 	default:
-		body, err = m.readBody(h)
-	}
-	if err != nil {
-		return nil, unexpected(err) // or arrow-go would take it for the end of the stream
+		body = m.readBody(h)
 	}
 	defer body.Release()
 	m.message = ipc.NewMessage(memory.NewBufferBytes(h.Bytes), body)
 	return m.message, nil
 }
 
-func (r *Reader) readBody(h header) (*memory.Buffer, error) {
+func (r *Reader) readBody(h header) *memory.Buffer {
 	body := memory.NewResizableBuffer(r.budget.Allocator)
 	body.Resize(int(h.bodySize()))
 	if _, err := io.ReadFull(r.source, body.Bytes()); err != nil {
 		body.Release()
-		return nil, err
+		panic(err)
 	}
-	return body, nil
+	return body
 }
 
 // readWithin returns the body of a batch whose buffers fit some room. Otherwise it leaves them on disk, and returns a
 // blank body and their contents.
-func (r *Reader) readWithin(room int64, h header, s *stash.Stash) (*memory.Buffer, *contents, error) {
+func (r *Reader) readWithin(room int64, h header, s *stash.Stash) (*memory.Buffer, *contents) {
 	var section *io.SectionReader
 	switch {
 	case h.bodySize() <= room:
-		body, err := r.readBody(h)
-		if err != nil || h.inflatedSize(body.Bytes()) <= room {
-			return body, nil, err
+		body := r.readBody(h)
+		if h.inflatedSize(body.Bytes()) <= room {
+			return body, nil
 		}
 		defer body.Release()
 		section = sectionOf(body.Bytes())
@@ -190,36 +198,32 @@ func (r *Reader) readWithin(room int64, h header, s *stash.Stash) (*memory.Buffe
 		section = r.source.skipBody(h.bodySize())
 	}
 	if section == nil {
-		extent, err := s.Copy(r.source, h.bodySize())
-		if err != nil {
-			return nil, nil, err
-		}
-		section = s.Open(extent)
+		section = copyTo(s, r.source, h.bodySize())
 	}
-	onDisk, err := contentsIn(h, section, s, r.bigEndian)
-	return memory.NewBufferBytes(h.blank(r.bigEndian)), onDisk, err
+	onDisk := contentsIn(h, section, s, r.bigEndian)
+	return memory.NewBufferBytes(h.blank(r.bigEndian)), onDisk
 }
 
 // readBatch sets r.large if a record batch is too large, or needs a dictionary that is.
-func (r *Reader) readBatch(h header) (*memory.Buffer, error) {
+func (r *Reader) readBatch(h header) *memory.Buffer {
 	rows, room := h.rows(), int64(r.budget.Reader/2) // the next batch is read while one is used
 	if r.dictionaries.onDisk > 0 {
 		room = -1
 	}
 	r.batchStash.Reset()
-	body, onDisk, err := r.readWithin(room, h, r.batchStash)
+	body, onDisk := r.readWithin(room, h, r.batchStash)
 	if onDisk != nil {
 		r.large = newLargeBatch(r.Schema(), rows, onDisk, &r.dictionaries, r.budget)
 	}
-	return body, err
+	return body
 }
 
 // readDictionary leaves new entries on disk if they do not fit.
-func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
+func (r *Reader) readDictionary(h header) *memory.Buffer {
 	id, isDelta := h.dictionary()
 	all, d := &r.dictionaries, r.dictionaries.byID[id]
 	if d == nil {
-		return nil, fmt.Errorf("no field has the dictionary %d", id)
+		panic(fmt.Sprintf("no field has the dictionary %d", id))
 	}
 	room := all.room(d, isDelta, int64(r.budget.Total))
 	if !isDelta {
@@ -231,21 +235,19 @@ func (r *Reader) readDictionary(h header) (*memory.Buffer, error) {
 	if d.whole {
 		room = int64(r.budget.Total) - d.held
 	}
-	body, onDisk, err := r.readWithin(room, h, r.dictionaryStash)
+	body, onDisk := r.readWithin(room, h, r.dictionaryStash)
 	switch {
-	case err != nil:
-		return nil, err
 	case onDisk == nil:
 		size := h.inflatedSize(body.Bytes())
 		all.held += size
 		d.held += size
 		d.heldEntries += h.rows()
-		return body, nil
+		return body
 	case d.whole: // it has passed the total, even if its buffers alone have not
-		return nil, r.budget.Check("a dictionary", max(d.held+onDisk.size(), int64(r.budget.Total)+1), 1)
+		panic(r.budget.Check("a dictionary", max(d.held+onDisk.size(), int64(r.budget.Total)+1), 1))
 	case d.onDisk == nil:
 		all.onDisk++
 	}
 	d.onDisk = append(d.onDisk, onDisk.take(d.valueType))
-	return body, nil
+	return body
 }

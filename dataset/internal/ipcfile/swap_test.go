@@ -45,7 +45,7 @@ func bigEndian(record arrow.RecordBatch) []byte {
 		if h.isDictionary() {
 			t = t.(*arrow.DictionaryType).ValueType
 		}
-		c := must(contentsIn(h, sectionOf(body), nil, true))
+		c := contentsIn(h, sectionOf(body), nil, true)
 		c.dictionaries = []*dictionary{{}}
 		swap(c.take(t), body)
 	}

@@ -153,10 +153,11 @@ func (u *unifier) reindex(data arrow.ArrayData) arrow.ArrayData {
 		entry := old.GetValueIndex(i)
 		if found[entry] < 0 {
 			key = appendKey(key[:0], old.Dictionary(), entry)
-			found[entry] = u.keys.find(key)
-			if found[entry] < 0 {
+			index, known := u.keys.add(key)
+			if !known {
 				panic("a dictionary has changed since it was first read")
 			}
+			found[entry] = index
 		}
 		indices.set(data.Offset()+i, int64(found[entry]))
 	}

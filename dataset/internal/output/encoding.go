@@ -50,11 +50,7 @@ func newEncoding(ctx context.Context, in *input.Input, c contents, format manife
 			Codec: e.compression, Threads: threads, NullVectors: vectors, DecimalBytes: c.decimalBytes,
 		}
 		own, err := parquet.NewTemplate(schema, options)
-		e.newWriter = func(out io.Writer, footers *stash.Stash) tableWriter {
-			w := own.NewWriter(out)
-			w.Stash = footers
-			return w
-		}
+		e.newWriter = func(out io.Writer, footers *stash.Stash) tableWriter { return own.NewWriter(out, footers) }
 		return e, err
 	case manifest.Arrow:
 		e.compression = cmp.Or(compression, "none")

@@ -16,9 +16,8 @@ import (
 )
 
 // An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds all that it makes
-// until it is released.
+// until it is released. It panics with an error if the levels or the values do not suit the types.
 type assembler struct {
-	columns   map[*leaf]*column
 	rows      int
 	allocator memory.Allocator
 	made      []interface{ Release() }
@@ -59,12 +58,12 @@ func (l levels) starts(def, rep []uint8, i int) bool {
 }
 
 // build returns the array of a node, whose parent expects so many values and nulls.
-func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
-	c := a.columns[n.leaves[0]]
+func (a *assembler) build(n *node, expected int) *array.Data {
+	c := n.leaves[0].column
 	def, rep := c.front(a.rows)
 	s := a.nullness(n, def, rep, expected)
 	if s.count != expected {
-		return nil, corrupt("its levels disagree with those of the columns beside it")
+		panic(corrupt("its levels disagree with those of the columns beside it"))
 	}
 	t, shown := arrowtype.Storage(n.field.Type), s
 	if !n.optional && t.ID() != arrow.DICTIONARY { // it is null only beneath a null struct, which hides it
@@ -74,14 +73,13 @@ func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
 	var children []arrow.ArrayData
 	switch {
 	case n.isList:
-		buffers, children, err = a.list(n, s, def, rep)
+		buffers, children = a.list(n, s, def, rep)
 	case n.children != nil:
-		children = make([]arrow.ArrayData, len(n.children))
-		for i := 0; i < len(children) && err == nil; i++ {
-			children[i], err = a.build(n.children[i], s.count)
+		for _, child := range n.children {
+			children = append(children, a.build(child, s.count))
 		}
 	case s.count-s.nulls != count(def, n.def):
-		err = corrupt("its levels are out of range")
+		panic(corrupt("its levels are out of range"))
 	case t.ID() == arrow.NULL:
 		shown = nullness{count: s.count, nulls: s.count}
 	case t.ID() == arrow.DICTIONARY:
@@ -89,10 +87,7 @@ func (a *assembler) build(n *node, expected int) (data *array.Data, err error) {
 	default:
 		buffers = a.leaf(t, &c.values, s)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return a.data(n.field.Type, shown, buffers, children...), nil
+	return a.data(n.field.Type, shown, buffers, children...)
 }
 
 func (a *assembler) nullness(n *node, def, rep []uint8, expected int) (s nullness) {
@@ -119,7 +114,7 @@ func (a *assembler) nullness(n *node, def, rep []uint8, expected int) (s nullnes
 	return s
 }
 
-func (a *assembler) list(n *node, s nullness, def, rep []uint8) ([]*memory.Buffer, []arrow.ArrayData, error) {
+func (a *assembler) list(n *node, s nullness, def, rep []uint8) ([]*memory.Buffer, []arrow.ArrayData) {
 	offsets, items, inner := make([]uint32, 0, s.count+1), 0, n.inList()
 	for i := range def {
 		if n.starts(def, rep, i) {
@@ -130,27 +125,23 @@ func (a *assembler) list(n *node, s nullness, def, rep []uint8) ([]*memory.Buffe
 		}
 	}
 	offsets = append(offsets, uint32(items))
-	child, err := a.build(n.children[0], items)
-	if err != nil {
-		return nil, nil, err
-	}
+	child := a.build(n.children[0], items)
 	t := arrowtype.Storage(n.field.Type)
 	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
-		padded, err := a.pad(child, s, offsets, int(fixed.Len()))
-		return nil, []arrow.ArrayData{padded}, err
+		return nil, []arrow.ArrayData{a.pad(child, s, offsets, int(fixed.Len()))}
 	}
-	return []*memory.Buffer{a.offsets(t, offsets, nullness{count: s.count})}, []arrow.ArrayData{child}, nil
+	return []*memory.Buffer{a.offsets(t, offsets, nullness{count: s.count})}, []arrow.ArrayData{child}
 }
 
 // pad adds the items that Arrow has, and Parquet has not, for each null list of a fixed size.
-func (a *assembler) pad(items arrow.ArrayData, s nullness, offsets []uint32, size int) (arrow.ArrayData, error) {
+func (a *assembler) pad(items arrow.ArrayData, s nullness, offsets []uint32, size int) arrow.ArrayData {
 	for i := range s.count {
 		if s.valid(i) && int(offsets[i+1]-offsets[i]) != size {
-			return nil, corrupt("a list has not the fixed size of its type, %d", size)
+			panic(corrupt("a list has not the fixed size of its type, %d", size))
 		}
 	}
 	if s.nulls == 0 {
-		return items, nil
+		return items
 	}
 	builder := array.NewBuilder(a.allocator, items.DataType())
 	builder.AppendEmptyValues(size)
@@ -166,12 +157,9 @@ func (a *assembler) pad(items arrow.ArrayData, s nullness, offsets []uint32, siz
 		spans = append(spans, span)
 		a.made = append(a.made, span)
 	}
-	padded, err := array.Concatenate(spans, a.allocator)
-	if err != nil {
-		return nil, err
-	}
+	padded := must(array.Concatenate(spans, a.allocator))
 	a.made = append(a.made, padded)
-	return padded.Data(), nil
+	return padded.Data()
 }
 
 // leaf returns the buffers of an array with the first values of v wherever it is not null.
@@ -259,15 +247,13 @@ func (a *assembler) views(v *values, s nullness) *memory.Buffer {
 }
 
 // dictionary encodes the values again, keeping the order of the chunk's dictionary, which an ordered type needs.
-func (a *assembler) dictionary(t arrow.DataType, c *column, s nullness) (*array.Data, error) {
+func (a *assembler) dictionary(t arrow.DataType, c *column, s nullness) *array.Data {
 	d := arrowtype.Storage(t).(*arrow.DictionaryType)
-	if err := c.prepareEntries(); err != nil {
-		return nil, err
-	}
+	c.prepareEntries()
 	found, _ := c.entries.encode(nil, &c.values, s.count-s.nulls, math.MaxInt)
 	width := widthOf(d.IndexType)
 	if limit := ipcfile.MaxEntries(d); c.entries.len() > limit || len(c.entries.data) > math.MaxInt32 {
-		return nil, fmt.Errorf("a row group has more distinct values than %s can hold", d)
+		panic(fmt.Errorf("a row group has more distinct values than %s can hold", d))
 	}
 	indices := values{width: width}
 	wide := make([]int64, 1)
@@ -283,5 +269,5 @@ func (a *assembler) dictionary(t arrow.DataType, c *column, s nullness) (*array.
 	}
 	data := a.data(t, s, a.leaf(d.IndexType, &indices, s))
 	data.SetDictionary(c.shared)
-	return data, nil
+	return data
 }

@@ -103,13 +103,9 @@ func TestALargePageIsInflatedInSteps(t *testing.T) {
 	defer s.Close()
 	for codec, src := range compressed {
 		inflate := func(src []byte) (_ []byte, err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = corrupt("%v", cause)
-				}
-			}()
-			extent, err := inflateTo(s, codec, io.NewSectionReader(bytes.NewReader(src), 0, int64(len(src))), int64(len(page)))
-			return must(io.ReadAll(s.Open(extent))), err
+			defer catchDamage(&err)
+			extent := inflateTo(s, codec, io.NewSectionReader(bytes.NewReader(src), 0, int64(len(src))), int64(len(page)))
+			return must(io.ReadAll(s.Open(extent))), nil
 		}
 		if got, err := inflate(src); err != nil || !bytes.Equal(got, page) {
 			t.Errorf("%s: the bytes differ, or %v", codec, err)

@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"sync"
 
@@ -73,8 +74,9 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 })
 
 // decompress fills dst exactly.
-func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
+func decompress(codec format.CompressionCodec, dst, src []byte) {
 	var n int
+	var err error
 	switch codec {
 	case format.Snappy:
 		n, err = s2.DecodedLen(src)
@@ -85,25 +87,29 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 		var out []byte
 		out, err = zstdDecoder().DecodeAll(src, dst[:0])
 		n = len(out)
-	case format.Gzip:
-		var r *gzip.Reader
-		if r, err = gzip.NewReader(bytes.NewReader(src)); err == nil {
-			n, err = io.ReadFull(r, dst)
-		}
-	case format.Brotli:
-		n, err = io.ReadFull(brotli.NewReader(bytes.NewReader(src)), dst)
 	case format.Lz4, format.Lz4Raw:
 		if codec == format.Lz4 && decompressHadoop(dst, src) {
-			return nil
+			return
 		}
 		n, err = lz4.UncompressBlock(src, dst)
 	default:
-		return unsupported("the codec %s", codec)
+		n, err = io.ReadFull(newInflater(codec, bytes.NewReader(src)), dst)
 	}
 	if err != nil || n != len(dst) {
-		return corrupt("a page cannot be decompressed as %s", codec)
+		panic(fmt.Sprintf("a page cannot be decompressed as %s", codec))
 	}
-	return nil
+}
+
+// newInflater is for the codecs that are always read as streams.
+func newInflater(codec format.CompressionCodec, src io.Reader) io.Reader {
+	switch codec {
+	case format.Gzip:
+		return must(gzip.NewReader(src))
+	case format.Brotli:
+		return brotli.NewReader(src)
+	default:
+		panic(refusal{unsupported("the codec %s", codec)})
+	}
 }
 
 // decompressHadoop tries Hadoop's framing of LZ4 blocks, which some writers of that codec use and some do not.

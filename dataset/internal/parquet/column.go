@@ -3,7 +3,6 @@ package parquet
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -19,7 +18,7 @@ type shredded struct {
 	values   values
 }
 
-// A column reads a leaf ahead by whole rows.
+// A column reads a leaf ahead by whole rows. Like its pages it panics on damage.
 type column struct {
 	shredded
 	leaf   *leaf
@@ -43,20 +42,17 @@ func newColumn(l *leaf, room *room) *column {
 	c := &column{leaf: l, pages: pages{leaf: l, room: room}}
 	c.values.width = widthOf(t)
 	if conversion := conversionOf(t, l.element); conversion != nil {
-		c.pages.convert = func(into *values, stored values) error {
+		c.pages.convert = func(into *values, stored values) {
 			into.reset(widthOf(t))
 			if !conversion.read(into.extend(stored.len()), stored) {
-				return errInexact
+				panic(refusal{errInexact})
 			}
-			return nil
 		}
 	} else if t.ID() == arrow.NULL {
 		c.values.width = l.element.width()
 	}
 	return c
 }
-
-func columnError(l *leaf, err error) error { return fmt.Errorf("column %q: %w", l.name(), err) }
 
 func (c *column) start(content *io.SectionReader, chunk *columnChunk) {
 	c.pages.start(content, chunk)
@@ -97,15 +93,13 @@ func (c *column) dropEntries() {
 }
 
 // prepareEntries readies the entries for the next record. If they have grown too many, it gets only those that it uses.
-func (c *column) prepareEntries() error {
+func (c *column) prepareEntries() {
 	c.seedEntries()
 	if isOrdered(c.leaf) {
-		return c.pages.room.checkOrdered(len(c.entries.data)+4*c.entries.len(), c.entries.len())
-	}
-	if weight(&c.entries.values) > c.pages.room.entries {
+		c.pages.room.checkOrdered(len(c.entries.data)+4*c.entries.len(), c.entries.len())
+	} else if weight(&c.entries.values) > c.pages.room.entries {
 		c.dropEntries()
 	}
-	return nil
 }
 
 func (c *column) dropShared() {
@@ -139,9 +133,7 @@ func (c *column) readAhead(wanted, size int) error {
 		if c.leaf.rep == 0 {
 			levels = wanted - c.begun
 		}
-		if err := c.step(levels, size); err != nil {
-			return err
-		}
+		c.step(levels, size)
 		if len(c.values.data) > math.MaxInt32 || len(c.def) > math.MaxInt32 {
 			return errors.New("a row holds more than 2 GiB")
 		}
@@ -152,25 +144,21 @@ func (c *column) readAhead(wanted, size int) error {
 	return nil
 }
 
-func (c *column) step(levels, size int) (err error) {
-	before, more := len(c.def), true
+func (c *column) step(levels, size int) {
+	before := len(c.def)
 	if len(c.parked) > 0 {
-		err = c.parked.step(&c.shredded, c.pages.room.stash)
+		c.parked.step(&c.shredded, c.pages.room.stash)
 	} else {
-		more, err = c.pages.step(&c.shredded, levels, size)
+		c.ended = !c.pages.step(&c.shredded, levels, size)
 	}
-	c.ended = !more
 	switch {
-	case err != nil:
-		return err
 	case c.leaf.rep == 0:
 		c.begun = len(c.def)
 	case len(c.rep) > 0 && c.rep[0] != 0:
-		return corrupt("it starts within a row")
+		panic("it starts within a row")
 	default:
 		c.begun += count(c.rep[before:], 0)
 	}
-	return nil
 }
 
 // front returns the levels of the first rows.

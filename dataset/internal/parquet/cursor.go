@@ -34,9 +34,7 @@ func (c *cursor) peek(n int) []byte {
 func (c *cursor) load(n int) {
 	c.at -= int64(len(c.data))
 	c.buffer = resize(c.buffer, min(max(n, blockBytes), int(c.end-c.at)))
-	if _, err := c.file.ReadAt(c.buffer, c.at); err != nil {
-		panic(err)
-	}
+	must(c.file.ReadAt(c.buffer, c.at))
 	c.data, c.at = c.buffer, c.at+int64(len(c.buffer))
 }
 

@@ -15,7 +15,7 @@ import (
 type decoder func(into *values, bytes int)
 
 // newDecoder returns one for at most count values.
-func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) (decoder, error) {
+func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) decoder {
 	physical, width := e.Type.V, e.width()
 	switch {
 	case encoding == format.Plain && physical == format.Boolean:
@@ -24,9 +24,9 @@ func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) (
 			n := min(8*len(bits), count)
 			unpackBits(into.extend(n), bits, 0)
 			count -= n
-		}, nil
+		}
 	case encoding == format.Plain && physical == format.ByteArray:
-		return func(into *values, bytes int) { addPlain(into, body, bytes) }, nil
+		return func(into *values, bytes int) { addPlain(into, body, bytes) }
 	case encoding == format.Plain:
 		return func(into *values, bytes int) {
 			for n := min(1+bytes/width, body.len()/width, count); n > 0; {
@@ -34,21 +34,19 @@ func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) (
 				into.data = append(into.data, body.take(some*width)...)
 				n, count = n-some, count-some
 			}
-		}, nil
-	case encoding == format.ByteStreamSplit && width > 0 && body.len()%width == 0:
-		return streamSplit(body, width), nil
-	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
-		return integers[int32](newDeltas(body)), nil // DuckDB gives unsigned values more than 32 bits, so wrap afterwards
-	case encoding == format.DeltaBinaryPacked && physical == format.Int64:
-		return integers[int64](newDeltas(body)), nil
-	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
-		return byteArrays(nil, body), nil
-	case encoding == format.DeltaByteArray && (physical == format.ByteArray || physical == format.FixedLenByteArray):
-		return byteArrays(passDeltas(body), body), nil
+		}
 	case encoding == format.ByteStreamSplit && width > 0:
-		return nil, corrupt("a page ends within a value")
+		return streamSplit(body, width)
+	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
+		return integers[int32](newDeltas(body)) // DuckDB gives unsigned values more than 32 bits, so wrap afterwards
+	case encoding == format.DeltaBinaryPacked && physical == format.Int64:
+		return integers[int64](newDeltas(body))
+	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
+		return byteArrays(nil, body)
+	case encoding == format.DeltaByteArray && (physical == format.ByteArray || physical == format.FixedLenByteArray):
+		return byteArrays(passDeltas(body), body)
 	default:
-		return nil, unsupported("%s values in the encoding %s", physical, encoding)
+		panic(refusal{unsupported("%s values in the encoding %s", physical, encoding)})
 	}
 }
 
@@ -65,6 +63,9 @@ func addPlain(into *values, body *cursor, bytes int) {
 }
 
 func streamSplit(body *cursor, width int) decoder {
+	if body.len()%width != 0 {
+		panic("a page ends within a value")
+	}
 	total, done := body.len()/width, 0
 	var streams, joined []byte
 	return func(into *values, bytes int) {

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -30,8 +29,8 @@ const (
 // An encoder writes column chunks, one at a time, and keeps its memory between them.
 type encoder struct {
 	shredder
-	newCompressor func() compressor
-	compress      compressor
+	codec    format.CompressionCodec
+	compress compressor
 
 	meta       format.ColumnMetaData
 	statistics statistics
@@ -51,10 +50,10 @@ type chunk struct {
 	pages [][]byte
 }
 
-func (e *encoder) encode(t *target, codec format.CompressionCodec, records []arrow.RecordBatch, rows int) (chunk, error) {
-	e.start(t, codec, records, rows)
+func (e *encoder) encode(t *target, records []arrow.RecordBatch, rows int) (chunk, error) {
+	e.start(t, records, rows)
 	for _, record := range records {
-		data := record.Column(t.path[0].index).Data()
+		data := record.Column(t.path[0].position).Data()
 		most := stepRows
 		if _, shares := follow(t.path, data); shares {
 			most = sharingStepRows
@@ -75,20 +74,20 @@ func (e *encoder) encode(t *target, codec format.CompressionCodec, records []arr
 	}
 	c, err := e.finish(), e.err
 	if cap(e.body) > largeBytes {
-		*e = encoder{newCompressor: e.newCompressor, compress: e.compress}
+		*e = encoder{codec: e.codec, compress: e.compress}
 	}
 	return c, err
 }
 
 // shreddedSize returns about what some values add to a page, without any values that they share.
-func shreddedSize(path []hop, data arrow.ArrayData, from, to int) int {
+func shreddedSize(path []*node, data arrow.ArrayData, from, to int) int {
 	if from == to {
 		return 0
 	}
 	from, to = from+data.Offset(), to+data.Offset()
 	switch t := arrowtype.Storage(data.DataType()).(type) {
 	case *arrow.StructType:
-		return shreddedSize(path[1:], data.Children()[path[1].index], from, to)
+		return shreddedSize(path[1:], data.Children()[path[1].position], from, to)
 	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.MapType:
 		bounds := boundsOf(t.(arrow.ListLikeType), data)
 		start, _ := bounds(from)
@@ -102,16 +101,14 @@ func shreddedSize(path []hop, data arrow.ArrayData, from, to int) int {
 	}
 }
 
-func (e *encoder) start(t *target, codec format.CompressionCodec, records []arrow.RecordBatch, rows int) {
-	if e.compress == nil {
-		e.compress = e.newCompressor()
-	}
+func (e *encoder) start(t *target, records []arrow.RecordBatch, rows int) {
 	e.target, e.err, e.pages = t, nil, nil
 	e.meta = format.ColumnMetaData{
-		Type: t.element.Type.V, PathInSchema: t.element.path, Codec: codec,
+		Type: t.element.Type.V, PathInSchema: t.element.path, Codec: e.codec,
 		Encoding: []format.Encoding{format.Plain, format.RLE},
 	}
 	e.statistics = statistics{ordering: t.ordering}
+	e.statistics.bounds.reset(t.element.width())
 	e.dictionary.reset(t.element.width())
 	e.limit = max(rows/leastRepeats, fewEntries)
 	e.used, e.seeded = -1, false
@@ -120,7 +117,7 @@ func (e *encoder) start(t *target, codec format.CompressionCodec, records []arro
 	}
 	var last arrow.ArrayData
 	for _, record := range records {
-		indexed, _ := follow(t.path, record.Column(t.path[0].index).Data())
+		indexed, _ := follow(t.path, record.Column(t.path[0].position).Data())
 		if indexed != nil && !ipcfile.SameBytes(indexed.Dictionary(), last) {
 			e.seed(indexed)
 			last = indexed.Dictionary()
@@ -135,7 +132,7 @@ var errTooManyEntries = errors.New("its dictionaries together overflow their ind
 // seed takes over an array's dictionary, whose order and unused entries readers restore from Parquet's.
 func (e *encoder) seed(indexed arrow.ArrayData) {
 	e.limit, e.seeded = math.MaxInt, true
-	entries, path := indexed.Dictionary(), []hop{{node: &node{optional: true}}}
+	entries, path := indexed.Dictionary(), []*node{{optional: true}}
 	if e.dictionary.len() == 0 && e.dictionary.width == 0 {
 		e.dictionary.reserve(entries.Len(), shreddedSize(path, entries, 0, entries.Len()))
 	}
@@ -181,7 +178,7 @@ func (e *encoder) appendLevels(levels []uint8, highest uint8) {
 func (e *encoder) appendValues() format.Encoding {
 	indexed := e.index()
 	if !indexed || e.seeded { // otherwise the dictionary's bounds are the same, and quicker to find
-		e.statistics.add(candidates(&e.values, e.meta.Type))
+		e.statistics.add(&e.values)
 	}
 	switch {
 	case indexed:
@@ -195,27 +192,6 @@ func (e *encoder) appendValues() format.Encoding {
 		e.body = e.values.appendPlain(e.body)
 	}
 	return format.Plain
-}
-
-// candidates returns values that give a chunk the same bounds as v would, and are fewer or shorter if that is easy.
-func candidates(v *values, physical format.Type) *values {
-	few := newValues(v.width)
-	switch {
-	case physical == format.Boolean:
-		for _, value := range booleans.data {
-			if bytes.IndexByte(v.data, value) >= 0 {
-				few.add([]byte{value})
-			}
-		}
-	case v.width == 0 && len(v.data) > 16*longestBound*v.len():
-		for i := range v.len() {
-			value := v.at(i)
-			few.add(value[:min(len(value), longestBound+1)])
-		}
-	default:
-		return v
-	}
-	return &few
 }
 
 // index finds the page's values in the dictionary, unless that has stopped paying. Polars reads a categorical only from
@@ -271,7 +247,7 @@ func (e *encoder) finish() chunk {
 	if e.used >= 0 {
 		used := entries.first(e.used)
 		if !e.seeded {
-			e.statistics.add(candidates(&used, e.meta.Type))
+			e.statistics.add(&used)
 		}
 		e.body = used.appendPlain(e.body[:0])
 		pages = append(e.page(format.PageHeader{
@@ -287,10 +263,4 @@ func (e *encoder) finish() chunk {
 }
 
 // marshal encodes one of the format's structures, which cannot fail.
-func marshal(v any) []byte {
-	encoded, err := thrift.Marshal(protocol, v)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}
+func marshal(v any) []byte { return must(thrift.Marshal(protocol, v)) }

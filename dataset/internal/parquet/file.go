@@ -40,12 +40,30 @@ func unsupported(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), ErrUnsupported)
 }
 
-// catchDamage, when deferred, makes [ErrCorrupt] of a panic. The code that decodes pages acts on sizes from the file
-// that nobody has checked. If it was a read that failed, the file's witness later restores that error.
+// A refusal is the panic with which the code that decodes pages gives up on a file that is sound.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// catchDamage, when deferred, makes [ErrCorrupt] of a panic that is no refusal. The code that decodes pages acts on
+// sizes from the file that nobody has checked, so it reports all damage by panicking. If it was a read or a write that
+// failed, the file's witness later restores that error.
 func catchDamage(err *error) {
-	if cause := recover(); cause != nil {
+	switch cause := recover().(type) {
+	case nil:
+	case refusal:
+		*err = cause.error
+	default:
 		*err = corrupt("%v", cause)
 	}
+}
+
+// must is for the reads and writes of that code, and for calls that cannot fail.
+func must[T any](result T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return result
 }
 
 var protocol = new(thrift.CompactProtocol)
@@ -55,7 +73,7 @@ type File struct {
 	witness       blame.Witness // of the content, and of its readers' allocators and stashes
 	content       *io.SectionReader
 	encodedFooter *io.SectionReader
-	footer        footerWith[groupPlace]
+	footer        footer
 }
 
 // Open reads the footer.
@@ -119,7 +137,7 @@ func (f *File) DecimalBytes(column string) (int, error) {
 
 func (f *File) tree(survey Survey) (_ *tree, err error) {
 	defer blame.Catch(&err)
-	t, err := newTree(&f.footer, survey)
+	t, err := newTree(&f.footer, func(l *leaf) misfits { return survey[l.name()] })
 	if err != nil {
 		return nil, err
 	}

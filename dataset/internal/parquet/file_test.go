@@ -72,3 +72,18 @@ func TestAnUnknownPhysicalTypeIsDamage(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatIsNotSupportedIsNoDamage(t *testing.T) {
+	for want, change := range map[string]func(*format.ColumnChunk){
+		`column "c": the codec LZO`:        func(c *format.ColumnChunk) { c.MetaData.Codec = format.LZO },
+		`column "c": data in another file`: func(c *format.ColumnChunk) { c.FilePath = "other" },
+	} {
+		content := foreign(t, parse(arrow.PrimitiveTypes.Int64, `[1]`), func(f *fileMetaData) { change(&f.RowGroups[0].Columns[0]) })
+		for _, allocator := range []memory.Allocator{memory.DefaultAllocator, budgetOf(t, 0, new(int))} {
+			_, _, err := columnsOf(bytes.NewReader(content), len(content), allocator)
+			if !errors.Is(err, ErrUnsupported) || errors.Is(err, ErrCorrupt) || !strings.HasPrefix(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	}
+}

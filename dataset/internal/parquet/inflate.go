@@ -5,48 +5,26 @@ import (
 	"encoding/binary"
 	"io"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 )
 
-// inflatesInSteps reports whether [inflateTo] knows a codec.
-func inflatesInSteps(codec format.CompressionCodec) bool {
-	return codec != format.Lz4 && codec != format.LZO
-}
-
-// inflateTo is [decompress] for a page that is too large for memory.
-func inflateTo(s *stash.Stash, codec format.CompressionCodec, src *io.SectionReader, size int64) (stash.Extent, error) {
-	var from io.Reader
-	var err error
-	buffered := bufio.NewReaderSize(src, blockBytes)
+// inflateTo is [decompress] for a page that is too large for memory. It does not know the retired codec LZ4.
+func inflateTo(s *stash.Stash, codec format.CompressionCodec, src *io.SectionReader, size int64) stash.Extent {
 	switch codec {
 	case format.Snappy:
 		return unpackMatches(s, src, size, (*window).snappy)
 	case format.Lz4Raw:
 		return unpackMatches(s, src, size, (*window).lz4)
 	case format.Zstd:
-		decoder, _ := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1)) // only a bad option could fail it
+		decoder := must(zstd.NewReader(bufio.NewReaderSize(src, blockBytes), zstd.WithDecoderConcurrency(1)))
 		defer decoder.Close()
-		from = decoder
-	case format.Gzip:
-		from, err = gzip.NewReader(buffered)
-	case format.Brotli:
-		from = brotli.NewReader(buffered)
+		return must(s.Copy(decoder, size))
 	default:
-		return stash.Extent{}, unsupported("the codec %s", codec)
+		return must(s.Copy(newInflater(codec, bufio.NewReaderSize(src, blockBytes)), size))
 	}
-	var extent stash.Extent
-	if err == nil {
-		extent, err = s.Copy(from, size)
-	}
-	if err != nil {
-		return extent, corrupt("a page cannot be decompressed as %s", codec)
-	}
-	return extent, nil
 }
 
 // A window decodes a block of Snappy or LZ4, whose libraries need all of the result in memory. It holds the latest
@@ -58,18 +36,14 @@ type window struct {
 	recent  []byte
 }
 
-func unpackMatches(s *stash.Stash, src *io.SectionReader, size int64, do func(*window, *cursor)) (stash.Extent, error) {
-	extent, err := s.Reserve(size)
-	if err != nil {
-		return extent, err
-	}
-	w, body := window{stash: s, extent: extent}, cursorOver(src)
+func unpackMatches(s *stash.Stash, src *io.SectionReader, size int64, do func(*window, *cursor)) stash.Extent {
+	w, body := window{stash: s, extent: must(s.Reserve(size))}, cursorOver(src)
 	do(&w, &body)
 	w.slide(0)
 	if w.stashed != size {
-		return extent, corrupt("a page has not the size that its header says")
+		panic("a page has not the size that its header says")
 	}
-	return extent, nil
+	return w.extent
 }
 
 func (w *window) snappy(body *cursor) {
@@ -129,9 +103,7 @@ func (w *window) match(back, n int) {
 			w.add(w.recent[start:][:some])
 		} else {
 			some = min(some, -start)
-			if _, err := w.stash.ReadAt(extend(&w.recent, some), w.extent.At+w.stashed+int64(start)); err != nil {
-				panic(err)
-			}
+			must(w.stash.ReadAt(extend(&w.recent, some), w.extent.At+w.stashed+int64(start)))
 			w.add(nil) // which may slide
 		}
 		n -= some
@@ -154,9 +126,7 @@ func (w *window) slide(keep int) {
 	if w.stashed+int64(len(old)) > w.extent.Size {
 		panic("a page has not the size that its header says")
 	}
-	if _, err := w.stash.WriteAt(old, w.extent.At+w.stashed); err != nil {
-		panic(err)
-	}
+	must(w.stash.WriteAt(old, w.extent.At+w.stashed))
 	w.stashed += int64(len(old))
 	w.recent = append(w.recent[:0], w.recent[len(old):]...)
 }

@@ -3,6 +3,8 @@ package parquet
 import (
 	"encoding/binary"
 
+	"github.com/cleave-go/cleave/internal/arrowtype"
+
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
@@ -71,4 +73,15 @@ func int96OfNanos(nanos int64) int96 {
 		v = int96{v.nanosOfDay + nanosPerDay, v.day - 1}
 	}
 	return v
+}
+
+// IsInt96 reports whether a field was read from INT96 timestamps, and is written as them.
+func IsInt96(field arrow.Field) bool {
+	annotation, _ := field.Metadata.GetValue(annotationKey)
+	return annotation == int96Annotation && holdsInt96(field.Type)
+}
+
+// HasRawTimestamps reports whether a field holds INT96 values that fit no Arrow timestamp, as bytes.
+func HasRawTimestamps(field arrow.Field) bool {
+	return arrowtype.Contains(field, func(f arrow.Field) bool { return IsInt96(f) && isFixedBinary(f.Type, int96Width) })
 }

@@ -2,9 +2,11 @@ package parquet
 
 import (
 	"bufio"
+	"bytes"
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -14,13 +16,12 @@ import (
 // trustedPageBytes is the largest size that a page's header may claim without the footer's agreement.
 const trustedPageBytes = 16 << 20
 
-// pages reads the pages of a leaf, one column chunk after another.
+// pages reads the pages of a leaf, one column chunk after another. It panics on damage, for [catchDamage].
 type pages struct {
 	leaf *leaf
 	// convert, if it is set, fills into with the stored values in Arrow's form.
-	convert func(into *values, stored values) error
-	// room is nil in a survey, which decodes each page as it is opened.
-	room *room
+	convert func(into *values, stored values)
+	room    *room
 
 	chunk   *columnChunk
 	content *io.SectionReader
@@ -83,64 +84,54 @@ func (p *pages) held() int {
 	return n
 }
 
-// next moves to the next data page, or returns [io.EOF].
-func (p *pages) next() (err error) {
-	if p.unread <= 0 {
-		return io.EOF
-	}
-	if p.chunk.FilePath != "" {
-		return unsupported("data in another file, %q", p.chunk.FilePath)
-	}
-	defer catchDamage(&err)
+// next moves to the next data page, and reports whether there was one.
+func (p *pages) next() bool {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	for p.unread > 0 {
-		h, raw, err := p.nextHeader(s)
-		if err != nil {
-			return err
+		if p.chunk.FilePath != "" {
+			panic(refusal{unsupported("data in another file, %q", p.chunk.FilePath)})
 		}
+		h, raw := p.nextHeader(s)
 		switch h.Type {
 		case format.DataPage:
-			return p.openV1(h, raw)
+			p.openV1(h, raw)
+			return true
 		case format.DataPageV2:
-			return p.openV2(h, raw)
+			p.openV2(h, raw)
+			return true
 		case format.DictionaryPage:
-			if err := p.openDictionary(s, h, raw); err != nil {
-				return err
-			}
+			p.openDictionary(s, h, raw)
 		}
 	}
-	return io.EOF
+	return false
 }
 
 // nextHeader moves past a page, and returns its header and its stored bytes. Unless it is too large, they are in s.
-func (p *pages) nextHeader(s *scratch) (*format.PageHeader, *cursor, error) {
+func (p *pages) nextHeader(s *scratch) (*format.PageHeader, *cursor) {
 	h := new(format.PageHeader)
 	rest := io.NewSectionReader(p.content, p.at, p.content.Size()-p.at)
 	s.source.Reset(rest)
 	if err := s.headers.Decode(h); err != nil {
-		return nil, nil, corrupt("a page header cannot be read: %v", err)
+		panic("a page header cannot be read: " + err.Error())
 	}
-	read, _ := rest.Seek(0, io.SeekCurrent) // which cannot fail
+	read := must(rest.Seek(0, io.SeekCurrent))
 	at, size := p.at+read-int64(s.source.Buffered()), int64(h.CompressedPageSize)
 	p.at = at + size
 	largest := max(p.chunk.MetaData.TotalUncompressedSize, trustedPageBytes)
 	if size < 0 || p.at > p.content.Size() || h.UncompressedPageSize < 0 || int64(h.UncompressedPageSize) > largest {
-		return nil, nil, corrupt("a page has an impossible size")
+		panic("a page has an impossible size")
 	}
 	raw := cursorOver(io.NewSectionReader(p.content, at, size))
-	if p.room == nil || int(max(h.CompressedPageSize, h.UncompressedPageSize)) <= p.room.page ||
-		!inflatesInSteps(p.chunk.MetaData.Codec) {
+	if int(max(h.CompressedPageSize, h.UncompressedPageSize)) <= p.room.page || p.chunk.MetaData.Codec == format.Lz4 {
 		s.raw = resize(s.raw, int(size))
-		if _, err := io.ReadFull(s.source, s.raw); err != nil {
-			return nil, nil, corrupt("a page cannot be read: %v", err)
-		}
+		must(io.ReadFull(s.source, s.raw))
 		raw = cursor{data: s.raw}
 	}
 	if h.CRC != 0 && uint32(h.CRC) != checksum(raw.fork()) {
-		return nil, nil, corrupt("a page fails its checksum")
+		panic("a page fails its checksum")
 	}
-	return h, &raw, nil
+	return h, &raw
 }
 
 func checksum(c cursor) (sum uint32) {
@@ -151,47 +142,44 @@ func checksum(c cursor) (sum uint32) {
 }
 
 // inflate returns the rest of a page as it was before it was compressed. If it is in memory, it is added to into.
-func (p *pages) inflate(into *[]byte, raw *cursor, codec format.CompressionCodec, size int) (*cursor, error) {
+func (p *pages) inflate(into *[]byte, raw *cursor, codec format.CompressionCodec, size int) *cursor {
 	switch {
 	case codec == format.Uncompressed && raw.file != nil:
-		return raw, nil
+		return raw
 	case codec == format.Uncompressed:
 		body := extend(into, raw.len())
 		copy(body, raw.data)
-		return &cursor{data: body}, nil
+		return &cursor{data: body}
 	case size == 0:
-		return new(cursor), nil
+		return new(cursor)
 	case raw.file == nil:
 		body := extend(into, size)
-		return &cursor{data: body}, decompress(codec, body, raw.data)
+		decompress(codec, body, raw.data)
+		return &cursor{data: body}
 	default:
-		extent, err := inflateTo(p.room.stash, codec, raw.rest(), int64(size))
-		return new(cursorOver(p.room.stash.Open(extent))), err
+		extent := inflateTo(p.room.stash, codec, raw.rest(), int64(size))
+		return new(cursorOver(p.room.stash.Open(extent)))
 	}
 }
 
-func (p *pages) openV1(h *format.PageHeader, raw *cursor) error {
+func (p *pages) openV1(h *format.PageHeader, raw *cursor) {
 	p.page = p.page[:0]
-	body, err := p.inflate(&p.page, raw, p.chunk.MetaData.Codec, int(h.UncompressedPageSize))
-	if err != nil {
-		return err
-	}
+	body := p.inflate(&p.page, raw, p.chunk.MetaData.Codec, int(h.UncompressedPageSize))
 	v1 := &h.DataPageHeader.V
-	if p.leaf.rep > 0 && v1.RepetitionLevelEncoding != format.RLE ||
-		p.leaf.def > 0 && v1.DefinitionLevelEncoding != format.RLE {
-		return unsupported("levels in the retired encoding BIT_PACKED")
+	levels := func(highest uint8, encoding format.Encoding) []byte {
+		if highest == 0 {
+			return nil
+		}
+		if encoding != format.RLE {
+			panic(refusal{unsupported("levels in the retired encoding BIT_PACKED")})
+		}
+		return body.keep(body.size())
 	}
-	var rep, def []byte
-	if p.leaf.rep > 0 {
-		rep = body.keep(body.size())
-	}
-	if p.leaf.def > 0 {
-		def = body.keep(body.size())
-	}
-	return p.open(v1.NumValues, rep, def, v1.Encoding, body)
+	rep, def := levels(p.leaf.rep, v1.RepetitionLevelEncoding), levels(p.leaf.def, v1.DefinitionLevelEncoding)
+	p.open(v1.NumValues, rep, def, v1.Encoding, body)
 }
 
-func (p *pages) openV2(h *format.PageHeader, raw *cursor) error {
+func (p *pages) openV2(h *format.PageHeader, raw *cursor) {
 	v2, codec := &h.DataPageHeaderV2.V, p.chunk.MetaData.Codec
 	levels := raw.keep(int(v2.RepetitionLevelsByteLength) + int(v2.DefinitionLevelsByteLength))
 	p.page = p.page[:0]
@@ -202,19 +190,16 @@ func (p *pages) openV2(h *format.PageHeader, raw *cursor) error {
 	if v2.IsCompressed.Valid && !v2.IsCompressed.V {
 		codec = format.Uncompressed
 	}
-	body, err := p.inflate(&p.page, raw, codec, int(h.UncompressedPageSize)-len(levels))
-	if err != nil {
-		return err
-	}
+	body := p.inflate(&p.page, raw, codec, int(h.UncompressedPageSize)-len(levels))
 	reps := v2.RepetitionLevelsByteLength
-	return p.open(v2.NumValues, levels[:reps], levels[reps:], v2.Encoding, body)
+	p.open(v2.NumValues, levels[:reps], levels[reps:], v2.Encoding, body)
 }
 
 var booleans = values{width: 1, data: []byte{0, 1}}
 
-func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, body *cursor) (err error) {
+func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, body *cursor) {
 	if count < 0 || int64(count) > p.unread {
-		return corrupt("its pages have more values than its footer says")
+		panic("its pages have more values than its footer says")
 	}
 	p.left, p.unread = int(count), p.unread-int64(count)
 	p.rep.start(rep, bits.Len8(p.leaf.rep))
@@ -223,27 +208,21 @@ func (p *pages) open(count int32, rep, def []byte, encoding format.Encoding, bod
 	p.taken, p.picks, p.decoder = 0, nil, nil
 	switch {
 	case body.len() == 0:
-		return nil
 	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // old files have it
 		width := int(body.take(1)[0])
 		p.picks = &p.dictionary
 		p.indices.start(body.keep(body.len()), width)
-		return nil
 	case encoding == format.RLE && p.leaf.element.Type.V == format.Boolean:
 		body.skip(4)
 		p.picks = &booleans
 		p.indices.start(body.keep(body.len()), 1)
-		return nil
+	default:
+		p.decoder = newDecoder(p.leaf.element, encoding, body, int(count))
 	}
-	p.decoder, err = newDecoder(p.leaf.element, encoding, body, int(count))
-	if err != nil || p.room != nil {
-		return err
-	}
-	return p.decode(&p.ready, p.decoder, body.len())
 }
 
 // decode replaces some values with the next of a decoder, in Arrow's form.
-func (p *pages) decode(into *values, d decoder, bytes int) error {
+func (p *pages) decode(into *values, d decoder, bytes int) {
 	v := into
 	if p.convert != nil {
 		v = &p.stored
@@ -251,7 +230,76 @@ func (p *pages) decode(into *values, d decoder, bytes int) error {
 	v.reset(p.leaf.element.width())
 	d(v, bytes)
 	if p.convert != nil {
-		return p.convert(into, *v)
+		p.convert(into, *v)
 	}
-	return nil
+}
+
+// stepLevels is the most levels that are decoded between two looks at the memory that they take.
+const stepLevels = 4096
+
+// step adds up to so many levels to some rows, with their values. It adds fewer if those would take much more than
+// size bytes. It reports false at the end of the chunk.
+func (p *pages) step(into *shredded, levels, size int) (more bool) {
+	for p.left == 0 {
+		if !p.next() {
+			return false
+		}
+	}
+	n := min(p.left, stepLevels, levels, p.fitting(size), 1+size/(2+into.values.width))
+	def := extend(&into.def, n)
+	p.left -= n
+	if p.leaf.def == 0 {
+		clear(def)
+	} else {
+		readRuns(&p.def, def)
+	}
+	if p.leaf.rep > 0 {
+		readRuns(&p.rep, extend(&into.rep, n))
+	}
+	p.addValues(&into.values, count(def, p.leaf.def), size)
+	return true
+}
+
+func count(levels []uint8, level uint8) int { return bytes.Count(levels, []byte{level}) }
+
+// fitting returns how many values may be taken, at least one, if they are to take about the given size.
+func (p *pages) fitting(size int) int {
+	switch {
+	case p.picks != nil:
+		return 1 + size/(1+p.longest)
+	case p.leaf.element.width() > 0:
+		return p.left
+	}
+	p.refill(size)
+	if p.ready.width > 0 || p.taken == p.ready.len() {
+		return p.left
+	}
+	ends := p.ready.offsets[p.taken+1:]
+	n, _ := slices.BinarySearch(ends, p.ready.offsets[p.taken]+uint32(min(size, blockBytes)))
+	return max(n, 1)
+}
+
+// refill decodes more values if none is ready.
+func (p *pages) refill(size int) {
+	if p.taken == p.ready.len() && p.decoder != nil {
+		p.taken = 0
+		p.decode(&p.ready, p.decoder, min(size, blockBytes/2))
+	}
+}
+
+// addValues adds the page's next n values.
+func (p *pages) addValues(into *values, n, size int) {
+	if n > 0 && p.picks != nil {
+		p.addPicked(into, n)
+		return
+	}
+	for n > 0 {
+		p.refill(size)
+		some := min(n, p.ready.len()-p.taken)
+		if some == 0 {
+			panic("a page has too few values")
+		}
+		into.addRange(&p.ready, p.taken, p.taken+some)
+		p.taken, n = p.taken+some, n-some
+	}
 }

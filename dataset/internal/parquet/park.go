@@ -3,6 +3,7 @@ package parquet
 import (
 	"math"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -21,8 +22,10 @@ type room struct {
 }
 
 // checkOrdered refuses an ordered dictionary that is too large to be read and written whole.
-func (r *room) checkOrdered(size, entries int) error {
-	return r.budget.CheckDictionary("its ordered dictionary", size, entries, 5)
+func (r *room) checkOrdered(size, entries int) {
+	if err := r.budget.CheckDictionary("its ordered dictionary", size, entries, 5); err != nil {
+		panic(refusal{err})
+	}
 }
 
 // parked is the rest of a column chunk, decoded, in the stash. It is for tables so wide that one page of each column
@@ -32,30 +35,27 @@ type parked []stash.Extent
 type blockHeader struct{ def, rep, data, offsets uint32 }
 
 // settle counts what the column holds, and parks it if all together hold too much.
-func (c *column) settle(blockSize int) error {
+func (c *column) settle(blockSize int) {
 	room, held := c.pages.room, c.pages.held()
 	total := room.held.Add(int64(held - c.held))
 	c.held = held
 	if total <= int64(room.limit) || held <= room.quota {
-		return nil
+		return
 	}
 	room.held.Add(-int64(held))
 	c.seedEntries()
-	err := c.park(blockSize)
+	c.park(blockSize)
 	c.pages = pages{leaf: c.leaf, convert: c.pages.convert, room: room}
 	c.held = 0
-	return err
 }
 
-func (c *column) park(blockSize int) (err error) {
+func (c *column) park(blockSize int) {
 	var block shredded
 	var blocks []byte
 	for more := !c.ended; more; {
 		block.restart(c.values.width)
 		for more && block.size() < blockSize {
-			if more, err = c.pages.step(&block, math.MaxInt, blockSize-block.size()); err != nil {
-				return err
-			}
+			more = c.pages.step(&block, math.MaxInt, blockSize-block.size())
 		}
 		def, rep, data, ends := block.def, block.rep, block.values.data, mem.View[byte](block.values.offsets[1:])
 		header := blockHeader{uint32(len(def)), uint32(len(rep)), uint32(len(data)), uint32(len(ends))}
@@ -63,35 +63,24 @@ func (c *column) park(blockSize int) (err error) {
 			blocks = append(blocks, b...)
 		}
 		if len(blocks) >= 4*blockBytes || !more {
-			extent, err := c.pages.room.stash.Add(blocks)
-			if err != nil {
-				return err
-			}
-			c.parked, blocks = append(c.parked, extent), blocks[:0]
+			c.parked = append(c.parked, must(c.pages.room.stash.Add(blocks)))
+			blocks = blocks[:0]
 		}
 	}
-	return nil
 }
 
 // step adds the next block to some rows.
-func (p *parked) step(into *shredded, from *stash.Stash) error {
+func (p *parked) step(into *shredded, from *stash.Stash) {
 	s, rest := scratches.Get().(*scratch), &(*p)[0]
 	defer scratches.Put(s)
-	read := func(into []byte) error {
-		_, err := from.ReadAt(into, rest.At)
-		rest.At, rest.Size = rest.At+int64(len(into)), rest.Size-int64(len(into))
-		return err
+	read := func(size int) []byte {
+		s.raw = resize(s.raw, size)
+		must(from.ReadAt(s.raw, rest.At))
+		rest.At, rest.Size = rest.At+int64(size), rest.Size-int64(size)
+		return s.raw
 	}
-	headers := make([]blockHeader, 1)
-	if err := read(mem.View[byte](headers)); err != nil {
-		return err
-	}
-	h := headers[0]
-	s.raw = resize(s.raw, int(h.def)+int(h.rep)+int(h.data)+int(h.offsets))
-	if err := read(s.raw); err != nil {
-		return err
-	}
-	block, v := cursor{data: s.raw}, &into.values
+	h := mem.View[blockHeader](read(int(unsafe.Sizeof(blockHeader{}))))[0]
+	block, v := cursor{data: read(int(h.def) + int(h.rep) + int(h.data) + int(h.offsets))}, &into.values
 	for _, end := range mem.View[uint32](block.take(int(h.offsets))) {
 		v.offsets = append(v.offsets, uint32(len(v.data))+end)
 	}
@@ -101,5 +90,4 @@ func (p *parked) step(into *shredded, from *stash.Stash) error {
 	if rest.Size == 0 {
 		*p = (*p)[1:]
 	}
-	return nil
 }

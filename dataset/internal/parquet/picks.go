@@ -7,24 +7,19 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-func (p *pages) openDictionary(s *scratch, h *format.PageHeader, raw *cursor) error {
+func (p *pages) openDictionary(s *scratch, h *format.PageHeader, raw *cursor) {
 	s.inflated = s.inflated[:0]
-	body, err := p.inflate(&s.inflated, raw, p.chunk.MetaData.Codec, int(h.UncompressedPageSize))
-	if err != nil {
-		return err
-	}
+	body := p.inflate(&s.inflated, raw, p.chunk.MetaData.Codec, int(h.UncompressedPageSize))
 	e, count := p.leaf.element, max(int(h.DictionaryPageHeader.V.NumValues), 0)
 	if body.file != nil && body.len() > p.room.dictionary && e.Type.V != format.Boolean {
 		if !isOrdered(p.leaf) {
 			p.remote, p.longest = newRemoteDictionary(body, e.width(), count)
-			return nil
+			return
 		}
-		if err := p.room.checkOrdered(body.len(), min(count, body.len()/4)); err != nil {
-			return err
-		}
+		p.room.checkOrdered(body.len(), min(count, body.len()/4))
 	}
-	plain, _ := newDecoder(e, format.Plain, body, count) // every type has that encoding
-	err = p.decode(&p.dictionary, func(into *values, bytes int) {
+	plain := newDecoder(e, format.Plain, body, count)
+	p.decode(&p.dictionary, func(into *values, bytes int) {
 		into.data = slices.Grow(into.data, body.len())
 		plain(into, bytes)
 	}, 8*body.len())
@@ -33,7 +28,6 @@ func (p *pages) openDictionary(s *scratch, h *format.PageHeader, raw *cursor) er
 	for i := 0; p.dictionary.width == 0 && i < p.dictionary.len(); i++ {
 		p.longest = max(p.longest, len(p.dictionary.at(i)))
 	}
-	return err
 }
 
 // A remoteDictionary is a dictionary page that stays in a file.
@@ -68,19 +62,17 @@ func (d *remoteDictionary) pick(into *values, indices []int32) {
 		if d.width == 0 {
 			at, size = int64(d.starts[i])+4, int(d.starts[i+1]-d.starts[i])-4
 		}
-		if _, err := d.body.ReadAt(extend(&into.data, size), at); err != nil && size > 0 {
-			panic(err)
+		if size > 0 {
+			must(d.body.ReadAt(extend(&into.data, size), at))
 		}
 		into.add(nil) // which ends the value
 	}
 }
 
 // addPicked adds the page's next n values, for which it has indices.
-func (p *pages) addPicked(into *values, n int) error {
+func (p *pages) addPicked(into *values, n int) {
 	p.someIndices = resize(p.someIndices, n)
-	if err := readRuns(&p.indices, p.someIndices); err != nil {
-		return err
-	}
+	readRuns(&p.indices, p.someIndices)
 	var highest uint32
 	for _, index := range p.someIndices {
 		highest = max(highest, uint32(index))
@@ -88,12 +80,10 @@ func (p *pages) addPicked(into *values, n int) error {
 	switch {
 	case int64(highest) < int64(p.picks.len()):
 		into.addPicked(p.picks, p.someIndices)
-		return nil
 	case p.remote != nil && int64(highest) < int64(p.remote.count):
-		err := p.decode(&p.ready, func(into *values, _ int) { p.remote.pick(into, p.someIndices) }, 0)
+		p.decode(&p.ready, func(into *values, _ int) { p.remote.pick(into, p.someIndices) }, 0)
 		into.addRange(&p.ready, 0, n)
-		return err
 	default:
-		return corrupt("an index is beyond its dictionary")
+		panic("an index is beyond its dictionary")
 	}
 }

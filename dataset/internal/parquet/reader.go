@@ -35,7 +35,6 @@ type Reader struct {
 	schema  *arrow.Schema
 	roots   []*node
 	columns []*column // those of the fields that are read
-	byLeaf  map[*leaf]*column
 
 	groups   []groupPlace // the row groups that have not been started
 	left     int64        // rows of the current one
@@ -52,7 +51,7 @@ func (f *File) NewReader(options ReadOptions) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: f, options: options, groups: f.footer.RowGroups, byLeaf: map[*leaf]*column{}}
+	r := &Reader{file: f, options: options, groups: f.footer.RowGroups}
 	for _, i := range chosen {
 		if i >= len(t.roots) {
 			return nil, corrupt("it has lost columns since it was opened")
@@ -83,7 +82,7 @@ func (r *Reader) addColumns(n *node, perRow int) {
 	if n.children == nil {
 		c := newColumn(n.leaves[0], &r.room)
 		r.columns = append(r.columns, c)
-		r.byLeaf[c.leaf] = c
+		c.leaf.column = c
 		c.leastBytes = max(perRow*cmp.Or(c.values.width, 4), 1)
 		c.rowBytes = max(c.leastBytes, 32)
 		r.rowBytes += c.rowBytes
@@ -152,19 +151,16 @@ func (r *Reader) readAhead() (int, error) {
 		if last {
 			wanted++ // to find any rows too many
 		}
-		defer func() {
-			if err != nil {
-				err = columnError(c.leaf, err)
-			}
-		}()
-		defer blame.Catch(&err)
+		defer c.leaf.explain(&err)
+		defer catchDamage(&err)
 		if err := c.readAhead(wanted, rows*(c.rowBytes+1)+even); err != nil {
 			return err
 		}
 		if have := int64(c.rows()); have > r.left || c.ended && have < r.left {
 			return corrupt("it has not as many rows as its row group")
 		}
-		return c.settle(min(max(even, 512), blockBytes))
+		c.settle(min(max(even, 512), blockBytes))
+		return nil
 	})
 	r.rowBytes = 0
 	for _, c := range r.columns {
@@ -185,16 +181,14 @@ func (r *Reader) assemble(rows int) (arrow.RecordBatch, error) {
 		}
 	}()
 	err := inParallel(len(r.roots), r.options.Threads, func(i int) (err error) {
-		defer blame.Catch(&err)
 		root := r.roots[i]
-		a := assembler{columns: r.byLeaf, rows: rows, allocator: r.options.Allocator}
+		defer root.leaves[0].explain(&err)
+		defer blame.Catch(&err)
+		a := assembler{rows: rows, allocator: r.options.Allocator}
 		defer a.release()
-		data, err := a.build(root, rows)
-		if err != nil {
-			return columnError(root.leaves[0], err)
-		}
+		data := a.build(root, rows)
 		for _, l := range root.leaves {
-			r.byLeaf[l].drop(rows)
+			l.column.drop(rows)
 		}
 		arrays[i] = array.MakeFromData(data)
 		return nil

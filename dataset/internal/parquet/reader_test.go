@@ -19,13 +19,6 @@ import (
 	"github.com/cleave-go/cleave/internal/reference"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func open(content []byte) (*File, error) {
 	return Open(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 }

@@ -23,7 +23,7 @@ func (r *runs) start(src []byte, width int) {
 	r.src, r.width, r.left, r.ready = src, uint(width), 0, nil
 }
 
-func readRuns[T uint8 | int32](r *runs, dst []T) error {
+func readRuns[T uint8 | int32](r *runs, dst []T) {
 	for len(dst) > 0 {
 		n := 0
 		switch {
@@ -34,9 +34,7 @@ func readRuns[T uint8 | int32](r *runs, dst []T) error {
 			}
 			r.ready = r.ready[n:]
 		case r.left == 0:
-			if !r.nextRun() {
-				return corrupt("a page has too few levels or indices")
-			}
+			r.nextRun()
 		case r.packed:
 			r.unpack()
 		default:
@@ -46,31 +44,26 @@ func readRuns[T uint8 | int32](r *runs, dst []T) error {
 		}
 		dst = dst[n:]
 	}
-	return nil
 }
 
-func (r *runs) nextRun() bool {
+func (r *runs) nextRun() {
 	header, n := binary.Uvarint(r.src)
 	if n <= 0 || header > 1<<40 || r.width > 32 {
-		return false
+		panic("a page has too few levels or indices")
 	}
 	r.src, r.left, r.packed = r.src[n:], header>>1, header&1 == 1
-	if r.packed {
-		r.left *= 8
-		r.packed = r.width > 0
-		if r.packed { // some writers leave out the padding of the last run
-			r.left = min(r.left, uint64(len(r.src))*8/uint64(r.width))
-		}
-		r.repeated = 0
-		return true
-	}
 	var value [4]byte
-	n = bitpack.ByteCount(r.width)
-	if copy(value[:n], r.src) < n {
-		return false
+	switch {
+	case !r.packed:
+		n = bitpack.ByteCount(r.width)
+		copy(value[:n], r.src)
+		r.src = r.src[n:]
+	case r.width == 0:
+		r.left, r.packed = 8*r.left, false
+	default: // some writers leave out the padding of the last run
+		r.left = min(8*r.left, uint64(len(r.src))*8/uint64(r.width))
 	}
-	r.src, r.repeated = r.src[n:], int32(binary.LittleEndian.Uint32(value[:]))
-	return true
+	r.repeated = int32(binary.LittleEndian.Uint32(value[:]))
 }
 
 func (r *runs) unpack() {

@@ -23,7 +23,7 @@ type shredder struct {
 func (s *shredder) empty() { s.restart(s.target.element.width()) }
 
 // add takes the values from up to to of the array of the first node on a path. The first has the repetition level rep.
-func (s *shredder) add(path []hop, data arrow.ArrayData, from, to int, rep uint8) {
+func (s *shredder) add(path []*node, data arrow.ArrayData, from, to int, rep uint8) {
 	n, t := path[0], arrowtype.Storage(data.DataType())
 	from, to = from+data.Offset(), to+data.Offset()
 	validity := bytesOf(data, 0)
@@ -51,14 +51,14 @@ func bytesOf(data arrow.ArrayData, buffer int) []byte {
 	return nil
 }
 
-func (s *shredder) addNulls(n hop, count int, rep uint8) {
+func (s *shredder) addNulls(n *node, count int, rep uint8) {
 	if !n.optional {
 		s.err = errNull
 	}
 	s.addLevels(n, count, n.def-1, rep)
 }
 
-func (s *shredder) addLevels(n hop, count int, def, rep uint8) {
+func (s *shredder) addLevels(n *node, count int, def, rep uint8) {
 	fill(extend(&s.def, count), def)
 	if s.target.rep > 0 {
 		reps := extend(&s.rep, count)
@@ -68,7 +68,7 @@ func (s *shredder) addLevels(n hop, count int, def, rep uint8) {
 }
 
 // addValid is add for values that the bitmap calls valid, counted from the start of the buffers.
-func (s *shredder) addValid(path []hop, t arrow.DataType, data arrow.ArrayData, from, to int, rep uint8) {
+func (s *shredder) addValid(path []*node, t arrow.DataType, data arrow.ArrayData, from, to int, rep uint8) {
 	n := path[0]
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
@@ -96,7 +96,7 @@ func (s *shredder) addValid(path []hop, t arrow.DataType, data arrow.ArrayData, 
 			}
 		}
 	case *arrow.StructType:
-		s.add(path[1:], data.Children()[path[1].index], from, to, rep)
+		s.add(path[1:], data.Children()[path[1].position], from, to, rep)
 	default:
 		s.addLevels(n, to-from, n.def, rep)
 		s.addValues(t, data, from, to)
@@ -165,7 +165,7 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 
 // follow goes down a path to the leaf's array. It returns that if it has a dictionary of byte arrays, and
 // reports whether any array on the way lets many rows share a value.
-func follow(path []hop, data arrow.ArrayData) (indexed arrow.ArrayData, shares bool) {
+func follow(path []*node, data arrow.ArrayData) (indexed arrow.ArrayData, shares bool) {
 	for {
 		switch t := arrowtype.Storage(data.DataType()); t.ID() {
 		case arrow.DICTIONARY:
@@ -182,7 +182,7 @@ func follow(path []hop, data arrow.ArrayData) (indexed arrow.ArrayData, shares b
 			if len(path) == 0 {
 				return nil, shares
 			}
-			data = data.Children()[path[0].index]
+			data = data.Children()[path[0].position]
 		}
 	}
 }

@@ -18,15 +18,17 @@ const longestBound = 1024
 // readers disagree on where that sorts, so the chunk must then have no bounds.
 type ordering func(v *values) (least, greatest []byte, ok bool)
 
-// orderingOf returns nil for a type to which Parquet gives no order.
+// orderingOf returns nil for a type to which Parquet gives no order, or whose values are too long to be bounds.
 func orderingOf(e *element) ordering {
 	logical := e.logical()
 	integer, isInteger := logical.(*format.IntType)
 	unsigned := isInteger && !integer.IsSigned
 	switch {
-	case e.Type.V == format.Int96, e.annotation() == intervalAnnotation,
+	case e.Type.V == format.Int96, e.annotation() == intervalAnnotation, e.width() > longestBound,
 		is[*format.GeometryType](logical), is[*format.GeographyType](logical):
 		return nil
+	case e.Type.V == format.Boolean:
+		return flags
 	case e.Type.V == format.Int32 && unsigned:
 		return numbers[uint32]
 	case e.Type.V == format.Int32:
@@ -36,11 +38,11 @@ func orderingOf(e *element) ordering {
 	case e.Type.V == format.Int64:
 		return numbers[int64]
 	case e.Type.V == format.Float:
-		return floats[float32]
+		return floats[int32](0xFF << 23)
 	case e.Type.V == format.Double:
-		return floats[float64]
+		return floats[int64](0x7FF << 52)
 	case is[*format.Float16Type](logical):
-		return halves
+		return floats[int16](0x1F << 10)
 	case is[*format.DecimalType](logical):
 		return by(func(a, b []byte) int { return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b)) })
 	default:
@@ -53,37 +55,36 @@ func numbers[T cmp.Ordered](v *values) (least, greatest []byte, ok bool) {
 	return mem.View[byte]([]T{slices.Min(all)}), mem.View[byte]([]T{slices.Max(all)}), true
 }
 
-// floats widens a bound of zero to both zeros, as the format asks.
-func floats[T float32 | float64](v *values) (least, greatest []byte, ok bool) {
-	least, greatest, _ = numbers[T](v)
-	low, high := &mem.View[T](least)[0], &mem.View[T](greatest)[0]
-	if *low == 0 {
-		least[len(least)-1] = 0x80
+// flags has no need to look further than the first value that differs.
+func flags(v *values) (least, greatest []byte, ok bool) {
+	if bytes.IndexByte(v.data, v.data[0]^1) < 0 {
+		return v.at(0), v.at(0), true
 	}
-	if *high == 0 {
-		*high = 0
-	}
-	return least, greatest, *low <= *high
+	return booleans.at(0), booleans.at(1), true
 }
 
-// halves compares the bits, since arrow-go's conversions lose subnormal values.
-func halves(v *values) (least, greatest []byte, ok bool) {
-	const sign, infinity = 0x8000, 0x7C00
-	low, high := infinity, -infinity
-	for _, bits := range mem.View[uint16](v.data) {
-		rank := int(bits &^ sign)
-		if bits&sign != 0 {
-			rank = -rank
+// floats compares the bits, given those of infinity, since Go has no type for halves. It widens a bound of zero to both
+// zeros, as the format asks.
+func floats[T int16 | int32 | int64](infinity T) ordering {
+	return func(v *values) (least, greatest []byte, ok bool) {
+		// Subtracting from the sign bit turns a negative float into minus its magnitude, and back.
+		sign := T(1) << (8*v.width - 1)
+		low, high := infinity, -infinity
+		for _, rank := range mem.View[T](v.data) {
+			if rank < 0 {
+				rank = sign - rank
+			}
+			low, high = min(low, rank), max(high, rank)
 		}
-		low, high = min(low, rank), max(high, rank)
-	}
-	encode := func(rank int, negative bool) []byte {
-		if negative {
-			rank = -rank | sign
+		ok = low >= -infinity && high <= infinity
+		if low <= 0 {
+			low = sign - low
 		}
-		return binary.LittleEndian.AppendUint16(nil, uint16(rank))
+		if high < 0 {
+			high = sign - high
+		}
+		return mem.View[byte]([]T{low}), mem.View[byte]([]T{high}), ok
 	}
-	return encode(low, low <= 0), encode(high, high < 0), low >= -infinity && high <= infinity
 }
 
 func by(compare func(a, b []byte) int) ordering {
@@ -113,7 +114,7 @@ var byteStrings = by(func(a, b []byte) int {
 // statistics gathers those of a column chunk. parquet-go finds bounds only for its own pages.
 type statistics struct {
 	ordering ordering // nil once there can be no bounds
-	bounds   values   // the least and the greatest so far
+	bounds   values   // those of each page, cut short where they are too long
 	nulls    int64
 }
 
@@ -121,25 +122,22 @@ func (s *statistics) add(v *values) {
 	if s.ordering == nil || v.len() == 0 {
 		return
 	}
-	candidates := newValues(v.width)
-	candidates.addRange(&s.bounds, 0, s.bounds.len())
-	for _, from := range []*values{v, &candidates} { // the bounds of v, and then of those and the old ones
-		least, greatest, ok := s.ordering(from)
-		if !ok {
-			s.ordering = nil
-			return
-		}
-		s.bounds = newValues(v.width)
-		s.bounds.add(least)
-		s.bounds.add(greatest)
-		candidates.addRange(&s.bounds, 0, 2)
+	least, greatest, ok := s.ordering(v)
+	if !ok {
+		s.ordering = nil
+		return
 	}
+	s.bounds.add(least[:min(len(least), longestBound+1)])
+	s.bounds.add(greatest[:min(len(greatest), longestBound+1)])
 }
 
 func (s *statistics) result() format.Statistics {
 	result := format.Statistics{NullCount: s.nulls}
-	if s.ordering != nil && s.bounds.len() > 0 && max(len(s.bounds.at(0)), len(s.bounds.at(1))) <= longestBound {
-		result.MinValue, result.MaxValue = append([]byte{}, s.bounds.at(0)...), append([]byte{}, s.bounds.at(1)...)
+	if s.ordering == nil || s.bounds.len() == 0 {
+		return result
+	}
+	if least, greatest, _ := s.ordering(&s.bounds); max(len(least), len(greatest)) <= longestBound {
+		result.MinValue, result.MaxValue = append([]byte{}, least...), append([]byte{}, greatest...)
 	}
 	return result
 }

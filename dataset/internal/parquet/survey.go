@@ -1,10 +1,8 @@
 package parquet
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -50,43 +48,35 @@ func (s Survey) Add(ctx context.Context, f *File) (err error) {
 		}
 		for _, l := range doubtful {
 			if s[l.name()], err = f.survey(ctx, l, &chunks[l.index], s[l.name()]); err != nil {
-				return columnError(l, err)
+				return err
 			}
 		}
 	}
 	return nil
 }
 
+// survey adds the misfits of a column chunk to those that have been found. It looks at a dictionary's entries, and not
+// at the indices.
 func (f *File) survey(ctx context.Context, l *leaf, chunk *columnChunk, found misfits) (_ misfits, err error) {
-	p := pages{leaf: l}
+	defer l.explain(&err)
+	defer catchDamage(&err)
+	p := pages{leaf: l, room: &room{page: math.MaxInt}}
 	if l.element.Type.V == format.Int96 {
-		p.convert = func(_ *values, stored values) error { found.addTimestamps(stored); return nil }
+		p.convert = func(_ *values, stored values) { found.addTimestamps(stored) }
 	}
 	p.start(f.content, chunk)
-	for err == nil {
-		err = cmp.Or(context.Cause(ctx), p.next())
-		if err == nil && len(l.nullKeys) > 0 {
-			err = p.findNullKeys(&found)
+	var def []uint8
+	for ctx.Err() == nil && p.next() {
+		if p.convert != nil && p.decoder != nil {
+			p.decode(&p.ready, p.decoder, math.MaxInt32)
+		}
+		for left := p.left; left > 0 && len(l.nullKeys) > 0; left -= len(def) {
+			def = resize(def, min(left, stepLevels))
+			readRuns(&p.def, def)
+			for _, level := range l.nullKeys {
+				found.maps = found.maps || count(def, level) > 0
+			}
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return found, nil
-	}
-	return found, err
-}
-
-// findNullKeys reads the levels of a page.
-func (p *pages) findNullKeys(m *misfits) (err error) {
-	defer catchDamage(&err)
-	var some [stepLevels]uint8
-	for left := p.left; left > 0; left -= len(some) {
-		def := some[:min(left, len(some))]
-		if err := readRuns(&p.def, def); err != nil {
-			return err
-		}
-		for _, level := range p.leaf.nullKeys {
-			m.maps = m.maps || count(def, level) > 0
-		}
-	}
-	return nil
+	return found, context.Cause(ctx)
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -17,8 +18,7 @@ import (
 
 // A Template is what all the files of one schema and codec share. It is safe for concurrent use.
 type Template struct {
-	footer   footerWith[encodedGroup] // without row groups
-	codec    format.CompressionCodec
+	footer   footer // without row groups
 	columns  []target
 	encoders chan *encoder // one for each thread
 }
@@ -26,15 +26,9 @@ type Template struct {
 // A target is a leaf, and the way to it from a record.
 type target struct {
 	*leaf
-	path       []hop
+	path       []*node
 	conversion *conversion
 	ordering   ordering
-}
-
-// A hop is a node, and its index in its parent.
-type hop struct {
-	*node
-	index int
 }
 
 // WriteOptions configure a [Template].
@@ -54,28 +48,28 @@ func NewTemplate(schema *arrow.Schema, options WriteOptions) (*Template, error) 
 		return nil, fmt.Errorf("the compression of Parquet is one of %s, not %q",
 			strings.Join(slices.Sorted(maps.Keys(codecs)), ", "), options.Codec)
 	}
-	t := &Template{codec: chosen.id, encoders: make(chan *encoder, options.Threads)}
+	t := &Template{encoders: make(chan *encoder, options.Threads)}
 	for range options.Threads {
-		t.encoders <- &encoder{newCompressor: chosen.new}
+		t.encoders <- &encoder{codec: chosen.id, compress: chosen.new()}
 	}
 	root := schemaElement{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}
-	d := description{elements: []schemaElement{root}, misfits: map[int]misfits{}}
+	d := description{elements: []schemaElement{root}}
 	stored := schema.Fields()
 	for i, field := range stored {
-		var err error
 		d.plainLists, d.decimalBytes = options.NullVectors[i], options.DecimalBytes[i]
-		if stored[i], err = d.add(field); err != nil {
-			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		stored[i] = d.add(field)
+		if d.err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, d.err)
 		}
 	}
-	t.footer = footerWith[encodedGroup]{Version: 1, Schema: d.elements, CreatedBy: createdBy}
+	t.footer = footer{Version: 1, Schema: d.elements, CreatedBy: createdBy}
 	metadata := schema.Metadata()
 	for i, key := range metadata.Keys() {
 		if key != schemaKey {
 			t.addMetadata(key, metadata.Values()[i])
 		}
 	}
-	read, err := d.tree(&t.footer)
+	read, err := newTree(&t.footer, d.misfitsOf) // the schema as it would be read back
 	if err != nil {
 		return nil, err
 	}
@@ -93,9 +87,9 @@ func (t *Template) addMetadata(key, value string) {
 	t.footer.KeyValueMetadata = append(t.footer.KeyValueMetadata, format.KeyValue{Key: key, Value: value})
 }
 
-func (t *Template) addTargets(nodes []*node, above []hop, types []arrow.DataType) {
-	for i, n := range nodes {
-		path := append(slices.Clip(above), hop{n, i})
+func (t *Template) addTargets(nodes, above []*node, types []arrow.DataType) {
+	for _, n := range nodes {
+		path := append(slices.Clip(above), n)
 		if n.children != nil {
 			t.addTargets(n.children, path, types)
 			continue
@@ -111,28 +105,21 @@ func (t *Template) addTargets(nodes []*node, above []hop, types []arrow.DataType
 type description struct {
 	elements []schemaElement
 	leaves   []arrow.DataType // the type of each one's values
-	misfits  map[int]misfits  // of the INT96 leaves, by index
+	err      error            // the first; the rest is then of no use
 
 	plainLists   bool
 	decimalBytes int
 }
 
-// tree returns the finished schema as it would be read back.
-func (d *description) tree(footer *footerWith[encodedGroup]) (*tree, error) {
-	t, err := newTree(footer, nil)
-	if err != nil {
-		return nil, err
-	}
-	survey := Survey{}
-	for i, found := range d.misfits {
-		survey[t.leaves[i].name()] = found
-	}
-	return newTree(footer, survey)
+// misfitsOf returns those that make a leaf of INT96 timestamps come back in nanoseconds, if it had them.
+func (d *description) misfitsOf(l *leaf) misfits {
+	stamp, isStamp := d.leaves[l.index].(*arrow.TimestampType)
+	return misfits{micros: isStamp && stamp.Unit == arrow.Nanosecond}
 }
 
 // add describes a field. It returns the field as readers should restore it: without the encodings that few of them
 // know, and with the names that Parquet gives to the children of lists and maps.
-func (d *description) add(field arrow.Field) (arrow.Field, error) {
+func (d *description) add(field arrow.Field) arrow.Field {
 	if extension, ok := field.Type.(arrow.ExtensionType); ok { // as IPC states it
 		field.Type = extension.StorageType()
 		field = withMetadata(field, map[string]string{
@@ -149,89 +136,68 @@ func (d *description) add(field arrow.Field) (arrow.Field, error) {
 	if number, err := strconv.ParseUint(id, 10, 31); err == nil {
 		e.FieldID = thrift.New(int32(number))
 	}
-	var restored arrow.DataType
-	var err error
 	switch t := t.(type) {
 	case *arrow.MapType:
-		restored, err = d.addMap(e, t)
+		field.Type = d.addMap(e, t)
 	case arrow.ListLikeType:
-		restored, err = d.addList(e, t)
+		field.Type = d.addList(e, t)
 	case *arrow.StructType:
 		annotate(&e, field, t)
-		restored, err = d.addStruct(e, t)
+		field.Type = arrow.StructOf(d.addGroup(e, t.Fields()...)...)
 	default:
-		restored, err = d.addLeaf(e, field, t)
+		field.Type = d.addLeaf(e, field, t)
 	}
-	field.Type = restored
 	if t.ID() == arrow.TIME32 && isRescaled(t) {
 		field.Type = plainType(t)
 		field = withMetadata(field, map[string]string{secondsKey: "true"})
 	}
-	return field, err
+	return field
 }
 
-func (d *description) addGroup(e schemaElement, fields ...arrow.Field) (restored []arrow.Field, err error) {
+func (d *description) addGroup(e schemaElement, fields ...arrow.Field) (restored []arrow.Field) {
+	if len(fields) == 0 {
+		d.err = cmp.Or(d.err, unsupported("a struct with no fields"))
+	}
 	e.NumChildren = thrift.New(int32(len(fields)))
 	d.elements = append(d.elements, e)
-	for i := 0; i < len(fields) && err == nil; i++ {
-		fields[i], err = d.add(fields[i])
+	for _, field := range fields {
+		restored = append(restored, d.add(field))
 	}
-	return fields, err
-}
-
-func (d *description) addStruct(e schemaElement, t *arrow.StructType) (arrow.DataType, error) {
-	if t.NumFields() == 0 {
-		return nil, unsupported("a struct with no fields")
-	}
-	fields, err := d.addGroup(e, t.Fields()...)
-	if err != nil {
-		return nil, err
-	}
-	return arrow.StructOf(fields...), nil
+	return restored
 }
 
 // addCollection adds a group that holds a repeated group of the fields.
-func (d *description) addCollection(
-	e schemaElement, logical logicalType, name string, fields ...arrow.Field,
-) ([]arrow.Field, error) {
+func (d *description) addCollection(e schemaElement, logical logicalType, name string, fields ...arrow.Field) []arrow.Field {
 	setLogical(&e, logical)
 	e.NumChildren = thrift.New[int32](1)
 	d.elements = append(d.elements, e)
 	return d.addGroup(schemaElement{Name: name, RepetitionType: thrift.New(format.Repeated)}, fields...)
 }
 
-func (d *description) addList(e schemaElement, t arrow.ListLikeType) (arrow.DataType, error) {
+func (d *description) addList(e schemaElement, t arrow.ListLikeType) arrow.DataType {
 	item := t.ElemField()
 	item.Name = "element"
-	fields, err := d.addCollection(e, new(format.ListType), "list", item)
-	if err != nil {
-		return nil, err
-	}
+	item = d.addCollection(e, new(format.ListType), "list", item)[0]
 	if d.plainLists && t.ID() == arrow.FIXED_SIZE_LIST {
-		return arrow.ListOfField(fields[0]), nil
+		return arrow.ListOfField(item)
 	}
-	return listLike(t, fields[0]), nil
+	return listLike(t, item)
 }
 
-func (d *description) addMap(e schemaElement, t *arrow.MapType) (arrow.DataType, error) {
+func (d *description) addMap(e schemaElement, t *arrow.MapType) arrow.DataType {
 	key, item := t.KeyField(), t.ItemField()
 	key.Name, item.Name = "key", "value"
 	keyAt := len(d.elements) + 2
-	fields, err := d.addCollection(e, new(format.MapType), "key_value", key, item)
-	if err != nil {
-		return nil, err
-	}
+	fields := d.addCollection(e, new(format.MapType), "key_value", key, item)
 	d.elements[keyAt].RepetitionType.V, fields[0].Nullable = format.Required, false // even of the null type
 	restored := arrow.MapOfFields(fields[0], fields[1])
 	restored.KeysSorted = t.KeysSorted
-	return restored, nil
+	return restored
 }
 
-func (d *description) addLeaf(e schemaElement, field arrow.Field, t arrow.DataType) (arrow.DataType, error) {
+func (d *description) addLeaf(e schemaElement, field arrow.Field, t arrow.DataType) arrow.DataType {
 	f, err := formOf(t, d.decimalBytes)
-	if err != nil {
-		return nil, err
-	}
+	d.err = cmp.Or(d.err, err)
 	e.Type = thrift.New(f.physical)
 	setLogical(&e, f.logical)
 	annotate(&e, field, t)
@@ -242,20 +208,15 @@ func (d *description) addLeaf(e schemaElement, field arrow.Field, t arrow.DataTy
 		}
 	}
 	declared := spell(&e, field, t)
-	if e.Type.V == format.Int96 {
-		stamp, isStamp := t.(*arrow.TimestampType)
-		found := misfits{micros: isStamp && stamp.Unit == arrow.Nanosecond}
-		d.misfits[len(d.leaves)] = found
-		if !isStamp {
-			declared = found.dataType()
-		}
+	if e.Type.V == format.Int96 && t.ID() != arrow.TIMESTAMP {
+		declared = misfits{}.dataType()
 	}
 	if encoded, ok := field.Type.(*arrow.DictionaryType); ok && f.physical == format.ByteArray {
 		declared = &arrow.DictionaryType{IndexType: encoded.IndexType, ValueType: plainType(t), Ordered: encoded.Ordered}
 	}
 	d.elements = append(d.elements, e)
 	d.leaves = append(d.leaves, t)
-	return declared, nil
+	return declared
 }
 
 // formOf returns the form of a leaf. A decimal takes at least decimalBytes.
@@ -290,4 +251,21 @@ func decimalWidth(digits int32, least int) int {
 		return (width + 7) &^ 7
 	}
 	return width
+}
+
+// HasVectors reports whether a field holds fixed-size lists.
+func HasVectors(field arrow.Field) bool {
+	return arrowtype.Contains(field, func(f arrow.Field) bool { return arrowtype.Values(f.Type).ID() == arrow.FIXED_SIZE_LIST })
+}
+
+// HasNullVectors reports whether an array has a null that is, or may hold, a fixed-size list. pyarrow refuses a file
+// that declares such a column.
+func HasNullVectors(data arrow.ArrayData) bool {
+	if !HasVectors(arrow.Field{Type: data.DataType()}) {
+		return false
+	}
+	if arrowtype.Storage(data.DataType()).ID() == arrow.DICTIONARY && HasNullVectors(data.Dictionary()) {
+		return true
+	}
+	return data.NullN() != 0 || slices.ContainsFunc(data.Children(), HasNullVectors)
 }

@@ -212,7 +212,9 @@ func TestTheWidthsOfDecimals(t *testing.T) {
 		record := recordOf(parse(&arrow.Decimal256Type{Precision: c.digits, Scale: 2}, `["-0.02", "1.5"]`))
 		var out bytes.Buffer
 		options := WriteOptions{Codec: "none", Threads: 1, DecimalBytes: map[int]int{0: c.least}}
-		w := must(NewTemplate(record.Schema(), options)).NewWriter(&out)
+		footers := temporaryStash()
+		defer footers.Close()
+		w := must(NewTemplate(record.Schema(), options)).NewWriter(&out, footers)
 		if err := errors.Join(w.Write(record), w.Close()); err != nil {
 			t.Fatal(err)
 		}

@@ -24,14 +24,15 @@ type tree struct {
 	roots  []*node
 	leaves []*leaf
 
-	survey Survey
-	ours   bool // this package wrote the file
+	misfitsOf func(*leaf) misfits
+	ours      bool // this package wrote the file
 }
 
 // A node is an Arrow field: a struct, a list or map with one child, or a leaf.
 type node struct {
 	levels
 	field    arrow.Field
+	position int // among its parent's children
 	optional bool
 	isList   bool
 	children []*node
@@ -53,11 +54,19 @@ type leaf struct {
 	*node
 	element *element
 	index   int
+	column  *column // which reads it, if the tree is a reader's
 	// nullKeys has the definition level of a null for each optional key of a map that starts with this leaf.
 	nullKeys []uint8
 }
 
 func (l *leaf) name() string { return strings.Join(l.element.path, ".") }
+
+// explain, when deferred, names the leaf in any error.
+func (l *leaf) explain(err *error) {
+	if *err != nil {
+		*err = fmt.Errorf("column %q: %w", l.name(), *err)
+	}
+}
 
 // An element is a node of Parquet's own schema.
 type element struct {
@@ -75,6 +84,10 @@ func nest(flat *[]schemaElement, path []string) (*element, error) {
 	}
 	e := &element{schemaElement: (*flat)[0], path: append(slices.Clip(path), (*flat)[0].Name)}
 	*flat = (*flat)[1:]
+	known := e.Type.Valid && e.Type.V >= format.Boolean && e.Type.V <= format.FixedLenByteArray
+	if len(path) > 0 && e.NumChildren.V < 1 && (!known || e.Type.V == format.FixedLenByteArray && e.TypeLength.V < 1) {
+		return nil, corrupt("column %q has no type", e.Name)
+	}
 	for range e.NumChildren.V {
 		child, err := nest(flat, e.path)
 		if err != nil {
@@ -86,21 +99,19 @@ func nest(flat *[]schemaElement, path []string) (*element, error) {
 	return e, nil
 }
 
-func newTree[Group any](footer *footerWith[Group], survey Survey) (*tree, error) {
+func newTree(footer *footer, misfitsOf func(*leaf) misfits) (*tree, error) {
 	flat := []schemaElement(footer.Schema)
 	root, err := nest(&flat, nil)
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{survey: survey, ours: footer.CreatedBy == createdBy}
+	t := &tree{misfitsOf: misfitsOf, ours: footer.CreatedBy == createdBy}
 	metadata, origin, err := splitMetadata(footer.KeyValueMetadata)
 	if err != nil && !t.ours {
 		return nil, fmt.Errorf("its Arrow schema is damaged or has types that Arrow lacks, so its columns would lose "+
 			"their types; write it again, with decimals for any of Polars' 128-bit integers (%s)", err.Error())
 	}
-	if t.roots, err = t.members(root.children, levels{}, origin); err != nil {
-		return nil, err
-	}
+	t.roots = t.members(root.children, levels{}, origin)
 	t.schema = arrow.NewSchema(fieldsOf(t.roots), &metadata)
 	return t, nil
 }
@@ -115,43 +126,38 @@ func fieldsOf(nodes []*node) []arrow.Field {
 
 // members converts the children of a group. Origins are the Arrow fields that they were written from, if known. An
 // origin that is not known has no type.
-func (t *tree) members(elements []*element, at levels, origins []arrow.Field) (nodes []*node, err error) {
-	nodes = make([]*node, len(elements))
+func (t *tree) members(elements []*element, at levels, origins []arrow.Field) []*node {
+	nodes := make([]*node, len(elements))
 	for i, e := range elements {
 		var origin arrow.Field
 		if len(origins) == len(elements) {
 			origin = origins[i]
 		}
-		if nodes[i], err = t.member(e, at, origin, e.RepetitionType.V); err != nil {
-			return nil, err
-		}
+		nodes[i] = t.member(e, at, origin, e.RepetitionType.V)
+		nodes[i].position = i
 	}
-	return nodes, nil
+	return nodes
 }
 
 // member converts an element as though it had the given repetition.
-func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repetition) (*node, error) {
+func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repetition) *node {
 	n := &node{levels: at, optional: repetition == format.Optional}
 	if n.optional {
 		n.def++
 	}
 	first := len(t.leaves)
 	var dataType arrow.DataType
-	var err error
 	was := arrowtype.Storage(origin.Type)
 	switch {
 	case repetition == format.Repeated:
-		dataType, err = t.list(n, e, format.Required, was)
+		dataType = t.list(n, e, format.Required, was)
 	case len(e.children) == 0:
-		dataType, err = t.leaf(n, e, origin)
+		dataType = t.leaf(n, e, origin)
 	case len(e.children) == 1 && e.children[0].repeated() && (e.isList() || e.isMap()):
-		dataType, err = t.collection(n, e, was)
+		dataType = t.collection(n, e, was)
 	default:
-		n.children, err = t.members(e.children, n.levels, childrenOf(was))
+		n.children = t.members(e.children, n.levels, structFields(was))
 		dataType = arrow.StructOf(fieldsOf(n.children)...)
-	}
-	if err != nil {
-		return nil, err
 	}
 	if extension, ok := origin.Type.(arrow.ExtensionType); ok && arrow.TypeEqual(extension.StorageType(), dataType) {
 		dataType = extension
@@ -161,7 +167,7 @@ func (t *tree) member(e *element, at levels, origin arrow.Field, repetition repe
 	if repetition != format.Repeated { // a repeated element's metadata goes to the list's items
 		n.field.Metadata = fieldMetadata(e, origin, dataType)
 	}
-	return n, nil
+	return n
 }
 
 func (e *element) isList() bool { return is[*format.ListType](e.logical()) }
@@ -171,26 +177,23 @@ func (e *element) isMap() bool {
 }
 
 // collection converts a LIST or MAP group, by the format's rules for the shapes that older writers used.
-func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataType, error) {
+func (t *tree) collection(n *node, e *element, was arrow.DataType) arrow.DataType {
 	item, repetition := e.children[0], format.Required
 	if len(item.children) == 1 && !item.children[0].repeated() && item.Name != "array" && item.Name != e.Name+"_tuple" {
 		item = item.children[0]
 		repetition = item.RepetitionType.V
 	}
-	list, err := t.list(n, item, repetition, was)
-	if err != nil || !e.isMap() || item != e.children[0] {
-		return list, err
-	}
+	list := t.list(n, item, repetition, was)
 	pair := n.children[0].children
-	if len(pair) != 2 {
-		return list, nil
+	if !e.isMap() || item != e.children[0] || len(pair) != 2 {
+		return list
 	}
 	key := pair[0]
 	if key.optional { // against the format, but Presto and others write them so
 		first := key.leaves[0]
 		first.nullKeys = append(first.nullKeys, key.def-1)
-		if t.survey[first.name()].maps {
-			return list, nil
+		if t.misfitsOf(first).maps {
+			return list
 		}
 		key.field.Nullable = false
 	}
@@ -199,20 +202,17 @@ func (t *tree) collection(n *node, e *element, was arrow.DataType) (arrow.DataTy
 		m.KeysSorted = origin.KeysSorted
 	}
 	n.children[0].field = m.ElemField()
-	return m, nil
+	return m
 }
 
-func (t *tree) list(n *node, item *element, repetition repetition, was arrow.DataType) (arrow.DataType, error) {
+func (t *tree) list(n *node, item *element, repetition repetition, was arrow.DataType) arrow.DataType {
 	var origin arrow.Field
 	if list, ok := was.(arrow.ListLikeType); ok {
 		origin = list.ElemField()
 	}
-	child, err := t.member(item, n.inList(), origin, repetition)
-	if err != nil {
-		return nil, err
-	}
+	child := t.member(item, n.inList(), origin, repetition)
 	n.isList, n.children = true, []*node{child}
-	return listLike(was, child.field), nil
+	return listLike(was, child.field)
 }
 
 // listLike returns a list of item, as wide or as fixed in size as another.
@@ -227,23 +227,19 @@ func listLike(other arrow.DataType, item arrow.Field) arrow.DataType {
 	}
 }
 
-func (t *tree) leaf(n *node, e *element, origin arrow.Field) (arrow.DataType, error) {
-	known := e.Type.Valid && e.Type.V >= format.Boolean && e.Type.V <= format.FixedLenByteArray
-	if !known || e.Type.V == format.FixedLenByteArray && e.TypeLength.V < 1 {
-		return nil, corrupt("column %q has no type", e.Name)
-	}
+func (t *tree) leaf(n *node, e *element, origin arrow.Field) arrow.DataType {
 	l := &leaf{node: n, element: e, index: len(t.leaves)}
 	t.leaves = append(t.leaves, l)
 	if e.Type.V == format.Int96 {
-		return t.survey[l.name()].dataType(), nil
+		return t.misfitsOf(l).dataType()
 	}
 	if origin.Type == nil {
-		return e.arrowType(), nil
+		return e.arrowType()
 	}
 	if origin.Metadata.FindKey(secondsKey) >= 0 {
 		origin.Type = arrow.FixedWidthTypes.Time32s
 	}
-	return restore(e.arrowType(), arrowtype.Storage(origin.Type), t.ours), nil
+	return restore(e.arrowType(), arrowtype.Storage(origin.Type), t.ours)
 }
 
 // fieldMetadata returns the metadata that a field had when it was written, and what its element says beyond its type.
@@ -267,7 +263,7 @@ func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arro
 	return arrow.MetadataFrom(pairs)
 }
 
-func childrenOf(t arrow.DataType) []arrow.Field {
+func structFields(t arrow.DataType) []arrow.Field {
 	if s, ok := t.(*arrow.StructType); ok {
 		return s.Fields()
 	}

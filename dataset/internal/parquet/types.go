@@ -208,18 +208,8 @@ func isRescaled(t arrow.DataType) bool {
 
 // width returns the bytes in each stored value, or 0 if that varies. A boolean is held as one byte.
 func (e *element) width() int {
-	switch e.Type.V {
-	case format.Boolean:
-		return 1
-	case format.Int32, format.Float:
-		return 4
-	case format.Int64, format.Double:
-		return 8
-	case format.Int96:
-		return int96Width
-	case format.FixedLenByteArray:
-		return int(e.TypeLength.V)
-	default:
-		return 0
-	}
+	return [...]int{
+		format.Boolean: 1, format.Int32: 4, format.Float: 4, format.Int64: 8, format.Double: 8, format.Int96: int96Width,
+		format.ByteArray: 0, format.FixedLenByteArray: int(e.TypeLength.V),
+	}[e.Type.V]
 }

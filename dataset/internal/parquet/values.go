@@ -16,8 +16,6 @@ type values struct {
 	offsets []uint32 // where each starts and the last ends, if the width varies
 }
 
-func newValues(width int) values { return values{width: width, offsets: []uint32{0}} }
-
 // reset empties v, and keeps its memory.
 func (v *values) reset(width int) { *v = values{width, v.data[:0], append(v.offsets[:0], 0)} }
 

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -16,15 +15,13 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 )
 
-// A Writer writes one file. Between row groups it holds only their descriptions, so there can be very many writers.
+// A Writer writes one file. Between row groups it holds next to nothing, so there can be very many writers.
 type Writer struct {
-	// Stash, if it is set, holds those descriptions instead.
-	Stash *stash.Stash
-
+	stash    *stash.Stash
 	template *Template
 	out      output
 	rows     int64
-	groups   []encodedGroup
+	groups   []groupPlace
 	err      error // the first failure
 }
 
@@ -46,9 +43,9 @@ func (o *output) Write(b []byte) (int, error) {
 	return o.to.Write(b)
 }
 
-// NewWriter starts a file.
-func (t *Template) NewWriter(out io.Writer) *Writer {
-	return &Writer{template: t, out: output{to: out}}
+// NewWriter starts a file. The descriptions of its row groups wait in the stash until it is closed.
+func (t *Template) NewWriter(out io.Writer, s *stash.Stash) *Writer {
+	return &Writer{stash: s, template: t, out: output{to: out}}
 }
 
 // Write adds the records as one row group, or more if their dictionaries need that. They must have the template's
@@ -74,10 +71,9 @@ func (w *Writer) writeGroup(records []arrow.RecordBatch) error {
 	err := inParallel(len(chunks), cap(t.encoders), func(i int) (err error) {
 		e := <-t.encoders
 		defer func() { t.encoders <- e }()
-		if chunks[i], err = e.encode(&t.columns[i], t.codec, records, int(group.NumRows)); err != nil {
-			return columnError(t.columns[i].leaf, err)
-		}
-		return nil
+		defer t.columns[i].explain(&err)
+		chunks[i], err = e.encode(&t.columns[i], records, int(group.NumRows))
+		return err
 	})
 	if half := len(records) / 2; half > 0 && errors.Is(err, errTooManyEntries) {
 		return errors.Join(w.writeGroup(records[:half]), w.writeGroup(records[half:]))
@@ -103,18 +99,8 @@ func (w *Writer) writeGroup(records []arrow.RecordBatch) error {
 		}
 	}
 	w.rows += group.NumRows
-	return w.note(marshal(&group))
-}
-
-// note keeps the description of a row group for the footer.
-func (w *Writer) note(group []byte) (err error) {
-	var holder io.ReaderAt = bytes.NewReader(group)
-	extent := stash.Extent{Size: int64(len(group))}
-	if w.Stash != nil {
-		holder = w.Stash
-		extent, err = w.Stash.Add(group)
-	}
-	w.groups = append(w.groups, encodedGroup{io.NewSectionReader(holder, extent.At, extent.Size)})
+	extent, err := w.stash.Add(marshal(&group))
+	w.groups = append(w.groups, groupPlace{Extent: extent, stash: w.stash})
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/cleave-go/cleave/dataset/internal/blame"
+	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
@@ -38,6 +42,10 @@ func fixed(t arrow.DataType, data []byte) arrow.Array {
 	return array.MakeFromData(array.NewData(t, len(data)/widthOf(t), []*memory.Buffer{nil, memory.NewBufferBytes(data)}, nil, 0, 0))
 }
 
+func temporaryStash() *stash.Stash {
+	return stash.New(func() (*os.File, error) { return local.NamelessFile(os.TempDir()) }, new(blame.Witness))
+}
+
 // tryWrite makes one row group of each list of records.
 func tryWrite(codec string, groups ...[]arrow.RecordBatch) ([]byte, error) {
 	own, err := NewTemplate(groups[0][0].Schema(), WriteOptions{Codec: codec, Threads: 2})
@@ -45,7 +53,9 @@ func tryWrite(codec string, groups ...[]arrow.RecordBatch) ([]byte, error) {
 		return nil, err
 	}
 	var out bytes.Buffer
-	w := own.NewWriter(&out)
+	footers := temporaryStash()
+	defer footers.Close()
+	w := own.NewWriter(&out, footers)
 	for _, group := range groups {
 		err = errors.Join(err, w.Write(group...))
 	}
@@ -166,6 +176,13 @@ func TestStatisticsFollowTheOrderOfEachType(t *testing.T) {
 		{parse(arrow.ListOf(arrow.PrimitiveTypes.Int32), `[[3, null], null]`), "03000000 03000000 2"},
 		{parse(arrow.BinaryTypes.String, `[null]`), "  1"},
 		{nan, "  0"},
+		{fixed(arrow.PrimitiveTypes.Float32, []byte{0, 0, 0xC0, 0xFF, 0, 0, 0, 0}), "  0"},
+		{fixed(arrow.PrimitiveTypes.Float32, mem.View[byte]([]float32{-1, float32(math.Inf(-1))})), "000080ff 000080bf 0"},
+		{fixed(arrow.PrimitiveTypes.Float64, mem.View[byte]([]float64{math.Inf(1), 2})), "0000000000000040 000000000000f07f 0"},
+		{parse(arrow.FixedWidthTypes.Boolean, `[true, null]`), "01 01 1"},
+		{parse(arrow.BinaryTypes.String, `["a", "b`+strings.Repeat("x", longestBound)+`", "c"]`), "61 63 0"},
+		{parse(arrow.BinaryTypes.String, `["a", "b`+strings.Repeat("x", longestBound)+`"]`), "  0"},
+		{fixed(&arrow.FixedSizeBinaryType{ByteWidth: 2 * longestBound}, make([]byte, 2*longestBound)), "  0"},
 	} {
 		s := footerOf(write(t, recordOf(c.column))).RowGroups[0].Columns[0].MetaData.Statistics
 		if got := fmt.Sprintf("%x %x %d", s.MinValue, s.MaxValue, s.NullCount); got != c.want || (s.MinValue == nil) != (s.MaxValue == nil) {
@@ -221,6 +238,19 @@ func TestInt96TakesTheUnitThatLosesNothing(t *testing.T) {
 		if again := write(t, recordWith(got, want)); !bytes.Equal(again, content) {
 			t.Errorf("%v is written differently from its stored form", want)
 		}
+	}
+}
+
+func TestTheLastOfManyDistinctInt96ValuesDecidesTheirUnit(t *testing.T) {
+	stamps := make([]int64, 50_000)
+	for i := range stamps {
+		stamps[i] = 1000 * int64(i)
+	}
+	stamps[len(stamps)-1]++
+	field := arrow.Field{Metadata: arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})}
+	want := recordWith(field, fixed(&arrow.TimestampType{Unit: arrow.Nanosecond}, mem.View[byte](stamps)))
+	if got := wantValues(t, write(t, want), 1<<20, want).Field(0).Type; !arrow.TypeEqual(got, want.Column(0).DataType()) {
+		t.Errorf("got %v", got)
 	}
 }
 
