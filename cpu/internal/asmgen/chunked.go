@@ -51,7 +51,7 @@ func chunked(width, n int, rider bool) {
 		ADDL(U8(width), s.cursor.As32())
 		MOVL(s.cursor.As32(), at(cursors, s.id, 4))
 		TESTQ(s.cursor, s.mask)
-		JZ(loop.leave(j))
+		JZ(LabelRef(loop.leave(j)))
 	})
 	SUBQ(s.mask, s.cursor)
 	DECQ(s.cursor)
@@ -64,8 +64,7 @@ func chunked(width, n int, rider bool) {
 
 // inRows divides an offset by the width.
 func (s chunker) inRows(offset Register) Register {
-	rows := GP64()
-	MOVQ(offset, rows)
+	rows := copyOf(offset)
 	SHRQ(U8(bits.TrailingZeros(uint(s.width))), rows)
 	return rows
 }

@@ -37,10 +37,6 @@ func (v isa) load(from Op) VecVirtual {
 
 func (v isa) move(from, to Op) { v.pick(VMOVDQU, VMOVDQU32)(from, to) }
 
-func (v isa) xor(a, b, to Op) { v.pick3(VPXOR, VPXORD)(a, b, to) }
-
-func (v isa) and(a, b, to Op) { v.pick3(VPAND, VPANDD)(a, b, to) }
-
 func (v isa) pick(narrow func(a, b Op), wide func(...Op)) func(a, b Op) {
 	if v == avx512 {
 		return func(a, b Op) { wide(a, b) }
@@ -48,11 +44,12 @@ func (v isa) pick(narrow func(a, b Op), wide func(...Op)) func(a, b Op) {
 	return narrow
 }
 
-func (v isa) pick3(narrow func(a, b, c Op), wide func(...Op)) func(a, b, c Op) {
+// bitwise picks between instructions of three operands.
+func (v isa) bitwise(narrow func(a, b, to Op), wide func(...Op)) func(...Op) {
 	if v == avx512 {
-		return func(a, b, c Op) { wide(a, b, c) }
+		return wide
 	}
-	return narrow
+	return func(operands ...Op) { narrow(operands[0], operands[1], operands[2]) }
 }
 
 var tables = map[string]Mem{}
@@ -71,6 +68,11 @@ func table(name string, lane func(i int) uint32) Mem {
 // splat returns a read-only vector with x in every 32-bit lane.
 func splat(x uint32) Mem {
 	return table(fmt.Sprintf("all%X", x), func(int) uint32 { return x })
+}
+
+// splat64 returns a read-only vector with x in every 64-bit lane.
+func splat64(x uint64) Mem {
+	return table(fmt.Sprintf("allWide%X", x), func(i int) uint32 { return uint32(x >> (32 * (i & 1))) })
 }
 
 // takeIfGreater sets the lanes of to, of the given width, to those of from where a > b as signed numbers.
@@ -142,4 +144,58 @@ func (v isa) storeLowHalves(x VecVirtual, to Mem) {
 	VPSHUFD(U8(0x08), x, x)
 	VPERMQ(U8(0x08), x, x)
 	VMOVDQU(x.AsX(), to)
+}
+
+// Arithmetic on 32-bit lanes as expressions: each returns a new vector and leaves its operands as they were.
+
+func (v isa) apply(instruction func(...Op), operand Op, x VecVirtual) VecVirtual {
+	result := v.vector()
+	instruction(operand, x, result)
+	return result
+}
+
+func (v isa) plus(x VecVirtual, y Op) VecVirtual  { return v.apply(VPADDD, y, x) }
+func (v isa) minus(x VecVirtual, y Op) VecVirtual { return v.apply(VPSUBD, y, x) }
+
+func (v isa) times(x VecVirtual, factor uint32) VecVirtual { return v.apply(VPMULLD, splat(factor), x) }
+
+func (v isa) left(x VecVirtual, bits int) VecVirtual  { return v.apply(VPSLLD, U8(bits), x) }
+func (v isa) right(x VecVirtual, bits int) VecVirtual { return v.apply(VPSRLD, U8(bits), x) }
+
+func (v isa) xored(x VecVirtual, y Op) VecVirtual  { return v.apply(v.bitwise(VPXOR, VPXORD), y, x) }
+func (v isa) masked(x VecVirtual, y Op) VecVirtual { return v.apply(v.bitwise(VPAND, VPANDD), y, x) }
+
+func (v isa) rotated(x VecVirtual, bits int) VecVirtual {
+	if v == avx512 {
+		return v.apply(VPROLD, U8(bits), x)
+	}
+	return v.xored(v.left(x, bits), v.right(x, 32-bits))
+}
+
+// folded returns x ^ x>>bits.
+func (v isa) folded(x VecVirtual, bits int) VecVirtual { return v.xored(x, v.right(x, bits)) }
+
+// highProduct returns the high half of x * y, where y is the same in every lane.
+func (v isa) highProduct(x, y VecVirtual) VecVirtual {
+	even, odd := v.apply(VPMULUDQ, y, x), v.apply(VPMULUDQ, y, v.apply(VPSRLQ, U8(32), x))
+	highHalves := table("highHalves", func(i int) uint32 { return uint32(-(i & 1)) })
+	return v.xored(v.apply(VPSRLQ, U8(32), even), v.masked(odd, highHalves))
+}
+
+// broadcast fills a vector with a parameter of 4 or 8 bytes.
+func (v isa) broadcast(name string, width int) VecVirtual {
+	x := v.vector()
+	if width == 4 {
+		VMOVD(Load(Param(name), GP32()), x.AsX())
+		VPBROADCASTD(x.AsX(), x)
+	} else {
+		VMOVQ(Load(Param(name), GP64()), x.AsX())
+		VPBROADCASTQ(x.AsX(), x)
+	}
+	return x
+}
+
+func done() {
+	VZEROUPPER()
+	RET()
 }

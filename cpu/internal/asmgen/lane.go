@@ -20,8 +20,7 @@ func seatOf(place Mem) GPVirtual { return loadID(place.Offset(4)) }
 
 // bufferOf returns the address of a seat's buffer in a kernel.Buffers.
 func bufferOf(buffers, seat Register) GPVirtual {
-	buffer := GP64()
-	LEAQ(at(seat, seat, 2), buffer)
+	buffer := address(at(seat, seat, 2))
 	MOVQ(at(buffers, buffer, 8), buffer)
 	return buffer
 }
@@ -40,8 +39,7 @@ func moveLane(width, n int) {
 	loop.emit(l.sources, func(sources []Mem, j int) {
 		to, row := l.locate(at(l.places, loop.i, 8).Offset(8 * j))
 		l.store(sources, j, to)
-		CMPQ(row, l.mask)
-		JE(loop.leave(j))
+		jumpIf(row, JE, l.mask, loop.leave(j))
 	})
 	l.flush(at(l.places, loop.i, 8).Offset(-8))
 	loop.resume()
@@ -77,9 +75,8 @@ func (l lane) store(sources []Mem, j int, to Mem) {
 
 // flush streams out the chunk that a place has filled, a cache line of each column at a time.
 func (l lane) flush(place Mem) {
-	seat, first, end := seatOf(place), loadID(place), GP64()
-	shift := U8(bits.TrailingZeros(uint(l.width)))
-	LEAQ(Mem{Base: first, Disp: 1}, end)
+	seat, first := seatOf(place), loadID(place)
+	end, shift := address(Mem{Base: first, Disp: 1}), U8(bits.TrailingZeros(uint(l.width)))
 	SUBQ(l.mask, first)
 	SHLQ(shift, first)
 	SHLQ(shift, end)
@@ -107,8 +104,7 @@ func (l lane) flush(place Mem) {
 	}
 	ADDQ(U32(cacheLine*len(dst)), chunk)
 	ADDQ(U8(cacheLine), first)
-	CMPQ(first, end)
-	JB(LabelRef("lines"))
+	jumpIf(first, JB, end, "lines")
 }
 
 // unzip returns the even and the odd values of two vectors.

@@ -8,6 +8,22 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// eachRow emits a loop over the rows of a slice parameter, step at a time, and returns its counter.
+func eachRow(slice string, step int, body func(i Register)) Register {
+	return eachRowAt("rows", slice, step, body)
+}
+
+// eachRowAt is eachRow for a function with several such loops.
+func eachRowAt(label, slice string, step int, body func(i Register)) Register {
+	i := GP64()
+	XORQ(i, i)
+	Label(label)
+	body(i)
+	ADDQ(U8(step), i)
+	jumpIf(i, JB, lengthOf(slice), label)
+	return i
+}
+
 // A resumableLoop takes any number of rows, several to a turn while they last. A row can leave it for rare work, after
 // which it goes on with the next.
 type resumableLoop struct {
@@ -16,7 +32,7 @@ type resumableLoop struct {
 }
 
 func newResumableLoop(slice string) resumableLoop {
-	return resumableLoop{GP64(), parameter(Param(slice).Len())}
+	return resumableLoop{GP64(), lengthOf(slice)}
 }
 
 // emit writes the loop, whose body handles row i+j. The rare work is to follow, and finds i just past its row.
@@ -24,10 +40,8 @@ func (l resumableLoop) emit(sources func(i Register, rows int) []Mem, body func(
 	const step = unroll / 2
 	turn := func(label string, rows, prefetched int, otherwise string) {
 		Label(label)
-		end := GP64()
-		LEAQ(Mem{Base: l.i, Disp: rows}, end)
-		CMPQ(end, l.length)
-		JA(LabelRef(otherwise))
+		end := address(Mem{Base: l.i, Disp: rows})
+		jumpIf(end, JA, l.length, otherwise)
 		from := sources(l.i, prefetched)
 		for j := range rows {
 			body(from, j)
@@ -39,7 +53,7 @@ func (l resumableLoop) emit(sources func(i Register, rows int) []Mem, body func(
 	turn("rows", step, step, "single")
 	turn("single", 1, 0, "done")
 	for j := range step {
-		Label(string(l.leave(j)))
+		Label(l.leave(j))
 		ADDQ(U8(j+1), l.i)
 		JMP(LabelRef("rare"))
 	}
@@ -47,7 +61,7 @@ func (l resumableLoop) emit(sources func(i Register, rows int) []Mem, body func(
 }
 
 // leave is where row i+j jumps for the rare work.
-func (resumableLoop) leave(j int) LabelRef { return LabelRef(fmt.Sprint("leave", j)) }
+func (resumableLoop) leave(j int) string { return fmt.Sprint("leave", j) }
 
 // resume ends the rare work. What follows it runs after the last row.
 func (resumableLoop) resume() {

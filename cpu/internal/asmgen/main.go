@@ -17,8 +17,19 @@ import (
 func main() {
 	ConstraintExpr("!purego")
 	for _, v := range []isa{avx2, avx512} {
-		v.hashes()
-		v.reductions()
+		v.hashWords("murmur3", murmur3{v}, true)
+		v.hashWords("murmur2", murmur2{v}, true)
+		v.hashWords("crc", crc{v}, false)
+		v.hashStrings("murmur3", murmur3{v})
+		v.hashStrings("spark", spark{murmur3{v}})
+		v.hashStrings("murmur2", murmur2{v})
+		v.fnvWords()
+		v.murmur3Packed()
+		v.bigEndian()
+		v.combine()
+		v.scale()
+		v.modulo()
+		v.modulo64()
 		v.search()
 		for chunk := 32; chunk <= v.bytes; chunk *= 2 {
 			v.moveBytes(4, chunk)
@@ -81,19 +92,44 @@ func parameter(c gotypes.Component) Mem {
 	return resolved.Addr
 }
 
+// lengthOf addresses the length of a slice parameter.
+func lengthOf(slice string) Mem { return parameter(Param(slice).Len()) }
+
+// argument addresses element i of an array parameter.
+func argument(name string, i int) Mem { return parameter(Param(name).Index(i)) }
+
 // at addresses element i of an array of the given width.
 func at(array, i Register, width int) Mem { return Mem{Base: array, Index: i, Scale: uint8(width)} }
 
-// eachRow emits a loop over the rows of a slice parameter, step at a time.
-func eachRow(slice string, step int, body func(i Register)) { eachRowAt("rows", slice, step, body) }
+// loadID zero-extends a 32-bit id or position.
+func loadID(from Mem) GPVirtual {
+	id := GP64()
+	MOVL(from, id.As32())
+	return id
+}
 
-// eachRowAt is eachRow for a function with several such loops.
-func eachRowAt(label, slice string, step int, body func(i Register)) {
-	i := GP64()
-	XORQ(i, i)
-	Label(label)
-	body(i)
-	ADDQ(U8(step), i)
-	CMPQ(i, parameter(Param(slice).Len()))
-	JB(LabelRef(label))
+// copyOf loads 64 bits into a new register.
+func copyOf(from Op) GPVirtual {
+	r := GP64()
+	MOVQ(from, r)
+	return r
+}
+
+// address puts an address, or any sum of that form, in a new register.
+func address(of Mem) GPVirtual {
+	r := GP64()
+	LEAQ(of, r)
+	return r
+}
+
+func zero() GPVirtual {
+	r := GP64()
+	XORL(r.As32(), r.As32())
+	return r
+}
+
+// jumpIf compares a with b, and makes a conditional jump: with JA, if a is above b.
+func jumpIf(a Op, jump func(Op), b Op, label string) {
+	CMPQ(a, b)
+	jump(LabelRef(label))
 }

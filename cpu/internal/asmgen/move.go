@@ -16,16 +16,6 @@ const (
 	cacheLine = 64
 )
 
-// loadID zero-extends a 32-bit id or position.
-func loadID(from Mem) GPVirtual {
-	id := GP64()
-	MOVL(from, id.As32())
-	return id
-}
-
-// argument addresses element i of an array parameter.
-func argument(name string, i int) Mem { return parameter(Param(name).Index(i)) }
-
 // count has time to spare for memory, so it prefetches for the next block: its ids, and 8 bytes a row of its keys.
 func count() {
 	function("count", "counts, ids []uint32, ahead []byte")
@@ -101,9 +91,7 @@ func pointers(name string, n int) (all []Register) {
 // inBytes returns an index and the scale that make a row's number an offset. An address scales by 8 at most.
 func (s strands) inBytes(row Register) (Register, int) {
 	for scale := 8; scale < s.width; scale *= 2 {
-		doubled := GP64()
-		LEAQ(at(row, row, 1), doubled)
-		row = doubled
+		row = address(at(row, row, 1))
 	}
 	return row, min(s.width, 8)
 }

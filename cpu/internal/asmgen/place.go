@@ -16,10 +16,8 @@ const (
 
 // takePlace gives a row the next place of a room, or jumps if it has none.
 func takePlace(room, place Mem, full string) {
-	next := GP64()
-	MOVQ(room.Offset(roomNext), next)
-	CMPQ(next, room.Offset(roomEnd))
-	JE(LabelRef(full))
+	next := copyOf(room.Offset(roomNext))
+	jumpIf(next, JE, room.Offset(roomEnd), full)
 	MOVQ(next, place)
 	INCQ(next)
 	MOVQ(next, room.Offset(roomNext))
@@ -37,9 +35,8 @@ func place() {
 // placeRows emits a loop whose body places row i+j, or jumps. It returns the number of rows that were placed.
 func placeRows(body func(i Register, j int, id GPVirtual, full string)) {
 	const step = unroll / 2
-	ids, row := base("ids"), Register(nil)
-	eachRow("ids", step, func(i Register) {
-		row = i
+	ids := base("ids")
+	row := eachRow("ids", step, func(i Register) {
 		for j := range step {
 			body(i, j, loadID(at(ids, i, 4).Offset(4*j)), fmt.Sprint("full", j))
 		}
@@ -56,8 +53,7 @@ func placeRows(body func(i Register, j int, id GPVirtual, full string)) {
 
 // charge takes an amount from what is left, and returns the rest.
 func charge(left Mem, amount Register) Register {
-	rest := GP64()
-	MOVQ(left, rest)
+	rest := copyOf(left)
 	SUBQ(amount, rest)
 	MOVQ(rest, left)
 	return rest
@@ -88,9 +84,7 @@ func placeStrings() {
 	SHLQ(U8(3), last)
 	ADDQ(U8(roomSize), last) // where in a partition's words the bits are
 	length, offsets := GP64(), GP64()
-	var row Register
-	eachRow("ids", 1, func(i Register) {
-		row = i
+	row := eachRow("ids", 1, func(i Register) {
 		room, column, k := loadID(at(ids, i, 4)), base("columns"), GP64()
 		LEAQ(at(words, room, 8), k)
 		IMULQ(last, room)
@@ -100,8 +94,7 @@ func placeStrings() {
 
 		Label("columns")
 		MOVQ(Mem{Base: column}, offsets)
-		CMPQ(Mem{Base: column, Disp: lengthsWidth}, U8(4))
-		JNE(LabelRef("wide"))
+		jumpIf(Mem{Base: column, Disp: lengthsWidth}, JNE, U8(4), "wide")
 		MOVL(at(offsets, from, 4).Offset(4), length.As32())
 		SUBL(at(offsets, from, 4), length.As32())
 		Label("charge")
@@ -109,8 +102,7 @@ func placeStrings() {
 		ORQ(charge(at(room, k, 1), length), signs)
 		ADDQ(U8(lengthsSize), column)
 		ADDQ(U8(8), k)
-		CMPQ(k, last)
-		JB(LabelRef("columns"))
+		jumpIf(k, JB, last, "columns")
 
 		bits := Load(Param("rowBits"), GP64())
 		LEAQ(at(bits, bytes, 8), bits)
@@ -129,10 +121,4 @@ func placeStrings() {
 	MOVQ(at(offsets, from, 8).Offset(8), length)
 	SUBQ(at(offsets, from, 8), length)
 	JMP(LabelRef("charge"))
-}
-
-func zero() GPVirtual {
-	r := GP64()
-	XORL(r.As32(), r.As32())
-	return r
 }

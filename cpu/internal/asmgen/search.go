@@ -28,7 +28,7 @@ func (v isa) search() {
 		v.takeIfGreater(8, bucket, high, high, bucket)
 		VPSUBQ(low, bucket, bucket)
 		VPSRLVQ(narrow, bucket, bucket)
-		v.xor(splat64(0x433<<52), bucket, bucket)
+		v.bitwise(VPXOR, VPXORD)(splat64(0x433<<52), bucket, bucket)
 		VSUBPD(lift, bucket, bucket)
 		VPSUBQ(origin, bucket, bucket)
 		VPSRLVQ(shift, bucket, bucket)
@@ -36,8 +36,7 @@ func (v isa) search() {
 	})
 
 	firstStep := argument("parameters", 7)
-	CMPQ(firstStep, U8(1))
-	JE(LabelRef("even"))
+	jumpIf(firstStep, JE, U8(1), "even")
 	lookUp("uneven", ids, keys, &firstStep)
 	JMP(LabelRef("found"))
 	Label("even")
@@ -64,15 +63,13 @@ func lookUp(label string, ids, keys Register, firstStep *Mem) {
 		}
 		halve := func(further func(place Register) Mem) {
 			for j := range key {
-				beyond := GP64()
-				LEAQ(further(place[j]), beyond)
+				beyond := address(further(place[j]))
 				CMPQ(key[j], at(bounds, beyond, 8).Offset(-8))
 				CMOVQGE(beyond, place[j])
 			}
 		}
 		if firstStep != nil {
-			step, again := GP64(), fmt.Sprint("halve", ids.Disp)
-			MOVQ(*firstStep, step)
+			step, again := copyOf(*firstStep), fmt.Sprint("halve", ids.Disp)
 			Label(again)
 			halve(func(place Register) Mem { return at(place, step, 1) })
 			SHRQ(U8(1), step)
@@ -90,4 +87,96 @@ func lookUp(label string, ids, keys Register, firstStep *Mem) {
 			pair(at(ids, i, 4).Offset(4*j), at(keys, i, 8).Offset(8*j))
 		}
 	})
+}
+
+// descents returns a set bit for each lane in which an offset, or the step to the next, is ever negative.
+func descents() {
+	v := avx2
+	function("descents", "starts, ends []int32", "signs uint32")
+	starts, ends, signs := base("starts"), base("ends"), v.load(splat(0))
+	eachRow("starts", v.lanes(), func(i Register) {
+		PREFETCHT0(at(ends, i, 4).Offset(4 * readAhead))
+		end := v.load(at(ends, i, 4))
+		VPOR(v.minus(end, at(starts, i, 4)), end, end)
+		VPOR(end, signs, signs)
+	})
+	mask := GP32()
+	VMOVMSKPS(signs, mask)
+	Store(mask, ReturnIndex(0))
+	done()
+}
+
+// prefixes follows kernel.Set.Prefixes. It has no branch on a string, and is the same for both instruction sets.
+// The pattern is each 32 bytes of what is shared, and then a mask of those that count.
+func prefixes() {
+	v := avx2
+	function("prefixes", "words []uint64, strangers, offsets []int32, data, pattern []byte, shared int", "count int")
+	words, strangers, offsets, data := base("words"), base("strangers"), base("offsets"), base("data")
+	pattern, shared, count := base("pattern"), Load(Param("shared"), GP64()), GP64()
+	masks, eight := address(leadingBytes()), copyOf(U32(8))
+	XORQ(count, count)
+	// locate returns the address and the length of string j after row i.
+	locate := func(i Register, j int) (start, length GPVirtual) {
+		start, length = loadID(at(offsets, i, 4).Offset(4*j)), loadID(at(offsets, i, 4).Offset(4*j+4))
+		SUBQ(start, length)
+		ADDQ(data, start)
+		if j%2 == 0 {
+			PREFETCHT0(Mem{Base: start, Disp: 2 * readAhead})
+		}
+		return start, length
+	}
+	leadingWord := func(from Mem, length Register, to Mem) {
+		CMPQ(length, eight)
+		CMOVQHI(eight, length)
+		word := copyOf(from)
+		BSWAPQ(word)
+		ANDQ(at(masks, length, 8), word)
+		MOVQ(word, to)
+	}
+	finish := func() {
+		Store(count, ReturnIndex(0))
+		done()
+	}
+
+	TESTQ(shared, shared)
+	JNZ(LabelRef("shared"))
+	eachRowAt("plain", "words", unroll/2, func(i Register) {
+		for j := range unroll / 2 {
+			start, length := locate(i, j)
+			leadingWord(Mem{Base: start}, length, at(words, i, 8).Offset(8*j))
+		}
+	})
+	finish()
+
+	Label("shared")
+	eachRow("words", 1, func(i Register) {
+		start, rest := locate(i, 0)
+		differences, compared := v.load(splat(0)), GP64()
+		XORQ(compared, compared)
+		Label("compare")
+		chunk := at(pattern, compared, 2)
+		VPOR(v.masked(v.xored(v.load(chunk), at(start, compared, 1)), chunk.Offset(v.bytes)), differences, differences)
+		ADDQ(U8(v.bytes), compared)
+		jumpIf(compared, JB, shared, "compare")
+		strange, short := GP64(), GP64()
+		XORQ(strange, strange)
+		VPTEST(differences, differences)
+		SETNE(strange.As8())
+		SUBQ(shared, rest)
+		SETCS(short.As8())
+		ORB(short.As8(), strange.As8())
+		MOVL(i.(GPVirtual).As32(), at(strangers, count, 4))
+		ADDQ(strange, count)
+		leadingWord(at(start, shared, 1), rest, at(words, i, 8))
+	})
+	finish()
+}
+
+// leadingBytes returns the masks of the top 0 to 8 bytes of a word.
+func leadingBytes() Mem {
+	masks := GLOBL("leadingBytes", RODATA|NOPTR)
+	for n := range 9 {
+		DATA(8*n, U64(^(^uint64(0) >> (8 * n))))
+	}
+	return masks
 }

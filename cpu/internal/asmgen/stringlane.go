@@ -42,12 +42,11 @@ func moveStringLane(width, step int) {
 		if j*step/2%cacheLine == 0 {
 			PREFETCHT0(Mem{Base: l.from, Disp: readAhead})
 		}
-		row, end := GP64(), GP64()
-		MOVQ(at(places, loop.i, 8).Offset(8*j), row)
+		row := copyOf(at(places, loop.i, 8).Offset(8 * j))
 		MOVQ(row, l.chunk)
 		SHRQ(U8(32), l.chunk)
 		MOVQ(at(l.cursors, l.chunk, 8), l.held)
-		LEAQ(at(l.held, l.left, 1), end)
+		end := address(at(l.held, l.left, 1))
 		MOVQ(end, at(l.cursors, l.chunk, 8))
 		IMULQ(parameter(Param("stride")), l.chunk)
 		ADDQ(chunks, l.chunk)
@@ -60,13 +59,11 @@ func moveStringLane(width, step int) {
 		ANDQ(l.mask, l.held)
 		l.copyStep(Mem{Base: l.from}, at(l.chunk, l.held, 1))
 
-		CMPQ(l.left, U8(step))
-		JA(loop.leave(j))
+		jumpIf(l.left, JA, U8(step), loop.leave(j))
 		LEAQ(at(l.held, l.left, 1), end)
-		CMPQ(end, l.mask)
-		JA(loop.leave(j))
+		jumpIf(end, JA, l.mask, loop.leave(j))
 		INCQ(row)
-		JZ(loop.leave(j))
+		JZ(LabelRef(loop.leave(j)))
 	})
 	place := at(places, loop.i, 8).Offset(-8)
 	l.finishBytes(place)
@@ -91,8 +88,7 @@ func (l stringLane) finishBytes(place Mem) {
 	ADDQ(taken, l.from)
 	ADDQ(taken, l.held)
 	SUBQ(taken, l.left)
-	CMPQ(l.held, l.mask)
-	JBE(LabelRef("flushed"))
+	jumpIf(l.held, JBE, l.mask, "flushed")
 
 	seat := seatOf(place)
 	to := bufferOf(Load(Param("dst").Index(1).Base(), GP64()), seat)
@@ -101,8 +97,7 @@ func (l stringLane) finishBytes(place Mem) {
 	SUBQ(l.held, to)
 	line := zero()
 	streamLines("bytes", l.chunk, to, line)
-	CMPQ(line, l.mask)
-	JB(LabelRef("bytes"))
+	jumpIf(line, JB, l.mask, "bytes")
 	l.copyStep(at(l.chunk, line, 1), Mem{Base: l.chunk})
 	ANDQ(l.mask, l.held)
 
@@ -117,9 +112,9 @@ func (l stringLane) finishBytes(place Mem) {
 
 // finishOffsets streams out a chunk of offsets that a place has filled.
 func (l stringLane) finishOffsets(place Mem) {
-	end, line := loadID(place), GP64()
+	end := loadID(place)
 	INCQ(end)
-	MOVQ(l.rowMask, line)
+	line := copyOf(l.rowMask)
 	NOTQ(line)
 	TESTQ(line, end)
 	JNZ(LabelRef("finished"))

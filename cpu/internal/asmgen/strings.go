@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -84,13 +85,10 @@ func (v isa) moveBytes(width, chunk int) {
 			}
 			PREFETCHT0(at(m.dst, to, 1).Offset(chunk + cacheLine))
 			if v != avx512 { // the excess is for later strings to overwrite, so it must stay in the partition
-				end := GP64()
-				LEAQ(at(to, length, 1).Offset(chunk), end)
-				CMPQ(end, at(constant, id, 8))
-				JA(LabelRef(fmt.Sprint("exact", j)))
+				end := address(at(to, length, 1).Offset(chunk))
+				jumpIf(end, JA, at(constant, id, 8), fmt.Sprint("exact", j))
 			}
-			CMPQ(length, U8(chunk))
-			JA(LabelRef(fmt.Sprint("long", j)))
+			jumpIf(length, JA, U8(chunk), fmt.Sprint("long", j))
 			Label(fmt.Sprint("last", j))
 			m.copyLast(constant)
 			Label(fmt.Sprint("copied", j))
@@ -106,8 +104,7 @@ func (v isa) moveBytes(width, chunk int) {
 		ADDQ(U8(chunk), from)
 		ADDQ(U8(chunk), to)
 		SUBQ(U8(chunk), length)
-		CMPQ(length, U8(chunk))
-		JA(LabelRef(fmt.Sprint("long", j)))
+		jumpIf(length, JA, U8(chunk), fmt.Sprint("long", j))
 		JMP(LabelRef(fmt.Sprint("last", j)))
 		if v != avx512 {
 			Label(fmt.Sprint("exact", j))
@@ -163,4 +160,56 @@ func (m stringMover) copyLast(ones Register) {
 	BZHIQ(stringLength, ones, bits)
 	KMOVQ(bits, mask)
 	VMOVDQU8(m.loadChunk(), mask, at(m.dst, stringTo, 1))
+}
+
+// copyViews follows kernel.Set.CopyViews. It takes any positive number of rows, and is the same for both instruction sets.
+func copyViews() {
+	const viewSize, mostInline, chunk = 16, 12, 32
+	function("copyViews", "data []byte, offsets []int32, places []uint64, sources [][]byte", "rows int")
+	data, offsets, places, sources := base("data"), base("offsets"), base("places"), base("sources")
+	views, room, to, rows := GP64(), Load(Param("data").Len(), GP64()), loadID(Mem{Base: offsets}), GP64()
+	MOVQ(Mem{Base: sources}, views)
+	SUBQ(U8(chunk), room)
+	XORQ(rows, rows)
+
+	Label("rows")
+	place := GP64()
+	IMUL3Q(U8(viewSize), at(places, rows, 8), place)
+	view := at(views, place, 1)
+	PREFETCHT0(view.Offset(2 * readAhead))
+	size, source, from := loadID(view), loadID(view.Offset(8)), loadID(view.Offset(12))
+
+	Comment("A short string lies in source 0, just after its size.")
+	zero := GP64()
+	XORQ(zero, zero)
+	ADDQ(U8(4), place)
+	INCQ(source)
+	CMPQ(size, U8(mostInline+1))
+	CMOVQCS(place, from)
+	CMOVQCS(zero, source)
+
+	jumpIf(source, JAE, lengthOf("sources"), "stop")
+	LEAQ(at(source, source, 2), source)
+	slice, end := at(sources, source, 8), GP64()
+	LEAQ(at(from, size, 1).Offset(chunk), end)
+	jumpIf(end, JA, slice.Offset(8), "stop")
+	jumpIf(end, JA, I32(math.MaxInt32), "stop")
+	ADDQ(slice, from)
+	LEAQ(at(to, size, 1), end)
+	jumpIf(end, JA, room, "stop")
+
+	Label("chunks")
+	PREFETCHT0(Mem{Base: from, Disp: 2 * readAhead})
+	copyValue(chunk, Mem{Base: from}, at(data, to, 1))
+	ADDQ(U8(chunk), from)
+	ADDQ(U8(chunk), to)
+	jumpIf(to, JB, end, "chunks")
+	MOVQ(end, to)
+	INCQ(rows)
+	MOVL(end.As32(), at(offsets, rows, 4))
+	jumpIf(rows, JB, lengthOf("places"), "rows")
+
+	Label("stop")
+	Store(rows, ReturnIndex(0))
+	done()
 }

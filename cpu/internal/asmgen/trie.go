@@ -41,8 +41,7 @@ func descend() {
 	}
 	DECQ(left)
 	JG(LabelRef("step"))
-	inner := GP64()
-	MOVQ(cursors[0], inner)
+	inner := copyOf(cursors[0])
 	for _, cursor := range cursors[1:] {
 		ORQ(cursor, inner)
 	}
@@ -56,8 +55,7 @@ func descend() {
 	}
 	ADDQ(U8(together), i)
 	MOVQ(i, row)
-	CMPQ(i, parameter(Param("ranks").Len()))
-	JB(LabelRef("rows"))
+	jumpIf(i, JB, lengthOf("ranks"), "rows")
 	RET()
 }
 
