@@ -2,21 +2,14 @@ package cpu
 
 import "github.com/cleave-go/cleave/internal/routing"
 
-// composeScratch is a worker's room for one block of a plan that has several terms.
-type composeScratch struct {
-	numbers []uint32 // under one term
-	labels  []uint64 // if the plan is sparse
-	slots   *slotFinder
-}
-
 // compose sets the router of the plan, given those of its terms. If the plan is sparse, that gives each row the number
 // of its label in w.met.
 func (w *worker) compose(plan *routing.Plan) {
 	switch {
 	case len(plan.Terms) > 1 && plan.Sparse():
-		w.met = newSlotFinder(&w.composed.slots)
+		w.met = newSlotFinder(&w.finder)
 		w.route = func(numbers []uint32, from int) error {
-			labels := resize(&w.composed.labels, len(numbers))
+			labels := resize(&w.labels, len(numbers))
 			if err := combine(w, plan, labels, from); err != nil {
 				return err
 			}
@@ -34,7 +27,7 @@ func (w *worker) compose(plan *routing.Plan) {
 			return nil
 		}
 	default:
-		w.route, w.met = w.terms[0], w.rooms[0].slots
+		w.route, w.met = w.terms[0].route, w.terms[0].room.slots
 	}
 }
 
@@ -42,19 +35,19 @@ func (w *worker) compose(plan *routing.Plan) {
 // [routing.Compose] defines.
 func combine[Number uint32 | uint64](w *worker, plan *routing.Plan, combined []Number, from int) error {
 	clear(combined)
-	numbers := resize(&w.composed.numbers, len(combined))
-	for k, route := range w.terms {
-		if err := route(numbers, from); err != nil {
+	numbers := resize(&w.numbers, len(combined))
+	for k, r := range w.terms[:len(plan.Terms)] {
+		if err := r.route(numbers, from); err != nil {
 			return err
 		}
 		radix := Number(plan.Radixes[k])
-		if plan.Terms[k].Kind != routing.BySlot { // whose ids are its digits
+		if r.term.Kind != routing.BySlot { // whose ids are its digits
 			for i, id := range numbers {
 				combined[i] = combined[i]*radix + Number(id)
 			}
 			continue
 		}
-		digits := w.rooms[k].slots.digitsOf(plan, k)
+		digits := r.room.slots.digitsOf(plan, k)
 		for i, number := range numbers {
 			combined[i] = combined[i]*radix + Number(digits[number])
 		}

@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -23,12 +24,30 @@ import (
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
+// A Path is an instruction set for which there are kernels.
+type Path string
+
+// The paths. A build with -tags purego has only the last.
+const (
+	AVX512 Path = "avx512"
+	AVX2   Path = "avx2"
+	PureGo Path = "go"
+)
+
+// kernelsOf has nil for a path that cannot run here.
+var kernelsOf = map[Path]*kernel.Set{AVX512: kernel.AVX512(), AVX2: kernel.AVX2(), PureGo: {}}
+
+// Paths returns the paths that this processor and build can run, widest first.
+func Paths() []Path {
+	return slices.DeleteFunc([]Path{AVX512, AVX2, PureGo}, func(p Path) bool { return kernelsOf[p] == nil })
+}
+
 // A host is the [backend.Host].
 type host struct {
 	threads   int
 	kernels   *kernel.Set
 	allocator memory.Allocator
-	scratch   *sync.Pool
+	jobs      *sync.Pool
 }
 
 // Open returns the backend, for cleave's own use. A call uses at most the given threads, or for 0 GOMAXPROCS, and takes
@@ -37,30 +56,30 @@ func Open(threads int, path Path, allocator memory.Allocator) (backend.Host, err
 	if threads < 0 {
 		return nil, fmt.Errorf("cpu: %d threads; give a positive number, or 0 for all cores", threads)
 	}
-	kernels := cmp.Or(path, Paths()[0]).kernels()
+	kernels := kernelsOf[cmp.Or(path, Paths()[0])]
 	if kernels == nil {
 		return nil, fmt.Errorf("cpu: the path %q cannot run here; these can: %v", path, Paths())
 	}
 	if allocator == nil {
 		allocator = memory.NewGoAllocator()
 	}
-	return &host{threads, kernels, allocator, newScratchPool()}, nil
+	return &host{threads, kernels, allocator, newJobPool()}, nil
 }
 
-func newScratchPool() *sync.Pool { return &sync.Pool{New: func() any { return new(scratch) }} }
+func newJobPool() *sync.Pool { return &sync.Pool{New: func() any { return new(job) }} }
 
 func (b *host) Threads() int                { return cmp.Or(b.threads, runtime.GOMAXPROCS(0)) }
 func (b *host) Allocator() memory.Allocator { return b.allocator }
 
 func (b *host) WithAllocator(allocator memory.Allocator) backend.Host {
-	return &host{b.threads, b.kernels, allocator, b.scratch}
+	return &host{b.threads, b.kernels, allocator, b.jobs}
 }
 
 func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.IDs, error) {
-	if err := checkKeyed(plan, in); err != nil {
+	if err := cmp.Or(check(in), plan.Accepts(in.Schema)); err != nil {
 		return nil, err
 	}
-	j := b.start(ctx, in, 0)
+	j := b.start(ctx, in, 0, b.Threads())
 	defer j.finish()
 	ids := &batch.IDs{Rows: in.Rows, Partitions: plan.Partitions, Buffer: batch.NewBuffer(b.allocator, 4*in.Rows)}
 	err := j.route(plan, ids.Values())
@@ -79,7 +98,7 @@ func (b *host) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batc
 	if err := cmp.Or(check(in), reshape.CheckIDs(ids, in)); err != nil {
 		return nil, err
 	}
-	j := b.start(ctx, in, ids.Partitions)
+	j := b.start(ctx, in, ids.Partitions, b.Threads())
 	defer j.finish()
 	if err := j.count(ids); err != nil {
 		return nil, err
@@ -101,10 +120,10 @@ func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batc
 		defer ids.Release()
 		return b.Move(ctx, in, ids)
 	}
-	if err := cmp.Or(checkKeyed(plan, in), reshape.CheckPartitions(plan.Partitions)); err != nil {
+	if err := cmp.Or(check(in), plan.Accepts(in.Schema), reshape.CheckPartitions(plan.Partitions)); err != nil {
 		return nil, err
 	}
-	j := b.start(ctx, in, plan.Partitions)
+	j := b.start(ctx, in, plan.Partitions, b.Threads())
 	defer j.finish()
 	ids := resize(&j.ids, in.Rows)
 	if err := j.route(plan, ids); err != nil {
@@ -127,8 +146,4 @@ func check(in *batch.Batch) error {
 		return fmt.Errorf("%w: the CPU cannot read a batch on %s", batch.ErrDevice, in.Device.Name())
 	}
 	return in.Check()
-}
-
-func checkKeyed(plan *routing.Plan, in *batch.Batch) error {
-	return cmp.Or(check(in), plan.Accepts(in.Schema))
 }

@@ -1,10 +1,14 @@
 package cpu
 
 import (
+	"encoding/binary"
+	"errors"
 	"math"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // states is the room for the running hashes of a block.
@@ -16,22 +20,21 @@ type states[State any] struct {
 // A folder takes a block through its keys, one at a time. Nulls are hashed like values and put right afterwards, which
 // keeps the kernels free of branches.
 type folder[State any] struct {
-	hasher[State]
+	kernel.Hash[State]
+	*termRouter
 	*states[State]
-	term *routing.Term
-	keys []keyColumn
 	seed State
 	null func(seed State) State
 	// combine is set if the keys are hashed apart. It mixes the hashes of key k into those of the keys before.
 	combine func(hashes, before []State, k int)
+	// packed, if it is set, hashes int64s as [routing.AsPackedInteger].
+	packed func(hashes, seeds []State, words []uint64)
 }
 
 func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[State], seed State) *folder[State] {
 	null := []byte(r.term.NullBytes)
-	folder := &folder[State]{
-		hasher: hasher[State]{Hash: f, kernels: r.kernels, room: r.room}, states: room, term: r.term, keys: r.keys, seed: seed,
-		null: func(seed State) State { return f.Of(null, seed) },
-	}
+	folder := &folder[State]{Hash: f, termRouter: r, states: room, seed: seed}
+	folder.null = func(seed State) State { return f.Of(null, seed) }
 	if r.term.Fold == routing.ChainValues {
 		folder.null = func(seed State) State { return seed }
 	}
@@ -39,7 +42,7 @@ func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[Stat
 		key := *first.Key
 		seed, key.Encoding.Prefix = f.Of([]byte(key.Encoding.Prefix), seed), ""
 		first.Key = &key
-		folder.keys = append([]keyColumn{first}, r.keys[1:]...)
+		r.keys = append([]keyColumn{first}, r.keys[1:]...) // a copy, since the other workers have the same list
 	}
 	fill(room.seeds[:min(r.rows, blockRows)], seed)
 	return folder
@@ -169,10 +172,78 @@ func (r *termRouter) reduction() func(ids, hashes []uint32) {
 	return func(ids, hashes []uint32) { r.kernels.Modulo(ids, hashes, modulus) }
 }
 
-// roomFor returns scratch that few plans need, and so is made on first use.
-func roomFor[T any](room **T) *T {
-	if *room == nil {
-		*room = new(T)
+// errReference stands for a [reshape.ReferenceError] until the row is known.
+var errReference = errors.New("bad reference")
+
+// addNested chains a struct or a list into each row's hash, one value at a time.
+func (f *folder[State]) addNested(hashes, before []State, k *keyColumn, from int) error {
+	for i := range hashes {
+		hashes[i] = before[i]
+		switch err := f.addItem(&hashes[i], k, from+i); {
+		case errors.Is(err, errReference):
+			return reshape.ReferenceError(k.column, from+i)
+		case err != nil:
+			return k.blame(from+i, err)
+		}
 	}
-	return *room
+	return nil
+}
+
+func (f *folder[State]) addItem(hash *State, k *keyColumn, row int) error {
+	if !k.Type.Nested() {
+		return f.addValue(hash, k, row)
+	}
+	row = k.locate(row)
+	switch {
+	case row == badRow:
+		return errReference
+	case row == nullRow || k.isNull(row):
+		*hash = f.null(*hash)
+		return nil
+	case k.Type.Class == scalar.List:
+		return f.addList(hash, k, row)
+	}
+	for i := range k.children {
+		if err := f.addItem(hash, &k.children[i], row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *folder[State]) addList(hash *State, k *keyColumn, row int) error {
+	start, end, ok := k.extent(row, k.items)
+	if !ok {
+		return errReference
+	}
+	if f.term.Fold == routing.Chain {
+		f.room.encoded = binary.LittleEndian.AppendUint64(f.room.encoded[:0], uint64(end-start))
+		*hash = f.Of(f.room.encoded, *hash)
+	}
+	for element := start; element < end; element++ {
+		if err := f.addItem(hash, &k.children[0], element); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *folder[State]) addValue(hash *State, k *keyColumn, row int) error {
+	stored, ok := k.value(row)
+	if !ok {
+		return errReference
+	}
+	if err := k.Check(stored); err != nil {
+		return err
+	}
+	switch {
+	case stored == nil:
+		*hash = f.null(*hash)
+	case k.Encoding.Form == routing.AsStored:
+		*hash = f.Of(stored, *hash)
+	default:
+		f.room.encoded = k.Append(f.room.encoded[:0], stored)
+		*hash = f.Of(f.room.encoded, *hash)
+	}
+	return nil
 }

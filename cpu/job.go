@@ -20,20 +20,16 @@ const (
 // A job is one call on one batch.
 type job struct {
 	*host
-	*scratch
 	ctx        context.Context
 	in         *batch.Batch
 	partitions int // 0 if the job only routes
 	workers    []*worker
 	derived    []*batch.IDs // keys that other terms compute
-}
 
-// scratch is the memory that one job leaves for the next.
-type scratch struct {
+	// Jobs are pooled, so that each leaves this memory for the next.
 	ids        []uint32
-	renumbered []uint32    // see dropEmpty
-	entries    []*[]uint32 // for each term: see routeDictionary
-	flags      []byte      // see flagStrands
+	renumbered []uint32 // see dropEmpty
+	flags      []byte   // see flagStrands
 	allWorkers []*worker
 }
 
@@ -41,26 +37,27 @@ type scratch struct {
 type worker struct {
 	number   int
 	from, to int
-	route    router   // of the plan
-	terms    []router // of its terms
 	err      error
+
+	route router        // of the plan
+	terms []*termRouter // for each of its terms, and any more that earlier plans had
+	met   *slotFinder   // the partitions of a sparse plan
+
+	// Room for a plan that has several terms.
+	numbers []uint32    // of a block, under one term
+	labels  []uint64    // of a block, if the plan is sparse
+	finder  *slotFinder // of those labels
 
 	rows         []uint32 // for each partition: the worker's count of rows, and then where they start
 	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end
 	cursors      []uint64 // room for a kernel.Cursor for each partition
 	scatterer    kernel.Scatterer
-
-	rooms    []*blockScratch // for each term
-	composed composeScratch
-	met      *slotFinder // the partitions of a sparse plan
 }
 
-func (b *host) start(ctx context.Context, in *batch.Batch, partitions int) *job {
-	return b.startOn(ctx, in, partitions, b.Threads())
-}
-
-func (b *host) startOn(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
-	j := &job{host: b, scratch: b.scratch.Get().(*scratch), ctx: ctx, in: in, partitions: partitions}
+// start returns a job that uses at most so many threads.
+func (b *host) start(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
+	j := b.jobs.Get().(*job)
+	j.host, j.ctx, j.in, j.partitions = b, ctx, in, partitions
 	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
 	count := max(1, min(threads, in.Rows/max(minWorkerRows, partitions)))
 	for len(j.allWorkers) < count {
@@ -79,34 +76,30 @@ func (j *job) divide(from, to int) {
 	}
 }
 
-// finish leaves the scratch memory for the next job, holding on to no batch.
+// finish returns the job to its pool, holding on to no batch and no plan.
 func (j *job) finish() {
 	for _, w := range j.workers {
-		clear(w.terms)
 		w.route = nil
-		for _, room := range w.rooms {
-			room.key.forget()
+		for _, r := range w.terms {
+			r.term, r.keys, r.route = nil, nil, nil
+			r.room.key.forget()
 		}
 	}
 	for _, ids := range j.derived {
 		ids.Release()
 	}
-	j.host.scratch.Put(j.scratch)
+	pool := j.jobs
+	j.host, j.ctx, j.in, j.derived = nil, nil, nil, nil
+	pool.Put(j)
 }
 
-// together runs work on every worker at once.
-func (j *job) together(work func(*worker)) {
-	if len(j.workers) == 1 { // a small batch allocates no closure
-		work(j.workers[0])
-		return
-	}
-	parallel.Each(len(j.workers), func(i int) { work(j.workers[i]) })
-}
-
-// each is together for work that can fail. It returns the error of the earliest rows.
+// each runs work on every worker at once. It returns the error of the earliest rows.
 func (j *job) each(work func(*worker) error) error {
 	err := j.ctx.Err()
-	j.together(func(w *worker) { w.err = work(w) })
+	if len(j.workers) == 1 { // a small batch allocates no closure
+		return cmp.Or(err, work(j.workers[0]))
+	}
+	parallel.Each(len(j.workers), func(i int) { j.workers[i].err = work(j.workers[i]) })
 	for _, w := range j.workers {
 		err, w.err = cmp.Or(err, w.err), nil
 	}
@@ -134,4 +127,12 @@ func resize[T any](s *[]T, n int) []T {
 	}
 	*s = (*s)[:n]
 	return *s
+}
+
+// roomFor returns scratch that few plans need, and so is made on first use.
+func roomFor[T any](room **T) *T {
+	if *room == nil {
+		*room = new(T)
+	}
+	return *room
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -199,26 +200,20 @@ func scan[T uint32 | int](j *job, countsOf func(*worker) []T) (total T) {
 	if len(all) == 1 || len(all)*j.partitions < leastParallelScan {
 		return scanSome(0, j.partitions, 0)
 	}
-	own := func(w *worker) (from, to int) {
-		return j.partitions * w.number / len(all), j.partitions * (w.number + 1) / len(all)
-	}
+	start := func(i int) int { return j.partitions * i / len(all) } // of the partitions that thread i scans
 	sums := make([]T, len(all))
-	j.together(func(w *worker) {
-		from, to := own(w)
+	parallel.Each(len(all), func(i int) {
 		var sum T
 		for _, counts := range all {
-			for _, count := range counts[from:to] {
+			for _, count := range counts[start(i):start(i+1)] {
 				sum += count
 			}
 		}
-		sums[w.number] = sum
+		sums[i] = sum
 	})
 	for i, sum := range sums {
 		sums[i], total = total, total+sum
 	}
-	j.together(func(w *worker) {
-		from, to := own(w)
-		scanSome(from, to, sums[w.number])
-	})
+	parallel.Each(len(all), func(i int) { scanSome(start(i), start(i+1), sums[i]) })
 	return total
 }

@@ -31,7 +31,7 @@ type ranger struct {
 	*rangeIndex
 	scratch *rangeScratch
 	routed  int      // rows
-	byEntry []router // for each key whose dictionary has been ranked, what ranks its rows
+	ranked  []router // for each key whose dictionary has been ranked, what ranks its rows
 }
 
 func (r *termRouter) byRange() router {
@@ -39,17 +39,17 @@ func (r *termRouter) byRange() router {
 		// A search prefetches past its words. In a page that was never written, each prefetch would walk the page tables.
 		clear(r.room.words[:])
 	}
-	return (&ranger{termRouter: r, rangeIndex: indexOf(r.term), scratch: roomFor(&r.room.ranges)}).route
+	return (&ranger{termRouter: r, rangeIndex: indexOf(r.term), scratch: roomFor(&r.room.ranges)}).place
 }
 
-func (r *ranger) route(ids []uint32, from int) error {
+func (r *ranger) place(ids []uint32, from int) error {
 	r.rankDictionaries(len(ids))
 	tied := everyRow[:len(ids)]
 	for k := range r.keys {
 		var ranks []uint32
-		if r.byEntry != nil && r.byEntry[k] != nil {
+		if r.ranked != nil && r.ranked[k] != nil {
 			ranks = r.scratch.ranks[:len(ids)]
-			if err := r.byEntry[k](ranks, from); err != nil {
+			if err := r.ranked[k](ranks, from); err != nil {
 				return err
 			}
 			ranks = pick(ranks, ranks, tied)
@@ -238,8 +238,8 @@ func (r *ranger) rankDictionary(k, count int) {
 		copy(entries[from:], r.rank(k, b, everyRow[:b.rows]))
 	}
 	entries[count] = r.steps[k].null
-	if r.byEntry == nil {
-		r.byEntry = make([]router, len(r.keys))
+	if r.ranked == nil {
+		r.ranked = make([]router, len(r.keys))
 	}
-	r.byEntry[k] = (&termRouter{kernels: r.kernels, keys: r.keys[k:], room: r.room, entries: entries}).byEntry()
+	r.ranked[k] = r.byEntry(&r.keys[k], entries)
 }

@@ -16,6 +16,7 @@ type blockScratch struct {
 	words   [2*blockRows + shortBytes/8]uint64
 	offsets [blockRows + 1]int32
 	encoded []byte
+	entries []uint32 // see routeDictionary
 
 	narrow states[uint32]
 	wide   *states[uint64]
@@ -30,15 +31,16 @@ type router func(ids []uint32, from int) error
 
 // A termRouter has all that one worker needs to route by one term. Each kind of term has a method that makes a router.
 type termRouter struct {
+	room    blockScratch
 	kernels *kernel.Set
 	term    *routing.Term
 	keys    []keyColumn
 	rows    int
-	room    *blockScratch
-	entries []uint32 // if not nil, the id of each entry of the one key's dictionary, and then of null
+	route   router
 }
 
-// route sets the id of every row. If the job moves rows, the workers count them too.
+// route sets the id of every row. If the job moves rows, the workers count them too. On Zen 5, it gains less than a tenth
+// to hash and count in one loop, or to rank the rows as they are counted.
 func (j *job) route(plan *routing.Plan, ids []uint32) error {
 	if err := j.prepare(plan); err != nil {
 		return err
@@ -80,14 +82,15 @@ func (w *worker) routeBlock(ids []uint32, from int) error {
 // prepare gives each worker its router.
 func (j *job) prepare(plan *routing.Plan) error {
 	for k, term := range plan.Terms {
-		common, err := j.routerOf(term, roomAt(&j.entries, k))
+		keys, err := j.keysOf(term)
 		if err != nil {
 			return err
 		}
+		entries := j.routeDictionary(term, &j.workers[0].term(k).room.entries)
 		for _, w := range j.workers {
-			r := common
-			r.room = roomAt(&w.rooms, k)
-			w.terms = append(w.terms[:k], r.router())
+			r := w.term(k)
+			r.kernels, r.term, r.keys, r.rows = j.kernels, term, keys, j.in.Rows
+			r.route = r.newRouter(entries)
 		}
 	}
 	for _, w := range j.workers {
@@ -96,35 +99,33 @@ func (j *job) prepare(plan *routing.Plan) error {
 	return nil
 }
 
-// roomAt returns element k of a list that grows on first use.
-func roomAt[T any](list *[]*T, k int) *T {
-	for len(*list) <= k {
-		*list = append(*list, new(T))
+func (w *worker) term(k int) *termRouter {
+	for len(w.terms) <= k {
+		w.terms = append(w.terms, new(termRouter))
 	}
-	return (*list)[k]
+	return w.terms[k]
 }
 
-// routerOf returns a term's router, which still lacks a worker's room. Entries is room for [job.routeDictionary].
-func (j *job) routerOf(term *routing.Term, entries *[]uint32) (termRouter, error) {
-	r := termRouter{kernels: j.kernels, term: term, keys: make([]keyColumn, len(term.Keys)), rows: j.in.Rows}
+// keysOf finds a term's keys in the batch, or computes those that come from other terms.
+func (j *job) keysOf(term *routing.Term) ([]keyColumn, error) {
+	keys := make([]keyColumn, len(term.Keys))
 	for i := range term.Keys {
 		key := &term.Keys[i]
 		if key.From == nil {
 			if err := j.checkRunEnds(&j.in.Columns[key.Column]); err != nil {
-				return r, err
+				return nil, err
 			}
-			r.keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
+			keys[i] = newKeyColumn(key, &j.in.Columns[key.Column], j.in.Rows)
 			continue
 		}
 		derived, err := j.Route(j.ctx, key.From.Plan(), j.in)
 		if err != nil {
-			return r, err
+			return nil, err
 		}
 		j.derived = append(j.derived, derived)
-		r.keys[i] = newKeyColumn(key, reshape.IDColumn(derived), j.in.Rows)
+		keys[i] = newKeyColumn(key, reshape.IDColumn(derived), j.in.Rows)
 	}
-	r.entries = j.routeDictionary(term, entries)
-	return r, nil
+	return keys, nil
 }
 
 func (j *job) checkRunEnds(c *batch.Column) error {
@@ -147,10 +148,11 @@ func (j *job) keyAhead(plan *routing.Plan, row int) []byte {
 	return batch.Bytes(c.Values)[(c.Offset+row)*c.Width:]
 }
 
-func (r *termRouter) router() router {
+// newRouter takes what [job.routeDictionary] returns.
+func (r *termRouter) newRouter(entries []uint32) router {
 	switch {
-	case r.entries != nil:
-		return r.byEntry()
+	case entries != nil:
+		return r.byEntry(&r.keys[0], entries)
 	case r.term.Kind == routing.ByHash:
 		return r.withOwners(r.byHash())
 	case r.term.Kind == routing.ByRange:
@@ -191,6 +193,49 @@ func (r *termRouter) withOwners(route router) router {
 				return r.keys[0].blame(from+i, r.term.Unowned)
 			}
 		}
+		return nil
+	}
+}
+
+// routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if the rows are far
+// more. An entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
+func (j *job) routeDictionary(term *routing.Term, room *[]uint32) []uint32 {
+	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot {
+		return nil
+	}
+	c := &j.in.Columns[term.Keys[0].Column]
+	if c.Shape != layout.Indexed || c.Children[0].Len >= j.in.Rows/2 {
+		return nil
+	}
+	plan := term.Plan()
+	null, err := plan.Route(nil)
+	if err != nil {
+		return nil
+	}
+	dictionary := &c.Children[0]
+	entries := j.start(j.ctx, &batch.Batch{Rows: dictionary.Len, Columns: []batch.Column{dictionary.Column}}, 0, j.Threads())
+	defer entries.finish()
+	ids := resize(room, dictionary.Len+1)
+	ids[dictionary.Len] = null
+	if entries.route(plan.KeysOnly(), ids) != nil {
+		return nil
+	}
+	return ids
+}
+
+// byEntry routes a key that is a dictionary by a table, which has the number of each entry and then of null.
+func (r *termRouter) byEntry(key *keyColumn, table []uint32) router {
+	entries, null := table[:len(table)-1], table[len(table)-1]
+	return func(ids []uint32, from int) error {
+		indices := key.hops[0].indices(&r.room.key, from, len(ids))
+		for i, index := range indices.integers(r.room.words[:]) {
+			if index < uint64(len(entries)) {
+				ids[i] = entries[index]
+			} else if !indices.isNull(i) {
+				return reshape.ReferenceError(key.column, from+i)
+			}
+		}
+		kernel.Fill(r.kernels, ids, indices.nulls, null)
 		return nil
 	}
 }

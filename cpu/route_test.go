@@ -2,6 +2,7 @@ package cpu_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -107,6 +108,30 @@ func TestRoutingAllocatesNothingForARow(t *testing.T) {
 				t.Errorf("%+v, %s: %v allocations", rule, record.Schema(), allocations)
 			}
 		}
+	}
+}
+
+func TestSmallCallsAllocateLittle(t *testing.T) {
+	record, keys := keyRecord(100, number)
+	route := router(t, "", scheme.Hash{Keys: keys, Partitions: 16}, record)
+	least := math.Inf(1)
+	for range 20 { // the race detector makes a pool drop some of its jobs
+		least = min(least, testing.AllocsPerRun(1, route))
+	}
+	if least > 10 {
+		t.Errorf("%v allocations", least)
+	}
+}
+
+func TestThreadsThatDivideTheScanPlaceRowsAsOneDoes(t *testing.T) {
+	record, keys := keyRecord(70_000, number, text)
+	plan := routing.Of(ok(scheme.Hash{Keys: keys[:1], Partitions: 20_000}.Bind(record.Schema())))
+	on := func(threads int) *batch.Parts {
+		return ok(ok(cpu.Open(threads, "", nil)).Partition(t.Context(), plan, ok(batch.FromRecord(record))))
+	}
+	one, three := on(1), on(3)
+	if !slices.Equal(one.Offsets, three.Offsets) || !array.RecordEqual(ok(one.Batch.Record()), ok(three.Batch.Record())) {
+		t.Error("the parts differ")
 	}
 }
 

@@ -34,6 +34,9 @@ type Strand struct {
 // whole chunks with streaming stores. Those need not read the lines that they fill, and cannot collide in the cache
 // however the partitions are spaced. With more partitions, two strands go as a [crowd]. Otherwise it stores each row
 // directly.
+//
+// Into 256 partitions on Zen 5, none of these gains a tenth: sorting each tile of rows and gathering it, chunks for
+// strings, two strands in one chunk, streaming stores of 64 bytes, deferring the flushes, and ids of 8 or 16 bits.
 type Scatterer struct {
 	set     *Set
 	strands []Strand

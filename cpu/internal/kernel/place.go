@@ -79,11 +79,13 @@ func (l Lengths) Of(row int) int64 {
 	return offsets[row+1] - offsets[row]
 }
 
-// PlaceStrings is [Set.Place] for rows of rowBits and their strings, of which the first is row from of the columns.
+// PlaceStrings is [Set.Place] for rows of rowBits and any strings that they have, which start at row from of the columns.
 func (s *Set) PlaceStrings(places []Place, ids []uint32, rooms Rooms, columns []Lengths, from int, rowBits int64) int {
 	places = places[:len(ids)]
 	var placed int
 	switch n := s.whole(len(ids)); {
+	case len(columns) == 0:
+		return s.Place(places, ids, rooms)
 	case s.lanes == 0 || len(ids) == 0:
 		placed = placeStringsInGo(places, ids, rooms, columns, from, rowBits)
 	case n > 0 && len(columns) == 1 && columns[0].Width == 4:

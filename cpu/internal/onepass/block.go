@@ -22,13 +22,6 @@ type extent struct {
 
 func (e *extent) set(to extent) { e.rows, e.bytes = to.rows, append(e.bytes[:0], to.bytes...) }
 
-func (e extent) allBytes() (sum int) {
-	for _, bytes := range e.bytes {
-		sum += bytes
-	}
-	return sum
-}
-
 // content is what a region holds.
 type content uint8
 
@@ -161,7 +154,13 @@ func hasNulls(c *batch.Column) bool {
 }
 
 // bits returns what rows count for against the target.
-func (f *format) bits(e extent) int64 { return int64(e.rows)*int64(f.rowBits) + 8*int64(e.allBytes()) }
+func (f *format) bits(e extent) int64 {
+	bits := int64(e.rows) * int64(f.rowBits)
+	for _, bytes := range e.bytes {
+		bits += 8 * int64(bytes)
+	}
+	return bits
+}
 
 // blockSize returns the bytes of a block with a capacity. One line is to spare, for an allocator that does not align.
 func (f *format) blockSize(capacity extent) int {

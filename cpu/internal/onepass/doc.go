@@ -4,4 +4,7 @@
 // finds each row's place once, opening, growing and closing pieces as it goes. Its lanes then take the columns to those
 // places, on other threads if there are any, while the next window is routed and placed. Only placing decides what is
 // in a piece, so pieces are the same for any window, thread count and instruction set.
+//
+// On Zen 1, these designs are no faster: placing and moving in one loop, storing directly with prefetches instead of
+// through chunks, sorting a window and gathering it, prefetching the chunks, and narrower counters.
 package onepass

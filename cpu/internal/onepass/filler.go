@@ -11,7 +11,6 @@ import (
 
 // A filler has an open piece for each partition that has rows waiting.
 type filler struct {
-	*format
 	sizing
 	kernels *kernel.Set
 	lanes   *lanes
@@ -43,13 +42,29 @@ type filler struct {
 func newFiller(f *format, c *Config, budget, target, partitions int, send func(int, *batch.Batch) error) *filler {
 	s := newSizing(f, budget, target, partitions)
 	return &filler{
-		format: f, sizing: s, kernels: c.Kernels, lanes: newLanes(f, c, s.chunk), send: send, hold: c.Hold,
+		sizing: s, kernels: c.Kernels, lanes: newLanes(f, c, s.chunk), send: send, hold: c.Hold,
 		rooms: kernel.NewRooms(partitions, len(f.texts)), seatOf: make([]*seat, partitions),
 		lengths: make([]kernel.Lengths, len(f.texts)),
 	}
 }
 
-// begin borrows a batch until end, for add to have the ids of its rows. So many partitions are in use.
+// fill takes a batch, a window of rows at a time, and sends the pieces that they complete. So many partitions are in use.
+func (f *filler) fill(b *batch.Batch, partitions, target, window int, idsOf IDs) error {
+	defer f.end()
+	f.begin(b, partitions, target)
+	for f.placed < b.Rows {
+		ids, err := idsOf(f.placed, min(f.placed+window, b.Rows))
+		if err != nil {
+			return err
+		}
+		if err := f.add(ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin makes b the batch in hand.
 func (f *filler) begin(b *batch.Batch, partitions, target int) {
 	f.before += int64(f.placed)
 	f.in, f.placed, f.moved = b, 0, 0
@@ -57,7 +72,7 @@ func (f *filler) begin(b *batch.Batch, partitions, target int) {
 		c := &b.Columns[i]
 		f.lengths[k] = kernel.Lengths{Offsets: batch.Bytes(c.Offsets)[c.Offset*c.Width:], Width: c.Width}
 	}
-	f.expect(f.format, b, partitions)
+	f.expect(b, partitions)
 	for _, lane := range f.lanes.strings {
 		lane.begin(b, f.openSeats)
 	}
@@ -72,7 +87,7 @@ func (f *filler) begin(b *batch.Batch, partitions, target int) {
 	}
 }
 
-// add takes the batch's next rows, and sends the pieces that they complete.
+// add takes the batch's next rows.
 func (f *filler) add(ids []uint32) error {
 	if err := f.checkOffsets(f.placed, f.placed+len(ids)); err != nil {
 		return err
@@ -80,7 +95,7 @@ func (f *filler) add(ids []uint32) error {
 	for len(ids) > 0 {
 		block, waiting := ids[:min(len(ids), blockRows)], len(f.places)
 		f.places = slices.Grow(f.places, len(ids))
-		n := f.place(f.places[waiting:][:len(block)], block)
+		n := f.kernels.PlaceStrings(f.places[waiting:][:len(block)], block, f.rooms, f.lengths, f.placed, int64(f.rowBits))
 		f.places, ids = f.places[:waiting+n], ids[n:]
 		f.placed += n
 		if n < len(block) {
@@ -94,8 +109,6 @@ func (f *filler) add(ids []uint32) error {
 	}
 	return f.advance()
 }
-
-func (f *filler) crewSize() int { return f.lanes.crew.Size }
 
 // end lets go of the batch, whether or not all its rows have been added.
 func (f *filler) end() {
@@ -117,14 +130,6 @@ func (f *filler) checkOffsets(from, to int) error {
 		}
 	}
 	return nil
-}
-
-// place returns how many of the next rows had room.
-func (f *filler) place(places []kernel.Place, ids []uint32) int {
-	if len(f.texts) > 0 {
-		return f.kernels.PlaceStrings(places, ids, f.rooms, f.lengths, f.placed, int64(f.rowBits))
-	}
-	return f.kernels.Place(places, ids, f.rooms)
 }
 
 // advance waits for the lanes, and starts them on the rows that have been placed since. Meanwhile it sends the pieces

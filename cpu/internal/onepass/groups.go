@@ -26,18 +26,22 @@ type groups struct {
 	shift   int
 	limit   int // of a group's piece
 
-	tagged batch.Batch // the batch in hand, with that column
-	tags   []byte
+	tagged   batch.Batch // the batch in hand, with that column
+	tags     []byte
+	tagWidth int
 
 	ids      []uint32 // scratch
 	measured extent
 }
 
 func newGroups(f *format, c *Config, budget, partitions int, send func(int, *batch.Batch) error) *groups {
-	g := &groups{members: f, config: c, out: send, limit: budget / 16}
+	g := &groups{members: f, config: c, out: send, limit: budget / 16, tagWidth: 2}
 	g.shift = bits.Len(uint(partitions-1) / uint(mostGroups(f, budget)))
+	if g.shift > 16 {
+		g.tagWidth = 4
+	}
 	like := *f.like
-	like.Columns = append(slices.Clone(like.Columns), fixedColumn(nil, g.tagWidth()))
+	like.Columns = append(slices.Clone(like.Columns), fixedColumn(nil, g.tagWidth))
 	g.filler = newFiller(newFormat(reshape.Like(&like, 0), 0, f.allocator), c, budget, g.limit, g.groupsOf(partitions), g.split)
 	return g
 }
@@ -45,41 +49,32 @@ func newGroups(f *format, c *Config, budget, partitions int, send func(int, *bat
 // groupsOf returns the groups of so many partitions.
 func (g *groups) groupsOf(partitions int) int { return (partitions-1)>>g.shift + 1 }
 
-func (g *groups) tagWidth() int {
-	if g.shift <= 16 {
-		return 2
-	}
-	return 4
-}
-
 // fixedColumn returns a column with no type, which borrows its values.
 func fixedColumn(values []byte, width int) batch.Column {
 	return batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: width}, Values: memory.NewBufferBytes(values)}
 }
 
-func (g *groups) begin(b *batch.Batch, partitions, target int) {
+// fill gives the filler the batch with its tags, and the groups of its rows.
+func (g *groups) fill(b *batch.Batch, partitions, target, window int, idsOf IDs) error {
 	g.members.admit(b, target)
-	size := b.Rows * g.tagWidth()
+	size := b.Rows * g.tagWidth
 	g.tags = slices.Grow(g.tags[:0], size)[:size]
-	columns := append(append(g.tagged.Columns[:0], b.Columns...), fixedColumn(g.tags, g.tagWidth()))
+	columns := append(append(g.tagged.Columns[:0], b.Columns...), fixedColumn(g.tags, g.tagWidth))
 	g.tagged = *b
 	g.tagged.Columns = columns
-	g.filler.begin(&g.tagged, g.groupsOf(partitions), g.limit)
-}
-
-// add overwrites the ids.
-func (g *groups) add(ids []uint32) error {
-	if g.tagWidth() == 2 {
-		tag(mem.View[uint16](g.tags)[g.placed:], ids, g.shift)
-	} else {
-		tag(mem.View[uint32](g.tags)[g.placed:], ids, g.shift)
-	}
-	return g.filler.add(ids)
-}
-
-func (g *groups) end() {
-	g.filler.end()
-	clear(g.tagged.Columns)
+	defer clear(columns)
+	return g.filler.fill(&g.tagged, g.groupsOf(partitions), g.limit, window, func(from, to int) ([]uint32, error) {
+		ids, err := idsOf(from, to)
+		switch {
+		case err != nil:
+			return nil, err
+		case g.tagWidth == 2:
+			tag(mem.View[uint16](g.tags)[from:], ids, g.shift)
+		default:
+			tag(mem.View[uint32](g.tags)[from:], ids, g.shift)
+		}
+		return ids, nil
+	})
 }
 
 // tag turns each id into its group, and notes its member.

@@ -36,22 +36,17 @@ func (d *dictionary) inPiece() int {
 	return d.count()
 }
 
-// mark lists the numbers that the rows use and that are not marked yet.
-func (d *dictionary) mark(numbers []uint32) {
+// mark lists the numbers that the rows use and that are not marked yet. It returns the bytes of their entries.
+func (d *dictionary) mark(numbers []uint32) (bytes int) {
 	if missing := d.inPiece() + 1 - len(d.ranks); missing > 0 {
 		d.ranks = append(d.ranks, make([]uint32, missing)...)
 	}
+	before := len(d.used)
 	for _, number := range numbers {
 		if d.ranks[number] == 0 && number != 0 {
 			d.ranks[number], d.used = 1, append(d.used, number)
 		}
 	}
-}
-
-// markAndMeasure is mark, and returns the bytes of the entries that it adds.
-func (d *dictionary) markAndMeasure(numbers []uint32) (bytes int) {
-	before := len(d.used)
-	d.mark(numbers)
 	for _, number := range d.used[before:] {
 		bytes += d.sizeOf(d.entry(number))
 	}

@@ -49,9 +49,9 @@ func newLanes(f *format, c *Config, chunk int) *lanes {
 		case r.content == validity, r.content == booleans:
 			bitmaps = append(bitmaps, &bitLane{r, &l.buffers[i]})
 		case r.content == offsets && r.width == 4:
-			l.strings = append(l.strings, newStringLane[int32](c.Kernels, r, l.buffers[i:], chunk))
+			l.strings = append(l.strings, &stringLane[int32]{region: r, kernels: c.Kernels, dst: l.buffers[i:], chunk: chunk})
 		case r.content == offsets:
-			l.strings = append(l.strings, newStringLane[int64](c.Kernels, r, l.buffers[i:], chunk))
+			l.strings = append(l.strings, &stringLane[int64]{region: r, kernels: c.Kernels, dst: l.buffers[i:], chunk: chunk})
 		}
 	}
 	for _, lane := range l.strings {

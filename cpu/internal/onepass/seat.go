@@ -34,13 +34,13 @@ func (s *seat) cost() int { return mem.SizeClass(s.memory.Len()) }
 func (f *filler) makeRoom(partition int) error {
 	s := f.seatOf[partition]
 	if s == nil {
-		return f.open(partition, f.firstSize(f.format))
+		return f.open(partition, f.firstSize())
 	}
 	f.measure(s)
 	need := f.withNextRow(s.held)
 	fraction := float64(s.held.rows) / float64(f.before+int64(f.placed)-s.start)
-	size := f.nextSize(f.format, s.memory.Len(), fraction, f.openBytes)
-	if f.holds(need) && f.worthGrowing(f.format, s.memory.Len(), size, need) && s.redivided < mostRedivided {
+	size := f.nextSize(s.memory.Len(), fraction, f.openBytes)
+	if f.holds(need) && f.worthGrowing(s.memory.Len(), size, need) && s.redivided < mostRedivided {
 		if size < s.memory.Len()/2*3 {
 			s.redivided++
 		}
@@ -112,7 +112,7 @@ func (f *filler) grow(s *seat, need extent, size int) error {
 // furnish gives a seat a new block with room for need at least, and with what its old one held.
 func (f *filler) furnish(s *seat, need extent, size int) {
 	old := s.memory
-	f.divide(f.format, &s.capacity, need, size)
+	f.divide(&s.capacity, need, size)
 	f.allocate(&s.block)
 	for i, at := range f.spans(&s.block) {
 		r, buffer := &f.regions[i], s.bytes(at)

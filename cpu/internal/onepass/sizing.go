@@ -32,6 +32,8 @@ const (
 // the rows. With even keys, a piece ends with at most about 60% of the budget divided by the partitions. Nothing here may
 // depend on the machine, or pieces would.
 type sizing struct {
+	*format
+
 	// Twelve sixteenths of the budget are for open pieces and their seats and one is for pieces that wait to be
 	// sent. The rest is for the piece that is being sent, which may be copied first.
 	openLimit, closedLimit, mostSize int
@@ -53,7 +55,7 @@ type sizing struct {
 }
 
 func newSizing(f *format, budget, target, partitions int) sizing {
-	s := sizing{closedLimit: budget / 16, mostSize: budget / 6, chunk: mostChunk, slack: leastSlack}
+	s := sizing{format: f, closedLimit: budget / 16, mostSize: budget / 6, chunk: mostChunk, slack: leastSlack}
 	// Seats to spare let several pieces close before the lanes must catch up, as many as may wait.
 	pieceSize := max(min(target, budget/2/partitions), 1)
 	s.mostSeats = partitions + partitions/8 + 1 + min(budget/64/seatSize(f, 0), 2*s.closedLimit/pieceSize, 32)
@@ -97,12 +99,6 @@ func affordable(f *format, budget, perColumn int) int {
 	return max(1, budget/4*3/(block+seatSize(f, 0)*9/8))
 }
 
-// mostDirect returns the partition count past which two levels are faster than one. By then either the chunks are far
-// larger than the cache, or a piece has only a few cache lines of each column.
-func mostDirect(f *format, budget int) int {
-	return min(max(affordable(f, budget, 512), mostGroups(f, budget)), 1<<13)
-}
-
 // mostGroups keeps the chunks of the first level in the cache, and a group's columns long. But it takes a dozen groups
 // or more to use the whole budget.
 func mostGroups(f *format, budget int) int {
@@ -117,10 +113,10 @@ func (s *sizing) narrowSlack() { s.slack = max(s.slack*0.97, leastSlack) }
 func (s *sizing) comfortable() int { return s.openLimit / 8 * 7 }
 
 // expect notes a batch, whose offsets may be unsound.
-func (s *sizing) expect(f *format, b *batch.Batch, partitions int) {
+func (s *sizing) expect(b *batch.Batch, partitions int) {
 	s.partitions, s.rows = partitions, b.Rows
-	s.means, s.meanRowBits = s.means[:0], f.blockBits
-	for _, i := range f.texts {
+	s.means, s.meanRowBits = s.means[:0], s.blockBits
+	for _, i := range s.texts {
 		c := &b.Columns[i]
 		mean := float64(stringSize(c, b.Rows)) / float64(b.Rows)
 		s.means, s.meanRowBits = append(s.means, mean), s.meanRowBits+int(8*mean)
@@ -128,20 +124,20 @@ func (s *sizing) expect(f *format, b *batch.Batch, partitions int) {
 }
 
 // padding returns the most that a block has beyond its rows.
-func padding(f *format) int { return (len(f.regions) + 2) * mem.Alignment }
+func (f *format) padding() int { return (len(f.regions) + 2) * mem.Alignment }
 
 // fullSize returns the size of a block in which a piece reaches the target. Strings get an eighth and the slack more, because it is
 // not known how they will divide that.
-func (s *sizing) fullSize(f *format) int {
-	size := float64(f.target)
-	if f.rowBits < f.blockBits {
-		counted := s.meanRowBits - f.blockBits + f.rowBits
+func (s *sizing) fullSize() int {
+	size := float64(s.target)
+	if s.rowBits < s.blockBits {
+		counted := s.meanRowBits - s.blockBits + s.rowBits
 		size *= float64(s.meanRowBits) / float64(max(counted, 1))
 	}
-	if len(f.texts) > 0 {
+	if len(s.texts) > 0 {
 		size *= 9.0 / 8 / (1 - s.slack)
 	}
-	return int(min(size+float64(padding(f)+f.blockBits/8+1), float64(max(s.mostSize, mem.SizeClass(1)))))
+	return int(min(size+float64(s.padding()+s.blockBits/8+1), float64(max(s.mostSize, mem.SizeClass(1)))))
 }
 
 // due returns the size of block that a partition is due, if it has so many times the mean number of rows. That is
@@ -165,14 +161,14 @@ func wholeClass(size int) int {
 }
 
 // firstSize returns the size of a partition's first block: enough for its portion of the batch in hand.
-func (s *sizing) firstSize(f *format) int {
+func (s *sizing) firstSize() int {
 	portion := min(float64(s.rows)/float64(s.partitions)*float64(s.meanRowBits)/8*1.25, float64(s.mostSize))
-	return min(mem.SizeClass(int(portion)+padding(f)), s.due(1), s.fullSize(f))
+	return min(mem.SizeClass(int(portion)+s.padding()), s.due(1), s.fullSize())
 }
 
 // nextSize returns the size for a partition that has filled a block, and has had a fraction of the rows meanwhile. While
 // memory is plentiful it gets more than its due.
-func (s *sizing) nextSize(f *format, filled int, fraction float64, openBytes int) int {
+func (s *sizing) nextSize(filled int, fraction float64, openBytes int) int {
 	size := min(s.due(fraction*float64(s.partitions)), wholeClass(mostGrowth*filled))
 	switch spare := s.comfortable() - openBytes; {
 	case spare >= max(filled, s.comfortable()/4):
@@ -180,31 +176,31 @@ func (s *sizing) nextSize(f *format, filled int, fraction float64, openBytes int
 	case spare >= 0:
 		size = max(size, filled)
 	}
-	return min(size, s.fullSize(f))
+	return min(size, s.fullSize())
 }
 
 // worthGrowing reports whether a piece that needs more than its block has should move to one of the next size, rather
 // than close. A block of the same size is worth it if its columns can divide it better.
-func (s *sizing) worthGrowing(f *format, size, next int, need extent) bool {
-	needed := f.blockSize(need)
-	if next == s.fullSize(f) && needed <= next {
-		return len(f.texts) > 0 || next > size
+func (s *sizing) worthGrowing(size, next int, need extent) bool {
+	needed := s.blockSize(need)
+	if next == s.fullSize() && needed <= next {
+		return len(s.texts) > 0 || next > size
 	}
 	return float64(needed) <= float64(max(size, next))*(1-s.slack)*2/3
 }
 
 // divide sets the capacity of a block of about a size: need, and then as many more rows like those as fit.
-func (s *sizing) divide(f *format, capacity *extent, need extent, size int) {
+func (s *sizing) divide(capacity *extent, need extent, size int) {
 	capacity.set(need)
-	if len(f.regions) == 0 {
+	if len(s.regions) == 0 {
 		capacity.rows = layout.MaxRows
 		return
 	}
 	// A few rows say little, so the batch's mean counts as this many.
 	const trusted = 32
-	spare := max(size-f.blockSize(need), 0)
+	spare := max(size-s.blockSize(need), 0)
 	slack := int(float64(spare) * s.slack)
-	even, perRow := slack/max(len(need.bytes), 1), float64(f.blockBits)/8
+	even, perRow := slack/max(len(need.bytes), 1), float64(s.blockBits)/8
 	s.expected = s.expected[:0]
 	for k, bytes := range need.bytes {
 		mean := (float64(bytes) + trusted*s.means[k]) / float64(need.rows+trusted)
@@ -217,12 +213,12 @@ func (s *sizing) divide(f *format, capacity *extent, need extent, size int) {
 		}
 	}
 	rowsIn := func(bytes int) int { return int(min(float64(max(bytes, 0))/perRow, float64(layout.MaxRows-need.rows))) }
-	least, most := rowsIn(spare-slack-padding(f)), rowsIn(spare+padding(f))
+	least, most := rowsIn(spare-slack-s.padding()), rowsIn(spare+s.padding())
 	extend(least + sort.Search(most-least, func(n int) bool {
 		extend(least + n + 1)
-		return f.blockSize(*capacity) > size
+		return s.blockSize(*capacity) > size
 	}))
-	if f.blockSize(*capacity) > size {
+	if s.blockSize(*capacity) > size {
 		capacity.set(need)
 	}
 }

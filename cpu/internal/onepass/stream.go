@@ -41,15 +41,8 @@ func Takes(columns ...batch.Column) bool {
 	})
 }
 
-// A level takes flat rows to their pieces. It is a filler, or groups.
-type level interface {
-	begin(b *batch.Batch, partitions, target int)
-	add(ids []uint32) error
-	end()
-	flush() error
-	discard()
-	crewSize() int
-}
+// IDs returns the ids of a batch's rows from up to to, which the caller may overwrite.
+type IDs func(from, to int) ([]uint32, error)
 
 // A Stream cuts batches of one schema into pieces. After an error or a panic it can only be discarded.
 type Stream struct {
@@ -57,26 +50,31 @@ type Stream struct {
 	tree   *tree
 	format *format
 	budget int // what the dictionaries leave
-	level  level
+	filler *filler
+	groups *groups // whose filler that is, if the partitions are too many for it
 }
 
 // New returns a stream of batches like one that it [Takes]. Call [Stream.Expect] before the first.
 func New(like *batch.Batch, c Config) *Stream {
 	s := &Stream{config: c, tree: newTree(like, &c)}
-	s.format = newFormat(reshape.Like(&s.tree.flat, 0), s.tree.indexBits(), c.Allocator)
+	s.format = newFormat(reshape.Like(&s.tree.flat, 0), s.tree.indexBits, c.Allocator)
 	s.budget = c.Budget - s.tree.allowance
 	return s
 }
 
-// MostDirect returns the most partitions whose rows go straight into their pieces. With more, they are moved twice.
-func (s *Stream) MostDirect() int { return mostDirect(s.format, s.budget) }
+// MostDirect returns the most partitions whose rows go straight into their pieces. With more, moving them twice is faster:
+// either the chunks are far larger than the cache, or a piece has only a few cache lines of each column.
+func (s *Stream) MostDirect() int {
+	return min(max(affordable(s.format, s.budget, 512), mostGroups(s.format, s.budget)), 1<<13)
+}
 
 // Expect readies a stream that holds no rows for ids below a count.
 func (s *Stream) Expect(partitions int) {
 	if partitions <= s.MostDirect() {
-		s.level = newFiller(s.format, &s.config, s.budget, s.config.Target, partitions, s.send)
+		s.filler, s.groups = newFiller(s.format, &s.config, s.budget, s.config.Target, partitions, s.send), nil
 	} else {
-		s.level = newGroups(s.format, &s.config, s.budget, partitions, s.send)
+		s.groups = newGroups(s.format, &s.config, s.budget, partitions, s.send)
+		s.filler = s.groups.filler
 	}
 }
 
@@ -85,9 +83,9 @@ func (s *Stream) MostRows() int {
 	return max(1, min(s.config.Budget/64/(2+len(s.tree.dictionaries)), 1<<20))
 }
 
-// Window returns the best number of rows for a call of Add. Those of a few columns stay in the first-level cache from
+// window returns the best number of rows to take at a time. Those of a few columns stay in the first-level cache from
 // routing to moving. Threads need more rows, and many lanes more still, to repay loading their chunks.
-func (s *Stream) Window() int {
+func (s *Stream) window() int {
 	switch {
 	case len(s.format.like.Columns) > 2:
 		return 1 << 17
@@ -98,37 +96,38 @@ func (s *Stream) Window() int {
 	}
 }
 
-// Begin borrows a checked batch that has rows, until End. So many partitions are in use.
-func (s *Stream) Begin(b *batch.Batch, partitions int) error {
-	if s.tree.isFlat {
-		s.level.begin(b, partitions, s.config.Target)
-		return nil
+// Fill takes a checked batch that has rows, and sends the pieces that they complete. So many partitions are in use.
+func (s *Stream) Fill(b *batch.Batch, partitions int, idsOf IDs) error {
+	if !s.tree.isFlat {
+		if err := s.takeApart(b); err != nil {
+			return err
+		}
+		b = &s.tree.flat
 	}
+	target := s.config.Target - s.tree.reserved
+	if s.groups != nil {
+		return s.groups.fill(b, partitions, target, s.window(), idsOf)
+	}
+	return s.filler.fill(b, partitions, target, s.window(), idsOf)
+}
+
+// takeApart makes b the tree's batch in hand. It first sends the rows that are held, unless b's can join them.
+func (s *Stream) takeApart(b *batch.Batch) error {
 	s.tree.takeApart(b)
 	if !s.tree.canJoin() {
 		if err := s.Flush(); err != nil {
 			return err
 		}
 	}
-	if err := s.tree.numberEntries(); err != nil {
-		return err
-	}
-	s.level.begin(&s.tree.flat, partitions, s.config.Target-s.tree.reserved)
-	return nil
+	return s.tree.numberEntries()
 }
 
-// Add takes the batch's next rows, and sends the pieces that they complete. It may overwrite the ids.
-func (s *Stream) Add(ids []uint32) error { return s.level.add(ids) }
-
-// End waits for the work on a batch. It is to follow each Begin, even after an error or a panic.
-func (s *Stream) End() { s.level.end() }
-
 // SpareThreads returns the threads that the lanes leave to the caller, whose own is one.
-func (s *Stream) SpareThreads() int { return s.config.Threads - s.level.crewSize() }
+func (s *Stream) SpareThreads() int { return s.config.Threads - s.filler.lanes.crew.Size }
 
 // Flush sends every row that is held.
 func (s *Stream) Flush() error {
-	err := s.level.flush()
+	err := s.filler.flush()
 	s.tree.restart()
 	return err
 }
@@ -141,8 +140,9 @@ func (s *Stream) Empty() error {
 
 // Discard frees all that is held.
 func (s *Stream) Discard() {
-	s.level.discard()
-	s.tree.release()
+	s.filler.discard()
+	s.tree.forget()
+	*s.tree = tree{}
 }
 
 // send puts a piece's columns together again. It cuts the piece if its entries turn out too many or too large.

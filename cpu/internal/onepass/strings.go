@@ -31,10 +31,6 @@ type stringLane[O kernel.Offset] struct {
 // stringChunks is how much longer than the others a chunk of strings' bytes is, since they fill it so much sooner.
 const stringChunks = 2
 
-func newStringLane[O kernel.Offset](s *kernel.Set, r region, dst []kernel.Buffers, chunk int) textLane {
-	return &stringLane[O]{region: r, kernels: s, dst: dst, chunk: chunk}
-}
-
 func (l *stringLane[O]) begin(b *batch.Batch, open func() []*seat) {
 	if l.uneven != nil {
 		return

@@ -14,6 +14,7 @@ type tree struct {
 	isFlat       bool
 	flat         batch.Batch // the batch in hand
 	dictionaries []*dictionary
+	indexBits    int // that a row's dictionary indices have more than their numbers
 
 	allowance int // the bytes of the budget for the entries of dictionaries that differ
 	target    int
@@ -32,6 +33,7 @@ func newTree(b *batch.Batch, c *Config) *tree {
 			// Dictionaries that differ are merged in this much memory. When it is full, the stream is flushed.
 			t.allowance = min(c.Budget/8, mostBytes/2)
 			t.dictionaries = append(t.dictionaries, newDictionary(&node, len(t.flat.Columns), t.allowance, c.Allocator))
+			t.indexBits += 8 * (node.Width - numberSize)
 			node = fixedColumn(nil, numberSize)
 		}
 		t.flat.Columns = append(t.flat.Columns, node)
@@ -53,14 +55,6 @@ func eachNode(columns []batch.Column, visit func(batch.Column)) {
 			eachNode([]batch.Column{*reshape.Aligned(&c, k)}, visit)
 		}
 	}
-}
-
-// indexBits returns the bits that a row's dictionary indices have more than their numbers.
-func (t *tree) indexBits() (bits int) {
-	for _, d := range t.dictionaries {
-		bits += 8 * (d.width - numberSize)
-	}
-	return bits
 }
 
 // takeApart makes b the batch in hand. Its dictionary columns stay as they are until numberEntries.
@@ -117,11 +111,6 @@ func (t *tree) forget() {
 	}
 }
 
-func (t *tree) release() {
-	t.forget()
-	t.flat.Columns, t.dictionaries = nil, nil
-}
-
 // localize readies a flat piece for fit and rebuild.
 func (t *tree) localize(flat *batch.Batch) {
 	for _, d := range t.dictionaries {
@@ -137,7 +126,7 @@ func (t *tree) fit(f *format, flat *batch.Batch, from int) int {
 		bits += f.bits(t.measured)
 		for _, d := range t.dictionaries {
 			if !d.ordered {
-				bits += 8 * int64(d.markAndMeasure(numbersOf(&flat.Columns[d.column])[from:to]))
+				bits += 8 * int64(d.mark(numbersOf(&flat.Columns[d.column])[from:to]))
 				fits = fits && len(d.used) <= d.most
 			}
 		}
