@@ -61,10 +61,10 @@ func parseType(name string) (scalar.Type, error) {
 		ErrInvalid, name)
 }
 
-func (b *Boundaries) document() *boundariesDocument {
+func (b *Boundaries) document() boundariesDocument {
 	types, rows := b.table().Contents()
 	types = slices.Clone(types)
-	d := &boundariesDocument{Rows: jsontext.Value("[")}
+	d := boundariesDocument{Rows: jsontext.Value("[")}
 	for k := range types {
 		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
 		if types[k].Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {

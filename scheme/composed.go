@@ -1,7 +1,6 @@
 package scheme
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,13 +19,25 @@ type Composed []Scheme
 func (c Composed) Bind(schema *arrow.Schema) (*Plan, error) { return bind(c, schema) }
 
 // MarshalJSON implements [Scheme].
-func (c Composed) MarshalJSON() ([]byte, error) { return marshal(c) }
+func (c Composed) MarshalJSON() ([]byte, error) {
+	var d composedDocument
+	for _, term := range c {
+		d.Terms = append(d.Terms, termDocument{term})
+	}
+	return marshal(c, d)
+}
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Composed.
 func (c *Composed) UnmarshalJSON(data []byte) error { return unmarshal(data, c) }
 
-var errNotATerm = fmt.Errorf("%w: a term cannot itself be composed or mapped; list the terms together, and map the whole",
-	ErrInvalid)
+var (
+	errNotATerm = fmt.Errorf("%w: a term cannot be composed or mapped; list the terms together, and map the whole", ErrInvalid)
+	notTerms    = refusals{Composed{}.kind(): errNotATerm, Mapped{}.kind(): errNotATerm}
+)
+
+func init() { register[composedDocument](Composed{}) }
+
+func (Composed) kind() string { return "composed" }
 
 func (c Composed) validate() error {
 	switch {
@@ -36,58 +47,43 @@ func (c Composed) validate() error {
 		return fmt.Errorf("%w: %d terms; the most is %d", ErrLimit, len(c), routing.MaxKeys)
 	}
 	for k, term := range c {
-		switch term.(type) {
-		case Composed, *Composed, Mapped, *Mapped:
-			return inTerm(k, errNotATerm)
-		}
-		if err := Validate(term); err != nil {
-			return inTerm(k, err)
+		if err := validateWithin(term, notTerms); err != nil {
+			return fmt.Errorf("term %d: %w", k, err)
 		}
 	}
 	return nil
 }
 
 func (c Composed) plan(schema *arrow.Schema) (*routing.Plan, error) {
-	terms, keys := make([]*routing.Term, len(c)), 0
+	terms := make([]*routing.Term, len(c))
 	for k, term := range c {
 		bound, err := term.Bind(schema)
+		if err == nil && len(routing.Of(bound).Terms) > 1 {
+			err = errNotATerm
+		}
 		if err != nil {
-			return nil, inTerm(k, err)
+			return nil, fmt.Errorf("term %d: %w", k, err)
 		}
-		if len(routing.Of(bound).Terms) > 1 {
-			return nil, inTerm(k, errNotATerm)
-		}
-		terms[k], keys = routing.Of(bound).Terms[0], keys+len(bound.Columns())
-	}
-	if err := checkKeyCount(max(keys, 1)); err != nil {
-		return nil, err
+		terms[k] = routing.Of(bound).Terms[0]
 	}
 	return routing.Compose(terms)
 }
 
-func inTerm(k int, err error) error { return fmt.Errorf("term %d: %w", k, err) }
-
-func init() { documents["composed"] = func() document { return new(composedDocument) } }
-
 type composedDocument struct {
-	header
-	Terms []json.RawMessage `json:"terms"`
+	Terms []termDocument `json:"terms"`
 }
 
-func (c Composed) document() (_ document, err error) {
-	d := &composedDocument{header{version, "composed"}, make([]json.RawMessage, len(c))}
-	for k := 0; k < len(c) && err == nil; k++ {
-		d.Terms[k], err = c[k].MarshalJSON()
-	}
-	return d, err
-}
-
-func (d *composedDocument) scheme() (_ Scheme, err error) {
-	c := make(Composed, len(d.Terms))
-	for k, term := range d.Terms {
-		if c[k], err = parseWithin(term, "composed", "mapped"); err != nil {
-			return nil, inTerm(k, err)
-		}
+func (d composedDocument) scheme() (Scheme, error) {
+	var c Composed
+	for _, term := range d.Terms {
+		c = append(c, term.Scheme)
 	}
 	return c, nil
+}
+
+type termDocument struct{ Scheme }
+
+func (d *termDocument) UnmarshalJSON(data []byte) (err error) {
+	d.Scheme, err = decode(data, notTerms)
+	return err
 }

@@ -87,7 +87,7 @@ func TestComposedFiles(t *testing.T) {
 	}
 	for bad, words := range map[string]string{
 		`{"version":1,"kind":"composed","terms":[]}`:             "no terms",
-		`{"version":1,"kind":"composed","terms":[` + text + `]}`: `term 0: invalid scheme: "kind" cannot be "composed"`,
+		`{"version":1,"kind":"composed","terms":[` + text + `]}`: `in "terms/0": invalid scheme: a term cannot be composed`,
 		strings.Replace(text, `"day"`, `"week"`, 1):              "term 0",
 		strings.Replace(text, `16`, `16,"PARTITIONS":8`, 1):      `unknown field "PARTITIONS"`,
 	} {
@@ -97,4 +97,27 @@ func TestComposedFiles(t *testing.T) {
 	wide := scheme.RoundRobin{Partitions: 1 << 16}
 	_, err := scheme.Composed{wide, wide}.Bind(schemaOf())
 	wantError(t, "2^32 partitions", err, scheme.ErrLimit, "4294967295")
+}
+
+// wrapped stands for another package's scheme, such as that of an earlier split.
+type wrapped struct{ scheme.Scheme }
+
+// Parse would refuse the JSON of these, so nothing may be split by them.
+func TestAWrapperHidesNoNesting(t *testing.T) {
+	mapped := wrapped{onto(like("", 1), 5)}
+	for _, s := range []scheme.Scheme{
+		scheme.Composed{mapped, bucket16}, scheme.Composed{wrapped{scheme.Composed{bucket16}}}, onto(mapped, 5),
+	} {
+		_, err := s.Bind(schemaOf(int64s, int64s))
+		wantError(t, s, err, scheme.ErrInvalid, "mapped")
+	}
+	if s := throughJSON(scheme.Composed{wrapped{bucket16}}); !reflect.DeepEqual(s, scheme.Composed{bucket16}) {
+		t.Errorf("got %v", s)
+	}
+}
+
+func TestComposedLimitsItsKeys(t *testing.T) {
+	half := scheme.Hash{Keys: slices.Repeat([]string{"a"}, 129), Partitions: 2}
+	_, err := scheme.Composed{half, half}.Bind(schemaOf(int64s))
+	wantError(t, "258 keys", err, scheme.ErrLimit, "256")
 }

@@ -20,29 +20,33 @@ import (
 // With Like, rows land where that system puts them, and a key type that it cannot place is refused. [Iceberg] and
 // [Kafka] take one key, and its nulls go to one more partition, after the others.
 type Hash struct {
-	Keys       []string
-	Partitions int
-	Seed       uint32 // for the default hash and cuDF; the others have none to choose
-	Like       System
+	Keys       []string `json:"keys"`
+	Partitions int      `json:"partitions"`
+	Seed       uint32   `json:"seed"` // for the default hash and cuDF; the others have none to choose
+	Like       System   `json:"like,omitempty"`
 
 	// Precisions is for [Spark], whose hash of a decimal depends on the precision that was declared for it. Give that,
 	// by column, where the Arrow type has lost it, as it has after cuDF.
-	Precisions map[string]int
+	Precisions map[string]int `json:"precisions,omitempty"`
 	// Serial is for [RisingWave]: the one key is an int64 row id, which holds its vnode. Among several keys a row id
 	// is hashed like any int64.
-	Serial bool
+	Serial bool `json:"serial,omitempty"`
 	// Picodata is for [Picodata].
-	Picodata PicodataOptions
+	Picodata PicodataOptions `json:"picodata,omitzero"`
 }
 
 // Bind implements [Scheme].
 func (h Hash) Bind(schema *arrow.Schema) (*Plan, error) { return bind(h, schema) }
 
 // MarshalJSON implements [Scheme].
-func (h Hash) MarshalJSON() ([]byte, error) { return marshal(h) }
+func (h Hash) MarshalJSON() ([]byte, error) { return marshal(h, hashDocument(h)) }
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Hash.
 func (h *Hash) UnmarshalJSON(data []byte) error { return unmarshal(data, h) }
+
+func init() { register[hashDocument](Hash{}) }
+
+func (Hash) kind() string { return "hash" }
 
 func (h Hash) validate() error {
 	if err := checkKeyCount(len(h.Keys)); err != nil {
@@ -163,23 +167,6 @@ func (h *Hash) encode(s *system, k *routing.Key) bool {
 	return s.nests
 }
 
-func init() { documents["hash"] = func() document { return new(hashDocument) } }
+type hashDocument Hash
 
-type hashDocument struct {
-	header
-	Keys       []string        `json:"keys"`
-	Partitions int             `json:"partitions"`
-	Seed       uint32          `json:"seed"`
-	Like       System          `json:"like,omitempty"`
-	Precisions map[string]int  `json:"precisions,omitempty"`
-	Serial     bool            `json:"serial,omitempty"`
-	Picodata   PicodataOptions `json:"picodata,omitzero"`
-}
-
-func (h Hash) document() (document, error) {
-	return &hashDocument{header{version, "hash"}, h.Keys, h.Partitions, h.Seed, h.Like, h.Precisions, h.Serial, h.Picodata}, nil
-}
-
-func (d *hashDocument) scheme() (Scheme, error) {
-	return Hash{d.Keys, d.Partitions, d.Seed, d.Like, d.Precisions, d.Serial, d.Picodata}, nil
-}
+func (d hashDocument) scheme() (Scheme, error) { return Hash(d), nil }

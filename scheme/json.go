@@ -8,28 +8,41 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cleave-go/cleave/internal/textfile"
-
 	"github.com/cleave-go/cleave/internal/strictjson"
+	"github.com/cleave-go/cleave/internal/textfile"
 )
 
 // version is that of the JSON form.
 const version = 1
 
-// A document is the JSON form of one kind of scheme. It is a stored format: a field may be added, but none may change
-// its meaning.
-type document interface {
-	scheme() (Scheme, error)
-}
-
-// A header starts every document.
+// A header has the members with which every scheme's JSON starts.
 type header struct {
 	Version int    `json:"version"`
 	Kind    string `json:"kind"`
 }
 
-// documents makes an empty one of each kind. Every scheme's file adds its own.
-var documents = map[string]func() document{}
+// A document has the other members, for one kind of scheme. It is a stored format: a field may be added, but none may
+// change its meaning. A scheme whose own fields will do has tags, and its document is a copy of its type.
+type document interface {
+	scheme() (Scheme, error)
+}
+
+// decoders has one for each kind. Every scheme's file registers its own.
+var decoders = map[string]func([]byte) (Scheme, error){}
+
+// register says that schemes like s are read as a D.
+func register[D document](s declaration) {
+	decoders[s.kind()] = func(data []byte) (Scheme, error) {
+		var file struct {
+			header
+			Document D `json:",embed"`
+		}
+		if err := strictjson.Unmarshal(data, &file); err != nil {
+			return nil, err
+		}
+		return file.Document.scheme()
+	}
+}
 
 var errTooLong = fmt.Errorf("%w: a scheme file may have at most %d MiB", ErrLimit, strictjson.MaxSize>>20)
 
@@ -47,49 +60,52 @@ func Read(r io.Reader) (Scheme, error) {
 
 // Parse reads and validates the JSON form of a scheme. Names are case-sensitive, and an unknown or repeated one is an
 // error.
-func Parse(data []byte) (Scheme, error) { return parseWithin(data) }
-
-// parseWithin refuses the given kinds. It does so before it parses them, since a deep nest of schemes would take time in
-// the square of its depth.
-func parseWithin(data []byte, refused ...string) (Scheme, error) {
+func Parse(data []byte) (Scheme, error) {
 	if len(data) > strictjson.MaxSize {
 		return nil, errTooLong
 	}
-	var h header
-	if err := strictjson.UnmarshalKnown(data, &h); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
+	s, err := decode(data, nil)
 	switch {
-	case h.Version != version:
-		return nil, fmt.Errorf(`%w: "version" is %d, but this release reads version %d`, ErrInvalid, h.Version, version)
-	case documents[h.Kind] == nil:
-		return nil, fmt.Errorf(`%w: "kind" is %q; it must be one of %q`, ErrInvalid, h.Kind, slices.Sorted(maps.Keys(documents)))
-	case slices.Contains(refused, h.Kind):
-		return nil, fmt.Errorf(`%w: "kind" cannot be %q here`, ErrInvalid, h.Kind)
-	}
-	d := documents[h.Kind]()
-	if err := strictjson.Unmarshal(data, d); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	s, err := d.scheme()
-	if err == nil {
+	case err == nil:
 		err = Validate(s)
+	case !errors.Is(err, ErrInvalid):
+		err = fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if err != nil {
-		return nil, strictjson.Within(data, err)
+		return nil, err
 	}
 	return s, nil
 }
 
-func marshal(s declaration) ([]byte, error) {
+// decode does not validate the scheme. It refuses a kind before it reads the rest, since a deep nest of schemes would
+// take time in the square of its depth.
+func decode(data []byte, refused refusals) (Scheme, error) {
+	var h header
+	if err := strictjson.UnmarshalKnown(data, &h); err != nil {
+		return nil, err
+	}
+	switch {
+	case h.Version != version:
+		return nil, fmt.Errorf(`"version" is %d, but this release reads version %d`, h.Version, version)
+	case decoders[h.Kind] == nil:
+		return nil, fmt.Errorf(`"kind" is %q; it must be one of %q`, h.Kind, slices.Sorted(maps.Keys(decoders)))
+	case refused[h.Kind] != nil:
+		return nil, refused[h.Kind]
+	}
+	return decoders[h.Kind](data)
+}
+
+// marshal writes one object, with the members of the header and then those of the document.
+func marshal(s declaration, d document) ([]byte, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	d, err := s.document()
+	object, err := json.Marshal(d)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(d)
+	start := fmt.Appendf(nil, `{"version":%d,"kind":%q,`, version, s.kind())
+	return append(start, object[1:]...), nil
 }
 
 func unmarshal[S Scheme](data []byte, into *S) error {

@@ -128,7 +128,7 @@ var badFiles = map[string]string{
 	`{"version":1,"kind":"hash","keys":["a"],"partitions":8} {}`:             "after top-level value",
 	`{"version":1,"kind":"range","keys":[{"column":"a","nulls":"top"}]}`:     `"first" or "last"`,
 	`{"version":1,"kind":"range","keys":[{"column":"a"}],"boundaries":{}}`:   "no boundaries",
-	`{"version":1,"kind":"mapped","scheme":{"version":1,"kind":"mapped"}}`:   `cannot be "mapped"`,
+	`{"version":1,"kind":"mapped","scheme":{"version":1,"kind":"mapped"}}`:   "already mapped",
 	`{"version":1,"kind":"mongreldb","partitioning":{"Hash":{"buckets":1}}}`: "columns",
 	`{"version":1,"kind":"range","keys":[{"column":"a","c\u006flumn":"b"}]}`: `"column" occurs twice`,
 	`{"version":1,"kind":"hash","precisions":{"a":9,"a":20}}`:                `"a" occurs twice`,

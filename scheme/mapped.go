@@ -1,7 +1,6 @@
 package scheme
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -24,24 +23,27 @@ type Mapped struct {
 func (m Mapped) Bind(schema *arrow.Schema) (*Plan, error) { return bind(m, schema) }
 
 // MarshalJSON implements [Scheme].
-func (m Mapped) MarshalJSON() ([]byte, error) { return marshal(m) }
+func (m Mapped) MarshalJSON() ([]byte, error) {
+	return marshal(m, mappedDocument{unmappedDocument{m.Scheme}, m.Mapping})
+}
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Mapped.
 func (m *Mapped) UnmarshalJSON(data []byte) error { return unmarshal(data, m) }
 
+var mappedTwice = refusals{Mapped{}.kind(): fmt.Errorf("%w: the scheme is already mapped; give it one mapping", ErrInvalid)}
+
+func init() { register[mappedDocument](Mapped{}) }
+
+func (Mapped) kind() string { return "mapped" }
+
 func (m Mapped) validate() error {
 	switch workers := m.Mapping.Workers(); {
 	case m.Scheme == nil || len(workers) == 0:
-		return fmt.Errorf("%w: a mapped scheme needs a scheme and a mapping", ErrInvalid)
+		return fmt.Errorf(`%w: a mapped scheme needs both a "scheme" and a "mapping"`, ErrInvalid)
 	case slices.Max(workers) > math.MaxInt64:
 		return fmt.Errorf("%w: a worker's number must be below 2^63", ErrLimit)
 	}
-	switch m.Scheme.(type) {
-	case Mapped, *Mapped:
-		return fmt.Errorf("%w: the scheme is already mapped; give it one mapping", ErrInvalid)
-	default:
-		return Validate(m.Scheme)
-	}
+	return validateWithin(m.Scheme, mappedTwice)
 }
 
 func (m Mapped) plan(schema *arrow.Schema) (*routing.Plan, error) {
@@ -68,23 +70,16 @@ func (m Mapped) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	return plan.WithOwners(m.Mapping.Outputs(), labels), nil
 }
 
-func init() { documents["mapped"] = func() document { return new(mappedDocument) } }
-
 type mappedDocument struct {
-	header
-	Scheme  json.RawMessage   `json:"scheme"`
+	Inner   unmappedDocument  `json:"scheme"`
 	Mapping placement.Mapping `json:"mapping"`
 }
 
-func (m Mapped) document() (document, error) {
-	inner, err := m.Scheme.MarshalJSON()
-	return &mappedDocument{header{version, "mapped"}, inner, m.Mapping}, err
-}
+func (d mappedDocument) scheme() (Scheme, error) { return Mapped{d.Inner.Scheme, d.Mapping}, nil }
 
-func (d *mappedDocument) scheme() (Scheme, error) {
-	s, err := parseWithin(d.Scheme, "mapped")
-	if err != nil {
-		return nil, fmt.Errorf(`in "scheme": %w`, err)
-	}
-	return Mapped{s, d.Mapping}, nil
+type unmappedDocument struct{ Scheme }
+
+func (d *unmappedDocument) UnmarshalJSON(data []byte) (err error) {
+	d.Scheme, err = decode(data, mappedTwice)
+	return err
 }

@@ -40,10 +40,14 @@ type Mongrel struct {
 func (m Mongrel) Bind(schema *arrow.Schema) (*Plan, error) { return bind(m, schema) }
 
 // MarshalJSON implements [Scheme].
-func (m Mongrel) MarshalJSON() ([]byte, error) { return marshal(m) }
+func (m Mongrel) MarshalJSON() ([]byte, error) { return marshal(m, m.document()) }
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Mongrel.
 func (m *Mongrel) UnmarshalJSON(data []byte) error { return unmarshal(data, m) }
+
+func init() { register[mongrelDocument](Mongrel{}) }
+
+func (Mongrel) kind() string { return "mongreldb" }
 
 func (m Mongrel) validate() error {
 	if err := m.checkPartitioning(); err != nil {

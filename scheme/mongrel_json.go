@@ -2,22 +2,26 @@ package scheme
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/cleave-go/cleave/scheme/mongreldb"
 )
 
-func init() { documents["mongreldb"] = func() document { return new(mongrelDocument) } }
-
 type mongrelDocument struct {
-	header
-	Partitioning json.RawMessage               `json:"partitioning"` // in MongrelDB's own form
+	Partitioning partitioningDocument          `json:"partitioning"`
 	Columns      map[mongreldb.ColumnID]string `json:"columns"`
 	Spread       []string                      `json:"spread,omitempty"`
 	Table        uint64                        `json:"table,omitempty"`
 	Tablets      []tabletDocument              `json:"tablets,omitempty"`
+}
+
+// A partitioningDocument is in MongrelDB's own form.
+type partitioningDocument struct{ mongreldb.Partitioning }
+
+func (d *partitioningDocument) UnmarshalJSON(data []byte) (err error) {
+	d.Partitioning, err = mongreldb.Parse(data)
+	return err
 }
 
 type tabletDocument struct {
@@ -27,21 +31,16 @@ type tabletDocument struct {
 	Bounds *mongreldb.Bounds `json:"bounds"`
 }
 
-func (m Mongrel) document() (document, error) {
-	partitioning, err := m.Partitioning.MarshalJSON()
-	d := &mongrelDocument{header{version, "mongreldb"}, partitioning, m.Columns, m.Spread, m.Table, nil}
+func (m Mongrel) document() document {
+	d := mongrelDocument{partitioningDocument{m.Partitioning}, m.Columns, m.Spread, m.Table, nil}
 	for _, t := range m.Tablets {
 		d.Tablets = append(d.Tablets, tabletDocument{t.ID, t.Table, t.State.String(), &t.Bounds})
 	}
-	return d, err
+	return d
 }
 
-func (d *mongrelDocument) scheme() (Scheme, error) {
-	partitioning, err := mongreldb.Parse(d.Partitioning)
-	if err != nil {
-		return nil, fmt.Errorf(`%w: "partitioning": %w`, ErrInvalid, err)
-	}
-	m := Mongrel{Partitioning: partitioning, Columns: d.Columns, Spread: d.Spread, Table: d.Table}
+func (d mongrelDocument) scheme() (Scheme, error) {
+	m := Mongrel{Partitioning: d.Partitioning.Partitioning, Columns: d.Columns, Spread: d.Spread, Table: d.Table}
 	if d.Tablets != nil {
 		m.Tablets = mongreldb.Tablets{}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // Range places a row by comparing its key columns with sorted boundary rows: partition i holds the keys from
@@ -24,17 +25,61 @@ type Range struct {
 	Strict bool
 }
 
+// NullOrder is the final position of nulls: it does not flip with the direction.
+type NullOrder uint8
+
+// The null orders. Stored samples hold their values, which never change.
+const (
+	NullsSmallest NullOrder = 0 // first when ascending, last when descending
+	NullsFirst    NullOrder = 1
+	NullsLast     NullOrder = 2
+)
+
+// A SortKey is a column and the order of its values. NaN is above +Inf, -0.0 equals 0.0, and strings compare as bytes.
+type SortKey struct {
+	Column     string
+	Descending bool
+	Nulls      NullOrder
+}
+
+// CuDFSortKey converts one of cuDF's, whose null order says whether null is the smallest value (BEFORE) or the
+// largest (AFTER), and so flips with the direction.
+func CuDFSortKey(column string, descending, nullsBefore bool) SortKey {
+	key := SortKey{Column: column, Descending: descending, Nulls: NullsLast}
+	if nullsBefore != descending {
+		key.Nulls = NullsFirst
+	}
+	return key
+}
+
+func (k SortKey) nullsFirst() bool {
+	return k.Nulls == NullsFirst || k.Nulls == NullsSmallest && !k.Descending
+}
+
 // Bind implements [Scheme].
 func (r Range) Bind(schema *arrow.Schema) (*Plan, error) { return bind(r, schema) }
 
 // MarshalJSON implements [Scheme].
-func (r Range) MarshalJSON() ([]byte, error) { return marshal(r) }
+func (r Range) MarshalJSON() ([]byte, error) {
+	if err := r.validate(); err != nil { // only a valid one has a document
+		return nil, err
+	}
+	d := rangeDocument{nil, r.Strict, r.UpperInclusive, r.Boundaries.document()}
+	for _, key := range r.Keys {
+		d.Keys = append(d.Keys, sortKeyDocument{key.Column, key.Descending, nullOrderNames[key.Nulls]})
+	}
+	return marshal(r, d)
+}
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Range.
 func (r *Range) UnmarshalJSON(data []byte) error { return unmarshal(data, r) }
 
+func init() { register[rangeDocument](Range{}) }
+
+func (Range) kind() string { return "range" }
+
 func (r Range) validate() error {
-	if err := checkSortKeys(r.Keys); err != nil {
+	if err := checkKeyCount(len(r.Keys)); err != nil {
 		return err
 	}
 	if r.Boundaries == nil {
@@ -46,6 +91,9 @@ func (r Range) validate() error {
 	}
 	order := routing.Order{Keys: make([]routing.Key, len(r.Keys))}
 	for k, key := range r.Keys {
+		if key.Nulls > NullsLast {
+			return fmt.Errorf("%w: key column %q has an unknown null order", ErrInvalid, key.Column)
+		}
 		order.Keys[k] = routing.Key{Type: types[k], Descending: key.Descending, NullsFirst: key.nullsFirst()}
 	}
 	for i := 1; i < len(rows); i++ {
@@ -58,11 +106,16 @@ func (r Range) validate() error {
 
 func (r Range) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	keys := make([]routing.Key, len(r.Keys))
-	for i, key := range r.Keys {
-		var err error
-		if keys[i], err = key.bind(schema); err != nil {
+	for i, sortKey := range r.Keys {
+		key, err := routing.BindKey(sortKey.Column, schema)
+		if err != nil {
 			return nil, err
 		}
+		if _, err := scalar.FlatTypeOf(key.DataType); err != nil {
+			return nil, key.Blame(err)
+		}
+		key.Descending, key.NullsFirst = sortKey.Descending, sortKey.nullsFirst()
+		keys[i] = key
 	}
 	rows, err := r.Boundaries.table().In(keys)
 	if err != nil {
@@ -99,14 +152,11 @@ func (r Range) BoundariesAlignedWith(other Range) bool {
 	}
 }
 
-func init() { documents["range"] = func() document { return new(rangeDocument) } }
-
 type rangeDocument struct {
-	header
-	Keys           []sortKeyDocument   `json:"keys"`
-	Strict         bool                `json:"strict"`
-	UpperInclusive bool                `json:"upper_inclusive,omitempty"`
-	Boundaries     *boundariesDocument `json:"boundaries"`
+	Keys           []sortKeyDocument  `json:"keys"`
+	Strict         bool               `json:"strict"`
+	UpperInclusive bool               `json:"upper_inclusive,omitempty"`
+	Boundaries     boundariesDocument `json:"boundaries"`
 }
 
 type sortKeyDocument struct {
@@ -117,15 +167,7 @@ type sortKeyDocument struct {
 
 var nullOrderNames = []string{NullsSmallest: "", NullsFirst: "first", NullsLast: "last"}
 
-func (r Range) document() (document, error) {
-	d := &rangeDocument{header{version, "range"}, nil, r.Strict, r.UpperInclusive, r.Boundaries.document()}
-	for _, key := range r.Keys {
-		d.Keys = append(d.Keys, sortKeyDocument{key.Column, key.Descending, nullOrderNames[key.Nulls]})
-	}
-	return d, nil
-}
-
-func (d *rangeDocument) scheme() (Scheme, error) {
+func (d rangeDocument) scheme() (Scheme, error) {
 	r := Range{Strict: d.Strict, UpperInclusive: d.UpperInclusive}
 	for _, key := range d.Keys {
 		nulls := slices.Index(nullOrderNames, key.Nulls)
@@ -134,7 +176,7 @@ func (d *rangeDocument) scheme() (Scheme, error) {
 		}
 		r.Keys = append(r.Keys, SortKey{Column: key.Column, Descending: key.Descending, Nulls: NullOrder(nulls)})
 	}
-	if d.Boundaries == nil || d.Boundaries.Rows == nil {
+	if d.Boundaries.Rows == nil {
 		return r, nil // which is not valid
 	}
 	var err error

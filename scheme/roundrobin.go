@@ -9,17 +9,21 @@ import (
 // RoundRobin deals rows out in turn: row i of a batch goes to partition (first + i) mod Partitions. It keeps no
 // counter, so a retried batch is placed as before; first is 0 unless cleave.StartingAt says otherwise.
 type RoundRobin struct {
-	Partitions int
+	Partitions int `json:"partitions"`
 }
 
 // Bind implements [Scheme].
 func (r RoundRobin) Bind(schema *arrow.Schema) (*Plan, error) { return bind(r, schema) }
 
 // MarshalJSON implements [Scheme].
-func (r RoundRobin) MarshalJSON() ([]byte, error) { return marshal(r) }
+func (r RoundRobin) MarshalJSON() ([]byte, error) { return marshal(r, roundRobinDocument(r)) }
 
 // UnmarshalJSON is [Parse] for JSON that must hold a RoundRobin.
 func (r *RoundRobin) UnmarshalJSON(data []byte) error { return unmarshal(data, r) }
+
+func init() { register[roundRobinDocument](RoundRobin{}) }
+
+func (RoundRobin) kind() string { return "round-robin" }
 
 func (r RoundRobin) validate() error { return checkPartitions(r.Partitions) }
 
@@ -28,15 +32,6 @@ func (r RoundRobin) plan(*arrow.Schema) (*routing.Plan, error) {
 	return term.Plan(), nil
 }
 
-func init() { documents["round-robin"] = func() document { return new(roundRobinDocument) } }
+type roundRobinDocument RoundRobin
 
-type roundRobinDocument struct {
-	header
-	Partitions int `json:"partitions"`
-}
-
-func (r RoundRobin) document() (document, error) {
-	return &roundRobinDocument{header{version, "round-robin"}, r.Partitions}, nil
-}
-
-func (d *roundRobinDocument) scheme() (Scheme, error) { return RoundRobin{d.Partitions}, nil }
+func (d roundRobinDocument) scheme() (Scheme, error) { return RoundRobin(d), nil }

@@ -6,12 +6,14 @@
 package scheme
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
+	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 // The errors of this package match one of these with [errors.Is].
@@ -38,24 +40,34 @@ type Scheme interface {
 	MarshalJSON() ([]byte, error)
 }
 
-// A declaration is one of this package's schemes. Its plan and document may be asked for only if it is valid.
+// A declaration is one of this package's schemes.
 type declaration interface {
 	Scheme
+	kind() string // in JSON
 	validate() error
-	plan(*arrow.Schema) (*routing.Plan, error)
-	document() (document, error)
+	plan(*arrow.Schema) (*routing.Plan, error) // only if it is valid
 }
 
 // Validate reports what is wrong with a scheme whatever the schema.
-func Validate(s Scheme) error {
+func Validate(s Scheme) error { return validateWithin(s, nil) }
+
+// refusals has the error for each kind of scheme that cannot lie within another.
+type refusals map[string]error
+
+func validateWithin(s Scheme, refused refusals) error {
 	switch s := s.(type) {
 	case nil:
 		return fmt.Errorf("%w: it is nil", ErrInvalid)
 	case declaration:
+		if err := refused[s.kind()]; err != nil {
+			return err
+		}
 		return s.validate()
 	default: // another package's, which wraps one of ours
-		_, err := s.MarshalJSON()
-		return err
+		var h header
+		data, err := s.MarshalJSON()
+		_ = strictjson.UnmarshalKnown(data, &h) // with no header it is of no kind
+		return cmp.Or(err, refused[h.Kind])
 	}
 }
 

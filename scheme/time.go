@@ -39,18 +39,22 @@ var periods = map[Period]struct {
 //
 // Its plan is sparse: see [Plan.Sparse].
 type Time struct {
-	Key    string
-	Period Period
+	Key    string `json:"key"`
+	Period Period `json:"period"`
 }
 
 // Bind implements [Scheme].
 func (t Time) Bind(schema *arrow.Schema) (*Plan, error) { return bind(t, schema) }
 
 // MarshalJSON implements [Scheme].
-func (t Time) MarshalJSON() ([]byte, error) { return marshal(t) }
+func (t Time) MarshalJSON() ([]byte, error) { return marshal(t, timeDocument(t)) }
 
 // UnmarshalJSON is [Parse] for JSON that must hold a Time.
 func (t *Time) UnmarshalJSON(data []byte) error { return unmarshal(data, t) }
+
+func init() { register[timeDocument](Time{}) }
+
+func (Time) kind() string { return "time" }
 
 func (t Time) validate() error {
 	if _, known := periods[t.Period]; !known {
@@ -81,16 +85,6 @@ func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	return term.Plan(), nil
 }
 
-func init() { documents["time"] = func() document { return new(timeDocument) } }
+type timeDocument Time
 
-type timeDocument struct {
-	header
-	Key    string `json:"key"`
-	Period Period `json:"period"`
-}
-
-func (t Time) document() (document, error) {
-	return &timeDocument{header{version, "time"}, t.Key, t.Period}, nil
-}
-
-func (d *timeDocument) scheme() (Scheme, error) { return Time{d.Key, d.Period}, nil }
+func (d timeDocument) scheme() (Scheme, error) { return Time(d), nil }

@@ -28,6 +28,9 @@ func Compose(terms []*Term) (*Plan, error) {
 		return terms[0].Plan(), nil
 	}
 	p := &Plan{Terms: slices.Clone(terms), Radixes: make([]int64, len(terms))}
+	if keys := len(p.Columns()); keys > MaxKeys {
+		return nil, fmt.Errorf("%w: the terms have %d key columns; the most is %d", ErrLimit, keys, MaxKeys)
+	}
 	fixed, sparse := uint64(1), false
 	for k, t := range terms {
 		if t.Kind == BySlot {
