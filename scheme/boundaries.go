@@ -1,9 +1,16 @@
 package scheme
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -57,31 +64,142 @@ func BoundariesOf(columns []arrow.DataType, rows ...[]any) (*Boundaries, error) 
 func buildBoundaries[T, V any](
 	columns []T, toType func(T) (scalar.Type, error), rows iter.Seq[[]V], toCell func(scalar.Type, V) (scalar.Cell, error),
 ) (*Boundaries, error) {
-	types := make([]scalar.Type, len(columns))
-	var err error
+	keys := make([]routing.Key, len(columns))
 	for k, column := range columns {
-		if types[k], err = toType(column); err != nil {
+		t, err := toType(column)
+		if err != nil {
 			return nil, fmt.Errorf("boundary column %d: %w", k, err)
 		}
+		keys[k].Type = t
 	}
 	var cells []routing.Row
 	for values := range rows {
 		i := len(cells)
-		if len(values) != len(types) {
+		if len(values) != len(keys) {
 			return nil, fmt.Errorf("%w: boundary %d has %d values for %d columns", ErrInvalid, i, len(values), len(columns))
 		}
 		cells = append(cells, make(routing.Row, len(values)))
 		for k, v := range values {
-			if cells[i][k], err = toCell(types[k], v); err != nil {
+			c, err := toCell(keys[k].Type, v)
+			if err != nil {
 				return nil, fmt.Errorf("boundary %d, column %d: %w", i, k, err)
 			}
+			cells[i][k] = c
 		}
 	}
-	return (*Boundaries)(routing.NewBoundaries(types, cells)), nil
+	return (*Boundaries)(routing.Order{Keys: keys}.Boundaries(cells)), nil
 }
 
 // Len returns the number of boundary rows.
 func (b *Boundaries) Len() int {
 	_, rows := b.table().Contents()
 	return len(rows)
+}
+
+// boundariesDocument writes numbers as strings, because many JSON tools round those beyond 2^53.
+type boundariesDocument struct {
+	Types []string `json:"types"`
+	// Rows is an array of arrays. It stays as text and is handled a row at a time, since as Go values it would take many
+	// times its size.
+	Rows jsontext.Value `json:"rows"`
+}
+
+var errRows = fmt.Errorf(`%w: "rows" must be an array that has an array for each boundary`, ErrInvalid)
+
+func (d *boundariesDocument) parse() (*Boundaries, error) {
+	// The text has been checked as JSON, so reading it cannot fail.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.Rows))
+	rows := func(yield func([]jsontext.Value) bool) {
+		var row []jsontext.Value
+		for decoder.PeekKind() == '[' {
+			_, _ = decoder.ReadToken()
+			row = row[:0]
+			for decoder.PeekKind() != ']' {
+				value, _ := decoder.ReadValue()
+				row = append(row, value.Clone())
+			}
+			_, _ = decoder.ReadToken()
+			if !yield(row) {
+				return
+			}
+		}
+	}
+	if start, _ := decoder.ReadToken(); start.Kind() != '[' {
+		return nil, errRows
+	}
+	b, err := buildBoundaries(d.Types, parseType, rows, parseCell)
+	if err == nil && decoder.PeekKind() != ']' {
+		return nil, errRows
+	}
+	return b, err
+}
+
+func parseType(name string) (scalar.Type, error) {
+	if dataType := arrowtype.Parse(name); dataType != nil {
+		return scalar.TypeOf(dataType)
+	}
+	return scalar.Type{}, fmt.Errorf("%w: unknown type %q; types are spelt like int64, utf8, decimal128(18,2) or timestamp[us,UTC]",
+		ErrInvalid, name)
+}
+
+func (b *Boundaries) document() boundariesDocument {
+	types, rows := b.table().Contents()
+	types = slices.Clone(types)
+	d := boundariesDocument{Rows: jsontext.Value("[")}
+	for k := range types {
+		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
+		if types[k].Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
+			types[k], _ = scalar.TypeOf(arrow.BinaryTypes.Binary)
+		}
+		d.Types = append(d.Types, types[k].String())
+	}
+	values := make([]any, len(types))
+	for i, row := range rows {
+		for k, t := range types {
+			values[k] = spellCell(t, row[k])
+		}
+		if i > 0 {
+			d.Rows = append(d.Rows, ',')
+		}
+		text, _ := json.Marshal(values) // of nulls, bools and strings
+		d.Rows = append(d.Rows, text...)
+	}
+	d.Rows = append(d.Rows, ']')
+	return d
+}
+
+func spellCell(t scalar.Type, c scalar.Cell) any {
+	switch {
+	case c == nil:
+		return nil
+	case t.Family == scalar.BoolFamily:
+		return c[0] != 0
+	default:
+		return t.Format(c)
+	}
+}
+
+// parseCell takes a number or a bool with or without quotes. A string must have them.
+func parseCell(t scalar.Type, value jsontext.Value) (scalar.Cell, error) {
+	if value.Kind() == 'n' {
+		return nil, nil
+	}
+	quoted := value.Kind() == '"'
+	if quoted {
+		value, _ = jsontext.AppendUnquote(nil, value) // the decoder has checked it
+	}
+	text := string(value)
+	c, ok := t.Parse(text)
+	if !ok || t.IsBytes() && !quoted {
+		return nil, fmt.Errorf("%w: %.80q is not a value of type %s%s", ErrInvalid, text, t, spellingHints[t.Family])
+	}
+	return c, nil
+}
+
+var spellingHints = map[scalar.Family]string{
+	scalar.DateFamily:      "; give days (date32) or milliseconds (date64) since 1970",
+	scalar.TimeFamily:      "; give a count of its unit since midnight",
+	scalar.TimestampFamily: "; give a count of its unit since 1970",
+	scalar.TextFamily:      "; put it in quotes",
+	scalar.BinaryFamily:    "; give its bytes in hexadecimal, in quotes",
 }

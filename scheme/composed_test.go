@@ -2,6 +2,8 @@ package scheme_test
 
 import (
 	"encoding/json"
+	"errors"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -51,7 +53,7 @@ func TestComposedTimesDivideTheLabelAndFailClosed(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	_, err := plan.Locate(at, at, at.AddDate(9000, 0, 0), 34)
-	wantError(t, "a far hour", err, scheme.ErrValue, "too far from 1970")
+	wantError(t, "a far hour", err, scheme.ErrValue, "out of the reach")
 	_, err = slices.Repeat(scheme.Composed{by(scheme.Hour)}, 3).Bind(schemaOf(micros))
 	wantError(t, "three hours", err, scheme.ErrLimit, "62 bits")
 }
@@ -120,4 +122,51 @@ func TestComposedLimitsItsKeys(t *testing.T) {
 	half := scheme.Hash{Keys: slices.Repeat([]string{"a"}, 129), Partitions: 2}
 	_, err := scheme.Composed{half, half}.Bind(schemaOf(int64s))
 	wantError(t, "258 keys", err, scheme.ErrLimit, "256")
+}
+
+// Whatever room the other terms leave, a time term has its documented reach, and a key that it takes keeps its values and
+// its order.
+func TestComposedDigitsNeverOverflow(t *testing.T) {
+	const year = 366 * 24 * 3600 * 1_000_000
+	var terms []scheme.Scheme
+	for _, period := range []scheme.Period{scheme.Year, scheme.Month, scheme.Day, scheme.Hour} {
+		terms = append(terms, scheme.Time{Key: "a", Period: period})
+	}
+	for _, interval := range []mongreldb.Interval{1, 1000, 1 << 30, 1<<52 - 1, 1 << 52, math.MaxInt64} {
+		terms = append(terms, mongrel(mongreldb.TimeRange{Interval: interval}))
+	}
+	times := []arrow.Timestamp{math.MinInt64, -300 * year, 140 * year, 300 * year, math.MaxInt64}
+	for bit := range 63 {
+		times = append(times, 1<<bit-1, 1<<bit, -1<<bit, -1<<bit-1)
+	}
+	slices.Sort(times)
+	schema := schemaOf(micros, int64s)
+	for _, term := range terms {
+		alone := must(term.Bind(schema))
+		least, most := arrow.Timestamp(0), arrow.Timestamp(140*year)
+		if _, isTime := term.(scheme.Time); isTime {
+			least, most = -300*year, 300*year
+		}
+		for bits := 0; bits < 64; bits += 4 {
+			composed := scheme.Composed{term, scheme.Hash{Keys: []string{"b"}, Partitions: 1 << (bits % 32)}}
+			if bits >= 32 {
+				composed = append(composed, scheme.Time{Key: "a", Period: scheme.Hour})
+			}
+			plan, err := composed.Bind(schema)
+			if errors.Is(err, scheme.ErrLimit) {
+				continue
+			}
+			var before scheme.Label
+			for _, at := range times {
+				label, err := plan.Locate([]any{at, 34, arrow.Timestamp(0)}[:len(plan.Columns())]...)
+				if errors.Is(err, scheme.ErrValue) && (at < least || at > most) {
+					continue
+				}
+				if err != nil || label < before || plan.Values(label)[0] != must(alone.Locate(at)) {
+					t.Fatalf("%v beside %d bits, at %d: got %d, %v", term, bits, at, label, err)
+				}
+				before = label
+			}
+		}
+	}
 }

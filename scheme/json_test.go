@@ -213,3 +213,17 @@ func TestAnErrorInANestedPartHasItsLineInTheFile(t *testing.T) {
 		}
 	}
 }
+
+// Plain digits are parsed apart from the other ways to write a number.
+func TestAnIntegerBoundaryIsTheSameHoweverItIsWritten(t *testing.T) {
+	for name := range strings.FieldsSeq("int8 uint8 int16 uint32 int64 uint64 date32 date64 time32[s] timestamp[ms] decimal64(18,2)") {
+		for digits := range strings.FieldsSeq(`0 -0 +7 -1 127 128 -128 -129 255 256 2147483648 4294967296 9223372036854775807
+			9223372036854775808 -9223372036854775808 -9223372036854775809 18446744073709551615 18446744073709551616`) {
+			got, err := scheme.Parse([]byte(rangeFile(name, `"`+digits+`"`)))
+			want, wantErr := scheme.Parse([]byte(rangeFile(name, `"`+digits+`.0"`)))
+			if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s as %s: got %v, %v", digits, name, got, err)
+			}
+		}
+	}
+}

@@ -96,7 +96,7 @@ func (m *Mongrel) checkPartitioning() error {
 }
 
 func (m Mongrel) plan(schema *arrow.Schema) (*routing.Plan, error) {
-	slots, err := m.bindHash(schema)
+	hashed, err := m.hash().plan(schema)
 	if errors.Is(err, ErrColumn) {
 		err = fmt.Errorf("%w: %w", mongreldb.ErrMissingPartitionColumn, err)
 	}
@@ -104,6 +104,7 @@ func (m Mongrel) plan(schema *arrow.Schema) (*routing.Plan, error) {
 		return nil, err
 	}
 
+	slots := hashed.Terms[0]
 	routed := slots.Keys // the parts of a routed key
 	switch p := m.Partitioning.(type) {
 	case mongreldb.Hash:
@@ -137,19 +138,15 @@ func (m *Mongrel) key() (ids []mongreldb.ColumnID, buckets uint32) {
 	}
 }
 
-// bindHash returns the term that hashes the key, whatever the partitioning.
-func (m *Mongrel) bindHash(schema *arrow.Schema) (*routing.Term, error) {
+// hash returns the scheme that hashes the key. Every partitioning takes its keys' encodings from that.
+func (m *Mongrel) hash() Hash {
 	ids, buckets := m.key()
 	h := Hash{Like: MongrelDB, Partitions: int(buckets)}
 	for _, id := range ids {
 		h.Keys = append(h.Keys, m.Columns[id])
 	}
 	h.Keys = append(h.Keys, m.Spread...)
-	plan, err := h.Bind(schema)
-	if err != nil {
-		return nil, err
-	}
-	return routing.Of(plan).Terms[0], nil
+	return h
 }
 
 // slotKey returns the key whose values are the slots of a hash term, encoded as in a routed key.
@@ -178,12 +175,11 @@ func timeRange(key *routing.Key, interval mongreldb.Interval) (*routing.Term, er
 	}
 	key.Domain.Null = fmt.Errorf("%w: %w: it is null, not a timestamp", ErrValue, mongreldb.ErrPartitionColumnType)
 
-	slot := *key
-	slot.Encoding = routing.Sized(routing.AsInteger, 8)
-	slot.Encoding.Multiplier, slot.Encoding.Divisor = key.Encoding.Multiplier, int64(interval)
-	slot.Limit(new(big.Int), big.NewInt(math.MaxInt64/int64(slot.Encoding.Multiplier.Lo)), routing.OverflowsUnit)
-	slot.Domain.Below = fmt.Errorf("%w: %w", ErrValue, mongreldb.ErrNegativeSlot)
-	return &routing.Term{Kind: routing.BySlot, Keys: []routing.Key{slot}, Like: string(MongrelDB), Micros: int64(interval)}, nil
+	term := routing.SlotTerm(*key, int64(key.Encoding.Multiplier.Lo), int64(interval))
+	term.Like = string(MongrelDB)
+	term.Keys[0].Limit(new(big.Int), big.NewInt(math.MaxInt64), "it is before 1970")
+	term.Keys[0].Domain.Below = fmt.Errorf("%w: %w", ErrValue, mongreldb.ErrNegativeSlot)
+	return term, nil
 }
 
 // toTablets cuts the routed keys wherever a tablet starts or ends, and gives each stretch to the first that holds it.
@@ -200,16 +196,12 @@ func (m *Mongrel) toTablets(routed []routing.Key) *routing.Term {
 	slices.SortFunc(cuts, compare)
 	cuts = slices.CompactFunc(cuts, func(a, b mongreldb.Key) bool { return bytes.Equal(a, b) })
 
-	routable := map[uint64]bool{}
-	for _, tablet := range m.Tablets.Overlapping(m.Table, mongreldb.Bounds{}) {
-		routable[tablet.ID] = true
-	}
 	owners := slices.Repeat([]uint32{routing.NoOwner}, len(cuts)+1)
 	labels := make([]int64, len(m.Tablets))
 	for i, tablet := range slices.Backward(m.Tablets) { // so that an earlier tablet overwrites a later one
 		labels[i] = int64(tablet.ID)
-		if !routable[tablet.ID] {
-			continue
+		if len(m.Tablets[i:i+1].Overlapping(m.Table, mongreldb.Bounds{})) == 0 {
+			continue // it is another table's, or takes no rows
 		}
 		stretches := [2]int{0, len(owners)}
 		for side, end := range halfOpen(tablet.Bounds) {

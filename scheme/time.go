@@ -75,13 +75,9 @@ func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	}
 
 	period := periods[t.Period]
-	key.Encoding = routing.Sized(routing.AsInteger, 8)
-	key.Encoding.Divisor = key.Type.PerDay() / period.wordsPerDay
-	key.LimitWords(math.MinInt32, math.MaxInt32, "it is too far from 1970 for Iceberg's 32-bit count")
-	term := routing.Term{
-		Kind: routing.BySlot, Keys: []routing.Key{key}, Like: string(Iceberg),
-		Months: period.months, Micros: period.length.Microseconds(),
-	}
+	term := routing.SlotTerm(key, 1, key.Type.PerDay()/period.wordsPerDay)
+	term.Like, term.Months, term.Span = string(Iceberg), period.months, period.length.Microseconds()
+	term.Keys[0].LimitWords(math.MinInt32, math.MaxInt32, "it is too far from 1970 for Iceberg's 32-bit count")
 	return term.Plan(), nil
 }
 

@@ -21,7 +21,8 @@ var plain = []arrow.DataType{
 	arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary,
 }
 
-// Name spells a type as scheme files and manifests store it. Views are spelt as the type that they stand for, and a struct or any list without its items.
+// Name spells a type as scheme files and manifests store it. Views are spelt as the type that they stand for, and a
+// struct or any list without its items.
 func Name(t arrow.DataType) string {
 	switch t := t.(type) {
 	case *arrow.StringViewType:

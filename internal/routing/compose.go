@@ -13,9 +13,9 @@ import (
 const (
 	// labelBits is the room for a combined number, which is never negative.
 	labelBits = 62
-	// A slot's digit covers a stretch of time around 1970, of 2^leastTimeBits to 2^mostTimeBits microseconds. The least
-	// is 285 years each way or more, and the most holds every 32-bit count of days.
-	leastTimeBits, mostTimeBits = 55, 70
+	// The digit of a BySlot term covers a stretch of values around 0, of about 2^leastReach to 2^mostReach. In
+	// microseconds the least is centuries each way from 1970, and the most holds every 32-bit count of days.
+	leastReach, mostReach = 55, 70
 )
 
 // Compose returns the plan in which two rows are in one partition if they are under every term.
@@ -31,45 +31,35 @@ func Compose(terms []*Term) (*Plan, error) {
 	if keys := len(p.Columns()); keys > MaxKeys {
 		return nil, fmt.Errorf("%w: the terms have %d key columns; the most is %d", ErrLimit, keys, MaxKeys)
 	}
-	fixed, sparse := uint64(1), false
+	fixed := uint64(1)
 	for k, t := range terms {
-		if t.Kind == BySlot {
-			sparse = true
-			continue
-		}
 		p.Radixes[k] = int64(t.Partitions)
-		fixed *= uint64(t.Partitions)
+		fixed *= uint64(max(t.Partitions, 1))
 		if fixed > MaxPartitions {
 			return nil, fmt.Errorf("%w: the terms make more than %d partitions", ErrLimit, int64(MaxPartitions))
 		}
 	}
-	if !sparse {
-		p.Partitions = int(fixed)
-		return p, nil
+	if slices.Contains(p.Radixes, 0) {
+		return p, p.divideBits(labelBits - bits.Len64(fixed-1))
 	}
-	return p, p.divideBits(labelBits - bits.Len64(fixed-1))
+	p.Partitions = int(fixed)
+	return p, nil
 }
 
-// divideBits gives the BySlot terms digits that cover about the same stretch of time, and as long a one as room allows.
+// divideBits gives the BySlot terms digits that reach about equally far, and as far as room allows.
 func (p *Plan) divideBits(room int) error {
-	width := func(t *Term, timeBits int) int {
-		if t.Kind != BySlot {
-			return 0
-		}
-		return max(timeBits-bits.Len64(uint64(t.Micros)), 2)
-	}
-	for timeBits := mostTimeBits; timeBits >= leastTimeBits; timeBits-- {
+	for reach := mostReach; reach >= leastReach; reach-- {
 		total := 0
 		for _, t := range p.Terms {
-			total += width(t, timeBits)
+			total += t.slotBits(reach)
 		}
 		if total > room {
 			continue
 		}
 		for k, t := range p.Terms {
 			if t.Kind == BySlot {
-				p.Radixes[k] = 1 << width(t, timeBits)
-				p.Terms[k] = t.within(-p.Radixes[k]/2, p.Radixes[k]/2-2)
+				p.Radixes[k] = 1 << t.slotBits(reach)
+				p.Terms[k] = t.within(-p.Radixes[k]/2, p.Radixes[k]/2-2) // the last digit is null's
 			}
 		}
 		return nil
@@ -77,16 +67,21 @@ func (p *Plan) divideBits(room int) error {
 	return fmt.Errorf("%w: the terms have more partitions than a label of %d bits can tell apart", ErrLimit, labelBits)
 }
 
+// slotBits returns the size of a digit for the slots of about 2^reach values, or 0 for a term that has no slots.
+func (t *Term) slotBits(reach int) int {
+	if t.Kind != BySlot {
+		return 0
+	}
+	return max(reach-bits.Len64(uint64(t.Span)), 2)
+}
+
 // within returns a BySlot term that refuses the keys whose slots might lie outside first to last.
 func (t *Term) within(first, last int64) *Term {
 	const shortestMonth = 28
-	if days := int64(t.Months) * shortestMonth; days > 0 {
-		first, last = first*days, last*days
-	}
-	narrowed := *t
-	narrowed.Keys = slices.Clone(t.Keys)
-	narrowed.Keys[0].LimitWords(first, last, "it is too far from 1970 for a label that holds other terms too")
-	return &narrowed
+	words := max(int64(t.Months)*shortestMonth, 1) // the fewest in a slot
+	narrowed := t.clone()
+	narrowed.Keys[0].LimitWords(first*words, last*words, "it is out of the reach of a label that holds other terms too")
+	return narrowed
 }
 
 // Digit returns term k's digit, given its id or slot. Slots keep their order, with null last.

@@ -42,13 +42,14 @@ func (k *Key) Check(stored []byte) error {
 // Limit narrows the domain to the stored integers from least to most. The cause says what is wrong with the others.
 func (k *Key) Limit(least, most *big.Int, cause string) {
 	lowest, highest := k.Type.Extremes()
-	d, err := &k.Domain, fmt.Errorf("%w: %s", ErrValue, cause)
+	d := &k.Domain
 	if d.Bounded() {
 		lowest, highest = d.Min.Big(), d.Max.Big()
 	}
 	if least.Cmp(lowest) <= 0 && most.Cmp(highest) >= 0 {
 		return
 	}
+	err := fmt.Errorf("%w: %s", ErrValue, cause)
 	if least.Cmp(lowest) > 0 {
 		lowest, d.Below = least, err
 	}
@@ -86,15 +87,12 @@ func (k *Key) limitQuotients(first, last, multiplier, divisor int64, cause strin
 	k.Limit(leastFor(first), end.Sub(end, big.NewInt(1)), cause)
 }
 
-// OverflowsUnit is the cause for a time that is too large once it is scaled.
-const OverflowsUnit = "it overflows 64 bits in the system's time unit"
-
 // EncodeInt64 gives the key an encoding, and the domain in which value * Multiplier is an int64.
 func (k *Key) EncodeInt64(e Encoding) {
 	k.Encoding = e
 	m, cause := int64(e.Multiplier.Lo), "it does not fit a signed 64-bit integer"
 	if m != 1 {
-		cause = OverflowsUnit
+		cause = "it overflows 64 bits in the system's time unit"
 	}
 	k.Limit(big.NewInt(math.MinInt64/m), big.NewInt(math.MaxInt64/m), cause)
 }

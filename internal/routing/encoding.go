@@ -61,7 +61,7 @@ func As(form Form) Encoding {
 	return Encoding{Form: form, Divisor: 1, Multiplier: scalar.Int128{Lo: 1}}
 }
 
-// Sized is [as] for the forms that have a size.
+// Sized is [As] for the forms that have a size.
 func Sized(form Form, size int) Encoding {
 	e := As(form)
 	e.Size = size
@@ -97,7 +97,8 @@ func (k *Key) Append(dst, stored []byte) []byte {
 }
 
 func (k *Key) appendForm(dst []byte, c scalar.Cell) []byte {
-	switch e, t := &k.Encoding, &k.Type; e.Form {
+	e, t := &k.Encoding, &k.Type
+	switch e.Form {
 	case AsInteger:
 		return binary.LittleEndian.AppendUint64(dst, k.Word(c))[:len(dst)+e.Size]
 	case AsBigEndian:

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/cleave-go/cleave/internal/scalar"
@@ -9,36 +10,79 @@ import (
 // Hash returns the hash from which a ByHash term takes the bucket of the same values. Only MongrelDB's has more
 // than 32 bits. It means nothing for a null that goes to a partition of its own.
 func (t *Term) Hash(values ...any) (uint64, error) {
-	f, err := t.fold(values)
-	if err != nil {
-		return 0, err
+	f := t.start()
+	for i, value := range values {
+		if err := f.addValue(&t.Keys[i], value); err != nil {
+			return 0, t.Keys[i].Blame(err)
+		}
 	}
 	return f.result(), nil
 }
 
 func (t *Term) bucketByHash(values []any) (uint32, error) {
-	f, err := t.fold(values)
-	if err != nil {
-		return 0, err
-	}
-	return t.bucketOf(f), nil
+	hash, err := t.Hash(values...)
+	return t.bucketOf(hash, values[0] == nil), err
 }
 
-func (t *Term) bucketOf(f *folder) uint32 {
-	if f.isNull && t.NullPartition {
+// NullBucket returns the bucket of a row whose one key is null, if that has a place.
+func (t *Term) NullBucket() uint32 {
+	f := t.start()
+	f.addNull()
+	return t.bucketOf(f.result(), true)
+}
+
+func (t *Term) bucketOf(hash uint64, isNull bool) uint32 {
+	if isNull && t.NullPartition {
 		return uint32(t.Buckets)
 	}
-	return t.Reduction.of(f.result(), uint64(t.Buckets))
+	return t.Reduction.of(hash, uint64(t.Buckets))
 }
 
-func (t *Term) fold(values []any) (*folder, error) {
-	f := t.start()
-	for i, value := range values {
-		if err := f.addValue(&t.Keys[i], value); err != nil {
-			return nil, t.Keys[i].Blame(err)
-		}
+// A folder follows a rule through the values of one row.
+type folder struct {
+	*Rule
+	hash   uint64
+	values int
+	joined []byte
+}
+
+func (r *Rule) start() *folder { return &folder{Rule: r, hash: uint64(r.Seed)} }
+
+func (f *folder) add(data []byte) {
+	switch f.Fold {
+	case Chain, ChainValues:
+		f.hash = f.Function.of(data, uint32(f.hash))
+	case Combine, CombineWithSeed:
+		f.combine(uint32(f.Function.of(data, f.Seed)))
+	case Join:
+		f.joined = append(f.joined, data...)
 	}
-	return f, nil
+}
+
+func (f *folder) addNull() {
+	switch f.Fold {
+	case Chain:
+		f.hash = f.Function.of(nil, uint32(f.hash)^NullSalt)
+	case Combine, CombineWithSeed:
+		f.combine(0xFFFFFFFF)
+	case Join:
+		f.joined = append(f.joined, f.NullBytes...)
+	}
+}
+
+func (f *folder) combine(hash uint32) {
+	f.values++
+	if f.values > 1 || f.Fold == CombineWithSeed {
+		hash = Combined(uint32(f.hash), hash)
+	}
+	f.hash = uint64(hash)
+}
+
+func (f *folder) result() uint64 {
+	if f.Fold == Join {
+		return f.Function.of(f.joined, f.Seed)
+	}
+	return f.hash
 }
 
 func (f *folder) addValue(k *Key, value any) error {
@@ -62,8 +106,8 @@ func (f *folder) addItems(k *Key, value any) error {
 	if !ok || k.Type.Class == scalar.Struct && len(items) != len(k.Children) {
 		return fmt.Errorf("%w: %s cannot hold %v (%[3]T); give its items as a []any", scalar.ErrType, k.DataType, value)
 	}
-	if k.Type.Class == scalar.List {
-		f.addLength(len(items))
+	if k.Type.Class == scalar.List && f.Fold == Chain {
+		f.add(binary.LittleEndian.AppendUint64(nil, uint64(len(items))))
 	}
 	for i, item := range items {
 		if err := f.addValue(&k.Children[i%len(k.Children)], item); err != nil {
@@ -71,11 +115,4 @@ func (f *folder) addItems(k *Key, value any) error {
 		}
 	}
 	return nil
-}
-
-// NullBucket returns the bucket of a row whose one key is null, if that has a place.
-func (t *Term) NullBucket() uint32 {
-	f := t.start()
-	f.addNull()
-	return t.bucketOf(f)
 }

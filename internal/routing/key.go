@@ -129,7 +129,7 @@ func columnNames(schema *arrow.Schema) string {
 	return "[" + strings.Join(names, ", ") + "]"
 }
 
-// rowOfValues converts the Go values that [Plan.Route] lists, for keys that are not nested.
+// rowOfValues converts the Go values that scheme.Plan.Route lists, for keys that are not nested.
 func rowOfValues(keys []Key, values []any) (Row, error) {
 	row := make(Row, len(keys))
 	for i, v := range values {

@@ -101,24 +101,25 @@ func (p *Plan) Columns() []int {
 	return columns
 }
 
-// withTerms returns a copy of the plan in which each term, in turn, is what change makes of it.
-func (p *Plan) withTerms(change func(*Term) *Term) *Plan {
-	changed := *p
-	changed.Terms = make([]*Term, len(p.Terms))
+// clone returns a copy whose terms can be changed.
+func (p *Plan) clone() *Plan {
+	copied := *p
+	copied.Terms = make([]*Term, len(p.Terms))
 	for i, t := range p.Terms {
-		changed.Terms[i] = change(t)
+		copied.Terms[i] = t.clone()
 	}
-	return &changed
+	return &copied
 }
 
 // KeysOnly returns the plan for batches that hold just the columns that [Plan.Columns] lists.
 func (p *Plan) KeysOnly() *Plan {
+	narrowed := p.clone()
 	next := 0
-	return p.withTerms(func(t *Term) *Term {
-		moved := t.keysFrom(next)
+	for _, t := range narrowed.Terms {
+		t.readFrom(next)
 		next += len(t.inputs())
-		return moved
-	})
+	}
+	return narrowed
 }
 
 // StartingAt returns the plan for a batch whose row 0 is row first of its stream.
@@ -126,14 +127,13 @@ func (p *Plan) StartingAt(first uint64) *Plan {
 	if !p.ByPosition() {
 		return p
 	}
-	return p.withTerms(func(t *Term) *Term {
-		if t.Kind != ByPosition {
-			return t
+	shifted := p.clone()
+	for _, t := range shifted.Terms {
+		if t.Kind == ByPosition {
+			t.First = uint32(first % uint64(t.Buckets))
 		}
-		shifted := *t
-		shifted.First = uint32(first % uint64(t.Buckets))
-		return &shifted
-	})
+	}
+	return shifted
 }
 
 // Accepts reports an error unless schema has the plan's keys where it had them when it was bound. The other columns
@@ -164,7 +164,7 @@ func (p *Plan) Label(id int, slots []int64) int64 {
 // Route returns the id of one key, given a value for each of [Plan.Columns].
 func (p *Plan) Route(values ...any) (uint32, error) {
 	if p.Sparse() {
-		return 0, fmt.Errorf("%w: a time slot has an id only within a batch; Locate gives its label", ErrInvalid)
+		return 0, fmt.Errorf("%w: a slot has an id only within a batch; Locate gives its label", ErrInvalid)
 	}
 	id, err := p.number(values)
 	return uint32(id), err
@@ -192,11 +192,13 @@ func (p *Plan) number(values []any) (combined int64, _ error) {
 		return p.Terms[0].number(values)
 	}
 	for k, t := range p.Terms {
-		number, err := t.number(values[:len(t.inputs())])
+		n := len(t.inputs())
+		number, err := t.number(values[:n])
 		if err != nil {
 			return 0, err
 		}
-		combined, values = combined*p.Radixes[k]+p.Digit(k, number), values[len(t.inputs()):]
+		combined = combined*p.Radixes[k] + p.Digit(k, number)
+		values = values[n:]
 	}
 	if owners := p.Owners(); owners != nil {
 		return int64(owners[combined]), nil

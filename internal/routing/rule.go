@@ -84,61 +84,6 @@ func (r Reduction) of(hash, n uint64) uint32 {
 	}
 }
 
-// A folder follows a rule through the values of one row.
-type folder struct {
-	*Rule
-	hash   uint64
-	values int
-	joined []byte
-	isNull bool // the last value was
-}
-
-func (r *Rule) start() *folder { return &folder{Rule: r, hash: uint64(r.Seed)} }
-
-func (f *folder) add(data []byte) {
-	switch f.Fold {
-	case Chain, ChainValues:
-		f.hash = f.Function.of(data, uint32(f.hash))
-	case Combine, CombineWithSeed:
-		f.combine(uint32(f.Function.of(data, f.Seed)))
-	case Join:
-		f.joined = append(f.joined, data...)
-	}
-}
-
-func (f *folder) addNull() {
-	f.isNull = true
-	switch f.Fold {
-	case Chain:
-		f.hash = f.Function.of(nil, uint32(f.hash)^NullSalt)
-	case Combine, CombineWithSeed:
-		f.combine(0xFFFFFFFF)
-	case Join:
-		f.joined = append(f.joined, f.NullBytes...)
-	}
-}
-
-func (f *folder) addLength(n int) {
-	if f.Fold == Chain {
-		f.add(binary.LittleEndian.AppendUint64(nil, uint64(n)))
-	}
-}
-
-func (f *folder) combine(hash uint32) {
-	f.values++
-	if f.values > 1 || f.Fold == CombineWithSeed {
-		hash = Combined(uint32(f.hash), hash)
-	}
-	f.hash = uint64(hash)
-}
-
-func (f *folder) result() uint64 {
-	if f.Fold == Join {
-		return f.Function.of(f.joined, f.Seed)
-	}
-	return f.hash
-}
-
 func (f Function) of(data []byte, seed uint32) uint64 {
 	switch f {
 	case SparkMurmur3:

@@ -13,7 +13,7 @@ import (
 // A Table holds a term's boundaries and owners in the form in which the backends search them.
 //
 // Each value has a 64-bit prefix that keeps its order: where two prefixes differ, they say how the values compare,
-// ascending. Where they are equal the values are too, unless the type is wide ([Type.Wide]).
+// ascending. Where they are equal the values are too, unless the type is wide ([scalar.Type.Wide]).
 //
 //	Bit, Unsigned       the value
 //	Signed              the value, shifted right by Shift bytes and clamped to an int64, with its sign bit flipped

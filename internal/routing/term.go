@@ -2,6 +2,8 @@ package routing
 
 import (
 	"fmt"
+	"math"
+	"math/big"
 	"slices"
 	"sort"
 
@@ -35,7 +37,7 @@ type Term struct {
 	UpperInclusive bool   // ByRange: count only the boundaries that come before the keys
 	First          uint32 // ByPosition: the bucket of row 0
 	Months         int    // BySlot: if not 0, the word is a day, and a slot is this many months
-	Micros         int64  // BySlot: about how long a slot lasts
+	Span           int64  // BySlot: about how many values a slot holds, with time in microseconds; see [Compose]
 
 	// Unowned is the error for a row whose bucket has [NoOwner]. It is blamed on the first key.
 	Unowned error
@@ -48,6 +50,18 @@ type Term struct {
 func RangeTerm(keys []Key, boundaries []Row) *Term {
 	n := len(boundaries) + 1
 	return &Term{Kind: ByRange, Partitions: n, Buckets: n, Keys: keys, Table: newTable(keys, boundaries), boundaries: boundaries}
+}
+
+// SlotTerm returns the term that gives a row the slot floor(key * multiplier / width). The key must be stored as an
+// integer. Values whose slots cannot be told apart in 64 bits are taken out of its domain.
+func SlotTerm(key Key, multiplier, width int64) *Term {
+	e := Sized(AsInteger, 8)
+	e.Multiplier, e.Divisor = scalar.Int128Of(multiplier), width
+	key.EncodeInt64(e)
+	if width == 1 { // the least int64 stands for null, and the next for no slot on a device
+		key.Limit(big.NewInt(NullLabel+2), big.NewInt(math.MaxInt64), "it is too far below 0 to be a label")
+	}
+	return &Term{Kind: BySlot, Keys: []Key{key}, Span: width}
 }
 
 // Plan returns the plan that has this one term.
@@ -71,18 +85,24 @@ func (t *Term) inputs() []Key {
 	return t.Keys
 }
 
-// keysFrom returns the term for batches that hold its inputs side by side, from a column on.
-func (t *Term) keysFrom(first int) *Term {
-	moved := *t
-	moved.Keys = slices.Clone(t.Keys)
-	for i := range moved.Keys {
-		if key := &moved.Keys[i]; key.From != nil {
-			key.From = key.From.keysFrom(first)
-		} else {
+// clone returns a copy whose keys can be changed.
+func (t *Term) clone() *Term {
+	copied := *t
+	copied.Keys = slices.Clone(t.Keys)
+	return &copied
+}
+
+// readFrom makes a clone find its inputs side by side, from a column on.
+func (t *Term) readFrom(first int) {
+	for i := range t.Keys {
+		key := &t.Keys[i]
+		if key.From == nil {
 			key.Column = first + i
+			continue
 		}
+		key.From = key.From.clone()
+		key.From.readFrom(first)
 	}
-	return &moved
 }
 
 func (t *Term) accepts(schema *arrow.Schema) error {
@@ -124,7 +144,8 @@ func (t *Term) number(values []any) (int64, error) {
 	case ByPosition:
 		bucket = t.First
 	}
-	switch owners := t.Owners(); {
+	owners := t.Owners()
+	switch {
 	case err != nil || owners == nil:
 		return int64(bucket), err
 	case owners[bucket] == NoOwner:

@@ -10,8 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 // The default and the limit for a sampler's memory.
@@ -20,8 +23,21 @@ const (
 	MaxBytes     = 1 << 30
 )
 
-// Rows is a list of a [routing.Order]'s rows in one slice of bytes, which takes a fraction of the memory of a []Row. It holds
-// less than 4 GiB.
+// OrderOf resolves keys in schema, by binding a range that has no boundaries.
+func OrderOf(keys []scheme.SortKey, schema *arrow.Schema) (routing.Order, error) {
+	none, err := scheme.BoundariesOf(slices.Repeat([]arrow.DataType{arrow.Null}, len(keys)))
+	if err != nil {
+		return routing.Order{}, err
+	}
+	plan, err := scheme.Range{Keys: keys, Boundaries: none}.Bind(schema)
+	if err != nil {
+		return routing.Order{}, err
+	}
+	return routing.Order{Keys: routing.Of(plan).Terms[0].Keys}, nil
+}
+
+// Rows is a list of a [routing.Order]'s rows in one slice of bytes, which takes a fraction of the memory of a []Row.
+// It holds less than 4 GiB.
 type Rows struct {
 	order routing.Order
 	count int

@@ -70,7 +70,8 @@ func (r *Rows) Shorten() {
 	kept, bytes := map[int][]int{}, 0 // by where a long row starts, the bytes to keep of each key
 	for start, row := range r.stored() {
 		if len(row) >= longRow {
-			kept[start], bytes = slices.Repeat([]int{leastKept}, len(r.order.Keys)), bytes+len(row)
+			kept[start] = slices.Repeat([]int{leastKept}, len(r.order.Keys))
+			bytes += len(row)
 		}
 	}
 	if bytes <= len(r.data)/4 {
@@ -90,7 +91,8 @@ func (r *Rows) Shorten() {
 		if lengths := kept[start]; lengths != nil {
 			r.append(before.rowAt(start), func(k int) int { return lengths[k] })
 		} else {
-			r.data, r.count = append(r.data, row...), r.count+1
+			r.data = append(r.data, row...)
+			r.count++
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (t Type) Exact(c Cell) *big.Rat {
 	return v.Mul(v, t.Unit.Exact())
 }
 
-// fromExact is the inverse of exact, for the values that t can hold.
+// fromExact is the inverse of [Type.Exact], for the values that t can hold.
 func (t Type) fromExact(v *big.Rat) (Cell, bool) {
 	if v == nil {
 		return nil, false
@@ -50,13 +50,19 @@ func (t Type) fromExact(v *big.Rat) (Cell, bool) {
 	return t.fromInteger(stored.Num())
 }
 
-// fromInteger is the inverse of integer, for the values that t can hold.
+// fromInteger is the inverse of [Type.Integer], for the values that t can hold.
 func (t Type) fromInteger(v *big.Int) (Cell, bool) {
 	c := wrapInteger(v, t.Width)
 	return c, t.Integer(c).Cmp(v) == 0
 }
 
-// fromFloat is the inverse of float, for the values that t can hold.
+// fromInt64 is [Type.fromInteger] for a type of at most 8 bytes.
+func (t Type) fromInt64(v int64) (Cell, bool) {
+	c := WordCell(uint64(v), t.Width)
+	return c, t.Word(c) == uint64(v) && (v >= 0 || t.Class == Signed)
+}
+
+// fromFloat is the inverse of [Type.Float], for the values that t can hold.
 func (t Type) fromFloat(f float64) (Cell, bool) {
 	bits := math.Float64bits(f)
 	switch t.Width {

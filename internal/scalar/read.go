@@ -22,8 +22,8 @@ type reader struct {
 
 // span returns bytes of one of the array's buffers, or nil after an error.
 func (r *reader) span(buffer, from, to int) Cell {
-	all := []byte{}
-	if buffers := r.Buffers(); buffer > -1 && buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
+	all, buffers := []byte{}, r.Buffers()
+	if buffer >= 0 && buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
 		all = buffers[buffer].Bytes()
 	}
 	if r.err != nil || from < 0 || to < from || to > len(all) {
@@ -78,7 +78,8 @@ func (t Type) Read(data arrow.ArrayData, i int) (Cell, error) {
 }
 
 func (r *reader) cell(storage arrow.DataType, t Type, at int) Cell {
-	switch _, isView := storage.(arrow.BinaryViewDataType); {
+	_, isView := storage.(arrow.BinaryViewDataType)
+	switch {
 	case isView:
 		return r.view(at)
 	case t.Class == Bit:
@@ -96,13 +97,10 @@ func (r *reader) view(at int) Cell {
 	if view == nil {
 		return nil
 	}
-	field := func(i int) int { return int(int32(binary.LittleEndian.Uint32(view[4*i:]))) }
-	switch length := field(0); {
-	case length <= inline:
+	field := func(i int) int { return int(binary.LittleEndian.Uint32(view[4*i:])) } // a negative one is too large
+	length := field(0)
+	if length <= inline {
 		return r.span(1, at*size+4, at*size+4+length)
-	case field(2) < 0:
-		return r.span(-1, 0, length)
-	default:
-		return r.span(2+field(2), field(3), field(3)+length)
 	}
+	return r.span(2+field(2), field(3), field(3)+length)
 }

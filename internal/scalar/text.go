@@ -31,7 +31,7 @@ func (t Type) Format(c Cell) string {
 	}
 }
 
-// Parse is the inverse of format.
+// Parse is the inverse of [Type.Format].
 func (t Type) Parse(text string) (Cell, bool) {
 	switch t.Family {
 	case NullFamily:
@@ -48,7 +48,11 @@ func (t Type) Parse(text string) (Cell, bool) {
 		c, err := hex.AppendDecode(Cell{}, []byte(text))
 		return c, err == nil && (t.Class == Bytes || len(c) == t.Width)
 	}
-	if text = strings.TrimSpace(text); !numberSyntax.MatchString(text) {
+	text = strings.TrimSpace(text)
+	if v, err := strconv.ParseInt(text, 10, 64); err == nil && t.Family != DecimalFamily { // big.Rat is several times slower
+		return t.fromInt64(v)
+	}
+	if !numberSyntax.MatchString(text) {
 		return nil, false
 	}
 	v, _ := new(big.Rat).SetString(text)

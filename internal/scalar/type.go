@@ -92,7 +92,7 @@ var (
 // maxScale bounds the powers of ten that a decimal type can make us compute.
 const maxScale = 255
 
-// types has an entry for each Arrow type that can be a key; typeOf fills in the parameters.
+// types has an entry for each Arrow type that can be a key; [TypeOf] fills in the parameters.
 var types = map[arrow.Type]Type{
 	arrow.NULL:              plain(Null, 0, NullFamily),
 	arrow.BOOL:              plain(Bit, 1, BoolFamily),
@@ -111,8 +111,8 @@ var types = map[arrow.Type]Type{
 	arrow.DECIMAL64:         plain(Signed, 8, DecimalFamily),
 	arrow.DECIMAL128:        plain(Signed, 16, DecimalFamily),
 	arrow.DECIMAL256:        plain(Signed, 32, DecimalFamily),
-	arrow.DATE32:            plain(Signed, 4, DateFamily).in(Day),
-	arrow.DATE64:            plain(Signed, 8, DateFamily).in(Unit{1, 6}),
+	arrow.DATE32:            {Class: Signed, Width: 4, Family: DateFamily, Unit: Day},
+	arrow.DATE64:            {Class: Signed, Width: 8, Family: DateFamily, Unit: Unit{1, 6}},
 	arrow.TIME32:            plain(Signed, 4, TimeFamily),
 	arrow.TIME64:            plain(Signed, 8, TimeFamily),
 	arrow.TIMESTAMP:         plain(Signed, 8, TimestampFamily),
@@ -136,15 +136,10 @@ func plain(class Class, width int, f Family) Type {
 	return Type{Class: class, Width: width, Family: f, Unit: one}
 }
 
-func (t Type) in(u Unit) Type {
-	t.Unit = u
-	return t
-}
-
 // UUIDExtension is the name of Arrow's uuid type.
 const UUIDExtension = "arrow.uuid"
 
-// FlatTypeOf is typeOf for a value that can be ordered.
+// FlatTypeOf is [TypeOf] for a value that can be ordered.
 func FlatTypeOf(dataType arrow.DataType) (Type, error) {
 	t, err := TypeOf(dataType)
 	if err == nil && t.Nested() {
@@ -180,7 +175,8 @@ func TypeOf(dataType arrow.DataType) (Type, error) {
 		}
 		t.Unit.Exponent, t.Precision = -int(d.GetScale()), int(d.GetPrecision())
 	case arrow.TemporalWithUnit:
-		if t.Unit, ok = timeUnits[d.TimeUnit()]; !ok {
+		t.Unit, ok = timeUnits[d.TimeUnit()]
+		if !ok {
 			return Type{}, fmt.Errorf("%w: %s has an unknown unit", ErrType, dataType.Name())
 		}
 		stamp, ok := d.(*arrow.TimestampType)

@@ -46,18 +46,14 @@ func (t Type) fromTyped(value any) (Cell, bool) {
 		return t.Convert(WordCell(uint64(v), 4), types[arrow.DATE32])
 	case arrow.Date64:
 		return t.Convert(WordCell(uint64(v), 8), types[arrow.DATE64])
-	case arrow.Time32:
-		return stored(TimeFamily, big.NewInt(int64(v)))
-	case arrow.Time64:
-		return stored(TimeFamily, big.NewInt(int64(v)))
+	case arrow.Time32, arrow.Time64:
+		return stored(TimeFamily, big.NewInt(reflect.ValueOf(v).Int()))
 	case arrow.Timestamp:
 		return stored(TimestampFamily, big.NewInt(int64(v)))
 	case arrow.Duration:
 		return stored(DurationFamily, big.NewInt(int64(v)))
-	case decimal.Decimal32:
-		return stored(DecimalFamily, big.NewInt(int64(v)))
-	case decimal.Decimal64:
-		return stored(DecimalFamily, big.NewInt(int64(v)))
+	case decimal.Decimal32, decimal.Decimal64:
+		return stored(DecimalFamily, big.NewInt(reflect.ValueOf(v).Int()))
 	case decimal.Decimal128:
 		return stored(DecimalFamily, v.BigInt())
 	case decimal.Decimal256:

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -13,9 +14,10 @@ type Key []byte
 
 const (
 	signBit = 1 << 63
-	// In a string, a zero byte is followed by one of these.
-	endOfString = 0x00
-	escapedZero = 0xFF
+	// A string's own zero bytes are escaped, so that two zeros can end it.
+	zero        = "\x00"
+	escapedZero = "\x00\xFF"
+	endOfString = "\x00\x00"
 )
 
 // Encode returns the key of the values.
@@ -35,13 +37,8 @@ func (v Value) appendTo(k Key) Key {
 	case kindInt, kindTimestamp:
 		return binary.BigEndian.AppendUint64(k, uint64(v.number)^signBit)
 	case kindText, kindBytes:
-		for _, b := range []byte(v.bytes) {
-			k = append(k, b)
-			if b == 0 {
-				k = append(k, escapedZero)
-			}
-		}
-		return append(k, 0, endOfString)
+		k = append(k, strings.ReplaceAll(v.bytes, zero, escapedZero)...)
+		return append(k, endOfString...)
 	default:
 		return k
 	}
@@ -86,23 +83,18 @@ func decodeValue(k Key) (v Value, size int, fault string) {
 }
 
 func decodeString(kind kind, k Key) (v Value, size int, fault string) {
-	var decoded []byte
-	for rest := k[1:]; ; rest = rest[1:] {
-		var span []byte
-		span, rest, _ = bytes.Cut(rest, []byte{0})
-		decoded = append(decoded, span...)
-		switch {
-		case len(rest) == 0:
-			return v, 0, "has no terminator"
-		case rest[0] == escapedZero:
-			decoded = append(decoded, 0)
-		case rest[0] != endOfString:
-			return v, 0, "has a zero byte that is not escaped"
-		case kind == kindText && !utf8.Valid(decoded):
-			return v, 0, "is not UTF-8"
-		default:
-			return Value{kind: kind, bytes: string(decoded)}, len(k) - len(rest) + 1, ""
-		}
+	body, rest, ended := bytes.Cut(k[1:], []byte(endOfString))
+	escaped := string(body)
+	decoded := strings.ReplaceAll(escaped, escapedZero, zero)
+	switch {
+	case !ended:
+		return v, 0, "has no terminator"
+	case strings.Count(escaped, zero) != strings.Count(escaped, escapedZero):
+		return v, 0, "has a zero byte that is not escaped"
+	case kind == kindText && !utf8.ValidString(decoded):
+		return v, 0, "is not UTF-8"
+	default:
+		return Value{kind: kind, bytes: decoded}, len(k) - len(rest), ""
 	}
 }
 

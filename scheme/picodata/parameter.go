@@ -13,6 +13,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // A column is a parameter as a key of a scheme.
@@ -101,14 +104,5 @@ func decimal(text string) (column, error) {
 	return column{dataType: dataType, value: decimal128.FromBigInt(coefficient)}, nil
 }
 
-// uuid stands for Arrow's UUID type in a schema that has no arrays. Arrow's own would link Parquet into every client.
-var uuid = &uuidType{arrow.ExtensionBase{Storage: &arrow.FixedSizeBinaryType{ByteWidth: 16}}}
-
-type uuidType struct{ arrow.ExtensionBase }
-
-func (*uuidType) ExtensionName() string                          { return "arrow.uuid" }
-func (*uuidType) ArrayType() reflect.Type                        { return nil }
-func (*uuidType) Serialize() string                              { return "" }
-func (*uuidType) ExtensionEquals(other arrow.ExtensionType) bool { return other == uuid }
-
-func (*uuidType) Deserialize(arrow.DataType, string) (arrow.ExtensionType, error) { return uuid, nil }
+// uuid is Arrow's UUID type, or a stand-in for it. Importing Arrow's own would link Parquet into every client.
+var uuid = arrowtype.Extension(scalar.UUIDExtension, "", &arrow.FixedSizeBinaryType{ByteWidth: 16})

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 // maxPartitions is the most partitions in a mapping: the most into which rows can be moved.
@@ -167,4 +169,38 @@ func checkWorkers(workers []Worker) error {
 		}
 	}
 	return nil
+}
+
+const mappingVersion = 1
+
+// A mappingForm is the compressed form under RisingWave's names. RisingWave's own has no version.
+type mappingForm struct {
+	Version *int     `json:"version"`
+	Last    []uint32 `json:"original_indices"`
+	Owners  []Worker `json:"data"`
+}
+
+// MarshalJSON writes the compressed form under RisingWave's names, with a version.
+func (m Mapping) MarshalJSON() ([]byte, error) {
+	if err := checkPartitions(m.Partitions()); err != nil {
+		return nil, err
+	}
+	last, owners := m.Compress()
+	return strictjson.Marshal(mappingForm{new(mappingVersion), last, owners})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes, and RisingWave's own form, which has no version.
+func (m *Mapping) UnmarshalJSON(data []byte) error {
+	var form mappingForm
+	if err := strictjson.Struct(data, &form); err != nil {
+		return invalid("%w", err)
+	}
+	if form.Version != nil && *form.Version != mappingVersion {
+		return invalid("the mapping has version %d, but this release reads %d", *form.Version, mappingVersion)
+	}
+	read, err := Expand(form.Last, form.Owners)
+	if err == nil {
+		*m = read
+	}
+	return err
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/cleave-go/cleave/internal/strictjson"
 )
 
 // ErrMustWait marks a placement that no live worker satisfies. The work stays pending: ask again when one joins.
@@ -68,4 +70,31 @@ func workersWhere(live []Candidate, keep func(Candidate) bool) (workers []Worker
 	}
 	slices.Sort(workers)
 	return slices.Compact(workers)
+}
+
+// MarshalJSON writes "unplaced", {"prefer":[...]} or {"pinned":[...]}. Equal placements give equal bytes.
+func (p Placement) MarshalJSON() ([]byte, error) {
+	if p.rule == "" {
+		return strictjson.Marshal(unplaced)
+	}
+	text, err := strictjson.Marshal(map[string][]string{p.rule: p.labels})
+	if err != nil {
+		return nil, invalid("the labels %q are not all UTF-8", p.labels)
+	}
+	return text, nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes, with the labels in any order.
+func (p *Placement) UnmarshalJSON(data []byte) error {
+	var labels []string
+	rule, err := strictjson.Enum(data, map[string]any{unplaced: nil, prefer: &labels, pinned: &labels})
+	switch {
+	case err != nil:
+		return invalid("%w", err)
+	case rule == unplaced:
+		*p = Unplaced()
+	default:
+		*p = withLabels(rule, labels)
+	}
+	return nil
 }
