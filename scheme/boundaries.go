@@ -2,7 +2,6 @@ package scheme
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -145,7 +144,7 @@ func parseType(name string) (scalar.Type, error) {
 func (b *Boundaries) document() boundariesDocument {
 	types, rows := b.table().Contents()
 	types = slices.Clone(types)
-	d := boundariesDocument{Rows: jsontext.Value("[")}
+	var d boundariesDocument
 	for k := range types {
 		// JSON cannot carry text that is not UTF-8. As binary it sorts the same, and binds to the same keys.
 		if types[k].Family == scalar.TextFamily && slices.ContainsFunc(rows, func(row routing.Row) bool { return !utf8.Valid(row[k]) }) {
@@ -153,29 +152,30 @@ func (b *Boundaries) document() boundariesDocument {
 		}
 		d.Types = append(d.Types, types[k].String())
 	}
-	values := make([]any, len(types))
-	for i, row := range rows {
-		for k, t := range types {
-			values[k] = spellCell(t, row[k])
+	var text bytes.Buffer
+	encoder := jsontext.NewEncoder(&text)
+	write := func(token jsontext.Token) { _ = encoder.WriteToken(token) } // valid text, to a writer that never fails
+	write(jsontext.BeginArray)
+	for _, row := range rows {
+		write(jsontext.BeginArray)
+		for k, c := range row {
+			write(spellCell(types[k], c))
 		}
-		if i > 0 {
-			d.Rows = append(d.Rows, ',')
-		}
-		text, _ := json.Marshal(values) // of nulls, bools and strings
-		d.Rows = append(d.Rows, text...)
+		write(jsontext.EndArray)
 	}
-	d.Rows = append(d.Rows, ']')
+	write(jsontext.EndArray)
+	d.Rows = text.Bytes()
 	return d
 }
 
-func spellCell(t scalar.Type, c scalar.Cell) any {
+func spellCell(t scalar.Type, c scalar.Cell) jsontext.Token {
 	switch {
 	case c == nil:
-		return nil
+		return jsontext.Null
 	case t.Family == scalar.BoolFamily:
-		return c[0] != 0
+		return jsontext.Bool(c[0] != 0)
 	default:
-		return t.Format(c)
+		return jsontext.String(t.Format(c))
 	}
 }
 

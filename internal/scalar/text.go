@@ -26,9 +26,11 @@ func (t Type) Format(c Cell) string {
 		return string(c)
 	case BinaryFamily:
 		return hex.EncodeToString(c)
-	default:
-		return t.Integer(c).String()
 	}
+	if t.Class == Unsigned {
+		return strconv.FormatUint(ZeroExtend(c), 10)
+	}
+	return strconv.FormatInt(SignExtend(c), 10)
 }
 
 // Parse is the inverse of [Type.Format].
