@@ -35,7 +35,7 @@ func register[D document](s declaration) {
 	decoders[s.kind()] = func(data []byte) (Scheme, error) {
 		var file struct {
 			header
-			Document D `json:",embed"`
+			Document D `json:",embed"` //nolint:staticcheck // the option is that of the library under strictjson
 		}
 		if err := strictjson.Unmarshal(data, &file); err != nil {
 			return nil, err
