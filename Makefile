@@ -32,7 +32,7 @@ test-race: sim
 	$(call on_driver,sim) go test $(slowed) -race $(TESTFLAGS) $(PACKAGES)
 
 test-asan: sim-asan
-	$(call on_driver,sim-asan) CLEAVE_GPU_POOL=off go test $(slowed) -asan $(TESTFLAGS) ./internal/driver ./internal/testkit/simdriver/... $(device_packages)
+	$(call on_driver,sim-asan) CLEAVE_GPU_POOL=off go test $(slowed) -asan $(TESTFLAGS) ./cuda ./internal/testkit/simdriver/... $(device_packages)
 
 check: lint check-generated check-ptx check-binding test-gorgonia check-nocgo test-purego test-race test-asan test-arm64 test-avx512 test-peers
 
@@ -58,7 +58,7 @@ check-generated:
 
 check-nocgo:
 	CGO_ENABLED=0 go vet ./...
-	CGO_ENABLED=0 go test -short $(TESTFLAGS) . ./internal/driver
+	CGO_ENABLED=0 go test -short $(TESTFLAGS) . ./cuda
 
 api:
 	go test -count=1 ./internal/testkit/api -update

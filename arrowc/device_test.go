@@ -20,7 +20,7 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-func onDevice(t *testing.T, device *driver.Device, test func(r rig.Rig, engine *cleave.Engine)) {
+func onDevice(t *testing.T, device driver.Device, test func(r rig.Rig, engine *cleave.Engine)) {
 	rig.Run(t, device, func(r rig.Rig) {
 		engine := must(cleave.Open(cleave.Options{Backend: cleave.GPU}))
 		defer func() { r.Check(engine.Close()) }()

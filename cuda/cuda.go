@@ -1,6 +1,7 @@
-// Package cuda lets a program name its own CUDA context, streams and memory, and tell why a GPU did not open.
+// Package cuda is cleave's binding to NVIDIA's driver API. A program needs it only to name its own context, streams and
+// memory, and to tell why a GPU did not open.
 //
-// Cleave loads libcuda.so.1 at run time and needs no CUDA toolkit to build, so one binary runs with or without a GPU.
+// It loads libcuda.so.1 at run time and needs no CUDA toolkit to build, so one binary runs with or without a GPU.
 package cuda
 
 import "github.com/cleave-go/cleave/internal/driver"

@@ -26,12 +26,13 @@ var ErrOutOfMemory = errors.New("out of GPU memory")
 
 // A gpu is the [backend.Device].
 type gpu struct {
-	device  *driver.Device
-	module  driver.Module
-	kernels map[string]driver.Kernel
-	memory  *pool
-	queues  queues
-	tables  tables
+	device     driver.Device
+	properties driver.Properties
+	module     driver.Module
+	kernels    map[string]driver.Kernel
+	memory     *pool
+	queues     queues
+	tables     tables
 
 	open   sync.RWMutex // read-locked by each call
 	closed bool
@@ -40,11 +41,12 @@ type gpu struct {
 // Open loads the kernels on a GPU, counted from 0, or in another library's context unless that is zero. It is for
 // cleave's own use.
 func Open(ordinal int, context cuda.Context) (backend.Device, error) {
-	device, err := driver.Open(ordinal, context)
+	device, err := cuda.Open(ordinal, context)
 	if err != nil {
 		return nil, typed(err)
 	}
-	g := &gpu{device: device, kernels: map[string]driver.Kernel{}, memory: newPool(device, os.Getenv("CLEAVE_GPU_POOL"))}
+	g := &gpu{device: device, properties: device.Properties(), kernels: map[string]driver.Kernel{}}
+	g.memory = newPool(device, os.Getenv("CLEAVE_GPU_POOL"))
 	g.queues.turns = make(chan struct{}, maxQueues)
 	g.tables.byDigest = map[digest]*residentTable{}
 	if err := g.start(); err != nil {
@@ -54,7 +56,7 @@ func Open(ordinal int, context cuda.Context) (backend.Device, error) {
 }
 
 func (g *gpu) start() error {
-	if d := g.device; d.ComputeMajor*10+d.ComputeMinor < 75 {
+	if d := g.properties; d.ComputeMajor*10+d.ComputeMinor < 75 {
 		return fmt.Errorf("%s has compute capability %d.%d, and 7.5 or newer is needed: %w (%w)",
 			d.Name, d.ComputeMajor, d.ComputeMinor, errors.ErrUnsupported, driver.ErrNoDevice)
 	}
@@ -66,9 +68,9 @@ func (g *gpu) start() error {
 	return g.device.Do(g.loadKernels)
 }
 
-func (g *gpu) Name() string { return g.device.Name }
+func (g *gpu) Name() string { return g.properties.Name }
 
-func (g *gpu) Ordinal() int { return g.device.Ordinal }
+func (g *gpu) Ordinal() int { return g.properties.Ordinal }
 
 func (g *gpu) Trim() error { return g.memory.trim() }
 

@@ -196,7 +196,7 @@ func (c *call) inChunks(size int, move func(s driver.Stream, chunk driver.Pinned
 			chunk, err := c.queue.reserve(size-at, c.mostPinned)
 			if err == nil {
 				err = move(s, chunk, at)
-				at += len(chunk)
+				at += len(chunk.Bytes)
 			}
 			return err
 		})
@@ -207,10 +207,10 @@ func (c *call) inChunks(size int, move func(s driver.Stream, chunk driver.Pinned
 // If edit is not nil, it may change each chunk on its way.
 func (c *call) upload(to driver.DevicePtr, data []byte, edit func(chunk []byte)) {
 	c.inChunks(mem.Padded(len(data)), func(s driver.Stream, chunk driver.Pinned, at int) error {
-		n := copy(chunk, data[at:])
-		clear(chunk[n:])
+		n := copy(chunk.Bytes, data[at:])
+		clear(chunk.Bytes[n:])
 		if edit != nil {
-			edit(chunk[:n])
+			edit(chunk.Bytes[:n])
 		}
 		return c.device.CopyToDevice(s, to.Add(at), chunk)
 	})
@@ -221,7 +221,7 @@ func (c *call) download(data []byte, from driver.DevicePtr) {
 	c.fence()
 	c.inChunks(len(data), func(s driver.Stream, chunk driver.Pinned, at int) error {
 		pinned := c.queue.current()
-		pinned.arrivals = append(pinned.arrivals, arrival{to: data[at:], from: chunk})
+		pinned.arrivals = append(pinned.arrivals, arrival{to: data[at:], from: chunk.Bytes})
 		return c.device.CopyToHost(s, chunk, from.Add(at))
 	})
 }

@@ -38,7 +38,7 @@ type fixture struct {
 	ctx    context.Context
 	gpu    backend.Device
 	cpu    backend.Host
-	device *driver.Device
+	device driver.Device
 }
 
 func open(t *testing.T) fixture { return openWith(t, simctl.OpenDevice(t)) }
@@ -49,7 +49,7 @@ func openPooled(t *testing.T) fixture {
 	return openWith(t, simctl.OpenSimulated(t))
 }
 
-func openWith(t *testing.T, device *driver.Device) fixture {
+func openWith(t *testing.T, device driver.Device) fixture {
 	simctl.CheckLeaks(t)
 	f := fixture{T: t, Rand: rand.New(rand.NewPCG(1, 2)), ctx: context.Background(), device: device}
 	f.cpu, f.gpu = must(cpu.Open(0, "", nil)), must(gpu.Open(0, 0))
@@ -188,7 +188,7 @@ func (f fixture) foreign(data []byte, skew int) batch.Buffer {
 	var memory cuda.DevicePtr
 	f.transfer(len(data), func(pinned driver.Pinned) error {
 		memory = must(f.device.Alloc(skew + len(data)))
-		copy(pinned, data)
+		copy(pinned.Bytes, data)
 		return f.device.CopyToDevice(0, memory.Add(skew), pinned)
 	})
 	return gpu.Wrap(memory.Add(skew), len(data), func() { f.check(f.device.Do(func() error { return f.device.Free(memory) })) })
@@ -199,7 +199,7 @@ func (f fixture) transfer(size int, queue func(driver.Pinned) error) (data []byt
 	f.check(f.device.Do(func() error {
 		pinned := must(f.device.AllocPinned(size))
 		err := errors.Join(queue(pinned), f.device.SynchronizeStream(0))
-		data = bytes.Clone(pinned)
+		data = bytes.Clone(pinned.Bytes)
 		return errors.Join(err, f.device.FreePinned(pinned))
 	}))
 	return data

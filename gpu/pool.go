@@ -22,7 +22,7 @@ const sweepEvery = time.Second
 //
 // The pool owns the device: it closes that once it is closed itself and its last buffer is back.
 type pool struct {
-	device    *driver.Device
+	device    driver.Device
 	giveBack  func(driver.DevicePtr) error
 	recycle   bool
 	keep      bool  // whether it never sweeps
@@ -47,7 +47,7 @@ type block struct {
 	stale    bool // a sweep has seen it idle
 }
 
-func newPool(device *driver.Device, mode string) *pool {
+func newPool(device driver.Device, mode string) *pool {
 	return &pool{device: device, giveBack: device.Free, recycle: mode != "off", keep: mode == "keep", idle: map[int][]block{}}
 }
 

@@ -75,7 +75,7 @@ func tileGrid(pass launch.Pass) driver.LaunchConfig { return grid(int(pass.Tiles
 // strideGrid has the given number of threads, or as many as can run at once.
 func (g *gpu) strideGrid(threads int) driver.LaunchConfig {
 	const threadsPerMultiprocessor = 2048
-	threads = min(threads, g.device.Multiprocessors*threadsPerMultiprocessor)
+	threads = min(threads, g.properties.Multiprocessors*threadsPerMultiprocessor)
 	return grid(ceilDiv(threads, launch.StrideThreads), launch.StrideThreads)
 }
 

@@ -24,7 +24,7 @@ const (
 
 // A queue is a stream and the pinned memory through which its copies pass. One call has it at a time.
 type queue struct {
-	device *driver.Device
+	device driver.Device
 	stream driver.Stream // of the call in hand: own, or the caller's
 	own    driver.Stream
 	pinned []*pinnedBuffer // those in use come first, the oldest first of all
@@ -63,7 +63,7 @@ func (q *queue) pin(i int) (err error) {
 		q.pinned = append(q.pinned, new(pinnedBuffer))
 	}
 	b := q.pinned[i]
-	if len(b.memory) == 0 {
+	if len(b.memory.Bytes) == 0 {
 		b.memory, err = q.device.AllocPinned(pinnedSize)
 	}
 	if err == nil && b.done == 0 {
@@ -80,7 +80,7 @@ func (q *queue) destroy() (err error) {
 		err = q.device.DestroyStream(q.own)
 	}
 	for _, b := range q.pinned {
-		if len(b.memory) > 0 {
+		if len(b.memory.Bytes) > 0 {
 			err = errors.Join(err, q.device.FreePinned(b.memory))
 		}
 		if b.done != 0 {
@@ -95,12 +95,12 @@ func (q *queue) destroy() (err error) {
 func (q *queue) reserve(size, most int) (driver.Pinned, error) {
 	if q.current().used == pinnedSize {
 		if err := q.turn(most); err != nil {
-			return nil, err
+			return driver.Pinned{}, err
 		}
 	}
 	b := q.current()
-	memory := b.memory[b.used:min(b.used+size, pinnedSize)]
-	b.used += ceilDiv(len(memory), chunkAlignment) * chunkAlignment
+	memory := b.memory.Slice(b.used, min(b.used+size, pinnedSize))
+	b.used += ceilDiv(len(memory.Bytes), chunkAlignment) * chunkAlignment
 	return memory, nil
 }
 
@@ -166,7 +166,7 @@ type queues struct {
 }
 
 // get returns a queue that has yet to be prepared.
-func (qs *queues) get(ctx context.Context, device *driver.Device) (*queue, error) {
+func (qs *queues) get(ctx context.Context, device driver.Device) (*queue, error) {
 	select {
 	case qs.turns <- struct{}{}:
 	case <-ctx.Done():

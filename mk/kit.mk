@@ -4,7 +4,7 @@
 kit := build/gpu-kit
 kit_dir := internal/testkit/gpukit
 kit_files := build/kit/files
-kit_packages := internal/driver internal/testkit/simdriver gpu arrowc shuffle internal/testkit/conformance .
+kit_packages := cuda internal/testkit/simdriver gpu arrowc shuffle internal/testkit/conformance .
 kit_most_kib := 51200
 kit_go := -trimpath -ldflags='-s -w'
 

@@ -2,7 +2,7 @@
 # check-binding and test-ptx need $(NVCC), from tools.mk.
 
 sim_dir := internal/testkit/simdriver
-sim_test_kernels := $(wildcard internal/driver/testdata/*.cu $(sim_dir)/testdata/*.cu)
+sim_test_kernels := $(wildcard cuda/testdata/*.cu $(sim_dir)/testdata/*.cu)
 sim_kernels := $(wildcard kernels/cleave.cu) $(sim_test_kernels)
 sim_sources := $(wildcard $(sim_dir)/src/*.cc $(sim_dir)/src/*.S) $(sim_kernels)
 
@@ -54,7 +54,7 @@ test-ptx: $(NVCC)
 
 # Holds the binding and the test driver to NVIDIA's cuda.h, and checks that the tests' PTX is current.
 check-binding: $(NVCC)
-	CGO_ENABLED=1 CGO_CFLAGS=-I$(CUDA_INCLUDE) go build -tags cudacheck ./internal/driver
+	CGO_ENABLED=1 CGO_CFLAGS=-I$(CUDA_INCLUDE) go build -tags cudacheck ./cuda
 	$(CXX) -std=c++17 -fsyntax-only -I$(CUDA_INCLUDE) -include cuda.h -include $(sim_dir)/src/codes.h -x c++ /dev/null
 	@mkdir -p build
 	$(foreach source,$(sim_test_kernels),$(sim_nvcc) -o build/test.ptx $(source) && cmp build/test.ptx $(source:.cu=.ptx) &&) true

@@ -245,7 +245,7 @@ func TestSkewedResidentRowsKeepTheirOrder(t *testing.T) {
 
 // deviceMeter is an allocator that knows how much it has lent, and the most.
 type deviceMeter struct {
-	device     *driver.Device
+	device     driver.Device
 	lent, peak atomic.Int64
 }
 

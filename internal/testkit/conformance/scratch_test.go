@@ -38,7 +38,7 @@ func onHeap(call func(context.Context)) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-func onDevice(device *driver.Device) meter {
+func onDevice(device driver.Device) meter {
 	return func(call func(context.Context)) int {
 		counter := &peakCounter{device: device}
 		call(cleave.OnStream(context.Background(), 0, counter))
@@ -47,7 +47,7 @@ func onDevice(device *driver.Device) meter {
 }
 
 type peakCounter struct {
-	device     *driver.Device
+	device     driver.Device
 	live, peak int
 }
 

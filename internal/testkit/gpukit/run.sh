@@ -61,13 +61,13 @@ identify() {
   grep -m1 'model name' /proc/cpuinfo
   echo "$(nproc) cores"
   [[ -n $drivers ]] || nvidia-smi --query-gpu=name,driver_version,memory.total,compute_cap --format=csv
-  tar -xJf "$kit/programs.tar.xz" -C "$work" && tests internal/driver ./test -test.run '^TestProperties$'
+  tar -xJf "$kit/programs.tar.xz" -C "$work" && tests cuda ./test -test.run '^TestProperties$'
 }
 
 # Without the pool, the sanitizer sees where each buffer ends.
 sanitize() {
   local sanitizer=(env CLEAVE_GPU_POOL=off compute-sanitizer --tool "$1" --error-exitcode 9 --report-api-errors no)
-  if ! tests internal/driver "${sanitizer[@]}" ./test -test.run '^TestLaunch$' >"$work/probe.log"; then
+  if ! tests cuda "${sanitizer[@]}" ./test -test.run '^TestLaunch$' >"$work/probe.log"; then
     printf '\n== %s\n' "$1"
     cat "$work/probe.log"
     conclude 'not run' "$1: compute-sanitizer is missing or cannot attach"

@@ -10,7 +10,7 @@ import (
 )
 
 func TestNameSaysSimulated(t *testing.T) {
-	if name := simctl.OpenDevice(t).Name; strings.Contains(name, "simulated") != simctl.Simulated() {
+	if name := simctl.OpenDevice(t).Properties().Name; strings.Contains(name, "simulated") != simctl.Simulated() {
 		t.Errorf("the device is %q, and Simulated says %t", name, simctl.Simulated())
 	}
 }

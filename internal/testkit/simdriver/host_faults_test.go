@@ -81,7 +81,7 @@ var sink byte
 
 func TestHostAccessToDeviceMemory(t *testing.T) {
 	rig.Run(t, simctl.OpenSimulated(t), func(r rig.Rig) {
-		if pinned := r.Pin(1); !hostCanRead(cuda.DevicePtr(uintptr(unsafe.Pointer(&pinned[0])))) {
+		if pinned := r.Pin(1).Bytes; !hostCanRead(cuda.DevicePtr(uintptr(unsafe.Pointer(&pinned[0])))) {
 			t.Error("the host cannot read pinned memory")
 		}
 		memory := r.Upload(rig.Count(1, 64))

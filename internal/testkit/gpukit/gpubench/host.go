@@ -52,8 +52,8 @@ func (b *bench) linkRates() (up, down, both float64) {
 		upward, downward := must(b.card.NewStream()), must(b.card.NewStream())
 		rate := func(upBytes, downBytes int) float64 {
 			return float64(size) / b.seconds(func() {
-				check(b.card.CopyToDevice(upward, resident, host[0:upBytes]))
-				check(b.card.CopyToHost(downward, host[size:size+downBytes], resident.Add(size)))
+				check(b.card.CopyToDevice(upward, resident, host.Slice(0, upBytes)))
+				check(b.card.CopyToHost(downward, host.Slice(size, size+downBytes), resident.Add(size)))
 				check(errors.Join(b.card.SynchronizeStream(upward), b.card.SynchronizeStream(downward)))
 			})
 		}

@@ -25,6 +25,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
@@ -43,7 +44,7 @@ var (
 type bench struct {
 	onGPU, onCPU *cleave.Engine
 	device       backend.Device
-	card         *driver.Device
+	card         driver.Device
 	simulated    bool
 	table        *tabwriter.Writer
 }
@@ -58,9 +59,9 @@ func main() {
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		log.Fatal("usage: gpubench tile | baselines COMMAND... | link | crossover")
 	}
-	card := must(driver.Open(0, 0))
+	card := must(cuda.Open(0, 0))
 	defer card.Close()
-	if card.SharedPerBlockOptIn < launch.ScatterShared {
+	if card.Properties().SharedPerBlockOptIn < launch.ScatterShared {
 		fmt.Println(tileShape, "not run: the GPU has too little shared memory")
 		return
 	}

@@ -17,12 +17,12 @@ import (
 // A Rig is a device and a stream, inside [driver.Device.Do].
 type Rig struct {
 	testing.TB
-	Device *driver.Device
+	Device driver.Device
 	Stream cuda.Stream
 }
 
 // Run calls test with the device's context current, and checks that it leaks nothing.
-func Run(t testing.TB, device *driver.Device, test func(r Rig)) {
+func Run(t testing.TB, device driver.Device, test func(r Rig)) {
 	t.Helper()
 	simctl.CheckLeaks(t)
 	r := Rig{TB: t, Device: device}
@@ -98,7 +98,7 @@ func (r Rig) Download(memory cuda.DevicePtr, count int) []uint32 {
 // A TypedKernel is a kernel whose parameter is laid out as Args.
 type TypedKernel[Args any] struct {
 	driver.Kernel
-	device *driver.Device
+	device driver.Device
 }
 
 // Launch queues the kernel on s.
@@ -127,7 +127,7 @@ func Linear(blocks, threads int) driver.LaunchConfig {
 
 // Words views pinned memory as words.
 func Words(memory driver.Pinned) []uint32 {
-	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/4)
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(memory.Bytes))), len(memory.Bytes)/4)
 }
 
 // Count returns count words, from first upwards.

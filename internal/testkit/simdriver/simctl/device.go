@@ -1,13 +1,12 @@
 package simctl
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"testing"
 
+	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/driver"
 )
 
@@ -17,9 +16,9 @@ import (
 //	sim    the simulated device, or the test fails
 //	real   a real device, or the test fails
 //	unset  whichever there is; with none, the test is skipped
-func OpenDevice(t testing.TB) *driver.Device {
+func OpenDevice(t testing.TB) driver.Device {
 	t.Helper()
-	device, err := driver.Open(0, 0)
+	device, err := cuda.Open(0, 0)
 	if err == nil {
 		t.Cleanup(func() {
 			if err := device.Close(); err != nil {
@@ -41,13 +40,13 @@ func OpenDevice(t testing.TB) *driver.Device {
 }
 
 // keepContext holds the primary context until the process ends: a real driver is slow to make one for every test.
-var keepContext = sync.OnceFunc(func() { _, _ = driver.Open(0, 0) })
+var keepContext = sync.OnceFunc(func() { _, _ = cuda.Open(0, 0) })
 
 // OpenSimulated is [OpenDevice] for a test that needs the test driver. It is skipped on a real device.
 //
 // Unless CLEAVE_GPU_POOL is set, the test's pools keep their memory: freeing it on a timer would make driver calls at
 // any moment, which would upset its counts and take its planned failures.
-func OpenSimulated(t testing.TB) *driver.Device {
+func OpenSimulated(t testing.TB) driver.Device {
 	t.Helper()
 	device := OpenDevice(t)
 	if !Simulated() {
@@ -63,7 +62,7 @@ func OpenSimulated(t testing.TB) *driver.Device {
 func judge(want string, simulated bool, openErr error) (skip bool, err error) {
 	switch {
 	case want == "":
-		return Unavailable(openErr), openErr
+		return driver.Unavailable(openErr), openErr
 	case want != "sim" && want != "real":
 		return false, fmt.Errorf("CLEAVE_TEST_DEVICE is %q; it must be sim, real or unset", want)
 	case openErr != nil:
@@ -72,11 +71,4 @@ func judge(want string, simulated bool, openErr error) (skip bool, err error) {
 		return false, fmt.Errorf("CLEAVE_TEST_DEVICE is %s, but the device is of the other kind; check LD_LIBRARY_PATH", want)
 	}
 	return false, nil
-}
-
-// Unavailable reports whether err says that this machine has no GPU that can be used, as opposed to
-// one that failed.
-func Unavailable(err error) bool {
-	causes := []error{driver.ErrNoDriver, driver.ErrMissingSymbol, driver.ErrStubDriver, driver.ErrDriverTooOld, driver.ErrNoDevice}
-	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }

@@ -11,7 +11,7 @@
 #include <set>
 #include <string>
 
-#include "../../../driver/abi.h"
+#include "../../../../cuda/abi.h"
 #include "codes.h"
 #include "random.h"
 

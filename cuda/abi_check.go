@@ -1,6 +1,6 @@
 //go:build cudacheck
 
-package driver
+package cuda
 
 // This file compiles only if the binding agrees with NVIDIA's cuda.h: see `make check-binding`.
 
@@ -17,6 +17,8 @@ package driver
 CU_CALLS(X)
 */
 import "C"
+
+import "github.com/cleave-go/cleave/internal/driver"
 
 // same can be indexed only by the difference of two equal constants.
 var same [1]struct{}
@@ -39,21 +41,21 @@ var _ = [...]struct{}{
 	same[streamNonBlocking-C.CU_STREAM_NON_BLOCKING],
 	same[eventDisableTiming-C.CU_EVENT_DISABLE_TIMING],
 
-	same[Success-C.CUDA_SUCCESS],
-	same[ErrInvalidValue-C.CUDA_ERROR_INVALID_VALUE],
-	same[ErrOutOfMemory-C.CUDA_ERROR_OUT_OF_MEMORY],
-	same[ErrStubDriver-C.CUDA_ERROR_STUB_LIBRARY],
-	same[ErrDeviceBusy-C.CUDA_ERROR_DEVICE_UNAVAILABLE],
-	same[ErrNoDevice-C.CUDA_ERROR_NO_DEVICE],
-	same[ErrInvalidContext-C.CUDA_ERROR_INVALID_CONTEXT],
-	same[ErrInvalidPTX-C.CUDA_ERROR_INVALID_PTX],
-	same[ErrDriverTooOld-C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION],
-	same[ErrInvalidHandle-C.CUDA_ERROR_INVALID_HANDLE],
-	same[ErrNotFound-C.CUDA_ERROR_NOT_FOUND],
-	same[ErrNotReady-C.CUDA_ERROR_NOT_READY],
-	same[ErrIllegalAddress-C.CUDA_ERROR_ILLEGAL_ADDRESS],
-	same[ErrMisalignedAddress-C.CUDA_ERROR_MISALIGNED_ADDRESS],
-	same[ErrLaunchFailed-C.CUDA_ERROR_LAUNCH_FAILED],
+	same[driver.Success-C.CUDA_SUCCESS],
+	same[driver.ErrInvalidValue-C.CUDA_ERROR_INVALID_VALUE],
+	same[driver.ErrOutOfMemory-C.CUDA_ERROR_OUT_OF_MEMORY],
+	same[driver.ErrStubDriver-C.CUDA_ERROR_STUB_LIBRARY],
+	same[driver.ErrDeviceBusy-C.CUDA_ERROR_DEVICE_UNAVAILABLE],
+	same[driver.ErrNoDevice-C.CUDA_ERROR_NO_DEVICE],
+	same[driver.ErrInvalidContext-C.CUDA_ERROR_INVALID_CONTEXT],
+	same[driver.ErrInvalidPTX-C.CUDA_ERROR_INVALID_PTX],
+	same[driver.ErrDriverTooOld-C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION],
+	same[driver.ErrInvalidHandle-C.CUDA_ERROR_INVALID_HANDLE],
+	same[driver.ErrNotFound-C.CUDA_ERROR_NOT_FOUND],
+	same[driver.ErrNotReady-C.CUDA_ERROR_NOT_READY],
+	same[driver.ErrIllegalAddress-C.CUDA_ERROR_ILLEGAL_ADDRESS],
+	same[driver.ErrMisalignedAddress-C.CUDA_ERROR_MISALIGNED_ADDRESS],
+	same[driver.ErrLaunchFailed-C.CUDA_ERROR_LAUNCH_FAILED],
 	same[errNoCompiler-C.CUDA_ERROR_JIT_COMPILER_NOT_FOUND],
 	same[errCompilerDisabled-C.CUDA_ERROR_JIT_COMPILATION_DISABLED],
 	same[errSystemNotReady-C.CUDA_ERROR_SYSTEM_NOT_READY],

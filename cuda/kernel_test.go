@@ -1,4 +1,4 @@
-package driver_test
+package cuda_test
 
 import (
 	_ "embed"
@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -19,7 +20,7 @@ var bindingPTX string
 
 // wordArgs is the layout of both kernels' parameters.
 type wordArgs struct {
-	words  driver.DevicePtr
+	words  cuda.DevicePtr
 	number uint32
 }
 
@@ -43,7 +44,7 @@ func TestLargeDynamicShared(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		kernel := rig.Kernel[wordArgs](r, bindingPTX, "reverse_words")
 		config := rig.Linear(1, 256)
-		config.DynamicShared = r.Device.SharedPerBlockOptIn
+		config.DynamicShared = r.Device.Properties().SharedPerBlockOptIn
 		words := rig.Count(0, config.DynamicShared/4)
 		args := wordArgs{r.Upload(words), uint32(len(words))}
 
@@ -80,7 +81,7 @@ func TestManyGoroutines(t *testing.T) {
 		for worker := range uint32(8) {
 			stream, pinned := r.NewStream(), r.Pin(4*blocks*threads)
 			round := func(first uint32) error {
-				memory, err := r.Device.Alloc(len(pinned))
+				memory, err := r.Device.Alloc(len(pinned.Bytes))
 				if err != nil {
 					return err
 				}

@@ -1,9 +1,11 @@
 //go:build !(cgo && linux && (amd64 || arm64))
 
-package driver
+package cuda
 
 import (
 	"fmt"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 type library struct{}
@@ -12,4 +14,4 @@ func loadLibrary(string) (library, error) {
 	return library{}, fmt.Errorf("%w: loading one takes a build with cgo, for Linux on amd64 or arm64", ErrNoDriver)
 }
 
-func (library) invoke(string, *frame) Result { return ErrNoDevice }
+func (library) invoke(string, *frame) driver.Result { return driver.ErrNoDevice }

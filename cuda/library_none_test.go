@@ -1,6 +1,6 @@
 //go:build !(cgo && linux && (amd64 || arm64))
 
-package driver
+package cuda
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ func TestThisBuildHasNoDriver(t *testing.T) {
 	if _, err := Open(0, 0); !errors.Is(err, ErrNoDriver) {
 		t.Errorf("Open: %v", err)
 	}
-	if _, err := new(Device).Alloc(1); !errors.Is(err, ErrNoDriver) {
+	if _, err := new(device).Alloc(1); !errors.Is(err, ErrNoDriver) {
 		t.Errorf("Alloc: %v", err)
 	}
 }

@@ -1,6 +1,6 @@
 //go:build cgo && linux && (amd64 || arm64)
 
-package driver
+package cuda
 
 /*
 #cgo LDFLAGS: -ldl
@@ -17,6 +17,8 @@ import (
 	"runtime"
 	"strings"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // A library maps each symbol of abi.h to its function in a loaded driver.
@@ -50,17 +52,17 @@ func loadLibrary(name string) (library, error) {
 	}
 	if missing != nil {
 		C.dlclose(handle)
-		return nil, fmt.Errorf("%w: %s has no %s", ErrMissingSymbol, name, strings.Join(missing, ", "))
+		return nil, fmt.Errorf("%w: %s has no %s", driver.ErrMissingSymbol, name, strings.Join(missing, ", "))
 	}
 	return lib, nil
 }
 
-func (lib library) invoke(symbol string, f *frame) Result {
+func (lib library) invoke(symbol string, f *frame) driver.Result {
 	fn, ok := lib[symbol]
 	if !ok {
 		panic("cuda: " + symbol + " is not in abi.h")
 	}
-	return Result(C.cu_dispatch(fn.index, fn.address,
+	return driver.Result(C.cu_dispatch(fn.index, fn.address,
 		(*C.uint64_t)(&f.in[0]), (*C.uint64_t)(&f.out[0]),
 		(*C.uint8_t)(unsafe.SliceData(f.data)), (*C.uint8_t)(unsafe.SliceData(f.log))))
 }

@@ -1,10 +1,12 @@
-package driver
+package cuda
 
 import (
 	"bytes"
 	"fmt"
 	"sync"
 	"unsafe"
+
+	"github.com/cleave-go/cleave/internal/driver"
 )
 
 // loaded returns the driver, which is loaded once and stays loaded. Its type, library, is all that differs between builds.
@@ -24,7 +26,7 @@ func (f *frame) call(symbol string, in ...uint64) error {
 		return err
 	}
 	copy(f.in[:], in)
-	if result := lib.invoke(symbol, f); result != Success {
+	if result := lib.invoke(symbol, f); result != driver.Success {
 		return fmt.Errorf("cuda: %s: %w", symbol, explain(result))
 	}
 	return nil

@@ -1,4 +1,4 @@
-package driver_test
+package cuda_test
 
 import (
 	"slices"
@@ -37,11 +37,11 @@ func TestAlloc(t *testing.T) {
 func TestCopiesAndMemset(t *testing.T) {
 	rig.Run(t, simctl.OpenDevice(t), func(r rig.Rig) {
 		source, memory, pinned := r.Upload(rig.Count(1, 4)), r.Alloc(16), r.Pin(20)
-		clear(pinned)
+		clear(pinned.Bytes)
 		r.Check(r.Device.Memset(r.Stream, memory, 0xab, 16))
 		r.Check(r.Device.Copy(r.Stream, memory.Add(4), source.Add(8), 8))
-		r.Check(r.Device.CopyToHost(r.Stream, pinned[4:20], memory))
-		r.Check(r.Device.CopyToHost(r.Stream, nil, 0))
+		r.Check(r.Device.CopyToHost(r.Stream, pinned.Slice(4, 20), memory))
+		r.Check(r.Device.CopyToHost(r.Stream, driver.Pinned{}, 0))
 		r.Expect(r.Device.Memset(r.Stream, memory, 0, -1), driver.ErrInvalidValue)
 		r.Check(r.Device.SynchronizeStream(r.Stream))
 		expectWords(r, rig.Words(pinned), []uint32{0, 0xabababab, 3, 4, 0xabababab})

@@ -1,4 +1,4 @@
-package driver_test
+package cuda_test
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -13,7 +14,7 @@ import (
 
 func TestProperties(t *testing.T) {
 	device := simctl.OpenDevice(t)
-	d := device.Properties
+	d := device.Properties()
 	free, total, err := device.MemoryInfo()
 	t.Logf("%+v, %d of %d bytes free", d, free, total)
 	if err != nil || free <= 0 || free > total {
@@ -28,7 +29,7 @@ func TestProperties(t *testing.T) {
 func TestOpenAbsentOrdinal(t *testing.T) {
 	simctl.OpenDevice(t)
 	for _, ordinal := range []int{-1, 1 << 20} {
-		if _, err := driver.Open(ordinal, 0); !errors.Is(err, driver.ErrNoDevice) {
+		if _, err := cuda.Open(ordinal, 0); !errors.Is(err, driver.ErrNoDevice) {
 			t.Errorf("device %d: %v", ordinal, err)
 		}
 	}
@@ -38,9 +39,9 @@ func TestOpenUnusableDriver(t *testing.T) {
 	r := rig.Rig{TB: t, Device: simctl.OpenSimulated(t)}
 	expect := func(want error, text string) {
 		t.Helper()
-		_, err := driver.Open(0, 0)
+		_, err := cuda.Open(0, 0)
 		r.Expect(err, want)
-		if !simctl.Unavailable(err) || !strings.Contains(err.Error(), text) {
+		if !driver.Unavailable(err) || !strings.Contains(err.Error(), text) {
 			t.Errorf("%v: want it to be Unavailable and to say %q", err, text)
 		}
 	}
@@ -59,8 +60,8 @@ func TestAMachineAtFaultIsToldWhatToDo(t *testing.T) {
 		802: "fabricmanager", 803: "reboot", 804: "cuda-compat",
 	} {
 		simctl.FailCall(t, "cuInit", 1, result)
-		_, err := driver.Open(0, 0)
-		if !errors.Is(err, result) || !strings.Contains(err.Error(), want) || simctl.Unavailable(err) != (result == 222) {
+		_, err := cuda.Open(0, 0)
+		if !errors.Is(err, result) || !strings.Contains(err.Error(), want) || driver.Unavailable(err) != (result == 222) {
 			t.Errorf("%v: want it to say %q, and to be Unavailable only if the driver is too old", err, want)
 		}
 	}
@@ -70,7 +71,7 @@ func TestOpenReportsEachFailedCall(t *testing.T) {
 	r := rig.Rig{TB: t, Device: simctl.OpenSimulated(t)}
 	for n := 1; ; n++ {
 		finish := simctl.FailCall(t, simctl.AnyCall, n, driver.ErrOutOfMemory)
-		device, err := driver.Open(0, 0)
+		device, err := cuda.Open(0, 0)
 		if !finish() {
 			r.Check(err)
 			r.Check(device.Close())
@@ -111,14 +112,14 @@ func TestClosingLeavesTheContextToOthers(t *testing.T) {
 		memory := r.Upload([]uint32{7})
 		context, err := r.Device.CurrentContext()
 		r.Check(err)
-		for _, open := range []func() (*driver.Device, error){
-			func() (*driver.Device, error) { return driver.Open(0, 0) },
-			func() (*driver.Device, error) { return driver.Open(0, context) },
+		for _, open := range []func() (driver.Device, error){
+			func() (driver.Device, error) { return cuda.Open(0, 0) },
+			func() (driver.Device, error) { return cuda.Open(0, context) },
 		} {
 			other, err := open()
 			r.Check(err)
-			if other.Properties != r.Device.Properties {
-				t.Errorf("got %+v, want %+v", other.Properties, r.Device.Properties)
+			if other.Properties() != r.Device.Properties() {
+				t.Errorf("got %+v, want %+v", other.Properties(), r.Device.Properties())
 			}
 			r.Check(other.Do(other.Synchronize))
 			r.Check(other.Close())
@@ -127,12 +128,4 @@ func TestClosingLeavesTheContextToOthers(t *testing.T) {
 		}
 		expectWords(r, r.Download(memory, 1), []uint32{7})
 	})
-}
-
-func TestTestsSkipADriverThatDoesNotLoad(t *testing.T) {
-	for _, err := range []error{driver.ErrNoDriver, driver.ErrMissingSymbol} {
-		if !simctl.Unavailable(err) {
-			t.Errorf("%v counts as a failure", err)
-		}
-	}
 }
