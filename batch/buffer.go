@@ -32,9 +32,12 @@ func NewBuffer(allocator memory.Allocator, size int) *memory.Buffer {
 		return memory.NewBufferBytes([]byte{})
 	}
 	var data []byte
-	if pool, ok := allocator.(*Pool); ok {
-		data = pool.allocateDirty(mem.Padded(size))
-	} else {
+	switch from := allocator.(type) {
+	case interface{ CutBuffer(size int) *memory.Buffer }: // a slab
+		return from.CutBuffer(size)
+	case *Pool:
+		data = from.allocateDirty(mem.Padded(size))
+	default:
 		data = allocator.Allocate(mem.Padded(size))
 	}
 	clear(data[size:])

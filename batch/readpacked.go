@@ -2,9 +2,7 @@ package batch
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -24,12 +22,12 @@ func ReadPacked(r *bufio.Reader, allocator memory.Allocator, limit int) (*Packed
 	if _, err := r.Peek(1); err != nil {
 		return nil, err
 	}
-	h := &headerReader{r: r, limit: limit}
+	h := &headerReader{r: r, limit: limit, header: make([]byte, 0, wire.UsualSize)}
 	size, err := h.read()
 	if err != nil {
 		return nil, err
 	}
-	packed := &Packed{Header: h.header.Bytes(), Body: NewBuffer(allocator, size)}
+	packed := &Packed{Header: h.header, Body: NewBuffer(allocator, size)}
 	if _, err := io.ReadFull(r, Bytes(packed.Body)); err != nil {
 		packed.Release()
 		return nil, cutShort(err)
@@ -48,16 +46,16 @@ func cutShort(err error) error {
 type headerReader struct {
 	r      *bufio.Reader
 	limit  int
-	header bytes.Buffer
+	header []byte
 	err    error
 }
 
 // read returns the size of the body.
 func (h *headerReader) read() (size int, err error) {
-	d := &wire.Decoder{Source: h}
-	if magic := h.Next(len(wire.Magic)); string(magic) != wire.Magic || d.Number() != wire.Version {
-		h.Next(crc32.Size)
-		_, err := wire.Open(h.header.Bytes()) // which says what is wrong
+	d := &wire.Decoder{More: h.more}
+	if magic := h.more(nil, len(wire.Magic)); string(magic) != wire.Magic || d.Number() != wire.Version {
+		h.more(nil, crc32.Size)
+		_, err := wire.Open(h.header) // which says what is wrong
 		return 0, cmp.Or(h.err, err, ErrPacked)
 	}
 	schema := d.Schema()
@@ -73,8 +71,8 @@ func (h *headerReader) read() (size int, err error) {
 	if d.Err != nil {
 		return 0, cmp.Or(h.err, fmt.Errorf("%w: %w", ErrPacked, d.Err))
 	}
-	h.Next(crc32.Size)
-	_, err = wire.Open(h.header.Bytes())
+	h.more(nil, crc32.Size)
+	_, err = wire.Open(h.header)
 	return size, cmp.Or(h.err, err, h.allow(size))
 }
 
@@ -94,35 +92,21 @@ func addBuffers(d *wire.Decoder, c *Column, size int) int {
 
 // allow reports an error unless so many more bytes are within the limit.
 func (h *headerReader) allow(size int) error {
-	if size > h.limit-h.header.Len() {
+	if size > h.limit-len(h.header) {
 		return fmt.Errorf("%w: a packed batch has more than the %d bytes that were allowed", ErrLimit, h.limit)
 	}
 	return nil
 }
 
-// Next implements [wire.Source]. Its memory grows only as they arrive.
-func (h *headerReader) Next(size int) []byte {
-	start := h.header.Len()
+// more is [wire.Decoder.More]. The header grows only as bytes arrive.
+func (h *headerReader) more(rest []byte, size int) []byte {
+	start := len(h.header) - len(rest)
 	h.err = cmp.Or(h.err, h.allow(size))
-	if h.err == nil {
-		_, err := io.CopyN(&h.header, h.r, int64(size))
-		h.err = cutShort(err)
+	for size > 0 && h.err == nil {
+		some, err := h.r.Peek(min(size, h.r.Size()))
+		h.header, h.err = append(h.header, some...), cutShort(err)
+		size -= len(some)
+		_, _ = h.r.Discard(len(some)) // which cannot fail, since they are buffered
 	}
-	return h.header.Bytes()[start:]
-}
-
-func (h *headerReader) Varint() []byte {
-	start := h.header.Len()
-	for more := true; more && h.header.Len()-start < binary.MaxVarintLen64; {
-		h.err = cmp.Or(h.err, h.allow(1))
-		if h.err != nil {
-			break
-		}
-		b, err := h.r.ReadByte()
-		if h.err = cutShort(err); err == nil {
-			h.header.WriteByte(b)
-		}
-		more = b >= 0x80
-	}
-	return h.header.Bytes()[start:]
+	return h.header[start:]
 }

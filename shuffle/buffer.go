@@ -165,7 +165,7 @@ func (b *buffer) worthKeeping() int {
 func (b *buffer) hold(ordered *batch.Batch, segments int) *moved {
 	b.serial++
 	m := &moved{
-		batch: ordered, size: measure(ordered), footprint: footprintOf(ordered),
+		batch: ordered, size: measure(ordered, 1), footprint: footprintOf(ordered),
 		serial: b.serial, segments: segments, rows: ordered.Rows,
 	}
 	b.moved[m] = struct{}{}

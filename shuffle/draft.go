@@ -10,7 +10,7 @@ import (
 // A moved batch is one that is ordered by partition. All of it stays in memory until its last row has gone.
 type moved struct {
 	batch *batch.Batch
-	size  *sizer
+	size  sizer
 	footprint
 	serial   int64 // a partition's segments are in the order of this
 	segments int   // that it began with
@@ -115,26 +115,21 @@ func groups(all iter.Seq[draft], room int, weigh func(*draft) int) iter.Seq[[]dr
 	}
 }
 
-// stretches returns the segments in order, with neighbours merged.
-func stretches(segments iter.Seq[segment]) (joined []segment) {
-	for s := range segments {
-		if n := len(joined) - 1; n >= 0 && joined[n].of == s.of && joined[n].to == s.from {
-			joined[n].to = s.to
-		} else {
-			joined = append(joined, s)
+// stretches returns the segments of some drafts in order, with neighbours merged.
+func stretches(group []draft) (merged []segment) {
+	for _, d := range group {
+		for _, s := range d.segments {
+			merged = extended(merged, s)
 		}
 	}
-	return joined
+	return merged
 }
 
-func segmentsOf(group []draft) iter.Seq[segment] {
-	return func(yield func(segment) bool) {
-		for _, d := range group {
-			for _, s := range d.segments {
-				if !yield(s) {
-					return
-				}
-			}
-		}
+// extended appends a segment, or lengthens the last one if the two are neighbours.
+func extended(segments []segment, s segment) []segment {
+	if n := len(segments) - 1; n >= 0 && segments[n].of == s.of && segments[n].to == s.from {
+		segments[n].to = s.to
+		return segments
 	}
+	return append(segments, s)
 }

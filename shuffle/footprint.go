@@ -63,8 +63,8 @@ func (f footprint) least() int {
 	return f.heap + f.buffers*mem.SizeClass(1)
 }
 
-// slicing estimates the fixed cost of copying any span of a host batch's rows, as bytes of heap (see [sliceCost]). The columns that
-// are left to [copyFixed] count for little.
+// slicing estimates the fixed cost of copying any span of a host batch's rows, as bytes of heap (see [sliceCost]). Short
+// columns of a fixed width count for little: see [reshape.ConcatSpans].
 func (f footprint) slicing() int {
 	if slab.Pays(0, f.buffers) {
 		return f.heap - f.fixed*int(unsafe.Sizeof(batch.Child{}))*31/32

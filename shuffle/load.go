@@ -6,6 +6,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/rebatch"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A load is consecutive rows of the stream that are moved together.
@@ -18,11 +19,8 @@ func (l *load) start() cleave.CallOption { return cleave.StartingAt(uint64(l.Fir
 
 // join replaces the load's batches, from the given one on, with a copy of their rows, which have so many bytes.
 func (l *load) join(ctx context.Context, o *Options, from, bytes int) error {
-	var spans []span
-	for _, b := range l.Batches[from:] {
-		spans = append(spans, span{b, 0, b.Rows})
-	}
-	joined, err := concat(ctx, o.Engine, spans, bytes, spareFor(o.Budget, l.Rows, 1, spans[0].Device != nil))
+	spare := spareFor(o.Budget, l.Rows, 1, l.Batches[0].Device != nil)
+	joined, err := concat(ctx, o.Engine, reshape.AllRows(l.Batches[from:]), bytes, spare)
 	if err == nil {
 		rebatch.Release(l.Batches[from:])
 		l.Batches = append(l.Batches[:from:from], joined)

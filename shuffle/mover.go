@@ -100,7 +100,7 @@ func (m *mover) limits() limits {
 
 func (m *mover) add(b *batch.Batch, first int64) error {
 	next := &m.next
-	size := measureMoved(b, max(m.partitions, 1))
+	size := measure(b, m.partitions)
 	next.First = first - int64(next.Rows)
 	m.all.next(b, (*batch.Column).EachBuffer)
 	m.shared.next(b, eachShared)
@@ -235,7 +235,8 @@ func (m *mover) finish(mv *move) error {
 	return rebatch.InHalves(&l.Load, rebatch.JoinError(cause, len(l.Batches)), func(half *rebatch.Load) error {
 		again := &move{load: load{Load: *half}}
 		for _, b := range half.Batches {
-			again.load.bytes += measureMoved(b, max(m.partitions, 1)).bytes(0, b.Rows)
+			size := measure(b, m.partitions)
+			again.load.bytes += size.bytes(0, b.Rows)
 		}
 		m.run(again)
 		return m.finish(again)

@@ -14,7 +14,6 @@ type onePass struct {
 	partitioner *cleave.Partitioner
 	out         *outlet
 	stream      backend.Stream
-	size        sizer // of the last piece
 	sinkFailed  bool
 
 	dictionaries loan
@@ -38,7 +37,7 @@ func newOnePass(s *Stage, out *outlet, b *batch.Batch) *onePass {
 }
 
 func (p *onePass) send(label scheme.Label, piece *batch.Batch) error {
-	err := p.out.send(Piece{Label: label, Batch: piece, tight: true}, p.size.reset(piece, 1).bytes(0, piece.Rows))
+	err := p.out.send(Piece{Label: label, Batch: piece, tight: true}, bytesOf(piece))
 	p.sinkFailed = err != nil
 	return err
 }

@@ -16,12 +16,7 @@ func (s *Stage) partition(ctx context.Context, l *load) (*batch.Parts, error) {
 	if !s.mostlyEmpty(b.Rows) && !movesIntoSlab(engine, b, l.bytes) {
 		return s.partitioner.PartitionBatch(ctx, b, first)
 	}
-	routed, err := s.partitioner.RouteBatch(ctx, b, first)
-	if err != nil {
-		return nil, err
-	}
-	defer routed.Release()
-	ids, err := engine.DownloadIDs(ctx, routed)
+	ids, err := s.hostIDs(ctx, b, first)
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +28,16 @@ func (s *Stage) partition(ctx context.Context, l *load) (*batch.Parts, error) {
 		ids.Partitions = len(ids.Slots)
 	}
 	return moveBy(ctx, engine, b, l.bytes, ids)
+}
+
+// hostIDs routes a batch, wherever it lives, and returns its ids on the host.
+func (s *Stage) hostIDs(ctx context.Context, b *batch.Batch, options ...cleave.CallOption) (*batch.IDs, error) {
+	ids, err := s.partitioner.RouteBatch(ctx, b, options...)
+	if err != nil {
+		return nil, err
+	}
+	defer ids.Release()
+	return s.options.Engine.DownloadIDs(ctx, ids)
 }
 
 // mostlyEmpty reports whether counting so many rows into every partition would take too much time or memory.
@@ -52,17 +57,11 @@ func movesIntoSlab(engine *cleave.Engine, b *batch.Batch, bytes int) bool {
 }
 
 // moveBy is [cleave.Engine.MoveBatch] of rows that have so many bytes.
-func moveBy(
-	ctx context.Context, engine *cleave.Engine, b *batch.Batch, bytes int, ids *batch.IDs,
-) (*batch.Parts, error) {
+func moveBy(ctx context.Context, engine *cleave.Engine, b *batch.Batch, bytes int, ids *batch.IDs) (*batch.Parts, error) {
 	if !movesIntoSlab(engine, b, bytes) {
 		return engine.MoveBatch(ctx, b, ids)
 	}
 	memory := slab.New(backend.HostOf(engine).Allocator(), bytes, footprintOf(b).buffers)
 	defer memory.Release()
-	parts, err := backend.HostOf(engine).WithAllocator(memory).Move(ctx, b, ids)
-	if err == nil {
-		memory.Adopt(parts.Batch)
-	}
-	return parts, err
+	return backend.HostOf(engine).WithAllocator(memory).Move(ctx, b, ids)
 }

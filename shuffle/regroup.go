@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // sliceCost compares two ways of copying on the host. Making and joining a slice whose own heap is n bytes takes as long
@@ -14,11 +15,7 @@ const sliceCost = 4
 
 // regroup copies the rows of some drafts into one new moved batch, a draft after another. If it fails, nothing has changed.
 func (b *buffer) regroup(group []draft) error {
-	join := b.join
-	if !b.resident && fragmented(group) { // a device would need an id for each row from the host
-		join = b.joinByMoving
-	}
-	joined, err := join(group)
+	joined, err := b.join(group)
 	if err != nil {
 		return err
 	}
@@ -55,17 +52,21 @@ func moving() func(*draft) int {
 
 // join returns a copy of the rows of some drafts.
 func (b *buffer) join(group []draft) (*batch.Batch, error) {
-	return b.concat(stretches(segmentsOf(group)), 1)
+	if !b.resident && fragmented(group) { // a device would need an id for each row from the host
+		return b.joinByMoving(group)
+	}
+	return b.concat(stretches(group), 1)
 }
 
 // concat copies the rows of some segments. Copies is how many such calls run at once.
 func (b *buffer) concat(segments []segment, copies int) (*batch.Batch, error) {
-	spans, rows, bytes := make([]span, len(segments)), 0, 0
+	n, bytes := len(segments), 0
+	spans := reshape.Spans{Batches: make([]*batch.Batch, n), Bounds: make([]int, n+1), Firsts: make([]int, n)}
 	for i, s := range segments {
-		spans[i] = span{s.of.batch, int(s.from), int(s.to)}
-		rows, bytes = rows+s.rows(), bytes+s.bytes()
+		spans.Batches[i], spans.Firsts[i], spans.Bounds[i+1] = s.of.batch, int(s.from), spans.Bounds[i]+s.rows()
+		bytes += s.bytes()
 	}
-	return concat(b.ctx, b.engine, spans, bytes, spareFor(b.budget, rows, copies, b.resident))
+	return concat(b.ctx, b.engine, spans, bytes, spareFor(b.budget, spans.Bounds[n], copies, b.resident))
 }
 
 // fragmented reports whether a group's rows are better moved again than copied a segment at a time.
@@ -78,7 +79,7 @@ func fragmented(group []draft) bool {
 	return small && len(group) > 1 && segments > len(group)
 }
 
-// joinByMoving is [buffer.join] for drafts that are neighbours in their moved batches. It takes their rows a batch at a
+// joinByMoving is for drafts that are neighbours in their moved batches. It takes their rows a batch at a
 // time, in a few long stretches, and then puts them in order.
 func (b *buffer) joinByMoving(group []draft) (*batch.Batch, error) {
 	type member struct {
@@ -95,13 +96,13 @@ func (b *buffer) joinByMoving(group []draft) (*batch.Batch, error) {
 	ids, segments := make([]uint32, 0, rows), []segment(nil)
 	for _, r := range slices.SortedFunc(maps.Keys(members), func(x, y *moved) int { return cmp.Compare(x.serial, y.serial) }) {
 		for _, m := range members[r] {
-			segments = append(segments, m.segment)
+			segments = extended(segments, m.segment)
 			for range m.rows() {
 				ids = append(ids, m.id)
 			}
 		}
 	}
-	joined, err := b.concat(stretches(slices.Values(segments)), 1)
+	joined, err := b.concat(segments, 1)
 	if err != nil {
 		return nil, err
 	}

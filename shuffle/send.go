@@ -68,7 +68,7 @@ func (b *buffer) send(group drafts) error {
 
 // sendPacked sends pieces that are on a device, which one call packs for all of them.
 func (b *buffer) sendPacked(group drafts) error {
-	if len(stretches(segmentsOf(group))) > 1 {
+	if len(stretches(group)) > 1 {
 		if err := b.regroup(group); err != nil {
 			return rebatch.InHalves(group, err, b.send)
 		}
@@ -102,7 +102,7 @@ func (b *buffer) sendPacked(group drafts) error {
 // sendSlices sends drafts of one stretch each as they lie, so that they share their dictionaries.
 func (b *buffer) sendSlices(group drafts) error {
 	for i := range group {
-		rows := stretches(slices.Values(group[i].segments))[0].slice()
+		rows := stretches(group[i : i+1])[0].slice()
 		if err := b.deliver(&group[i], Piece{Batch: rows}); err != nil {
 			return err
 		}

@@ -17,40 +17,31 @@ import (
 // that would take reading each row, or reading the device, it goes by averages. It stays within the buffers even where
 // their offsets are wrong, which whoever moves the rows reports.
 type sizer struct {
-	gauge
+	onHost bool
+	spread int // the pieces into which each run of a run-end column may be broken
 	perRow float64
 	extras []func(from, to int) float64
 }
 
-// A gauge is the settings of a sizer, which those of its children have too.
-type gauge struct {
-	onHost bool
-	spread int // the pieces into which each run of a run-end column may be broken
-}
-
 // bytesOf returns the size of all of a batch's rows.
-func bytesOf(b *batch.Batch) int { return measure(b).bytes(0, b.Rows) }
-
-func measure(b *batch.Batch) *sizer { return measureMoved(b, 1) }
-
-// measureMoved sizes the rows as they will be in so many partitions, each of which may get its own copy of a run.
-func measureMoved(b *batch.Batch, partitions int) *sizer {
-	return new(sizer).reset(b, partitions)
+func bytesOf(b *batch.Batch) int {
+	size := measure(b, 1)
+	return size.bytes(0, b.Rows)
 }
 
-// reset is [measureMoved] with no new sizer.
-func (s *sizer) reset(b *batch.Batch, partitions int) *sizer {
-	*s = sizer{gauge: gauge{b.Device == nil, partitions}}
+// measure sizes the rows as they will be in so many partitions, each of which may get its own copy of a run.
+func measure(b *batch.Batch, partitions int) sizer {
+	s := sizer{onHost: b.Device == nil, spread: max(partitions, 1)}
 	for i := range b.Columns {
 		s.add(&b.Columns[i], b.Rows)
 	}
 	return s
 }
 
-func (g gauge) measureChild(c *batch.Column, rows int) *sizer {
-	s := &sizer{gauge: g}
-	s.add(c, rows)
-	return s
+func (s *sizer) measureChild(c *batch.Column, rows int) *sizer {
+	child := &sizer{onHost: s.onHost, spread: s.spread}
+	child.add(c, rows)
+	return child
 }
 
 func (s *sizer) add(c *batch.Column, rows int) {
@@ -122,10 +113,10 @@ func (s *sizer) addEntries(c *batch.Column, copies int) {
 	}
 }
 
-func (g gauge) childBytes(c *batch.Column) (bytes float64) {
+func (s *sizer) childBytes(c *batch.Column) (bytes float64) {
 	for k := range c.Children {
 		child := &c.Children[k]
-		bytes += g.measureChild(&child.Column, child.Len).of(0, child.Len)
+		bytes += s.measureChild(&child.Column, child.Len).of(0, child.Len)
 	}
 	return bytes
 }
@@ -151,7 +142,7 @@ func meanLongString(c *batch.Column, rows int, onHost bool) float64 {
 
 // meanListView returns the bytes of a row's items, on the host. The child's size is no guide: rows may share items, and
 // a piece has them once for each.
-func (g gauge) meanListView(c *batch.Column, rows int) float64 {
+func (s *sizer) meanListView(c *batch.Column, rows int) float64 {
 	count := c.Children[0].Len
 	if count == 0 {
 		return 0
@@ -159,7 +150,7 @@ func (g gauge) meanListView(c *batch.Column, rows int) float64 {
 	sizes := *c
 	sizes.Offsets = c.Values
 	items := sampledMean(rows, func(row int) float64 { return float64(min(max(reshape.OffsetAt(&sizes, row), 0), int64(count))) })
-	return items * g.childBytes(c) / float64(count)
+	return items * s.childBytes(c) / float64(count)
 }
 
 // sampledMean reads only some rows, so that a large dictionary is not read once for each batch that shares it.

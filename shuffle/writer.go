@@ -234,15 +234,10 @@ func (w *Writer) pass(b *batch.Batch, first int64) error {
 func (w *Writer) labelOf(b *batch.Batch, row int, first int64) (scheme.Label, error) {
 	one := b.Slice(row, row+1)
 	defer one.Release()
-	ids, err := w.stage.partitioner.RouteBatch(w.ctx, one)
+	ids, err := w.stage.hostIDs(w.ctx, one)
 	if err != nil {
 		return 0, rebatch.Locate(err, b.Schema, first+int64(row), 1)
 	}
 	defer ids.Release()
-	host, err := w.stage.options.Engine.DownloadIDs(w.ctx, ids)
-	if err != nil {
-		return 0, err
-	}
-	defer host.Release()
-	return w.stage.Plan().Label(int(host.Values()[0]), host.Slots), nil
+	return w.stage.Plan().Label(int(ids.Values()[0]), ids.Slots), nil
 }

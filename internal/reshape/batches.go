@@ -3,23 +3,20 @@ package reshape
 import (
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 )
 
-// CheckConcat reports an error unless the batches, which have passed their own checks, can be joined.
+// CheckConcat reports an error unless there are batches, and they have one schema.
 func CheckConcat(batches []*batch.Batch) error {
 	if len(batches) == 0 {
 		return fmt.Errorf("%w: there are no batches to join", batch.ErrMalformed)
 	}
-	rows := 0
 	for i, b := range batches {
 		if first := batches[0]; b.Schema != first.Schema && !b.Schema.Equal(first.Schema) {
 			return fmt.Errorf("%w: batch 0 has %s, but batch %d has %s", batch.ErrMalformed, first.Schema, i, b.Schema)
-		}
-		rows += b.Rows
-		if rows > layout.MaxRows {
-			return fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, layout.MaxRows)
 		}
 	}
 	return nil
@@ -28,7 +25,24 @@ func CheckConcat(batches []*batch.Batch) error {
 // Concat returns the rows of batches that have passed [CheckConcat], in new buffers that hold only what those use.
 // An ordered dictionary stays whole, and is shared. It returns nil if the machine has failed.
 func Concat(m Machine, batches []*batch.Batch) *batch.Batch {
-	return retained(m, gatherer{vectors: vectors{m}}.concat(batches))
+	return ConcatSpans(m, AllRows(batches), false)
+}
+
+// Spans are rows laid end to end. Those from Bounds[i] up to Bounds[i+1] are rows of Batches[i], from its row Firsts[i].
+type Spans struct {
+	Batches        []*batch.Batch
+	Bounds, Firsts []int
+}
+
+// AllRows returns a span for each batch.
+func AllRows(batches []*batch.Batch) Spans {
+	return Spans{batches, boundsOf(len(batches), func(i int) int { return batches[i].Rows }), make([]int, len(batches))}
+}
+
+// ConcatSpans is [Concat] of some rows of each batch. Short says that the columns are short and on the host, where those
+// of a fixed width are then copied several times as fast as by the general steps.
+func ConcatSpans(m Machine, spans Spans, short bool) *batch.Batch {
+	return retained(m, gatherer{vectors: vectors{m}}.concat(spans, short))
 }
 
 // ConcatVerified is [Concat] of batches that it checks as [Verified] does.
@@ -40,7 +54,7 @@ func ConcatVerified(m Machine, batches []*batch.Batch, tight bool) *batch.Batch 
 	var out *batch.Batch
 	m.Each(len(batches[0].Columns)+1, func(k int) {
 		if k == len(batches[0].Columns) {
-			out = g.concat(batches)
+			out = g.concat(AllRows(batches), false)
 		} else {
 			g.verify(columnsAt(batches, k), !batches[0].Columns[k].Shape.Flat())
 		}
@@ -53,15 +67,49 @@ func columnsAt(batches []*batch.Batch, k int) []*batch.Child {
 	return listOf(len(batches), func(i int) *batch.Child { return &children[i] })
 }
 
-func (g gatherer) concat(batches []*batch.Batch) *batch.Batch {
-	n := len(batches)
-	bounds, firsts := boundsOf(n, func(i int) int { return batches[i].Rows }), make([]int, n)
-	out := Like(batches[0], last(bounds))
+func (g gatherer) concat(spans Spans, short bool) *batch.Batch {
+	out := Like(spans.Batches[0], last(spans.Bounds))
+	if out.Rows > layout.MaxRows {
+		g.Fail(fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, layout.MaxRows))
+	}
 	g.Each(len(out.Columns), func(k int) {
-		columns := listOf(n, func(i int) *batch.Column { return &batches[i].Columns[k] })
-		out.Columns[k] = g.gather(columns[0], spansOf(columns, bounds, firsts)).Column
+		if short && out.Columns[k].Shape == layout.Fixed {
+			g.copyShort(&out.Columns[k], spans, k)
+			return
+		}
+		columns := listOf(len(spans.Batches), func(i int) *batch.Column { return &spans.Batches[i].Columns[k] })
+		out.Columns[k] = g.gather(columns[0], spansOf(columns, spans.Bounds, spans.Firsts)).Column
 	})
 	return out
+}
+
+// copyShort gives a blank host column of a fixed width the rows of column k of the spans.
+func (g gatherer) copyShort(c *batch.Column, spans Spans, k int) {
+	rows := last(spans.Bounds)
+	c.Values = g.Output(rows * c.Width)
+	if !g.ok() {
+		return
+	}
+	values := batch.Bytes(c.Values)
+	for i, b := range spans.Batches {
+		src, at := &b.Columns[k], spans.Bounds[i]
+		first, n := src.Offset+spans.Firsts[i], spans.Bounds[i+1]-at
+		copy(values[at*c.Width:], batch.Bytes(src.Values)[first*c.Width:][:n*c.Width])
+		if src.Validity != nil && src.Nulls != 0 {
+			c.Nulls += n - bitutil.CountSetBits(batch.Bytes(src.Validity), first, n)
+			if c.Validity == nil && c.Nulls > 0 {
+				c.Validity = g.Output(bitmapSize(rows))
+				if !g.ok() {
+					return
+				}
+				clear(batch.Bytes(c.Validity))
+				bitutil.SetBitsTo(batch.Bytes(c.Validity), 0, int64(rows), true)
+			}
+			if c.Validity != nil {
+				bitutil.CopyBitmap(batch.Bytes(src.Validity), first, n, batch.Bytes(c.Validity), at)
+			}
+		}
+	}
 }
 
 // ShareDictionaries gives batches that have passed [CheckConcat] one copy of each ordered dictionary that is equal in

@@ -31,6 +31,11 @@ func Buffers(c *batch.Column) [3]*batch.Buffer {
 	return [3]*batch.Buffer{&c.Validity, &c.Offsets, &c.Values}
 }
 
+// ownBuffers returns a column's three buffers and then its Data, without those of its children. Any may be nil.
+func ownBuffers(c *batch.Column) []batch.Buffer {
+	return append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...)
+}
+
 // Mapped returns a deep copy of a column in which each buffer is what replace makes of it.
 func Mapped(c batch.Column, replace func(batch.Buffer) batch.Buffer) batch.Column {
 	detach(&c)

@@ -36,7 +36,7 @@ func EntriesOf(c *batch.Child) Entries {
 
 // fetch brings a gathered column to the host.
 func (g gatherer) fetch(c batch.Child) *Entries {
-	buffers, contents := append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...), [4][]byte{}
+	buffers, contents := ownBuffers(&c.Column), [4][]byte{}
 	g.Each(len(buffers), func(i int) { contents[i] = g.Download(buffers[i], 0, mem.Len(buffers[i])) })
 	if contents[2] == nil {
 		contents[2] = []byte{}

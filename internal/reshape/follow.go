@@ -47,7 +47,10 @@ func itemsIn(c *batch.Column) int {
 	return c.Children[0].Len
 }
 
-func (m vectors) limits(s source) Ints { return m.plusByColumn(Constant(0, s.len()), s, itemsIn) }
+// limits returns [itemsIn] for each row.
+func (m vectors) limits(s source) Ints {
+	return m.plusEach(Constant(0, s.len()), s.byColumn().bounds, func(i int) int { return itemsIn(s.columns[i]) })
+}
 
 // extents returns where the rows of a Variable, a List or a ListView start, and sets where they end. That takes the
 // width of their offsets or more.

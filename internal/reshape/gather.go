@@ -158,7 +158,7 @@ func (g gatherer) fixed(s source, width int, stored func(*batch.Column) Ints) ba
 	}
 	out := g.Output(s.len() * width)
 	if s.isSpans() {
-		g.splice(out, s, func(i int) Stretch { return Stretch{From: bytesOf(i), To: s.bounds[i] * width} })
+		g.Splice(out, listOf(len(s.columns), func(i int) Stretch { return Stretch{From: bytesOf(i), To: s.bounds[i] * width} })...)
 	} else {
 		g.Copy(out, listOf(len(s.columns), func(i int) Ints { return stored(s.columns[i]) }), s.bounds, width, s.rows)
 	}

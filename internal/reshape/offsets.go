@@ -63,7 +63,8 @@ func (g gatherer) offsetsBySpan(out *gathered, s source, offsets Ints) source {
 	old, stops := offsetsOf(s.columns[0]), Temporary(g, s.rows.Starts.Len, out.Width)
 	g.stops(stops, s.rows)
 	g.Compute(Lookup, stops, old, stops)
-	starts := g.lookup(old, s.rows.Starts)
+	starts := g.like(old, stops.Len)
+	g.Compute(Lookup, starts, old, s.rows.Starts)
 	ends := g.apply(Sub, out.Width, stops, starts)
 	items, shifts := g.items(out, s, starts, ends, s.spans), stops
 	g.Compute(Sub, shifts, ends, stops)
@@ -86,11 +87,11 @@ func (g gatherer) offsetsOfSpans(out *gathered, s source) source {
 		out.parts.Items = listOf(len(bounds), func(i int) int { return firsts[0] + bounds[i] })
 	} else {
 		out.Offsets = g.Output((out.Len + 1) * out.Width)
-		g.splice(out.Offsets, s, func(i int) Stretch {
+		g.Splice(out.Offsets, listOf(len(s.columns), func(i int) Stretch {
 			skipped := min(i, 1) // the start of one column's first row is the end of the last row before
 			from := offsetsOf(s.columns[i]).Slice(s.firsts[i]+skipped, s.size(i)+1-skipped)
 			return Stretch{From: from.Plus(bounds[i] - firsts[i]), To: s.bounds[i] + skipped}
-		})
+		})...)
 	}
 	return spansOf(s.columns, bounds, firsts)
 }

@@ -100,7 +100,7 @@ func (p *packer) measure(_ *batch.Column, d *wire.Division, step int) {
 
 func (p *packer) copy(c *batch.Column, d *wire.Division, step int) {
 	const validity, offsets, values, data = 0, 1, 2, 3
-	for field, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+	for field, buffer := range ownBuffers(c) {
 		if mem.Len(buffer) == 0 {
 			continue
 		}
@@ -136,7 +136,7 @@ func Describe(b *batch.Batch) (header []byte, buffers []batch.Buffer, size int) 
 	var describe func(c *batch.Column)
 	describe = func(c *batch.Column) {
 		sizes := make([]int, 0, 4)
-		for _, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+		for _, buffer := range ownBuffers(c) {
 			sizes = append(sizes, mem.Len(buffer))
 			if mem.Len(buffer) > 0 {
 				buffers, size = append(buffers, buffer), size+mem.Padded(buffer.Len())

@@ -1,6 +1,9 @@
 package reshape
 
 import (
+	"slices"
+	"unsafe"
+
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
 )
@@ -10,66 +13,46 @@ func firstChildrenOf(columns []*batch.Column) (all []*batch.Child, which []int) 
 	if len(columns) == 1 {
 		return []*batch.Child{&columns[0].Children[0]}, []int{0}
 	}
-	places, indexOf := places{}, map[int]int{}
+	var place []uint64
+	indexOf := map[string]int{}
 	for _, c := range columns {
-		place := places.number(0, &c.Children[0])
-		if _, seen := indexOf[place]; !seen {
-			indexOf[place], all = len(all), append(all, &c.Children[0])
+		place = appendPlace(place[:0], &c.Children[0])
+		i, seen := indexOf[string(mem.View[byte](place))]
+		if !seen {
+			i, all = len(all), append(all, &c.Children[0])
+			indexOf[string(mem.View[byte](place))] = i
 		}
-		which = append(which, indexOf[place])
+		which = append(which, i)
 	}
 	return all, which
 }
 
-// places numbers columns of one type, so that two have the same number if they are the same memory.
-type places map[place]int
-
-// A place is a column's own buffers, and the number of all that came before them.
-type place struct {
-	before, offset, length int
-	buffers                [3]extent
+// SameMemory reports whether two columns of one type are one.
+func SameMemory(a, b *batch.Child) bool {
+	var room [2][9]uint64 // enough for flat ones
+	return slices.Equal(appendPlace(room[0][:0], a), appendPlace(room[1][:0], b))
 }
 
-// An extent is the memory of a buffer. Batches that were imported apart have buffers of their own for the same.
-type extent struct {
-	host   *byte
-	device uint64
-	size   int
-}
-
-func extentOf(b batch.Buffer) extent {
-	if mem.Len(b) == 0 {
-		return extent{}
-	}
-	if onDevice, ok := b.(mem.DeviceBuffer); ok {
-		return extent{device: onDevice.Address(), size: b.Len()}
-	}
-	return extent{host: &batch.Bytes(b)[0], size: b.Len()}
-}
-
-// SameMemory reports whether two flat columns are one.
-func SameMemory(a, b *batch.Child) bool { return placeOf(0, a) == placeOf(0, b) }
-
-func placeOf(before int, c *batch.Child) place {
-	return place{before, c.Offset, c.Len, [3]extent{extentOf(c.Validity), extentOf(c.Offsets), extentOf(c.Values)}}
-}
-
-func (p places) of(at place) int {
-	n, seen := p[at]
-	if !seen {
-		n = len(p) + 1
-		p[at] = n
-	}
-	return n
-}
-
-func (p places) number(before int, c *batch.Child) int {
-	n := p.of(placeOf(before, c))
-	for _, data := range c.Data {
-		n = p.of(place{before: n, length: -1, buffers: [3]extent{extentOf(data)}})
+// appendPlace says where a column and its descendants lie. It goes by addresses, since batches that were imported apart
+// have buffers of their own for the same memory.
+func appendPlace(place []uint64, c *batch.Child) []uint64 {
+	place = append(place, uint64(c.Offset), uint64(c.Len), uint64(len(c.Data)))
+	for _, b := range ownBuffers(&c.Column) {
+		place = append(place, addressOf(b), uint64(mem.Len(b)))
 	}
 	for k := range c.Children {
-		n = p.number(n, &c.Children[k])
+		place = appendPlace(place, &c.Children[k])
 	}
-	return n
+	return place
+}
+
+// addressOf returns where a buffer starts, on the host or on its device. It is 0 if the buffer is nil or empty.
+func addressOf(b batch.Buffer) uint64 {
+	if mem.Len(b) == 0 {
+		return 0
+	}
+	if onDevice, ok := b.(mem.DeviceBuffer); ok {
+		return onDevice.Address()
+	}
+	return uint64(uintptr(unsafe.Pointer(&batch.Bytes(b)[0])))
 }

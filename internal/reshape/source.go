@@ -155,9 +155,9 @@ func (m vectors) readBits(dst batch.Buffer, s source, bitmap func(*batch.Column)
 	s = s.byColumn()
 	n, size := s.len(), bitmapSize(s.len())
 	if s.isSpans() {
-		m.splice(dst, s, func(i int) Stretch {
+		m.Splice(dst, listOf(len(s.columns), func(i int) Stretch {
 			return Stretch{From: bitmap(s.columns[i]).Slice(s.firsts[i], s.size(i)), To: s.bounds[i]}
-		})
+		})...)
 		m.Splice(dst, Stretch{From: Constant(0, 8*size-n), To: n})
 	} else {
 		m.Splice(dst, Stretch{From: Ints{Len: size, Width: 1}})
@@ -167,13 +167,3 @@ func (m vectors) readBits(dst batch.Buffer, s source, bitmap func(*batch.Column)
 }
 
 func bitmapSize(bits int) int { return (bits + 7) / 8 }
-
-// splice copies a stretch for each column.
-func (m vectors) splice(dst batch.Buffer, s source, stretch func(i int) Stretch) {
-	m.Splice(dst, listOf(len(s.columns), stretch)...)
-}
-
-// plusByColumn returns v, which has an element for each row, with an amount for the row's column added.
-func (m vectors) plusByColumn(v Ints, s source, amount func(*batch.Column) int) Ints {
-	return m.plusEach(v, s.byColumn().bounds, func(i int) int { return amount(s.columns[i]) })
-}

@@ -63,13 +63,6 @@ func (m vectors) stored(v Ints) Ints {
 	return m.apply(Add, positionWidth, Ints{}, v)
 }
 
-// lookup returns table[positions[i]].
-func (m vectors) lookup(table, positions Ints) Ints {
-	dst := m.like(table, positions.Len)
-	m.Compute(Lookup, dst, table, positions)
-	return dst
-}
-
 func times(v Ints, factor int) Ints {
 	v.Base, v.Step, v.Times = v.Base*factor, v.Step*factor, max(v.Times, 1)*uint32(factor)
 	if v.Stairs != nil {

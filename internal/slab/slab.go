@@ -3,8 +3,6 @@
 package slab
 
 import (
-	"unsafe"
-
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
@@ -14,81 +12,40 @@ import (
 // Pays reports whether a batch of so many bytes in so many buffers is better cut from a slab.
 func Pays(bytes, buffers int) bool { return buffers >= 16 && bytes/buffers < 32<<10 }
 
-// A Slab holds its allocations until it is released. It is not safe for concurrent use.
-//
-// As a [memory.Allocator] it is for [batch.NewBuffer] alone, since it clears nothing.
+// A Slab is an allocator whose buffers from [batch.NewBuffer] are slices of blocks, which they keep alive. It is not safe
+// for concurrent use.
 type Slab struct {
-	allocator memory.Allocator
-	size      int // of a block, unless it is one large buffer's
-	blocks    []*memory.Buffer
-	open      *memory.Buffer // the one that is being cut
-	used      int            // of that
+	memory.Allocator                // of the blocks
+	size             int            // of a block
+	open             *memory.Buffer // the one that is being cut
+	used             int            // of that
 }
 
 // New returns a slab for about so many bytes in so many buffers.
 func New(allocator memory.Allocator, bytes, buffers int) *Slab {
-	return &Slab{allocator: allocator, size: mem.SizeClass((bytes+buffers*mem.Alignment)/8 + 1)}
+	return &Slab{Allocator: allocator, size: mem.SizeClass((bytes+buffers*mem.Alignment)/8 + 1)}
 }
 
-// Cut is [batch.NewBuffer]. The buffer keeps its block alive.
-func (s *Slab) Cut(size int) *memory.Buffer {
-	if size == 0 {
-		return batch.NewBuffer(s, 0)
+// CutBuffer is what [batch.NewBuffer] calls.
+func (s *Slab) CutBuffer(size int) *memory.Buffer {
+	padded := mem.Padded(size)
+	if padded > s.size/4 {
+		return batch.NewBuffer(s.Allocator, size)
 	}
-	block, at := s.place(mem.Padded(size))
-	clear(block.Bytes()[at+size : at+mem.Padded(size)])
-	return memory.SliceBuffer(block, at, size)
-}
-
-// Allocate returns memory that lasts as long as the slab, or as a batch that it has adopted.
-func (s *Slab) Allocate(size int) []byte {
-	block, at := s.place(size)
-	return block.Bytes()[at : at+size : at+size]
-}
-
-func (s *Slab) place(size int) (block *memory.Buffer, at int) {
-	if size > s.size/4 {
-		return s.newBlock(size), 0
+	if s.open == nil || s.used+padded > s.size {
+		s.Release()
+		s.open, s.used = batch.NewBuffer(s.Allocator, s.size), 0
 	}
-	if s.open == nil || s.used+size > s.size {
-		s.open, s.used = s.newBlock(s.size), 0
-	}
-	s.used += size
-	return s.open, s.used - size
+	at := s.used
+	s.used += padded
+	clear(s.open.Bytes()[at+size : s.used])
+	return memory.SliceBuffer(s.open, at, size)
 }
 
-func (s *Slab) newBlock(size int) *memory.Buffer {
-	block := batch.NewBuffer(s.allocator, size)
-	s.blocks = append(s.blocks, block)
-	return block
-}
-
-// Reallocate is never needed.
-func (*Slab) Reallocate(int, []byte) []byte { panic("slab: a buffer cannot grow") }
-
-// Free does nothing.
-func (*Slab) Free([]byte) {}
-
-// Adopt makes those buffers of a host batch that came from Allocate keep their blocks alive.
-func (s *Slab) Adopt(b *batch.Batch) {
-	address := func(b batch.Buffer) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(batch.Bytes(b)))) }
-	for i := range b.Columns {
-		b.Columns[i].EachBuffer(func(field *batch.Buffer) {
-			for _, block := range s.blocks {
-				if at, own := address(*field)-address(block), *field; at < uintptr(block.Len()) {
-					*field = memory.SliceBuffer(block, int(at), own.Len())
-					own.Release()
-					return
-				}
-			}
-		})
-	}
-}
-
-// Release gives up the slab's own references.
+// Release gives up the slab's own reference.
 func (s *Slab) Release() {
-	for _, block := range s.blocks {
-		block.Release()
+	if s.open != nil {
+		s.open.Release()
+		s.open = nil
 	}
-	s.blocks, s.open = nil, nil
 }

@@ -28,18 +28,21 @@ func encodeAll[T any](e *Encoder, values []T, encode func(T)) {
 
 // A Decoder reads a header. It keeps its first error, after which it reads zeros.
 type Decoder struct {
-	Rest   []byte
-	Err    error
-	Source Source // if set, it refills Rest with each number and text
-	depth  int
+	Rest []byte
+	Err  error
+	// More is set for a header that is still arriving. It returns its argument, which is the bytes that came last,
+	// followed by so many more, or by fewer after an error.
+	More  func(rest []byte, size int) []byte
+	depth int
 }
 
-// A Source gives a header's bytes as they arrive.
-type Source interface {
-	// Varint returns the bytes of the next varint.
-	Varint() []byte
-	// Next returns the next bytes, or fewer after an error.
-	Next(size int) []byte
+// more reports whether so many bytes have been added to Rest.
+func (d *Decoder) more(size int) bool {
+	want := len(d.Rest) + size
+	if d.More != nil && d.Err == nil {
+		d.Rest = d.More(d.Rest, size)
+	}
+	return len(d.Rest) == want
 }
 
 // Fail records an error, unless it is not the first.
@@ -50,10 +53,10 @@ func (d *Decoder) Fail(format string, args ...any) {
 }
 
 func (d *Decoder) between(least, most int64) int {
-	if d.Source != nil && d.Err == nil {
-		d.Rest = d.Source.Varint()
-	}
 	n, size := binary.Varint(d.Rest)
+	for size == 0 && d.more(1) {
+		n, size = binary.Varint(d.Rest)
+	}
 	if size <= 0 || n < least || n > most {
 		d.Fail("the header is cut short, or has a number out of range")
 		return 0
@@ -69,7 +72,7 @@ func (d *Decoder) parameter() int { return d.between(math.MinInt32, math.MaxInt3
 
 // Count reads a number of things that take at least a byte each.
 func (d *Decoder) Count() int {
-	if d.Source != nil {
+	if d.More != nil {
 		return d.Number()
 	}
 	return d.between(0, int64(max(len(d.Rest)-1, 0)))
@@ -77,9 +80,7 @@ func (d *Decoder) Count() int {
 
 func (d *Decoder) text() string {
 	size := d.Count()
-	if d.Source != nil {
-		d.Rest = d.Source.Next(size)
-	}
+	d.more(size)
 	size = min(size, len(d.Rest))
 	text := string(d.Rest[:size])
 	d.Rest = d.Rest[size:]

@@ -20,10 +20,12 @@ const (
 	Version = 1
 )
 
+// UsualSize is room for most headers.
+const UsualSize = 128
+
 // Preamble returns the start of a header: all that does not depend on the rows.
 func Preamble(schema *arrow.Schema, metadata arrow.Metadata) Encoder {
-	const usual = 128
-	e := append(make(Encoder, 0, usual), Magic...)
+	e := append(make(Encoder, 0, UsualSize), Magic...)
 	e.Number(Version)
 	e.schema(schema)
 	e.metadata(metadata)
