@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cleave-go/cleave/internal/mem"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // A Device is a place, other than the host, in which buffers live. Devices are compared with ==.

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/slab"
@@ -47,14 +51,57 @@ func concat(ctx context.Context, engine *cleave.Engine, spans reshape.Spans, byt
 	}
 	allocator, short := backend.HostOf(engine).Allocator(), slab.Pays(bytes, buffers)
 	if short {
-		memory := slab.New(allocator, bytes, buffers)
-		defer memory.Release()
-		allocator = memory
+		blocks := slab.New(allocator, bytes, buffers)
+		defer blocks.Release()
+		allocator = blocks
 	}
 	m := reshape.NewHost(ctx, allocator, backend.HostOf(engine).Threads())
 	defer m.Release()
 	joined := reshape.ConcatSpans(&rationed{m, room}, spans, short)
+	if short && joined != nil {
+		addFixed(joined, spans, allocator)
+	}
 	return joined, m.Err()
+}
+
+// addFixed fills the blank columns of a fixed width. A short one is copied several times as fast here as by the general
+// steps.
+func addFixed(joined *batch.Batch, spans reshape.Spans, from memory.Allocator) {
+	filled := false
+	defer func() {
+		if !filled { // the allocator has panicked
+			joined.Release()
+		}
+	}()
+	for k := range joined.Columns {
+		if joined.Columns[k].Shape == layout.Fixed {
+			copyFixed(&joined.Columns[k], joined.Rows, spans, k, from)
+		}
+	}
+	filled = true
+}
+
+// copyFixed gives a column that has no buffers yet the rows of column k of the spans.
+func copyFixed(c *batch.Column, rows int, spans reshape.Spans, k int, from memory.Allocator) {
+	c.Values = batch.NewBuffer(from, rows*c.Width)
+	values := batch.Bytes(c.Values)
+	for i, b := range spans.Batches {
+		src, at := &b.Columns[k], spans.Bounds[i]
+		first, n := src.Offset+spans.Firsts[i], spans.Bounds[i+1]-at
+		copy(values[at*c.Width:], batch.Bytes(src.Values)[first*c.Width:][:n*c.Width])
+		if src.Validity == nil || src.Nulls == 0 {
+			continue
+		}
+		c.Nulls += n - bitutil.CountSetBits(batch.Bytes(src.Validity), first, n)
+		if c.Validity == nil && c.Nulls > 0 {
+			c.Validity = batch.NewBuffer(from, (rows+7)/8)
+			clear(batch.Bytes(c.Validity))
+			bitutil.SetBitsTo(batch.Bytes(c.Validity), 0, int64(rows), true)
+		}
+		if c.Validity != nil {
+			bitutil.CopyBitmap(batch.Bytes(src.Validity), first, n, batch.Bytes(c.Validity), at)
+		}
+	}
 }
 
 // rationed is a machine with only so much room for its outputs.

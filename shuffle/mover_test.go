@@ -100,6 +100,11 @@ func TestANestedPieceKeepsNoOtherRowsAlive(t *testing.T) {
 	}
 }
 
+func TestSmallBatchesAroundALargeOneKeepTheirTurns(t *testing.T) {
+	small, large := nestedVenue.table(10, scrambled), nestedVenue.table(70_000, ascending)
+	trial{scheme: scheme.RoundRobin{Partitions: 7}, records: []arrow.RecordBatch{small, small, large, small}}.run(t)
+}
+
 func TestAPieceOfAnyTypeIsWrittenAsItWouldBePacked(t *testing.T) {
 	for seed, payload := range arrowgen.OtherTypes {
 		c := randomTrial(uint64(seed), payload, 300)

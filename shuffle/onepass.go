@@ -20,20 +20,18 @@ type onePass struct {
 	mostKept     int // the bytes of dictionaries past which the stream is emptied, unless the source keeps them too
 }
 
-// newOnePass returns nil unless the CPU can take batches like b that way.
-func newOnePass(s *Stage, out *outlet, b *batch.Batch) *onePass {
-	engine := s.options.Engine
-	if engine.Choose(b).Backend != cleave.CPU || b.Device != nil {
-		return nil
+// newPath returns the fastest path for batches like b: one pass if the CPU can take them that way, and otherwise a mover.
+func newPath(s *Stage, out *outlet, b *batch.Batch) path {
+	if engine := s.options.Engine; engine.Choose(b).Backend == cleave.CPU && b.Device == nil {
+		p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / 8}
+		p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
+			Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
+		})
+		if p.stream != nil {
+			return p
+		}
 	}
-	p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / 8}
-	p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
-		Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
-	})
-	if p.stream == nil {
-		return nil
-	}
-	return p
+	return newMover(s, out, b)
 }
 
 func (p *onePass) send(label scheme.Label, piece *batch.Batch) error {

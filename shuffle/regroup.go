@@ -9,8 +9,8 @@ import (
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
-// sliceCost compares two ways of copying on the host. Making and joining a slice whose own heap is n bytes takes as long
-// as moving sliceCost*n bytes of rows again, many partitions at once.
+// sliceCost compares two ways of copying on the host. Joining a span of a batch whose own heap is n bytes takes about as
+// long as moving sliceCost*n bytes of rows again, many partitions at once.
 const sliceCost = 4
 
 // regroup copies the rows of some drafts into one new moved batch, a draft after another. If it fails, nothing has changed.
@@ -29,12 +29,12 @@ func (b *buffer) regroup(group []draft) error {
 	return nil
 }
 
-// joining returns the memory of a draft's copy, or of the scratch and the slices by which it is made.
+// joining returns the memory of a draft's copy, or of the scratch by which it is made, with a batch's heap for each span.
 func joining(d *draft) int {
 	return max(d.bytes, d.rows*scratchPerRow) + len(d.segments)*d.firstBatch().heap
 }
 
-// moving returns a function like [joining] for drafts that are joined by moving, where neighbours need only one slice.
+// moving returns a function like [joining] for drafts that are joined by moving, where neighbours make only one span.
 // Call it on the drafts in order.
 func moving() func(*draft) int {
 	ends := map[*moved]int32{}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -106,7 +107,7 @@ func (s *Sampler) Add(record arrow.RecordBatch) error {
 // Merge adds what other has seen, which must have the same keys, key types and partition count. Every row of either
 // ends up in the sample with the same chance, so each worker weighs as much as it has rows. Other is unchanged.
 func (s *Sampler) Merge(other *Sampler) error {
-	if a, b := s.shape(), other.shape(); !a.equal(b) {
+	if a, b := s.shape(), other.shape(); !reflect.DeepEqual(a, b) {
 		return fmt.Errorf("%w: cannot merge a sample of %v into one of %v", scheme.ErrInvalid, b, a)
 	}
 	if other.rows > math.MaxInt64-s.rows {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"reflect"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -54,10 +55,6 @@ func (s *Sampler) shape() sampleShape {
 	return shape
 }
 
-func (a sampleShape) equal(b sampleShape) bool {
-	return a.Partitions == b.Partitions && slices.Equal(a.Keys, b.Keys)
-}
-
 func (a sampleShape) String() string {
 	return fmt.Sprintf("%+v for %d partitions", a.Keys, a.Partitions)
 }
@@ -102,7 +99,7 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.shape().equal(h.sampleShape) {
+	if !reflect.DeepEqual(s.shape(), h.sampleShape) {
 		return nil, fmt.Errorf("%w: the sample is of %v, but the schema gives %v", scheme.ErrType, h.sampleShape, s.shape())
 	}
 	s.rows, s.rate, s.skip = h.Rows, h.Rate, h.Skip

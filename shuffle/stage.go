@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/scheme/distribution"
 	"github.com/cleave-go/cleave/scheme/placement"
 )
 
@@ -137,6 +138,19 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 		return nil, errors.Join(err, p.Close())
 	}
 	return &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}, nil
+}
+
+// NewExchange returns the stage that runs an exchange. A piece's label is its output. If the exchange has no scheme,
+// nothing is moved or coalesced: each input batch itself is the piece of every output in turn.
+func NewExchange(e distribution.Exchange, options Options) (*Stage, error) {
+	if e.Scheme != nil {
+		return New(e.Scheme, e.Schema, options)
+	}
+	s, err := New(scheme.RoundRobin{Partitions: e.Outputs}, e.Schema, options)
+	if err == nil {
+		s.broadcasts = true
+	}
+	return s, err
 }
 
 func (o Options) resolved() (Options, error) {

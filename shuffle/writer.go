@@ -196,7 +196,7 @@ func (w *Writer) write(b *batch.Batch) error {
 			return err
 		}
 		w.dropPath()
-		w.path, w.device = w.pathFor(b), b.Device
+		w.path, w.device = newPath(w.stage, w.out, b), b.Device
 	}
 	w.setDirty(true)
 	if first == 0 {
@@ -206,12 +206,14 @@ func (w *Writer) write(b *batch.Batch) error {
 	return w.path.add(b, first)
 }
 
-// pathFor returns the fastest path for batches like b.
-func (w *Writer) pathFor(b *batch.Batch) path {
-	if direct := newOnePass(w.stage, w.out, b); direct != nil {
-		return direct
+func (w *Writer) broadcast(b *batch.Batch) error {
+	bytes := bytesOf(b)
+	for output := range scheme.Label(w.stage.Plan().Partitions) {
+		if err := w.out.send(Piece{Label: output, Batch: b}, bytes); err != nil {
+			return err
+		}
 	}
-	return newMover(w.stage, w.out, b)
+	return nil
 }
 
 // pass hands on a batch that is said to lie within one partition. Routing its first and last row gives the label, and

@@ -91,7 +91,7 @@ const Alignment = 64
 // Padded rounds a size up to a multiple of [Alignment].
 func Padded(size int) int { return (size + Alignment - 1) &^ (Alignment - 1) }
 
-// SizeClass rounds a positive size up to whole pages and to one of four steps in each doubling, so that batches of
+// SizeClass rounds a size up to whole pages and to one of four steps in each doubling, so that batches of
 // slightly different sizes reuse each other's buffers.
 func SizeClass(size int) int {
 	const page = 4096

@@ -3,8 +3,6 @@ package reshape
 import (
 	"fmt"
 
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
 )
@@ -39,10 +37,9 @@ func AllRows(batches []*batch.Batch) Spans {
 	return Spans{batches, boundsOf(len(batches), func(i int) int { return batches[i].Rows }), make([]int, len(batches))}
 }
 
-// ConcatSpans is [Concat] of some rows of each batch. Short says that the columns are short and on the host, where those
-// of a fixed width are then copied several times as fast as by the general steps.
-func ConcatSpans(m Machine, spans Spans, short bool) *batch.Batch {
-	return retained(m, gatherer{vectors: vectors{m}}.concat(spans, short))
+// ConcatSpans is [Concat] of some rows of each batch. With skipFixed, it leaves the columns of a fixed width blank.
+func ConcatSpans(m Machine, spans Spans, skipFixed bool) *batch.Batch {
+	return retained(m, gatherer{vectors: vectors{m}}.concat(spans, skipFixed))
 }
 
 // ConcatVerified is [Concat] of batches that it checks as [Verified] does.
@@ -67,49 +64,19 @@ func columnsAt(batches []*batch.Batch, k int) []*batch.Child {
 	return listOf(len(batches), func(i int) *batch.Child { return &children[i] })
 }
 
-func (g gatherer) concat(spans Spans, short bool) *batch.Batch {
+func (g gatherer) concat(spans Spans, skipFixed bool) *batch.Batch {
 	out := Like(spans.Batches[0], last(spans.Bounds))
 	if out.Rows > layout.MaxRows {
 		g.Fail(fmt.Errorf("%w: there are more than %d", batch.ErrOverflow, layout.MaxRows))
 	}
 	g.Each(len(out.Columns), func(k int) {
-		if short && out.Columns[k].Shape == layout.Fixed {
-			g.copyShort(&out.Columns[k], spans, k)
+		if skipFixed && out.Columns[k].Shape == layout.Fixed {
 			return
 		}
 		columns := listOf(len(spans.Batches), func(i int) *batch.Column { return &spans.Batches[i].Columns[k] })
 		out.Columns[k] = g.gather(columns[0], spansOf(columns, spans.Bounds, spans.Firsts)).Column
 	})
 	return out
-}
-
-// copyShort gives a blank host column of a fixed width the rows of column k of the spans.
-func (g gatherer) copyShort(c *batch.Column, spans Spans, k int) {
-	rows := last(spans.Bounds)
-	c.Values = g.Output(rows * c.Width)
-	if !g.ok() {
-		return
-	}
-	values := batch.Bytes(c.Values)
-	for i, b := range spans.Batches {
-		src, at := &b.Columns[k], spans.Bounds[i]
-		first, n := src.Offset+spans.Firsts[i], spans.Bounds[i+1]-at
-		copy(values[at*c.Width:], batch.Bytes(src.Values)[first*c.Width:][:n*c.Width])
-		if src.Validity != nil && src.Nulls != 0 {
-			c.Nulls += n - bitutil.CountSetBits(batch.Bytes(src.Validity), first, n)
-			if c.Validity == nil && c.Nulls > 0 {
-				c.Validity = g.Output(bitmapSize(rows))
-				if !g.ok() {
-					return
-				}
-				clear(batch.Bytes(c.Validity))
-				bitutil.SetBitsTo(batch.Bytes(c.Validity), 0, int64(rows), true)
-			}
-			if c.Validity != nil {
-				bitutil.CopyBitmap(batch.Bytes(src.Validity), first, n, batch.Bytes(c.Validity), at)
-			}
-		}
-	}
 }
 
 // ShareDictionaries gives batches that have passed [CheckConcat] one copy of each ordered dictionary that is equal in
@@ -127,7 +94,7 @@ func retained(m Machine, b *batch.Batch) *batch.Batch {
 		return nil
 	}
 	for k := range b.Columns {
-		b.Columns[k] = Retained(b.Columns[k])
+		retain(&b.Columns[k])
 	}
 	return b
 }

@@ -43,21 +43,15 @@ func Mapped(c batch.Column, replace func(batch.Buffer) batch.Buffer) batch.Colum
 	return c
 }
 
-// Retained returns a copy of a column that holds references of its own. Like [Size], it has a walk of its own, since
-// EachBuffer would move the column to the heap.
+// Retained returns a copy of a column that holds references of its own.
 func Retained(c batch.Column) batch.Column {
-	c.Data, c.Children = slices.Clone(c.Data), slices.Clone(c.Children)
-	for _, own := range [...][]batch.Buffer{{c.Validity, c.Offsets, c.Values}, c.Data} {
-		for _, buffer := range own {
-			if buffer != nil {
-				buffer.Retain()
-			}
-		}
-	}
-	for k := range c.Children {
-		c.Children[k].Column = Retained(c.Children[k].Column)
-	}
+	retain(&c)
 	return c
+}
+
+func retain(c *batch.Column) {
+	detach(c)
+	readBuffers(c, batch.Buffer.Retain)
 }
 
 // Release gives up a column's buffers. Releasing it again does nothing.
@@ -66,20 +60,23 @@ func Release(c *batch.Column) { c.EachBuffer(mem.Drop) }
 // Size returns the bytes in all the buffers of some columns, whether or not their rows use them.
 func Size(columns ...batch.Column) (size int) {
 	for i := range columns {
-		size += sizeOf(&columns[i])
+		readBuffers(&columns[i], func(b batch.Buffer) { size += b.Len() })
 	}
 	return size
 }
 
-func sizeOf(c *batch.Column) int {
-	size := mem.Len(c.Validity) + mem.Len(c.Offsets) + mem.Len(c.Values)
-	for _, data := range c.Data {
-		size += mem.Len(data)
+// readBuffers is [batch.Column.EachBuffer] for a visitor that changes none. It does not move the column to the heap.
+func readBuffers(c *batch.Column, visit func(batch.Buffer)) {
+	for _, own := range [...][]batch.Buffer{{c.Validity, c.Offsets, c.Values}, c.Data} {
+		for _, b := range own {
+			if b != nil {
+				visit(b)
+			}
+		}
 	}
 	for k := range c.Children {
-		size += sizeOf(&c.Children[k].Column)
+		readBuffers(&c.Children[k].Column, visit)
 	}
-	return size
 }
 
 // detach gives a shallow copy of a column its own lists of buffers and children.

@@ -1,6 +1,10 @@
 package reshape
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cleave-go/cleave/internal/renumber"
+)
 
 // Rank takes time that hardly depends on limit: a small piece may have a vast dictionary.
 func (h *host) Rank(dst, values, valid Ints, limit int) Ints {
@@ -14,11 +18,11 @@ func (h *host) Rank(dst, values, valid Ints, limit int) Ints {
 	case limit/64 <= dst.Len:
 		return r.byBitmap()
 	}
-	all := make([]int64, 0, dst.Len)
+	all := make([]int64, 1, 1+dst.Len) // with a 0, so that the others count from 1
 	r.read(func(_ int, values []int64) { all = append(all, values...) })
-	distinct := rankBySorting(all, limit)
-	write(dst, 0, all)
-	return vectors{h}.table(distinct)
+	distinct := renumber.BySorting(all, int64(limit))
+	write(dst, 0, all[1:])
+	return vectors{h}.table(distinct[1:])
 }
 
 type ranking struct {
@@ -96,37 +100,4 @@ func (r *ranking) byBitmap() Ints {
 		}
 	}
 	return distinct
-}
-
-// rankBySorting replaces each of a few values by its rank, and returns the distinct ones other than 0. It sorts their
-// positions, by one byte of the values at a time.
-func rankBySorting(values []int64, limit int) []int64 {
-	order, next := make([]uint32, len(values)), make([]uint32, len(values))
-	for i := range order {
-		order[i] = uint32(i)
-	}
-	for shift := uint(0); limit>>shift > 0; shift += 8 {
-		var starts [256]uint32
-		for _, value := range values {
-			starts[uint8(value>>shift)]++
-		}
-		total := uint32(0)
-		for digit, count := range starts {
-			starts[digit], total = total, total+count
-		}
-		for _, i := range order {
-			digit := uint8(values[i] >> shift)
-			next[starts[digit]] = i
-			starts[digit]++
-		}
-		order, next = next, order
-	}
-	byRank := make([]int64, 1, len(values)+1)
-	for _, i := range order {
-		if values[i] != byRank[len(byRank)-1] {
-			byRank = append(byRank, values[i])
-		}
-		values[i] = int64(len(byRank) - 1)
-	}
-	return byRank[1:]
 }
