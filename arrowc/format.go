@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // plainTypes has the formats that take neither parameters nor children.
@@ -32,73 +33,20 @@ var plainTypes = map[string]arrow.DataType{
 	"tin": arrow.FixedWidthTypes.MonthDayNanoInterval,
 }
 
+// heads has the other formats, up to their colon, but for timestamps and decimals.
+var heads = map[string]arrow.Type{
+	"w": arrow.FIXED_SIZE_BINARY, "+l": arrow.LIST, "+L": arrow.LARGE_LIST, "+vl": arrow.LIST_VIEW, "+vL": arrow.LARGE_LIST_VIEW,
+	"+w": arrow.FIXED_SIZE_LIST, "+s": arrow.STRUCT, "+us": arrow.SPARSE_UNION, "+ud": arrow.DENSE_UNION,
+	"+m": arrow.MAP, "+r": arrow.RUN_END_ENCODED,
+}
+
 var (
 	timestampHeads = []string{"tss", "tsm", "tsu", "tsn"} // by unit
-	decimalsByBits = map[int32]arrow.Type{
-		32: arrow.DECIMAL32, 64: arrow.DECIMAL64, 128: arrow.DECIMAL128, 256: arrow.DECIMAL256,
-	}
+	decimalsByBits = map[int]arrow.Type{32: arrow.DECIMAL32, 64: arrow.DECIMAL64, 128: arrow.DECIMAL128, 256: arrow.DECIMAL256}
 )
 
-// typeParts is what makes a type: the numbers after the colon of its format, its children and its flags.
-type typeParts struct {
-	numbers []int32
-	fields  []arrow.Field
-	flags   int64
-}
-
-// A family is the types whose formats have one head. Its build may panic, as Arrow's constructors do.
-type family struct {
-	id    arrow.Type
-	build func(typeParts) arrow.DataType
-}
-
-var families = map[string]family{
-	"w": {arrow.FIXED_SIZE_BINARY, func(p typeParts) arrow.DataType {
-		return &arrow.FixedSizeBinaryType{ByteWidth: int(p.numbers[0])}
-	}},
-	"d": {arrow.DECIMAL128, func(p typeParts) arrow.DataType {
-		bits := append(p.numbers, 128)[2] // it may be left out
-		t, err := arrow.NewDecimalType(decimalsByBits[bits], p.numbers[0], p.numbers[1])
-		if err != nil {
-			panic(err)
-		}
-		return t
-	}},
-	"+l":  {arrow.LIST, func(p typeParts) arrow.DataType { return arrow.ListOfField(p.fields[0]) }},
-	"+L":  {arrow.LARGE_LIST, func(p typeParts) arrow.DataType { return arrow.LargeListOfField(p.fields[0]) }},
-	"+vl": {arrow.LIST_VIEW, func(p typeParts) arrow.DataType { return arrow.ListViewOfField(p.fields[0]) }},
-	"+vL": {arrow.LARGE_LIST_VIEW, func(p typeParts) arrow.DataType { return arrow.LargeListViewOfField(p.fields[0]) }},
-	"+w": {arrow.FIXED_SIZE_LIST, func(p typeParts) arrow.DataType {
-		return arrow.FixedSizeListOfField(p.numbers[0], p.fields[0])
-	}},
-	"+s":  {arrow.STRUCT, func(p typeParts) arrow.DataType { return arrow.StructOf(p.fields...) }},
-	"+us": {arrow.SPARSE_UNION, func(p typeParts) arrow.DataType { return arrow.SparseUnionOf(p.fields, p.codes()) }},
-	"+ud": {arrow.DENSE_UNION, func(p typeParts) arrow.DataType { return arrow.DenseUnionOf(p.fields, p.codes()) }},
-	"+m": {arrow.MAP, func(p typeParts) arrow.DataType {
-		entry := p.fields[0].Type.(*arrow.StructType).Fields()
-		t := arrow.MapOfFields(entry[0], entry[1])
-		t.KeysSorted = p.flags&flagKeysSorted != 0
-		return t
-	}},
-	"+r": {arrow.RUN_END_ENCODED, func(p typeParts) arrow.DataType {
-		t := arrow.RunEndEncodedOf(p.fields[0].Type, p.fields[1].Type)
-		t.ValueNullable = p.fields[1].Nullable
-		return t
-	}},
-}
-
-func (p typeParts) codes() (codes []arrow.UnionTypeCode) {
-	for _, code := range p.numbers {
-		if int32(arrow.UnionTypeCode(code)) != code {
-			panic("a type code is out of range")
-		}
-		codes = append(codes, arrow.UnionTypeCode(code))
-	}
-	return codes
-}
-
 // parseFormat returns the type of a format with the given children.
-func parseFormat(format string, fields []arrow.Field, flags int64) (t arrow.DataType, err error) {
+func parseFormat(format string, fields []arrow.Field, flags int64) (arrow.DataType, error) {
 	if t, ok := plainTypes[format]; ok {
 		return t, nil
 	}
@@ -106,26 +54,36 @@ func parseFormat(format string, fields []arrow.Field, flags int64) (t arrow.Data
 	if unit := slices.Index(timestampHeads, head); unit >= 0 {
 		return &arrow.TimestampType{Unit: arrow.TimeUnit(unit), TimeZone: parameters}, nil
 	}
-	family, ok := families[head]
-	if !ok {
+	id, known := heads[head]
+	if !known && head != "d" {
 		return nil, fmt.Errorf("%w with the format %q", batch.ErrUnsupported, format)
 	}
 
 	invalid := fmt.Errorf("%w: the format %q with %d children is not a type", batch.ErrMalformed, format, len(fields))
-	parts := typeParts{fields: fields, flags: flags}
+	parts := arrowtype.Parts{ID: id}
+	if head[0] == '+' { // a nested type
+		parts.Fields = fields
+	}
 	for text := range strings.FieldsFuncSeq(parameters, func(r rune) bool { return r == ',' }) {
 		number, err := strconv.ParseInt(text, 10, 32)
 		if err != nil {
 			return nil, invalid
 		}
-		parts.numbers = append(parts.numbers, int32(number))
+		parts.Numbers = append(parts.Numbers, int(number))
 	}
-	defer func() {
-		if recover() != nil {
-			t, err = nil, invalid
-		}
-	}()
-	return family.build(parts), nil
+	switch {
+	case id == arrow.MAP:
+		parts.Numbers = []int{int(flags & flagKeysSorted)}
+	case head == "d" && len(parts.Numbers) == 3:
+		parts.ID, parts.Numbers = decimalsByBits[parts.Numbers[2]], parts.Numbers[:2]
+	case head == "d": // the bits may be left out
+		parts.ID = arrow.DECIMAL128
+	}
+	t, err := parts.Build()
+	if err != nil {
+		return nil, invalid
+	}
+	return t, nil
 }
 
 // formatOf returns the format of a type that is neither a dictionary nor an extension, or "" if it has none.
@@ -149,8 +107,8 @@ func formatOf(dataType arrow.DataType) string {
 		}
 		parameters = ":" + strings.Join(codes, ",")
 	}
-	for head, family := range families {
-		if family.id == dataType.ID() {
+	for head, id := range heads {
+		if id == dataType.ID() {
 			return head + parameters
 		}
 	}

@@ -79,9 +79,9 @@ func (s *speller) field(f arrow.Field) arrow.Field {
 		runs := arrow.RunEndEncodedOf(t.RunEnds(), values.Type)
 		runs.ValueNullable, spelled.Type = t.ValueNullable, runs
 	case arrow.NestedType:
-		if fields := s.fields(t.Fields()); s.changes > before {
-			spelled.Type = withFields(t, fields)
-		}
+		parts := arrowtype.PartsOf(t)
+		parts.Fields = s.fields(parts.Fields)
+		spelled.Type, _ = parts.Build() // only the spelling of the fields has changed
 	}
 	if s.changes == before {
 		return f
@@ -92,28 +92,4 @@ func (s *speller) field(f arrow.Field) arrow.Field {
 func (s *speller) refuse(f arrow.Field, cause string) {
 	err := fmt.Errorf("%w %s: %s; Pack takes every type", batch.ErrUnsupported, f.Type, cause)
 	s.err = &batch.ColumnError{Column: f.Name, Row: batch.NoRow, Err: err}
-}
-
-func withFields(nested arrow.NestedType, fields []arrow.Field) arrow.DataType {
-	switch t := nested.(type) {
-	case *arrow.ListType:
-		return arrow.ListOfField(fields[0])
-	case *arrow.LargeListType:
-		return arrow.LargeListOfField(fields[0])
-	case *arrow.ListViewType:
-		return arrow.ListViewOfField(fields[0])
-	case *arrow.LargeListViewType:
-		return arrow.LargeListViewOfField(fields[0])
-	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(t.Len(), fields[0])
-	case *arrow.MapType:
-		entry := fields[0].Type.(*arrow.StructType)
-		spelled := arrow.MapOfFields(entry.Field(0), entry.Field(1))
-		spelled.KeysSorted = t.KeysSorted
-		return spelled
-	case arrow.UnionType:
-		return arrow.UnionOf(t.Mode(), fields, t.TypeCodes())
-	default:
-		return arrow.StructOf(fields...)
-	}
 }
