@@ -11,16 +11,6 @@ import (
 // syntax splits a type's name from its one or two parameters.
 var syntax = regexp.MustCompile(`^(\w+)(?:[(\[] *([^, ]+?) *(?:, *(.+?) *)?[)\]])?$`)
 
-// plain has the types that are spelt by their name alone.
-var plain = []arrow.DataType{
-	arrow.Null, arrow.FixedWidthTypes.Boolean,
-	arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int16, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64,
-	arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint16, arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64,
-	arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64,
-	arrow.FixedWidthTypes.Date32, arrow.FixedWidthTypes.Date64,
-	arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary,
-}
-
 // Name spells a type as scheme files and manifests store it. Views are spelt as the type that they stand for, and a
 // struct or any list without its items.
 func Name(t arrow.DataType) string {
@@ -54,8 +44,8 @@ func Parse(text string) arrow.DataType {
 		return nil
 	}
 	name, first, second := parts[1], parts[2], parts[3]
-	for _, t := range plain {
-		if first == "" && name == t.Name() {
+	for _, t := range Plain {
+		if first == "" && name == Name(t) {
 			return t
 		}
 	}

@@ -124,8 +124,9 @@ def _rename(term: Any, names: Mapping[str, str]) -> None:
             options[field] = {names.get(name, name): value for name, value in options[field].items()}
 
 
-def _has_time_slots(term: Any) -> bool:
-    return "period" in term or ("TimeRange" in term.get("partitioning", {}) and "tablets" not in term)
+def _has_fixed_count(term: Any) -> bool:
+    by_time = "TimeRange" in term.get("partitioning", {}) and "tablets" not in term
+    return term["kind"] in ("hash", "range", "mongreldb") and not by_time
 
 
 def check(scheme: object) -> None:
@@ -138,7 +139,7 @@ def check_joins(scheme: Scheme) -> None:
     check(scheme)
     if scheme._by_position:
         raise SchemeError("round-robin has no keys: alone or as a term, it brings no equal keys together")
-    if any(map(_has_time_slots, _terms(scheme._document))):
+    if not all(map(_has_fixed_count, _terms(scheme._document))):
         raise SchemeError("each table would have its own time slots; join by a Hash or a Range")
 
 
