@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -58,6 +59,10 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	started := time.Now()
 	memory := dataset.Memory(c.Memory)
 	limitMemory(memory)
+	// This counts as live memory, and is never touched. Without it, the small heap of a split that ends many little files
+	// would be collected after every few of them.
+	ballast := make([]byte, 2<<20)
+	defer runtime.KeepAlive(ballast)
 	engine, err := c.Open(nil)
 	if err != nil {
 		return err
