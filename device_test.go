@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/driver"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/rig"
 	"github.com/cleave-go/cleave/internal/testkit/simdriver/simctl"
@@ -141,6 +143,26 @@ func TestAWrongDeviceNumberIsTold(t *testing.T) {
 	if uploads(t, openEngine(t, cleave.Options{Device: 99})) || !strings.Contains(logged.String(), "device 99") {
 		t.Errorf("the log has %q", logged)
 	}
+}
+
+func TestAMoveThatCannotBeDoneIsRefusedBeforeItsUpload(t *testing.T) {
+	r := rig.Rig{TB: t, Device: simctl.OpenSimulated(t)}
+	engine, record := openEngine(t, cleave.Options{Backend: cleave.GPU}), workload.SmallBatches.Batch(0)
+	b, err := batch.FromRecord(record)
+	r.Check(err)
+	defer b.Release()
+	p, err := engine.New(scheme.RoundRobin{Partitions: layout.MaxPartitions + 1}, record.Schema())
+	r.Check(err)
+
+	ctx := cleave.OnStream(t.Context(), 0, new(emptyAllocator)) // so that any upload fails
+	_, err = p.PartitionBatch(ctx, b)
+	r.Expect(err, batch.ErrLimit)
+	_, err = p.PartitionPacked(ctx, b)
+	r.Expect(err, batch.ErrLimit)
+	_, err = engine.MoveBatch(ctx, b, batch.NewIDs(make([]uint32, b.Rows-1), 4))
+	r.Expect(err, batch.ErrIDs)
+	_, err = p.RouteBatch(ctx, b) // which has no such limit
+	r.Expect(err, gpu.ErrOutOfMemory)
 }
 
 func TestTrim(t *testing.T) {

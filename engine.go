@@ -14,6 +14,7 @@ import (
 	"github.com/cleave-go/cleave/cpu"
 	"github.com/cleave-go/cleave/cuda"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // Backend says where an engine works.
@@ -140,11 +141,13 @@ func (e *Engine) Choose(b *batch.Batch) Choice {
 }
 
 // dispatch acts on what Choose says. Work gets the backend and b, or its copy on the device. The result lives where b does.
+// Refusal is the outcome of the checks that should not wait for an upload.
 func dispatch[Result backend.Releaser](
-	ctx context.Context, e *Engine, b *batch.Batch,
+	ctx context.Context, e *Engine, b *batch.Batch, refusal error,
 	download func(*Engine, context.Context, Result) (Result, error), work func(backend.Backend, *batch.Batch) (Result, error),
 ) (none Result, _ error) {
 	on, err := e.backendOf(b.Device)
+	err = cmp.Or(err, refusal)
 	if err != nil {
 		return none, err
 	}
@@ -185,10 +188,11 @@ func (e *Engine) Move(ctx context.Context, record arrow.RecordBatch, ids *batch.
 // MoveBatch is [Engine.Move] for a batch that may be on the device. The parts live where b does. The ids may be there
 // too, or on the host.
 func (e *Engine) MoveBatch(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	return dispatch(ctx, e, b, (*Engine).DownloadParts, func(on backend.Backend, resident *batch.Batch) (*batch.Parts, error) {
-		if b.Device == nil && ids.Device != nil {
-			return nil, fmt.Errorf("%w: the ids are not where their batch is", batch.ErrDevice)
-		}
+	var refusal error
+	if b.Device == nil {
+		refusal = reshape.CheckIDs(ids, b)
+	}
+	return dispatch(ctx, e, b, refusal, (*Engine).DownloadParts, func(on backend.Backend, resident *batch.Batch) (*batch.Parts, error) {
 		return on.Move(ctx, resident, ids)
 	})
 }

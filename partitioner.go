@@ -1,6 +1,7 @@
 package cleave
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -124,10 +125,11 @@ func apply[Result backend.Releaser](
 	if err := p.ready(ctx, b.Device != nil); err != nil {
 		return none, err
 	}
-	if err := plan.Accepts(b.Schema); err != nil {
-		return none, err
+	refusal := plan.Accepts(b.Schema)
+	if _, onlyRoutes := any(none).(*batch.IDs); !onlyRoutes {
+		refusal = cmp.Or(refusal, backend.CheckMovable(plan))
 	}
-	result, err := dispatch(ctx, p.engine, b, download, func(on backend.Backend, b *batch.Batch) (Result, error) {
+	result, err := dispatch(ctx, p.engine, b, refusal, download, func(on backend.Backend, b *batch.Batch) (Result, error) {
 		return method(on, ctx, plan.StartingAt(c.first), b)
 	})
 	if err != nil {

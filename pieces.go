@@ -10,6 +10,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/ipcstream"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -57,11 +58,7 @@ func (e *Engine) PackParts(ctx context.Context, parts *batch.Parts) (*batch.Pack
 func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch.Batch, error) {
 	var opener reshape.Opener
 	batches := make([]*batch.Batch, 0, len(packed))
-	defer func() {
-		for _, b := range batches {
-			b.Release()
-		}
-	}()
+	defer func() { mem.ReleaseAll(batches) }()
 	for i, one := range packed {
 		b, err := opener.Open(one)
 		if err != nil {
@@ -72,22 +69,14 @@ func (e *Engine) UnpackAll(ctx context.Context, packed ...*batch.Packed) (*batch
 	if err := reshape.CheckConcat(batches); err != nil {
 		return nil, err
 	}
-	joined, err := inPlace(ctx, e, concatTight, batches, batches...)
+	joined, err := inPlace(ctx, e, reshape.ConcatTight, batches, batches...)
 	if _, ok := errors.AsType[*batch.ColumnError](err); ok {
-		joined, err = inPlace(ctx, e, concatLoose, batches, batches...) // the format allows bytes that no row uses
+		joined, err = inPlace(ctx, e, reshape.ConcatVerified, batches, batches...) // the format allows bytes that no row uses
 	}
 	if errors.Is(err, batch.ErrMalformed) {
 		return nil, cmp.Or(e.firstMalformed(ctx, packed), err)
 	}
 	return joined, err
-}
-
-func concatTight(m reshape.Machine, b []*batch.Batch) *batch.Batch {
-	return reshape.ConcatVerified(m, b, true)
-}
-
-func concatLoose(m reshape.Machine, b []*batch.Batch) *batch.Batch {
-	return reshape.ConcatVerified(m, b, false)
 }
 
 // firstMalformed returns the fault of the first of some packed batches that has one.

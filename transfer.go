@@ -84,9 +84,7 @@ var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.Fixed
 func (e *Engine) DownloadIDs(ctx context.Context, ids *batch.IDs) (*batch.IDs, error) {
 	if ids.Device == nil {
 		same := *ids
-		if same.Buffer != nil {
-			same.Buffer.Retain()
-		}
+		same.Buffer = mem.Retained(ids.Buffer)
 		return &same, nil
 	}
 	device, err := e.owner(ids.Device)

@@ -264,7 +264,7 @@ func (im *importer) viewData(c *batch.Column, addresses []uintptr) error {
 func (im *importer) sizeStrings(ctx context.Context) error {
 	reads := make([]backend.Read, len(im.strings))
 	for i, s := range im.strings {
-		reads[i] = backend.Read{To: make([]byte, 8)[:s.column.Width], From: s.lastOffset}
+		reads[i] = backend.Read{To: make([]byte, s.column.Width), From: s.lastOffset}
 		if im.device == nil {
 			copy(reads[i].To, hostBytes(s.lastOffset, s.column.Width))
 		}
@@ -275,10 +275,7 @@ func (im *importer) sizeStrings(ctx context.Context) error {
 		}
 	}
 	for i, s := range im.strings {
-		size := mem.View[int64](reads[i].To[:8])[0]
-		if s.column.Width == 4 {
-			size = int64(mem.View[int32](reads[i].To)[0])
-		}
+		size := layout.OffsetAt(reads[i].To, s.column.Width, 0)
 		if size < 0 || size > maxSize || size > 0 && s.bytes == 0 {
 			return malformed(s.column, "its last offset, %d, is not the size of its data", size)
 		}

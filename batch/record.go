@@ -167,9 +167,7 @@ func (b *Batch) record(from, to int) arrow.RecordBatch {
 // recordOf takes over the references of the arrays, but not the slice.
 func (b *Batch) recordOf(arrays []arrow.Array, rows int) arrow.RecordBatch {
 	record := array.NewRecordBatchWithMetadata(b.Schema, arrays, int64(rows), b.Metadata)
-	for _, a := range arrays {
-		a.Release()
-	}
+	mem.ReleaseAll(arrays)
 	return record
 }
 
@@ -201,11 +199,7 @@ func (s *slicer) record(from, to int) arrow.RecordBatch {
 	return s.of.recordOf(s.arrays, to-from)
 }
 
-func (s *slicer) release() {
-	for _, whole := range s.whole {
-		whole.Release()
-	}
-}
+func (s *slicer) release() { mem.ReleaseAll(s.whole) }
 
 // data returns some rows of a host column that has length rows in all.
 func (c *Column) data(from, rows, length int) *array.Data {

@@ -76,7 +76,7 @@ func (b *host) WithAllocator(allocator memory.Allocator) backend.Host {
 }
 
 func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.IDs, error) {
-	if err := cmp.Or(check(in), plan.Accepts(in.Schema)); err != nil {
+	if err := cmp.Or(backend.Check(in, nil), plan.Accepts(in.Schema)); err != nil {
 		return nil, err
 	}
 	j := b.start(ctx, in, 0, b.Threads())
@@ -95,7 +95,7 @@ func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (
 }
 
 func (b *host) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batch.Parts, error) {
-	if err := cmp.Or(check(in), reshape.CheckIDs(ids, in)); err != nil {
+	if err := cmp.Or(backend.Check(in, nil), reshape.CheckIDs(ids, in)); err != nil {
 		return nil, err
 	}
 	j := b.start(ctx, in, ids.Partitions, b.Threads())
@@ -120,7 +120,7 @@ func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batc
 		defer ids.Release()
 		return b.Move(ctx, in, ids)
 	}
-	if err := cmp.Or(check(in), plan.Accepts(in.Schema), reshape.CheckPartitions(plan.Partitions)); err != nil {
+	if err := cmp.Or(backend.Check(in, nil), plan.Accepts(in.Schema), backend.CheckMovable(plan)); err != nil {
 		return nil, err
 	}
 	j := b.start(ctx, in, plan.Partitions, b.Threads())
@@ -139,11 +139,4 @@ func (b *host) PartitionPacked(ctx context.Context, plan *routing.Plan, in *batc
 	}
 	defer parts.Release()
 	return backend.Reshape(ctx, b, reshape.PackParts, parts)
-}
-
-func check(in *batch.Batch) error {
-	if in.Device != nil {
-		return fmt.Errorf("%w: the CPU cannot read a batch on %s", batch.ErrDevice, in.Device.Name())
-	}
-	return in.Check()
 }

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"runtime"
 	"slices"
 	"sort"
 	"sync"
-	"weak"
 
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -24,20 +22,12 @@ type rangeIndex struct {
 	steps []step    // one for each key
 }
 
-// indexes holds a *rangeIndex for as long as its term's table lives.
-var indexes sync.Map
-
 func indexOf(term *routing.Term) *rangeIndex {
-	table := weak.Make(term.Table)
-	if x, ok := indexes.Load(table); ok {
-		return x.(*rangeIndex)
-	}
-	made := &rangeIndex{shared: kernel.NewShared(term.Table.Columns[0].Shared), sieve: newSieve(term)}
-	x, raced := indexes.LoadOrStore(table, made)
-	if !raced {
-		runtime.AddCleanup(term.Table, func(table any) { indexes.Delete(table) }, any(table))
-	}
-	return x.(*rangeIndex)
+	table := term.Table
+	table.Indexed.Do(func() {
+		table.Index = &rangeIndex{shared: kernel.NewShared(table.Columns[0].Shared), sieve: newSieve(term)}
+	})
+	return table.Index.(*rangeIndex)
 }
 
 // A sieve places rows by the prefix of their first key, and finds those for which that may not be enough.

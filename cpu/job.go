@@ -85,9 +85,7 @@ func (j *job) finish() {
 			r.room.key.forget()
 		}
 	}
-	for _, ids := range j.derived {
-		ids.Release()
-	}
+	mem.ReleaseAll(j.derived)
 	pool := j.jobs
 	j.host, j.ctx, j.in, j.derived = nil, nil, nil, nil
 	pool.Put(j)

@@ -4,10 +4,7 @@ import (
 	"encoding/binary"
 	"sort"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -82,7 +79,7 @@ func newArray(c *batch.Column) array {
 	case layout.Indexed:
 		a.values = a.values[skipped:]
 		a.indexKey = &routing.Key{Type: scalar.Type{Class: scalar.Signed, Width: c.Width}}
-		if arrow.IsUnsignedInteger(arrowtype.Storage(c.Type).(*arrow.DictionaryType).IndexType.ID()) {
+		if reshape.IsUnsigned(c) {
 			a.indexKey.Type.Class = scalar.Unsigned
 		}
 	case layout.Runs:

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"unsafe"
 
@@ -64,8 +65,8 @@ func (g *gpu) do(ctx context.Context, work func(*call)) error {
 		c.source = caller
 	}
 	defer func() {
-		releaseAll(c.borrowed)
-		releaseAll(c.results)
+		mem.ReleaseAll(c.borrowed)
+		mem.ReleaseAll(c.results)
 	}()
 	err = g.device.Do(func() error {
 		defer func() {
@@ -89,18 +90,8 @@ func (g *gpu) do(ctx context.Context, work func(*call)) error {
 	return nil
 }
 
-func releaseAll(list []backend.Releaser) {
-	for _, r := range list {
-		r.Release()
-	}
-}
-
 // fail records an error, unless it is nil or not the first.
-func (c *call) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
+func (c *call) fail(err error) { c.err = cmp.Or(c.err, err) }
 
 // ok reports whether the call should go on.
 func (c *call) ok() bool {

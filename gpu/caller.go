@@ -102,7 +102,7 @@ func (g *gpu) Lend(buffers []batch.Buffer) (release func()) {
 	allPooled, done := true, g.memory.keepOpen()
 	for _, b := range buffers {
 		b.Retain()
-		if whole, ours := wholeOf(b).(*buffer); ours && whole.pooled {
+		if whole, ours := mem.Whole(b).(*buffer); ours && whole.pooled {
 			whole.lent.Store(true)
 		} else if b.Len() > 0 {
 			allPooled = false
@@ -112,17 +112,7 @@ func (g *gpu) Lend(buffers []batch.Buffer) (release func()) {
 		if !allPooled {
 			_ = g.device.Do(g.device.Synchronize) // if this fails, the context is lost and runs nothing more
 		}
-		for _, b := range buffers {
-			b.Release()
-		}
+		mem.ReleaseAll(buffers)
 		done()
 	}
-}
-
-// wholeOf undoes [mem.Slice].
-func wholeOf(b batch.Buffer) batch.Buffer {
-	if slice, ok := b.(interface{ Whole() batch.Buffer }); ok {
-		return wholeOf(slice.Whole())
-	}
-	return b
 }

@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -148,8 +145,7 @@ func (c *call) hopOf(column *batch.Column) launch.Hop {
 		return launch.Hop{Array: c.numbersOf(&first.Column), First: int64(column.Offset), Items: uint32(first.Len), IsRuns: true}
 	}
 	return launch.Hop{
-		Array: c.numbersOf(column), Validity: validityOf(column), Items: uint32(first.Len),
-		IsUnsigned: arrow.IsUnsignedInteger(arrowtype.Storage(column.Type).(*arrow.DictionaryType).IndexType.ID()),
+		Array: c.numbersOf(column), Validity: validityOf(column), Items: uint32(first.Len), IsUnsigned: reshape.IsUnsigned(column),
 	}
 }
 

@@ -23,10 +23,7 @@ func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch)
 }
 
 func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
-	if err := cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema)); err != nil || plan.Sparse() {
-		return err
-	}
-	return reshape.CheckPartitions(plan.Partitions)
+	return cmp.Or(backend.Check(b, g), plan.Accepts(b.Schema), backend.CheckMovable(plan))
 }
 
 // routerFor is [call.planRouter] for any plan and batch. It also returns the slots if the plan is sparse.

@@ -8,6 +8,7 @@ import (
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/reshape"
 )
 
 // A payload is a batch taken apart into strands. Whoever moves it gives them their outputs.
@@ -111,7 +112,7 @@ const maxSpareRoom = 1 << 20
 // and last offsets.
 func (c *call) stringRoom(b *batch.Batch) []int {
 	room := make([]int, len(b.Columns))
-	ends := map[int]offsets{}
+	ends := map[int][]byte{}
 	for i := range b.Columns {
 		column := &b.Columns[i]
 		if column.Shape != layout.Variable {
@@ -119,15 +120,15 @@ func (c *call) stringRoom(b *batch.Batch) []int {
 		}
 		room[i] = mem.Len(column.Values)
 		if width := column.Width; room[i] > maxSpareRoom && b.Rows+1 < column.Offsets.Len()/width/2 {
-			ends[i] = offsets{make([]byte, 2*width), width}
-			c.download(ends[i].data[:width], addressOf(column.Offsets, column.Offset*width))
-			c.download(ends[i].data[width:], addressOf(column.Offsets, (column.Offset+b.Rows)*width))
+			ends[i] = make([]byte, 2*width)
+			c.download(ends[i][:width], addressOf(column.Offsets, column.Offset*width))
+			c.download(ends[i][width:], addressOf(column.Offsets, (column.Offset+b.Rows)*width))
 		}
 	}
 	if len(ends) > 0 && c.wait() {
 		for i, pair := range ends {
-			if pair.firstBadRow(room[i]) < 0 {
-				room[i] = int(pair.at(1) - pair.at(0))
+			if width := b.Columns[i].Width; reshape.FirstBadRow(pair, width, room[i]) < 0 {
+				room[i] = int(layout.OffsetAt(pair, width, 1) - layout.OffsetAt(pair, width, 0))
 			} else {
 				room[i] = 0 // the kernels will find which row is bad, and write no string
 			}

@@ -18,7 +18,7 @@ func (g *gpu) Hold(ctx context.Context, tables ...*routing.Table) (release func(
 			c.hold(table, &c.results)
 		}
 		held := c.results
-		return sync.OnceFunc(func() { releaseAll(held) })
+		return sync.OnceFunc(func() { mem.ReleaseAll(held) })
 	})
 }
 

@@ -58,13 +58,13 @@ func (c *call) uploadColumn(to, from *batch.Column, rows int) {
 	case layout.Fixed:
 		to.Values = c.uploadBuffer(batch.Bytes(from.Values)[from.Offset*from.Width:][:rows*from.Width], nil)
 	case layout.Variable:
-		offsets := offsets{batch.Bytes(from.Offsets)[from.Offset*from.Width:][:(rows+1)*from.Width], from.Width}
+		offsets := batch.Bytes(from.Offsets)[from.Offset*from.Width:][:(rows+1)*from.Width]
 		values, start := batch.Bytes(from.Values), int64(0)
-		first, last := offsets.at(0), offsets.at(rows)
-		if whole := first == 0 && last == int64(len(values)); !whole && offsets.firstBadRow(len(values)) < 0 {
+		first, last := reshape.OffsetAt(from, 0), reshape.OffsetAt(from, rows)
+		if whole := first == 0 && last == int64(len(values)); !whole && reshape.FirstBadRow(offsets, from.Width, len(values)) < 0 {
 			values, start = values[first:last], first
 		}
-		to.Offsets = c.uploadBuffer(offsets.data, func(chunk []byte) { rebase(chunk, from.Width, start) })
+		to.Offsets = c.uploadBuffer(offsets, func(chunk []byte) { rebase(chunk, from.Width, start) })
 		to.Values = c.uploadBuffer(values, nil)
 	}
 }
@@ -153,14 +153,14 @@ func (d *downloader) bits(bitmap batch.Buffer, offset int) *memory.Buffer {
 func (d *downloader) strings(to, from *batch.Column) {
 	to.Offsets = d.bytes(addressOf(from.Offsets, from.Offset*from.Width), (d.rows+1)*from.Width)
 	d.afterwards = append(d.afterwards, func() {
-		offsets := offsets{batch.Bytes(to.Offsets), from.Width}
-		if row := offsets.firstBadRow(mem.Len(from.Values)); row >= 0 {
+		offsets := batch.Bytes(to.Offsets)
+		if row := reshape.FirstBadRow(offsets, from.Width, mem.Len(from.Values)); row >= 0 {
 			d.fail(reshape.OffsetsError(from, row))
 			return
 		}
-		first, last := offsets.at(0), offsets.at(d.rows)
+		first, last := reshape.OffsetAt(to, 0), reshape.OffsetAt(to, d.rows)
 		to.Values = d.bytes(addressOf(from.Values, int(first)), int(last-first))
-		rebase(offsets.data, from.Width, first)
+		rebase(offsets, from.Width, first)
 	})
 }
 
@@ -204,22 +204,6 @@ func (c *call) copyBuffer(from batch.Buffer) *buffer {
 	c.enqueue(func(s driver.Stream) error { return c.device.Copy(s, to.address, addressOf(from, 0), size) })
 	return to
 }
-
-// offsets are those of a string column's rows, in host memory: one for each row, and one more.
-type offsets struct {
-	data  []byte
-	width int
-}
-
-func (o offsets) at(row int) int64 {
-	if o.width == 4 {
-		return int64(mem.View[int32](o.data)[row])
-	}
-	return mem.View[int64](o.data)[row]
-}
-
-// firstBadRow returns the first row that fails 0 <= start <= end <= size, or -1.
-func (o offsets) firstBadRow(size int) int { return reshape.FirstBadRow(o.data, o.width, size) }
 
 // rebase makes offsets count from start.
 func rebase(data []byte, width int, start int64) {

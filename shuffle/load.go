@@ -5,6 +5,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
@@ -22,7 +23,7 @@ func (l *load) join(ctx context.Context, o *Options, from, bytes int) error {
 	spare := spareFor(o.Budget, l.Rows, 1, l.Batches[0].Device != nil)
 	joined, err := concat(ctx, o.Engine, reshape.AllRows(l.Batches[from:]), bytes, spare)
 	if err == nil {
-		rebatch.Release(l.Batches[from:])
+		mem.ReleaseAll(l.Batches[from:])
 		l.Batches = append(l.Batches[:from:from], joined)
 	}
 	return err

@@ -127,15 +127,11 @@ type allocation struct {
 }
 
 func allocationOf(b batch.Buffer) allocation {
-	switch b := b.(type) {
-	case *memory.Buffer:
-		data := mem.Whole(b).Buf()
-		return allocation{uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))), len(data)}
-	case interface{ Whole() batch.Buffer }:
-		return allocationOf(b.Whole())
-	default:
-		return allocation{batch.Address(b), b.Len()}
+	whole := mem.Whole(b)
+	if host, ok := whole.(*memory.Buffer); ok {
+		return allocation{uint64(uintptr(unsafe.Pointer(unsafe.SliceData(host.Buf())))), len(host.Buf())}
 	}
+	return allocation{batch.Address(whole), whole.Len()}
 }
 
 // eachShared visits the buffers that the rows of a column share, which moving them does not copy.
@@ -195,8 +191,8 @@ func (l *loan) next(b *batch.Batch, each func(*batch.Column, func(*batch.Buffer)
 	for i := range b.Columns {
 		each(&b.Columns[i], visit)
 	}
-	if host, ok := largestBuffer.(*memory.Buffer); ok {
-		data := mem.Whole(host).Bytes()
+	if host, ok := mem.Whole(largestBuffer).(*memory.Buffer); ok {
+		data := host.Bytes()
 		copy(largest.ending[:], data[max(len(data)-len(largest.ending), 0):])
 	}
 	l.renewed, l.largest = largest == l.largest, largest

@@ -31,11 +31,7 @@ type Piece struct {
 func (p Piece) Pack() (*batch.Packed, error) {
 	p.forgetIfReplaced()
 	if p.packed != nil {
-		shared := *p.packed
-		if shared.Body != nil {
-			shared.Body.Retain()
-		}
-		return &shared, nil
+		return &batch.Packed{Header: p.packed.Header, Body: mem.Retained(p.packed.Body), Device: p.packed.Device}, nil
 	}
 	ctx, engine := p.origin()
 	if !p.tight {

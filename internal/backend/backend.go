@@ -78,6 +78,14 @@ func Check(b *batch.Batch, want batch.Device) error {
 	}
 }
 
+// CheckMovable reports an error if rows cannot be moved into a plan's partitions. Those of a sparse plan are not known yet.
+func CheckMovable(plan *routing.Plan) error {
+	if plan.Sparse() {
+		return nil
+	}
+	return reshape.CheckPartitions(plan.Partitions)
+}
+
 // A Host is the CPU. It needs no closing.
 type Host interface {
 	Backend

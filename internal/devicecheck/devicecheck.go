@@ -166,10 +166,7 @@ func (t trial) partition(ctx context.Context, on backend.Backend, b *batch.Batch
 		defer parts[i].Release()
 		offsets[i+1] = offsets[i] + int32(packed.Rows(i))
 	}
-	join := func(m reshape.Machine, parts []*batch.Batch) *batch.Batch {
-		return reshape.ConcatVerified(m, parts, true)
-	}
-	joined, err := backend.Reshape(ctx, on, join, parts, parts...)
+	joined, err := backend.Reshape(ctx, on, reshape.ConcatTight, parts, parts...)
 	return &batch.Parts{Batch: joined, Offsets: offsets}, err
 }
 

@@ -37,6 +37,21 @@ func Drop(field *Buffer) {
 	}
 }
 
+// Retained returns another reference to a buffer that may be nil.
+func Retained(b Buffer) Buffer {
+	if b != nil {
+		b.Retain()
+	}
+	return b
+}
+
+// ReleaseAll releases each of a list.
+func ReleaseAll[T interface{ Release() }](list []T) {
+	for _, item := range list {
+		item.Release()
+	}
+}
+
 // Slice returns size bytes of a buffer, from an offset, without copying them. Release it as well as b.
 func Slice(b Buffer, offset, size int) Buffer {
 	if host, ok := b.(*memory.Buffer); ok {
@@ -46,10 +61,13 @@ func Slice(b Buffer, offset, size int) Buffer {
 	return &deviceSlice{b.(DeviceBuffer), offset, size}
 }
 
-// Whole returns the buffer of which a host buffer is a slice, or else b itself.
-func Whole(b *memory.Buffer) *memory.Buffer {
-	for b.Parent() != nil {
-		b = b.Parent()
+// Whole returns the buffer of which b is a slice, or else b itself.
+func Whole(b Buffer) Buffer {
+	if slice, ok := b.(*deviceSlice); ok {
+		return Whole(slice.DeviceBuffer)
+	}
+	if host, ok := b.(*memory.Buffer); ok && host.Parent() != nil {
+		return Whole(host.Parent())
 	}
 	return b
 }
@@ -60,7 +78,6 @@ type deviceSlice struct {
 	offset, size int
 }
 
-func (s *deviceSlice) Whole() Buffer   { return s.DeviceBuffer }
 func (s *deviceSlice) Len() int        { return s.size }
 func (s *deviceSlice) Address() uint64 { return s.DeviceBuffer.Address() + uint64(s.offset) }
 

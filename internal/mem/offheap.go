@@ -14,7 +14,7 @@ var mapped sync.Map
 // OffHeap reports whether a host buffer is known to lie outside the Go heap, so that C code may keep its address: it is
 // from a batch.Pool or from [WrapHost], or is a slice of such a one.
 func OffHeap(b Buffer) bool {
-	whole := Whole(b.(*memory.Buffer))
+	whole := Whole(b).(*memory.Buffer)
 	_, pooled := mapped.Load(unsafe.SliceData(whole.Buf()))
 	_, wrapped := mapped.Load(whole)
 	return pooled || wrapped

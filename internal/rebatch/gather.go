@@ -6,6 +6,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Join copies some batches into one or, where no one batch can hold them, into a few. Release the results, even after
@@ -128,11 +129,4 @@ func (l *Load) Halves() (front, back *Load, ok bool) {
 }
 
 // Release gives up the load's batches. Releasing it again does nothing.
-func (l *Load) Release() { Release(l.Batches) }
-
-// Release gives up some batches.
-func Release(batches []*batch.Batch) {
-	for _, b := range batches {
-		b.Release()
-	}
-}
+func (l *Load) Release() { mem.ReleaseAll(l.Batches) }

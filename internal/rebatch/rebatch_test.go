@@ -125,7 +125,7 @@ func tableOf(batches []*batch.Batch) iter.Seq2[*batch.Batch, error] {
 	return func(yield func(*batch.Batch, error) bool) {
 		for i, b := range batches {
 			if !yield(b, nil) {
-				Release(batches[i+1:])
+				mem.ReleaseAll(batches[i+1:])
 				return
 			}
 		}
@@ -135,9 +135,9 @@ func tableOf(batches []*batch.Batch) iter.Seq2[*batch.Batch, error] {
 func TestJoin(t *testing.T) {
 	engine, allocator := checked(t)
 	batches := distinct(t, allocator, narrow, 50, 50, 100, 100)
-	defer Release(batches)
+	defer mem.ReleaseAll(batches)
 	joined, err := Join(t.Context(), engine, batches)
-	defer Release(joined)
+	defer mem.ReleaseAll(joined)
 	if err != nil || len(joined) != 3 || joined[0].Rows != 100 {
 		t.Errorf("got %d batches and %v; want the first two as one", len(joined), err)
 	}

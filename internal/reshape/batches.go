@@ -43,20 +43,26 @@ func ConcatSpans(m Machine, spans Spans, skipFixed bool) *batch.Batch {
 }
 
 // ConcatVerified is [Concat] of batches that it checks as [Verified] does.
-//
-// With tight set, it takes it that offsets use all that they point into, as those of packed batches do, and so needs
-// no wait to learn sizes. If they do not, it fails as if they were malformed.
-func ConcatVerified(m Machine, batches []*batch.Batch, tight bool) *batch.Batch {
-	g := gatherer{vectors: vectors{m}, tight: tight}
+func ConcatVerified(m Machine, batches []*batch.Batch) *batch.Batch {
+	return gatherer{vectors: vectors{m}}.concatVerified(batches)
+}
+
+// ConcatTight is [ConcatVerified] for offsets that use all that they point into, as those of packed batches do. So it
+// needs no wait to learn sizes. If they do not, it fails as if they were malformed.
+func ConcatTight(m Machine, batches []*batch.Batch) *batch.Batch {
+	return gatherer{vectors: vectors{m}, tight: true}.concatVerified(batches)
+}
+
+func (g gatherer) concatVerified(batches []*batch.Batch) *batch.Batch {
 	var out *batch.Batch
-	m.Each(len(batches[0].Columns)+1, func(k int) {
+	g.Each(len(batches[0].Columns)+1, func(k int) {
 		if k == len(batches[0].Columns) {
 			out = g.concat(AllRows(batches), false)
 		} else {
 			g.verify(columnsAt(batches, k), !batches[0].Columns[k].Shape.Flat())
 		}
 	})
-	return retained(m, out)
+	return retained(g.Machine, out)
 }
 
 func columnsAt(batches []*batch.Batch, k int) []*batch.Child {

@@ -21,7 +21,7 @@ type gatherer struct {
 	// apart makes each segment of the only column a part, whose indices, views and runs are those that it would have
 	// alone. The offsets of strings and lists carry on from part to part, from any start, and may wrap around.
 	apart bool
-	// tight is as for [ConcatVerified].
+	// tight is as for [ConcatTight].
 	tight bool
 	// sound says that the only column has been validated.
 	sound bool

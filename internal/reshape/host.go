@@ -35,9 +35,7 @@ func NewHost(ctx context.Context, allocator memory.Allocator, threads int) Host 
 }
 
 func (h *host) Release() {
-	for _, b := range h.held {
-		b.Release()
-	}
+	mem.ReleaseAll(h.held)
 	h.held = nil
 }
 

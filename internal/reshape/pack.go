@@ -37,23 +37,22 @@ func PackParts(m Machine, parts *batch.Parts) *batch.PackedParts {
 	}
 
 	g := gatherer{vectors: vectors{m}, alias: true, apart: true}
-	packing := wire.Packing{Rows: bounds, Columns: make([]wire.Division, len(b.Columns))}
-	columns := make([]batch.Column, len(b.Columns))
+	columns, divisions := make([]batch.Column, len(b.Columns)), make([]wire.Division, len(b.Columns))
 	m.Each(len(columns), func(k int) {
 		c := g.gather(&b.Columns[k], spansOf([]*batch.Column{&b.Columns[k]}, bounds, []int{first}))
-		columns[k], packing.Columns[k] = c.Column, c.parts
+		columns[k], divisions[k] = c.Column, c.parts
 	})
 	if !g.ok() {
 		return nil
 	}
 
 	p := packer{Machine: m, at: make([]int, len(bounds)-1)}
-	p.each(columns, packing.Columns, p.measure)
-	packing.Bodies = boundsOf(len(p.at), func(i int) int { return p.at[i] })
+	p.each(columns, divisions, p.measure)
+	packing := wire.Packing{Rows: bounds, Columns: divisions, Bodies: boundsOf(len(p.at), func(i int) int { return p.at[i] })}
 	copy(p.at, packing.Bodies)
 	p.bodies, p.stretches = m.Output(last(packing.Bodies)), make([]Stretch, 0, len(p.at))
 	m.Fence()
-	p.each(columns, packing.Columns, p.copy)
+	p.each(columns, divisions, p.copy)
 	if !g.ok() {
 		return nil
 	}

@@ -205,11 +205,15 @@ func offsetsOf(c *batch.Column) Ints {
 }
 
 func valuesOf(c *batch.Column) Ints {
-	v := Ints{Buffer: c.Values, At: c.Offset, Width: c.Width, Unsigned: c.Width == 1}
+	return Ints{Buffer: c.Values, At: c.Offset, Width: c.Width, Unsigned: IsUnsigned(c)}
+}
+
+// IsUnsigned reports whether a column's dictionary indices, sizes, run ends or type codes are read without a sign.
+func IsUnsigned(c *batch.Column) bool {
 	if dictionary, ok := arrowtype.Storage(c.Type).(*arrow.DictionaryType); ok {
-		v.Unsigned = arrow.IsUnsignedInteger(dictionary.IndexType.ID())
+		return arrow.IsUnsignedInteger(dictionary.IndexType.ID())
 	}
-	return v
+	return c.Width == 1
 }
 
 // fits fails unless an element of v can be value.

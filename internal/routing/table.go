@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"sync"
 
 	"github.com/cleave-go/cleave/internal/scalar"
 )
@@ -28,6 +29,10 @@ type Table struct {
 	Columns []TableColumn
 	Owners  []uint32          // if not nil, the id of each bucket, or NoOwner
 	Digest  [sha256.Size]byte // equal for tables with equal contents
+
+	// Index is what the CPU adds when it first searches the table.
+	Index   any
+	Indexed sync.Once
 }
 
 // NoOwner marks a bucket whose rows are errors.
@@ -151,7 +156,7 @@ func (t *Table) owners() []uint32 {
 func (t *Table) withOwners(owners []uint32) *Table {
 	mapped := new(Table)
 	if t != nil {
-		*mapped = *t
+		mapped = &Table{Rows: t.Rows, Columns: t.Columns, Owners: t.Owners, Digest: t.Digest}
 	}
 	if mapped.Owners == nil {
 		mapped.Owners = owners

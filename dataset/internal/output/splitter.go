@@ -18,6 +18,7 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/dataset/internal/spill"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -275,13 +276,13 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch)
 	}
 	bytes = min(bytes, s.options.Memory.writing())
 	if err := cmp.Or(s.spill.Flush(), s.memory.Acquire(ctx, bytes)); err != nil {
-		rebatch.Release(kept)
+		mem.ReleaseAll(kept)
 		return err
 	}
 	p.spilled, p.lastJob = spill.Chain{}, done
 	s.jobs.Go(func() error {
 		defer s.memory.Release(bytes)
-		defer rebatch.Release(kept)
+		defer mem.ReleaseAll(kept)
 		if before != nil {
 			select {
 			case <-before:
@@ -335,14 +336,14 @@ func (s *splitter) withRecords(
 	ctx context.Context, spilled []spill.Extent, more []*batch.Batch, use func([]arrow.RecordBatch) error,
 ) error {
 	loaded, err := s.load(ctx, spilled)
-	defer rebatch.Release(loaded)
+	defer mem.ReleaseAll(loaded)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return err
 	}
 	pieces := slices.Concat(loaded, more)
 	if s.options.Format == manifest.Arrow && len(pieces) > 1 { // or each would be a record batch of its own
 		pieces, err = rebatch.Join(ctx, s.host, pieces)
-		defer rebatch.Release(pieces)
+		defer mem.ReleaseAll(pieces)
 		if err != nil {
 			return err
 		}
@@ -366,7 +367,7 @@ func (s *splitter) load(ctx context.Context, spilled []spill.Extent) (pieces []*
 		pieces = append(pieces, loaded...)
 		if err == nil && len(spilled) > most {
 			loaded, err = rebatch.Join(ctx, s.host, pieces[whole:])
-			rebatch.Release(pieces[whole:])
+			mem.ReleaseAll(pieces[whole:])
 			pieces = append(pieces[:whole], loaded...)
 			whole = len(pieces) - 1 // those before it are as large as their types allow
 		}
