@@ -16,7 +16,7 @@ func TestACrewRunsEachShareOfEachRoundOnce(t *testing.T) {
 				crew.Dismiss()
 			}
 			if crew.Wait(); slices.Min(runs) != round+1 || slices.Max(runs) != round+1 {
-				t.Fatalf("with %d goroutines, after round %d the shares have run %v times", size, round, runs)
+				t.Fatalf("with %d goroutines, after round %d the tasks have run %v times", size, round, runs)
 			}
 		}
 		crew.Dismiss()
@@ -29,7 +29,7 @@ func TestACrewWorksWhileItsCallerDoes(t *testing.T) {
 	select {
 	case <-started:
 	case <-time.After(time.Minute):
-		t.Error("the share waits for its caller")
+		t.Error("the task waits for its caller")
 	}
 	crew.Dismiss()
 }

@@ -19,15 +19,15 @@ func TestAPanicReachesTheCallerAfterEveryShare(t *testing.T) {
 				if i == faulty {
 					defer close(panicking)
 					ran[i] = true
-					panic("the share failed")
+					panic("the task failed")
 				}
 				<-panicking
 				ran[i] = true
 			})
 			return nil
 		}()
-		if !strings.HasPrefix(fmt.Sprint(cause), "the share failed") || slices.Contains(ran, false) {
-			t.Errorf("share %d panicked: recovered %v, after the shares %v", faulty, cause, ran)
+		if !strings.HasPrefix(fmt.Sprint(cause), "the task failed") || slices.Contains(ran, false) {
+			t.Errorf("task %d panicked: recovered %v, after the tasks %v", faulty, cause, ran)
 		}
 	}
 }

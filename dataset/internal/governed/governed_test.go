@@ -10,13 +10,13 @@ import (
 
 const id = "3f2a9c1e-5b7d-4e08-9a41-c0ffee123456"
 
-// A layout has files, whose content follows a space, and the verdict on paths among them: "" for a plain file.
-type layout struct {
+// A tree has files, whose content follows a space, and the verdict on paths among them: "" for a plain file.
+type tree struct {
 	files    []string
 	verdicts map[string]string
 }
 
-var layouts = map[string]layout{
+var trees = map[string]tree{
 	"Delta": {
 		[]string{`t/_delta_log/00000000000000000000.json {"add":{"path":"moved%20in/a.parquet"}}`, "t/by-user/_cleave.json"},
 		map[string]string{
@@ -91,7 +91,7 @@ var layouts = map[string]layout{
 }
 
 func TestEachLayoutIsKnown(t *testing.T) {
-	for name, l := range layouts {
+	for name, l := range trees {
 		root := t.TempDir()
 		for _, file := range l.files {
 			path, content, _ := strings.Cut(file, " ")

@@ -58,7 +58,7 @@ func ReadCounters() Counters {
 	return c
 }
 
-// LaunchesOf is one kernel's share of [Counters.Launches].
+// LaunchesOf is one kernel's part of [Counters.Launches].
 func LaunchesOf(kernel string) (launches int64) {
 	if _, err := fmt.Sscan(must("launches %s", kernel), &launches); err != nil {
 		panic(fmt.Sprintf("simctl: the launches of %s: %v", kernel, err))
