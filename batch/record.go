@@ -15,10 +15,7 @@ import (
 
 // FromRecord returns a checked host batch that shares the buffers of record. Release it as well as record.
 func FromRecord(record arrow.RecordBatch) (*Batch, error) {
-	b := &Batch{Schema: record.Schema(), Rows: int(record.NumRows())}
-	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
-		b.Metadata = r.Metadata()
-	}
+	b := &Batch{Schema: record.Schema(), Rows: int(record.NumRows()), Metadata: arrowtype.MetadataOf(record)}
 	all := make([]int, b.Schema.NumFields())
 	for i := range all {
 		all[i] = i

@@ -44,3 +44,11 @@ func Contains(field arrow.Field, test func(arrow.Field) bool) bool {
 	nested, ok := Values(field.Type).(arrow.NestedType)
 	return test(field) || ok && slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return Contains(f, test) })
 }
+
+// MetadataOf returns a record's own metadata, which is not that of its schema.
+func MetadataOf(record arrow.RecordBatch) arrow.Metadata {
+	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
+		return r.Metadata()
+	}
+	return arrow.Metadata{}
+}

@@ -20,12 +20,7 @@ type withSchema struct {
 func (r withSchema) Schema() *arrow.Schema { return r.schema }
 
 // Metadata keeps that of the record, which Arrow's writer asks for.
-func (r withSchema) Metadata() (metadata arrow.Metadata) {
-	if record, ok := r.RecordBatch.(arrow.RecordBatchWithMetadata); ok {
-		metadata = record.Metadata()
-	}
-	return metadata
-}
+func (r withSchema) Metadata() arrow.Metadata { return arrowtype.MetadataOf(r.RecordBatch) }
 
 // writableSchema spells each extension type that is stored as a dictionary as IPC does, by its storage and its field's
 // metadata. Arrow's writer panics for the type itself. It returns the same schema if that has none.
@@ -71,16 +66,12 @@ func (s *speller) field(f arrow.Field) arrow.Field {
 		spelled.Type = t.ValueType
 		spelled = s.field(spelled)
 		spelled.Type = &arrow.DictionaryType{IndexType: t.IndexType, ValueType: spelled.Type, Ordered: t.Ordered}
-	case *arrow.RunEndEncodedType: // whose values have a field of Arrow's own making
-		values := s.field(t.Fields()[1])
-		if values.HasMetadata() {
-			s.refuse(f, "Arrow's Go writer cannot write runs of this extension type")
-		}
-		runs := arrow.RunEndEncodedOf(t.RunEnds(), values.Type)
-		runs.ValueNullable, spelled.Type = t.ValueNullable, runs
 	case arrow.NestedType:
 		parts := arrowtype.PartsOf(t)
 		parts.Fields = s.fields(parts.Fields)
+		if t.ID() == arrow.RUN_END_ENCODED && parts.Fields[1].HasMetadata() { // that field is of Arrow's own making
+			s.refuse(f, "Arrow's Go writer cannot write runs of this extension type")
+		}
 		spelled.Type, _ = parts.Build() // only the spelling of the fields has changed
 	}
 	if s.changes == before {

@@ -118,3 +118,13 @@ func SizeClass(size int) int {
 
 // HugePage is the size of one on x86-64.
 const HugePage = 2 << 20
+
+// Held is references that are given up together.
+type Held []interface{ Release() }
+
+// Release gives them up. When deferred, it includes those that are added meanwhile.
+func (h *Held) Release() {
+	for _, reference := range *h {
+		reference.Release()
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 )
 
@@ -73,7 +74,7 @@ func (c *Caster) Convert(a arrow.Array, to arrow.DataType) (arrow.Array, error) 
 		return nil, err
 	}
 	one := &converter{Caster: c}
-	defer one.release()
+	defer one.held.Release()
 	data, err := one.convert(a.Data(), selection{}.with(0, a.Len()), to)
 	if err != nil {
 		return nil, err
@@ -103,14 +104,8 @@ func Validate(a arrow.Array) error {
 // A converter converts one array. It holds a reference to all that it makes.
 type converter struct {
 	*Caster
-	held     []interface{ Release() }
+	held     mem.Held
 	overflow error // set once a buffer has not fitted in the room
-}
-
-func (c *converter) release() {
-	for _, held := range c.held {
-		held.Release()
-	}
 }
 
 func (c *converter) hold(data arrow.ArrayData) arrow.ArrayData {
@@ -178,7 +173,7 @@ func (c *converter) convert(from arrow.ArrayData, rows selection, to arrow.DataT
 	case *arrow.NullType:
 	case *arrow.BooleanType:
 		for at, s := range valid.spans() {
-			bitutil.CopyBitmap(bytesOf(from, 1), from.Offset()+s.first, s.n, b.values.Bytes(), at)
+			bitutil.CopyBitmap(layout.BytesOf(from, 1), from.Offset()+s.first, s.n, b.values.Bytes(), at)
 		}
 	case *arrow.DictionaryType:
 		err = c.dictionary(b, from, t)
@@ -226,12 +221,4 @@ func (c *converter) finish(b *body, to arrow.DataType) (arrow.ArrayData, error) 
 		data.SetDictionary(b.dictionary)
 	}
 	return c.hold(data), nil
-}
-
-// bytesOf returns a buffer, which may be missing.
-func bytesOf(data arrow.ArrayData, buffer int) []byte {
-	if buffers := data.Buffers(); buffer < len(buffers) && buffers[buffer] != nil {
-		return buffers[buffer].Bytes()
-	}
-	return nil
 }

@@ -15,17 +15,9 @@ func Same(a, b arrow.DataType) bool {
 }
 
 func sameNames(a, b arrow.DataType) bool {
-	switch a := arrowtype.Storage(a).(type) {
-	case *arrow.DictionaryType:
-		return sameNames(a.ValueType, arrowtype.Storage(b).(*arrow.DictionaryType).ValueType)
-	case arrow.NestedType:
-		other, ok := arrowtype.Storage(b).(arrow.NestedType)
-		return ok && slices.EqualFunc(a.Fields(), other.Fields(), func(x, y arrow.Field) bool {
-			return x.Name == y.Name && sameNames(x.Type, y.Type)
-		})
-	default:
-		return true
-	}
+	return slices.EqualFunc(arrowtype.Children(a), arrowtype.Children(b), func(x, y arrow.Field) bool {
+		return x.Name == y.Name && sameNames(x.Type, y.Type)
+	})
 }
 
 // Possible reports whether values of one type can be values of another, because the two hold the same kind of thing:

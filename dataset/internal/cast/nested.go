@@ -18,25 +18,10 @@ import (
 
 // extentReader returns a function that gives where the bytes or the items of a row start, and their number.
 func extentReader(data arrow.ArrayData) func(row int) (first, n int) {
-	own, _ := layout.Of(data.DataType())
-	offset, width := data.Offset(), own.Width
-	at := func(buffer int) func(int) int {
-		narrow, wide := mem.View[int32](bytesOf(data, buffer)), mem.View[int64](bytesOf(data, buffer))
-		return func(row int) int {
-			if width == 4 {
-				return int(narrow[offset+row])
-			}
-			return int(wide[offset+row])
-		}
-	}
-	starts, sizes := at(1), at(2)
-	switch own.Shape {
-	case layout.FixedList:
-		return func(row int) (int, int) { return (offset + row) * width, width }
-	case layout.ListView:
-		return func(row int) (int, int) { return starts(row), sizes(row) }
-	default:
-		return func(row int) (int, int) { first := starts(row); return first, starts(row+1) - first }
+	bounds, offset := layout.BoundsOf(data), data.Offset()
+	return func(row int) (int, int) {
+		start, end := bounds(offset + row)
+		return start, end - start
 	}
 }
 
@@ -239,12 +224,12 @@ func (c *converter) variants(b *body, from arrow.ArrayData, to arrow.UnionType) 
 	for row := range rows.each() {
 		code := to.TypeCodes()[0]
 		if row != null {
-			code = arrow.UnionTypeCode(bytesOf(from, 1)[row])
+			code = arrow.UnionTypeCode(layout.BytesOf(from, 1)[row])
 		}
 		codes = append(codes, byte(code))
 		if dense {
 			if row != null {
-				row = int(mem.View[int32](bytesOf(from, 2))[row])
+				row = int(mem.View[int32](layout.BytesOf(from, 2))[row])
 			}
 			k := to.ChildIDs()[code]
 			offsets = append(offsets, counts[k])

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/scalar"
 )
@@ -60,7 +61,7 @@ func reader(n scalar.Type, data arrow.ArrayData) func(row int) (int64, bool) {
 }
 
 func valuesOf(data arrow.ArrayData, width int) []byte {
-	values := bytesOf(data, 1)
+	values := layout.BytesOf(data, 1)
 	return values[min(data.Offset()*width, len(values)):]
 }
 

@@ -3,12 +3,13 @@ package cast
 import (
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/encoded"
 
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 // A selection says where each row of a result comes from.
@@ -114,7 +115,7 @@ func (rows selection) shifted(offset int) selection {
 
 // masked makes nulls of the rows that are null in data.
 func (rows selection) masked(data arrow.ArrayData) selection {
-	validity, offset := bytesOf(data, 0), data.Offset()
+	validity, offset := layout.BytesOf(data, 0), data.Offset()
 	switch {
 	case arrowtype.Storage(data.DataType()).ID() == arrow.NULL:
 		return nulls(rows.len())
@@ -138,10 +139,5 @@ func (rows selection) entries(data arrow.ArrayData) selection {
 
 // runs returns where the rows of a run-end encoded array are among its values.
 func (rows selection) runs(data arrow.ArrayData) selection {
-	ends := data.Children()[0]
-	number, _ := numberOf(ends.DataType())
-	end := reader(number, ends)
-	return rows.mapped(func(row int) int {
-		return sort.Search(ends.Len(), func(run int) bool { e, _ := end(run); return int(e) > data.Offset()+row })
-	})
+	return rows.mapped(func(row int) int { return encoded.FindPhysicalIndex(data, data.Offset()+row) })
 }

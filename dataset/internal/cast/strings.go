@@ -59,21 +59,22 @@ func (c *converter) strings(b *body, from arrow.ArrayData, to arrow.DataType) er
 // stringReader returns a function that gives the bytes of a row that is not null.
 func stringReader(data arrow.ArrayData) func(row int) []byte {
 	own, _ := layout.Of(data.DataType())
+	offset := data.Offset()
 	switch own.Shape {
 	case layout.Viewed:
-		views := arrow.ViewHeaderTraits.CastFromBytes(bytesOf(data, 1))
+		views := arrow.ViewHeaderTraits.CastFromBytes(layout.BytesOf(data, 1))
 		return func(row int) []byte {
-			view := &views[data.Offset()+row]
+			view := &views[offset+row]
 			if view.IsInline() {
 				return view.InlineBytes()
 			}
-			return bytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()]
+			return layout.BytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()]
 		}
 	case layout.Variable:
-		extent, values := extentReader(data), bytesOf(data, 2)
+		extent, values := extentReader(data), layout.BytesOf(data, 2)
 		return func(row int) []byte { first, n := extent(row); return values[first:][:n] }
 	default:
-		values, offset := bytesOf(data, 1), data.Offset()
+		values := layout.BytesOf(data, 1)
 		return func(row int) []byte { return values[(offset+row)*own.Width:][:own.Width] }
 	}
 }

@@ -26,17 +26,15 @@ type cutter struct {
 	budget stash.Budget
 	alone  bool // there is one row, which may take more than a record should
 	size   int64
-	bits   []byte                   // scratch
-	made   []interface{ Release() } // held until the record is made
+	bits   []byte   // scratch
+	made   mem.Held // until the record is made
 }
 
 // record returns some rows of some columns, with the types, dictionaries and metadata of like. It returns nil if they
 // take too much memory.
 func (c *cutter) record(like arrow.RecordBatch, columns []*stored, rows span) arrow.RecordBatch {
+	defer c.made.Release()
 	defer func() {
-		for _, made := range c.made {
-			made.Release()
-		}
 		if cause := recover(); cause != nil && cause != errTooManyRows { //nolint:errorlint // nothing wraps it
 			panic(cause)
 		}
@@ -46,7 +44,7 @@ func (c *cutter) record(like arrow.RecordBatch, columns []*stored, rows span) ar
 		arrays[i] = array.MakeFromData(c.cut(like.Column(i).Data(), column, []span{rows}))
 		c.made = append(c.made, arrays[i])
 	}
-	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, rows.Size, metadataOf(like))
+	return array.NewRecordBatchWithMetadata(like.Schema(), arrays, rows.Size, arrowtype.MetadataOf(like))
 }
 
 // buffer allocates memory for the rows, unless they would then take too much.

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // Here a cutter follows offsets, views and run ends to the spans that they refer to, and changes them to suit an array
@@ -163,11 +164,7 @@ type ints struct {
 
 func (v ints) len() int { return len(v.bytes) / v.width }
 
-func (v ints) at(i int) int64 {
-	var word [8]byte
-	copy(word[8-v.width:], v.bytes[i*v.width:])
-	return int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*v.width)
-}
+func (v ints) at(i int) int64 { return scalar.SignExtend(v.bytes[i*v.width:][:v.width]) }
 
 func (v ints) set(i int, value int64) {
 	copy(v.bytes[i*v.width:][:v.width], binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(value)))

@@ -8,6 +8,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // The headers of messages are FlatBuffers tables. We read them ourselves, since arrow-go's code for them is internal
@@ -55,11 +56,7 @@ func (t table) bytes(field, width int) []byte {
 	return nil
 }
 
-func (t table) number(field, width int) int64 {
-	var word [8]byte
-	copy(word[:], t.bytes(field, width))
-	return int64(binary.LittleEndian.Uint64(word[:]))
-}
+func (t table) number(field, width int) int64 { return int64(scalar.ZeroExtend(t.bytes(field, width))) }
 
 func (t table) at(reference flatbuffers.UOffsetT) table {
 	t.Pos = t.Indirect(reference)

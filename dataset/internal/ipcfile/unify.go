@@ -39,23 +39,16 @@ type unifier struct {
 func newUnifiers(fields []arrow.Field) map[int]*unifier {
 	unifiers := map[int]*unifier{}
 	for i, field := range fields {
-		if u := newUnifier(field.Type); u != nil {
-			unifiers[i] = u
+		switch t := arrowtype.Storage(field.Type).(type) {
+		case *arrow.DictionaryType:
+			unifiers[i] = &unifier{dictionary: t}
+		case arrow.NestedType:
+			if children := newUnifiers(t.Fields()); len(children) > 0 {
+				unifiers[i] = &unifier{children: children}
+			}
 		}
 	}
 	return unifiers
-}
-
-func newUnifier(t arrow.DataType) *unifier {
-	switch t := arrowtype.Storage(t).(type) {
-	case *arrow.DictionaryType:
-		return &unifier{dictionary: t}
-	case arrow.NestedType:
-		if children := newUnifiers(t.Fields()); len(children) > 0 {
-			return &unifier{children: children}
-		}
-	}
-	return nil
 }
 
 func (u *unifier) learn(data arrow.ArrayData) {

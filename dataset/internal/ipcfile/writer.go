@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 var codecs = map[string][]ipc.Option{"none": nil, "lz4": {ipc.WithLZ4()}, "zstd": {ipc.WithZstd()}}
@@ -99,16 +101,9 @@ func (w *Writer) write(record arrow.RecordBatch) error {
 		}
 		defer columns[i].Release()
 	}
-	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), metadataOf(record))
+	record = array.NewRecordBatchWithMetadata(w.schema, columns, record.NumRows(), arrowtype.MetadataOf(record))
 	defer record.Release()
 	return w.out.Write(record)
-}
-
-func metadataOf(record arrow.RecordBatch) arrow.Metadata {
-	if r, ok := record.(arrow.RecordBatchWithMetadata); ok {
-		return r.Metadata()
-	}
-	return arrow.Metadata{}
 }
 
 // arrayOf takes over the reference to some data.

@@ -15,18 +15,12 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
-// An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds all that it makes
-// until it is released. It panics with an error if the levels or the values do not suit the types.
+// An assembler builds Arrow arrays from the first rows that columns have read ahead. It holds a reference to all
+// that it makes. It panics with an error if the levels or the values do not suit the types.
 type assembler struct {
 	rows      int
 	allocator memory.Allocator
-	made      []interface{ Release() }
-}
-
-func (a *assembler) release() {
-	for _, made := range a.made {
-		made.Release()
-	}
+	made      mem.Held
 }
 
 func (a *assembler) buffer(size int) *memory.Buffer {

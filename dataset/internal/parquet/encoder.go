@@ -13,6 +13,7 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 )
 
 const (
@@ -89,12 +90,12 @@ func shreddedSize(path []*node, data arrow.ArrayData, from, to int) int {
 	case *arrow.StructType:
 		return shreddedSize(path[1:], data.Children()[path[1].position], from, to)
 	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.MapType:
-		bounds := boundsOf(t.(arrow.ListLikeType), data)
+		bounds := layout.BoundsOf(data)
 		start, _ := bounds(from)
 		_, end := bounds(to - 1)
 		return shreddedSize(path[1:], data.Children()[0], start, end)
 	case *arrow.StringType, *arrow.BinaryType, *arrow.LargeStringType, *arrow.LargeBinaryType:
-		offsets, width := bytesOf(data, 1), t.Layout().Buffers[1].ByteWidth
+		offsets, width := layout.BytesOf(data, 1), t.Layout().Buffers[1].ByteWidth
 		return 6*(to-from) + unsignedAt(offsets, width, to) - unsignedAt(offsets, width, from)
 	default:
 		return (2 + widthOf(t)) * (to - from)

@@ -36,7 +36,7 @@ func TestAPanicOutsideThePagesIsNoDamage(t *testing.T) {
 }
 
 func TestAReadersPanicIsNoDamage(t *testing.T) {
-	field := arrow.Field{Metadata: arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})}
+	field := arrow.Field{Metadata: arrow.NewMetadata([]string{AnnotationKey}, []string{int96Annotation})}
 	content := write(t, recordWith(field, parse(&arrow.TimestampType{Unit: arrow.Microsecond}, `[1]`)))
 	for sound := range 3 { // the footer's length, the footer, a page
 		f, err := Open(io.NewSectionReader(readerAtFunc(func(p []byte, at int64) (int, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/dataset/internal/stash"
+	"github.com/cleave-go/cleave/internal/scalar"
 )
 
 // inflateTo is [decompress] for a page that is too large for memory. It does not know the retired codec LZ4.
@@ -47,11 +48,7 @@ func unpackMatches(s *stash.Stash, src *io.SectionReader, size int64, do func(*w
 }
 
 func (w *window) snappy(body *cursor) {
-	number := func(bytes int) int {
-		var word [4]byte
-		copy(word[:], body.take(bytes))
-		return int(binary.LittleEndian.Uint32(word[:]))
-	}
+	number := func(bytes int) int { return int(scalar.ZeroExtend(body.take(bytes))) }
 	body.count() // the size, which the page's header has given
 	for body.len() > 0 {
 		tag := int(body.take(1)[0])

@@ -77,7 +77,7 @@ func int96OfNanos(nanos int64) int96 {
 
 // IsInt96 reports whether a field was read from INT96 timestamps, and is written as them.
 func IsInt96(field arrow.Field) bool {
-	annotation, _ := field.Metadata.GetValue(annotationKey)
+	annotation, _ := field.Metadata.GetValue(AnnotationKey)
 	return annotation == int96Annotation && holdsInt96(field.Type)
 }
 

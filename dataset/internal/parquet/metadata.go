@@ -24,9 +24,10 @@ const (
 	schemaKey            = "ARROW:schema"
 	extensionKey         = "ARROW:extension:name"
 	extensionMetadataKey = "ARROW:extension:metadata"
-	fieldIDKey           = "PARQUET:field_id"
-	// annotationKey holds a Parquet type that Arrow lacks: one of the names below, or a logical type as Thrift in base64.
-	annotationKey = "cleave:parquet_type"
+	// FieldIDKey holds the id of a field.
+	FieldIDKey = "PARQUET:field_id"
+	// AnnotationKey holds a Parquet type that Arrow lacks: one of the names below, or a logical type as Thrift in base64.
+	AnnotationKey = "cleave:parquet_type"
 	// secondsKey marks, in the Arrow schema of a file, a time that was in seconds. It is declared as it is stored, in
 	// milliseconds, since Polars would take those for seconds.
 	secondsKey = "cleave:seconds"
@@ -78,7 +79,7 @@ func (e *element) extension() string {
 	}
 }
 
-// annotation returns the value for [annotationKey], if the element needs one.
+// annotation returns the value for [AnnotationKey], if the element needs one.
 func (e *element) annotation() string {
 	switch l := e.LogicalType.Value.(type) {
 	case *format.TimeType:
@@ -111,7 +112,7 @@ func encodeLogical(logical logicalType) string {
 // annotate gives an element of the given type the Parquet type that its field's metadata names. Metadata that does
 // not suit the type, as when a column was cast after it was read, is ignored.
 func annotate(e *schemaElement, field arrow.Field, t arrow.DataType) {
-	annotation, _ := field.Metadata.GetValue(annotationKey)
+	annotation, _ := field.Metadata.GetValue(AnnotationKey)
 	extension, _ := field.Metadata.GetValue(extensionKey)
 	var stored format.LogicalType
 	if encoded, _ := base64.StdEncoding.DecodeString(annotation); thrift.Unmarshal(protocol, encoded, &stored) != nil {

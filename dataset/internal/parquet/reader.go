@@ -185,7 +185,7 @@ func (r *Reader) assemble(rows int) (arrow.RecordBatch, error) {
 		defer root.leaves[0].explain(&err)
 		defer blame.Catch(&err)
 		a := assembler{rows: rows, allocator: r.options.Allocator}
-		defer a.release()
+		defer a.made.Release()
 		data := a.build(root, rows)
 		for _, l := range root.leaves {
 			l.column.drop(rows)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/encoded"
 
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
 )
 
@@ -26,7 +27,7 @@ func (s *shredder) empty() { s.restart(s.target.element.width()) }
 func (s *shredder) add(path []*node, data arrow.ArrayData, from, to int, rep uint8) {
 	n, t := path[0], arrowtype.Storage(data.DataType())
 	from, to = from+data.Offset(), to+data.Offset()
-	validity := bytesOf(data, 0)
+	validity := layout.BytesOf(data, 0)
 	switch {
 	case t.ID() == arrow.NULL:
 		s.addNulls(n, to-from, rep)
@@ -42,13 +43,6 @@ func (s *shredder) add(path []*node, data arrow.ArrayData, from, to int, rep uin
 			rep = n.rep
 		}
 	}
-}
-
-func bytesOf(data arrow.ArrayData, buffer int) []byte {
-	if buffers := data.Buffers(); buffer < len(buffers) && buffers[buffer] != nil && buffers[buffer].Len() > 0 {
-		return buffers[buffer].Bytes()
-	}
-	return nil
 }
 
 func (s *shredder) addNulls(n *node, count int, rep uint8) {
@@ -72,7 +66,7 @@ func (s *shredder) addValid(path []*node, t arrow.DataType, data arrow.ArrayData
 	n := path[0]
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
-		indices, width := bytesOf(data, 1), widthOf(t.IndexType)
+		indices, width := layout.BytesOf(data, 1), widthOf(t.IndexType)
 		for i := from; i < to; i, rep = i+1, n.rep {
 			index := unsignedAt(indices, width, i)
 			s.add(path, data.Dictionary(), index, index+1, rep)
@@ -81,13 +75,13 @@ func (s *shredder) addValid(path []*node, t arrow.DataType, data arrow.ArrayData
 		ends := data.Children()[0]
 		run, width := encoded.FindPhysicalIndex(data, from), widthOf(t.RunEnds())
 		for i := from; i < to; i, rep = i+1, n.rep {
-			if i == unsignedAt(bytesOf(ends, 1), width, ends.Offset()+run) {
+			if i == unsignedAt(layout.BytesOf(ends, 1), width, ends.Offset()+run) {
 				run++
 			}
 			s.add(path, data.Children()[1], run, run+1, rep)
 		}
 	case arrow.ListLikeType:
-		bounds := boundsOf(t, data)
+		bounds := layout.BoundsOf(data)
 		for i := from; i < to; i, rep = i+1, n.rep {
 			if start, end := bounds(i); start == end {
 				s.addLevels(n, 1, n.def, rep)
@@ -100,24 +94,6 @@ func (s *shredder) addValid(path []*node, t arrow.DataType, data arrow.ArrayData
 	default:
 		s.addLevels(n, to-from, n.def, rep)
 		s.addValues(t, data, from, to)
-	}
-}
-
-// boundsOf returns a function that says which items each list of an array has.
-func boundsOf(t arrow.ListLikeType, data arrow.ArrayData) func(i int) (start, end int) {
-	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
-		return func(i int) (int, int) { return i * int(fixed.Len()), (i + 1) * int(fixed.Len()) }
-	}
-	offsets, sizes, width := bytesOf(data, 1), bytesOf(data, 2), 4
-	if t.ID() == arrow.LARGE_LIST || t.ID() == arrow.LARGE_LIST_VIEW {
-		width = 8
-	}
-	return func(i int) (int, int) {
-		start := unsignedAt(offsets, width, i)
-		if sizes != nil {
-			return start, start + unsignedAt(sizes, width, i)
-		}
-		return start, unsignedAt(offsets, width, i+1)
 	}
 }
 
@@ -135,21 +111,21 @@ func unsignedAt(b []byte, width, i int) int {
 }
 
 func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to int) {
-	v, first := &s.values, bytesOf(data, 1)
+	v, first := &s.values, layout.BytesOf(data, 1)
 	switch t.ID() {
 	case arrow.BOOL:
 		unpackBits(v.extend(to-from), first, from)
 	case arrow.STRING, arrow.BINARY:
-		addStrings(v, bytesOf(data, 2), mem.View[int32](first)[from:to+1])
+		addStrings(v, layout.BytesOf(data, 2), mem.View[int32](first)[from:to+1])
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
-		addStrings(v, bytesOf(data, 2), mem.View[int64](first)[from:to+1])
+		addStrings(v, layout.BytesOf(data, 2), mem.View[int64](first)[from:to+1])
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		views := mem.View[arrow.ViewHeader](first)[from:to]
 		for i := range views {
 			if view := &views[i]; view.IsInline() {
 				v.add(view.InlineBytes())
 			} else {
-				v.add(bytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()])
+				v.add(layout.BytesOf(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()])
 			}
 		}
 	default:

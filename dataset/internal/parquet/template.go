@@ -132,7 +132,7 @@ func (d *description) add(field arrow.Field) arrow.Field {
 	if field.Nullable {
 		e.RepetitionType.V = format.Optional
 	}
-	id, _ := field.Metadata.GetValue(fieldIDKey)
+	id, _ := field.Metadata.GetValue(FieldIDKey)
 	if number, err := strconv.ParseUint(id, 10, 31); err == nil {
 		e.FieldID = thrift.New(int32(number))
 	}

@@ -245,17 +245,17 @@ func (t *tree) leaf(n *node, e *element, origin arrow.Field) arrow.DataType {
 // fieldMetadata returns the metadata that a field had when it was written, and what its element says beyond its type.
 func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arrow.Metadata {
 	pairs := origin.Metadata.ToMap()
-	for _, key := range []string{annotationKey, spellingKey, secondsKey} {
+	for _, key := range []string{AnnotationKey, spellingKey, secondsKey} {
 		delete(pairs, key)
 	}
 	if annotation := e.annotation(); annotation != "" {
-		pairs[annotationKey] = annotation
+		pairs[AnnotationKey] = annotation
 	}
 	if spelling := e.spelling(origin.Type); spelling != "" {
 		pairs[spellingKey] = spelling
 	}
 	if e.FieldID.Valid && e.FieldID.V >= 0 {
-		pairs[fieldIDKey] = strconv.Itoa(int(e.FieldID.V))
+		pairs[FieldIDKey] = strconv.Itoa(int(e.FieldID.V))
 	}
 	if name := e.extension(); name != "" && pairs[extensionKey] == "" && dataType.ID() != arrow.EXTENSION {
 		pairs[extensionKey], pairs[extensionMetadataKey] = name, ""

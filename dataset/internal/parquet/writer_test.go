@@ -224,7 +224,7 @@ func TestInt96TakesTheUnitThatLosesNothing(t *testing.T) {
 		lastDay         = "0000000000000000" + "2cfe5100" // 9999-12-31
 	)
 	raw := &arrow.FixedSizeBinaryType{ByteWidth: int96Width}
-	field := arrow.Field{Metadata: arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})}
+	field := arrow.Field{Metadata: arrow.NewMetadata([]string{AnnotationKey}, []string{int96Annotation})}
 	for stored, want := range map[string]arrow.Array{
 		microAfterEpoch + lastDay:         parse(&arrow.TimestampType{Unit: arrow.Microsecond}, `[1, 253402214400000000]`),
 		microAfterEpoch + nanoBeforeEpoch: parse(&arrow.TimestampType{Unit: arrow.Nanosecond}, `[1000, -1]`),
@@ -247,7 +247,7 @@ func TestTheLastOfManyDistinctInt96ValuesDecidesTheirUnit(t *testing.T) {
 		stamps[i] = 1000 * int64(i)
 	}
 	stamps[len(stamps)-1]++
-	field := arrow.Field{Metadata: arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})}
+	field := arrow.Field{Metadata: arrow.NewMetadata([]string{AnnotationKey}, []string{int96Annotation})}
 	want := recordWith(field, fixed(&arrow.TimestampType{Unit: arrow.Nanosecond}, mem.View[byte](stamps)))
 	if got := wantValues(t, write(t, want), 1<<20, want).Field(0).Type; !arrow.TypeEqual(got, want.Column(0).DataType()) {
 		t.Errorf("got %v", got)
@@ -255,7 +255,7 @@ func TestTheLastOfManyDistinctInt96ValuesDecidesTheirUnit(t *testing.T) {
 }
 
 func TestTheArrowSchemaDeclaresTheUnitOfInt96(t *testing.T) {
-	annotated := arrow.NewMetadata([]string{annotationKey}, []string{int96Annotation})
+	annotated := arrow.NewMetadata([]string{AnnotationKey}, []string{int96Annotation})
 	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
 		stamp := &arrow.TimestampType{Unit: unit}
 		own := must(NewTemplate(arrow.NewSchema([]arrow.Field{

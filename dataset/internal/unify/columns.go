@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
@@ -89,15 +90,13 @@ func (g *group) merged() (columns []column) {
 	return columns
 }
 
-const fieldIDKey = "PARQUET:field_id"
-
 // hasOneNumbering reports whether each field id has one name, and each name one id. If not, a column was renamed or
 // replaced, or the writers numbered by place. Nothing tells which, and readers that go by id would be misled.
 func (g *group) hasOneNumbering() bool {
 	ids, names := map[string]string{}, map[string]string{}
 	var contradicts func(parent string, f arrow.Field) bool
 	contradicts = func(path string, f arrow.Field) bool {
-		if id, ok := f.Metadata.GetValue(fieldIDKey); ok {
+		if id, ok := f.Metadata.GetValue(parquet.FieldIDKey); ok {
 			if ids[path] != "" && ids[path] != id || names[id] != "" && names[id] != path {
 				return true
 			}

@@ -18,7 +18,6 @@ import (
 const (
 	extensionKey  = "ARROW:extension:name"
 	parametersKey = "ARROW:extension:metadata"
-	annotationKey = "cleave:parquet_type"
 	polarsEnumKey = "_PL_ENUM_VALUES2"
 )
 
@@ -48,7 +47,7 @@ func (u *unifier) field(members []member, path string) (f arrow.Field, err error
 	for _, m := range members {
 		f.Name = max(f.Name, m.Name) // which prefers lower case
 		f.Nullable = f.Nullable || m.Nullable || isNull(m)
-		id = cmp.Or(id, valueOf(m.Metadata, fieldIDKey))
+		id = cmp.Or(id, valueOf(m.Metadata, parquet.FieldIDKey))
 	}
 	if !all(members, isNull) {
 		members = slices.DeleteFunc(slices.Clone(members), isNull)
@@ -61,12 +60,12 @@ func (u *unifier) field(members []member, path string) (f arrow.Field, err error
 		pairs = agreedWith(pairs, m.Metadata)
 	}
 	kept := metadataOf(pairs).ToMap()
-	delete(kept, fieldIDKey)
+	delete(kept, parquet.FieldIDKey)
 	if u.ids && id != "" {
-		kept[fieldIDKey] = id
+		kept[parquet.FieldIDKey] = id
 	}
 	u.lostInt96 = u.lostInt96 ||
-		kept[annotationKey] == "" && some(members, func(m member) bool { return parquet.IsInt96(m.Field) })
+		kept[parquet.AnnotationKey] == "" && some(members, func(m member) bool { return parquet.IsInt96(m.Field) })
 	if err := keepAnnotation(members, path, f.Type, kept); err != nil {
 		return f, err
 	}
@@ -78,13 +77,13 @@ func (u *unifier) field(members []member, path string) (f arrow.Field, err error
 // keepAnnotation notes the Parquet type that any member gives to its bytes or its fields, such as a geometry's or a
 // variant's. That of a number or a time says only how it was stored.
 func keepAnnotation(members []member, path string, t arrow.DataType, kept map[string]string) error {
-	annotation := func(m member) string { return valueOf(m.Metadata, annotationKey) }
+	annotation := func(m member) string { return valueOf(m.Metadata, parquet.AnnotationKey) }
 	if values := arrowtype.Values(t); !cast.IsBytes(values) && values.ID() != arrow.STRUCT {
 		return nil
 	}
 	marked, err := meaning(members, path, t, func(m member) string { return describeAnnotation(annotation(m)) })
 	if len(marked) > 0 {
-		kept[annotationKey] = annotation(marked[0])
+		kept[parquet.AnnotationKey] = annotation(marked[0])
 	}
 	return err
 }

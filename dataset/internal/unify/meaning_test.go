@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
 )
 
 func wantRefusal(t *testing.T, err error, words ...string) {
@@ -56,7 +58,7 @@ func TestSparkKeepsItsIntervalsOrTheFilesAreRefused(t *testing.T) {
 }
 
 func TestHivesZone(t *testing.T) {
-	int96 := field("at", local, annotationKey, "INT96")
+	int96 := field("at", local, parquet.AnnotationKey, "INT96")
 	file := func(zone string, f arrow.Field) *arrow.Schema { return schema(notes(hiveZoneKey, zone), f) }
 	_, err := unified(t, file("Asia/Tokyo", int96), file("UTC", int96))
 	wantRefusal(t, err, `"at"`, "Asia/Tokyo", "UTC")
@@ -70,7 +72,7 @@ func TestHivesZone(t *testing.T) {
 func TestEncodedINT96IsDated(t *testing.T) {
 	f := arrow.Field{
 		Type:     &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: &arrow.TimestampType{Unit: arrow.Microsecond}},
-		Metadata: arrow.MetadataFrom(map[string]string{annotationKey: "INT96"}),
+		Metadata: arrow.MetadataFrom(map[string]string{parquet.AnnotationKey: "INT96"}),
 	}
 	if !IsDated(f) || !hasInt96(f) {
 		t.Error("its dictionary hides it")

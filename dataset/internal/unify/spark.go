@@ -132,7 +132,7 @@ func sparkType(field arrow.Field) json.RawMessage {
 	switch {
 	case parquet.IsInt96(field):
 		return encode("timestamp")
-	case valueOf(field.Metadata, annotationKey) != "":
+	case valueOf(field.Metadata, parquet.AnnotationKey) != "":
 		return nil
 	}
 	switch t := arrowtype.Values(field.Type).(type) {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/parquet"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
@@ -208,7 +209,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestFieldMetadata(t *testing.T) {
-	int96 := field("c", local, annotationKey, "INT96")
+	int96 := field("c", local, parquet.AnnotationKey, "INT96")
 	for _, c := range []struct {
 		of   []arrow.Field
 		want arrow.Field // with no type for a conflict
@@ -217,15 +218,15 @@ func TestFieldMetadata(t *testing.T) {
 		{[]arrow.Field{int96, field("c", local)}, field("c", local)},
 		{[]arrow.Field{int96, field("c", w.Timestamp_ms)}, field("c", w.Timestamp_us)},
 		{[]arrow.Field{int96, field("c", w.Timestamp_ms), field("c", local)}, arrow.Field{}},
-		{[]arrow.Field{field("c", blob, annotationKey, "AAAA"), field("c", blob, annotationKey, "AAAB")}, arrow.Field{}},
+		{[]arrow.Field{field("c", blob, parquet.AnnotationKey, "AAAA"), field("c", blob, parquet.AnnotationKey, "AAAB")}, arrow.Field{}},
 		{[]arrow.Field{field("c", text, "a", "", "b", "1"), field("c", text, "a", "", "b", "2")}, field("c", text, "a", "")},
 		{[]arrow.Field{field("c", text, "is_sorted", "true")}, field("c", text)},
-		{[]arrow.Field{field("c", text, fieldIDKey, "1"), field("c", text)}, field("c", text, fieldIDKey, "1")},
-		{[]arrow.Field{field("c", text, fieldIDKey, "1"), field("c", text, fieldIDKey, "2")}, field("c", text)},
-		{[]arrow.Field{field("c", text, fieldIDKey, "1"), field("renamed", text, fieldIDKey, "1")}, field("c", text)},
+		{[]arrow.Field{field("c", text, parquet.FieldIDKey, "1"), field("c", text)}, field("c", text, parquet.FieldIDKey, "1")},
+		{[]arrow.Field{field("c", text, parquet.FieldIDKey, "1"), field("c", text, parquet.FieldIDKey, "2")}, field("c", text)},
+		{[]arrow.Field{field("c", text, parquet.FieldIDKey, "1"), field("renamed", text, parquet.FieldIDKey, "1")}, field("c", text)},
 		{[]arrow.Field{ // a variant that is shredded in two ways
-			field("c", arrow.StructOf(field("a", blob)), annotationKey, "AAAA"),
-			field("c", arrow.StructOf(field("b", blob)), annotationKey, "AAAA"),
+			field("c", arrow.StructOf(field("a", blob)), parquet.AnnotationKey, "AAAA"),
+			field("c", arrow.StructOf(field("b", blob)), parquet.AnnotationKey, "AAAA"),
 		}, arrow.Field{}},
 		{[]arrow.Field{
 			field("c", blob, extensionKey, "geoarrow.wkb", parametersKey, `{"crs": "EPSG:3857"}`),
@@ -340,7 +341,7 @@ func TestCalendars(t *testing.T) {
 		return spark("3.5.0", oldDatesKey, "", oldInt96Key, "", sparkZoneKey, zone)
 	}
 	day, earlyDay := field("day", w.Date32), field("early", w.Date32)
-	earlyInt96, instant := field("early96", local, annotationKey, "INT96"), field("early96", w.Timestamp_us)
+	earlyInt96, instant := field("early96", local, parquet.AnnotationKey, "INT96"), field("early96", w.Timestamp_us)
 	for i, c := range []struct {
 		a, b *arrow.Schema
 		want *Calendar // nil for a conflict
