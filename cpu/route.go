@@ -12,8 +12,8 @@ import (
 
 // blockScratch is a worker's room for one term of one block.
 type blockScratch struct {
+	words   [2*blockRows + shortBytes/8]uint64 // first, so that no vector of them straddles a cache line
 	key     keyScratch
-	words   [2*blockRows + shortBytes/8]uint64
 	offsets [blockRows + 1]int32
 	encoded []byte
 	entries []uint32 // see routeDictionary
