@@ -15,12 +15,6 @@ import (
 	"github.com/cleave-go/cleave/internal/layout"
 )
 
-// The metadata that makes a field's type an extension.
-const (
-	extensionName       = "ARROW:extension:name"
-	extensionParameters = "ARROW:extension:metadata"
-)
-
 // ImportSchema returns a copy of the schema of a batch. The caller still has to release from.
 func ImportSchema(from *Schema) (*arrow.Schema, error) {
 	root, err := importField(from, 0)
@@ -65,8 +59,8 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 	if err != nil {
 		return field, &batch.ColumnError{Column: field.Name, Row: batch.NoRow, Err: err}
 	}
-	if name, ok := field.Metadata.GetValue(extensionName); ok && depth > 0 {
-		parameters, _ := field.Metadata.GetValue(extensionParameters)
+	if name, ok := field.Metadata.GetValue(arrowtype.ExtensionNameKey); ok && depth > 0 {
+		parameters, _ := field.Metadata.GetValue(arrowtype.ExtensionParametersKey)
 		field.Type, field.Metadata = arrowtype.Extension(name, parameters, field.Type), withoutExtension(field.Metadata)
 	}
 	return field, nil
@@ -75,7 +69,7 @@ func importField(from *Schema, depth int) (field arrow.Field, err error) {
 func withoutExtension(metadata arrow.Metadata) arrow.Metadata {
 	var keys, values []string
 	for i, key := range metadata.Keys() {
-		if key != extensionName && key != extensionParameters {
+		if key != arrowtype.ExtensionNameKey && key != arrowtype.ExtensionParametersKey {
 			keys, values = append(keys, key), append(values, metadata.Values()[i])
 		}
 	}
@@ -164,7 +158,7 @@ func (o *owner) exportMetadata(field arrow.Field) *byte {
 	keys, values := field.Metadata.Keys(), field.Metadata.Values()
 	if extension, ok := field.Type.(arrow.ExtensionType); ok {
 		rest := withoutExtension(field.Metadata)
-		keys = slices.Concat(rest.Keys(), []string{extensionName, extensionParameters})
+		keys = slices.Concat(rest.Keys(), []string{arrowtype.ExtensionNameKey, arrowtype.ExtensionParametersKey})
 		values = slices.Concat(rest.Values(), []string{extension.ExtensionName(), extension.Serialize()})
 	}
 	if len(keys) == 0 {

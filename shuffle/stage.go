@@ -13,7 +13,8 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
-	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/distribution"
 	"github.com/cleave-go/cleave/scheme/placement"
@@ -134,7 +135,7 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := reshape.CheckPartitions(p.Plan().Partitions); err != nil && !p.Plan().Sparse() {
+	if err := backend.CheckMovable(routing.Of(p.Plan())); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}, nil

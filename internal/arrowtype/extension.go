@@ -7,6 +7,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
+// The keys of the metadata that makes a field's type an extension.
+const (
+	ExtensionNameKey       = "ARROW:extension:name"
+	ExtensionParametersKey = "ARROW:extension:metadata"
+)
+
 // Extension returns the extension type that has the given name and serialised parameters. If the program has
 // registered none that takes them, the result is a stand-in that carries them along unchanged.
 func Extension(name, parameters string, storage arrow.DataType) arrow.ExtensionType {

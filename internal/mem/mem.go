@@ -123,8 +123,4 @@ const HugePage = 2 << 20
 type Held []interface{ Release() }
 
 // Release gives them up. When deferred, it includes those that are added meanwhile.
-func (h *Held) Release() {
-	for _, reference := range *h {
-		reference.Release()
-	}
-}
+func (h *Held) Release() { ReleaseAll(*h) }

@@ -81,7 +81,7 @@ func isUUIDIn(field arrow.Field, t scalar.Type) bool {
 	if t.Class != scalar.FixedBytes || t.Width != 16 {
 		return false
 	}
-	name, _ := field.Metadata.GetValue("ARROW:extension:name")
+	name, _ := field.Metadata.GetValue(arrowtype.ExtensionNameKey)
 	declared, _ := scalar.TypeOf(field.Type)
 	return declared.UUID || name == scalar.UUIDExtension
 }

@@ -79,7 +79,7 @@ func (k KeyType) Field(hashed bool) (_ arrow.Field, err error) {
 		field.Type = arrow.PrimitiveTypes.Int64
 	case k.Type == uuidName:
 		field.Type = &arrow.FixedSizeBinaryType{ByteWidth: 16}
-		field.Metadata = arrow.MetadataFrom(map[string]string{"ARROW:extension:name": scalar.UUIDExtension})
+		field.Metadata = arrow.MetadataFrom(map[string]string{arrowtype.ExtensionNameKey: scalar.UUIDExtension})
 	case k.Type == structName:
 		field.Type = arrow.StructOf(items...)
 	case k.Type == listName && len(items) == 1:

@@ -13,8 +13,9 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/cmdinput"
-	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -47,7 +48,7 @@ func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, op
 	if err != nil {
 		return nil, err
 	}
-	if err := reshape.CheckPartitions(max(bound.Plan.Partitions, 1)); err != nil {
+	if err := backend.CheckMovable(routing.Of(bound.Plan)); err != nil {
 		return nil, err
 	}
 	options.Report.Plan = bound.Plan

@@ -21,9 +21,7 @@ import (
 // Keys of metadata.
 const (
 	// schemaKey holds the Arrow schema from which a file was written.
-	schemaKey            = "ARROW:schema"
-	extensionKey         = "ARROW:extension:name"
-	extensionMetadataKey = "ARROW:extension:metadata"
+	schemaKey = "ARROW:schema"
 	// FieldIDKey holds the id of a field.
 	FieldIDKey = "PARQUET:field_id"
 	// AnnotationKey holds a Parquet type that Arrow lacks: one of the names below, or a logical type as Thrift in base64.
@@ -113,7 +111,7 @@ func encodeLogical(logical logicalType) string {
 // not suit the type, as when a column was cast after it was read, is ignored.
 func annotate(e *schemaElement, field arrow.Field, t arrow.DataType) {
 	annotation, _ := field.Metadata.GetValue(AnnotationKey)
-	extension, _ := field.Metadata.GetValue(extensionKey)
+	extension, _ := field.Metadata.GetValue(arrowtype.ExtensionNameKey)
 	var stored format.LogicalType
 	if encoded, _ := base64.StdEncoding.DecodeString(annotation); thrift.Unmarshal(protocol, encoded, &stored) != nil {
 		stored.Value = nil

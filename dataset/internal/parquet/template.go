@@ -123,7 +123,7 @@ func (d *description) add(field arrow.Field) arrow.Field {
 	if extension, ok := field.Type.(arrow.ExtensionType); ok { // as IPC states it
 		field.Type = extension.StorageType()
 		field = withMetadata(field, map[string]string{
-			extensionKey: extension.ExtensionName(), extensionMetadataKey: extension.Serialize(),
+			arrowtype.ExtensionNameKey: extension.ExtensionName(), arrowtype.ExtensionParametersKey: extension.Serialize(),
 		})
 	}
 	t := arrowtype.Values(field.Type)

@@ -15,6 +15,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
 // fileMetaData is a whole footer.
@@ -98,7 +100,7 @@ func TestATimeWithNoLogicalTypeGetsNone(t *testing.T) {
 }
 
 func TestTypesThatPolarsNeedsDeclaredAreSoUnlessTheyWereNot(t *testing.T) {
-	json := arrow.Field{Metadata: arrow.MetadataFrom(map[string]string{extensionKey: jsonExtension, extensionMetadataKey: ""})}
+	json := arrow.Field{Metadata: arrow.MetadataFrom(map[string]string{arrowtype.ExtensionNameKey: jsonExtension, arrowtype.ExtensionParametersKey: ""})}
 	for _, record := range []arrow.RecordBatch{
 		recordOf(array.NewNull(1)),
 		recordOf(parse(arrow.ListOf(arrow.FixedWidthTypes.Float16), `[[1]]`)),

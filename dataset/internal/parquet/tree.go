@@ -257,8 +257,8 @@ func fieldMetadata(e *element, origin arrow.Field, dataType arrow.DataType) arro
 	if e.FieldID.Valid && e.FieldID.V >= 0 {
 		pairs[FieldIDKey] = strconv.Itoa(int(e.FieldID.V))
 	}
-	if name := e.extension(); name != "" && pairs[extensionKey] == "" && dataType.ID() != arrow.EXTENSION {
-		pairs[extensionKey], pairs[extensionMetadataKey] = name, ""
+	if name := e.extension(); name != "" && pairs[arrowtype.ExtensionNameKey] == "" && dataType.ID() != arrow.EXTENSION {
+		pairs[arrowtype.ExtensionNameKey], pairs[arrowtype.ExtensionParametersKey] = name, ""
 	}
 	return arrow.MetadataFrom(pairs)
 }

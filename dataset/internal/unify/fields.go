@@ -16,8 +16,6 @@ import (
 
 // Keys of a field's metadata.
 const (
-	extensionKey  = "ARROW:extension:name"
-	parametersKey = "ARROW:extension:metadata"
 	polarsEnumKey = "_PL_ENUM_VALUES2"
 )
 
@@ -98,8 +96,8 @@ func describeAnnotation(annotation string) string {
 
 // keepExtension makes t the extension type that any member has, or notes that if it was only noted.
 func keepExtension(members []member, path string, t arrow.DataType, kept map[string]string) (arrow.DataType, error) {
-	delete(kept, extensionKey)
-	delete(kept, parametersKey)
+	delete(kept, arrowtype.ExtensionNameKey)
+	delete(kept, arrowtype.ExtensionParametersKey)
 	isJSON := func(m member) bool { name, _ := extensionOf(m); return name == "arrow.json" }
 	if !all(members, isJSON) { // other strings need not be JSON
 		members = slices.DeleteFunc(slices.Clone(members), isJSON)
@@ -122,7 +120,7 @@ func keepExtension(members []member, path string, t arrow.DataType, kept map[str
 	if some(marked, func(m member) bool { return m.Type.ID() == arrow.EXTENSION }) {
 		return arrowtype.Extension(name, parameters, t), nil
 	}
-	kept[extensionKey], kept[parametersKey] = name, parameters
+	kept[arrowtype.ExtensionNameKey], kept[arrowtype.ExtensionParametersKey] = name, parameters
 	return t, nil
 }
 
@@ -130,7 +128,7 @@ func extensionOf(m member) (name, parameters string) {
 	if t, ok := m.Type.(arrow.ExtensionType); ok {
 		return t.ExtensionName(), t.Serialize()
 	}
-	return valueOf(m.Metadata, extensionKey), valueOf(m.Metadata, parametersKey)
+	return valueOf(m.Metadata, arrowtype.ExtensionNameKey), valueOf(m.Metadata, arrowtype.ExtensionParametersKey)
 }
 
 // meaning returns the members that say what their values mean. They must say the same, and of values of type t.

@@ -229,8 +229,8 @@ func TestFieldMetadata(t *testing.T) {
 			field("c", arrow.StructOf(field("b", blob)), parquet.AnnotationKey, "AAAA"),
 		}, arrow.Field{}},
 		{[]arrow.Field{
-			field("c", blob, extensionKey, "geoarrow.wkb", parametersKey, `{"crs": "EPSG:3857"}`),
-			field("c", blob, extensionKey, "geoarrow.wkb", parametersKey, `{"crs": "OGC:CRS84"}`),
+			field("c", blob, arrowtype.ExtensionNameKey, "geoarrow.wkb", arrowtype.ExtensionParametersKey, `{"crs": "EPSG:3857"}`),
+			field("c", blob, arrowtype.ExtensionNameKey, "geoarrow.wkb", arrowtype.ExtensionParametersKey, `{"crs": "OGC:CRS84"}`),
 		}, arrow.Field{}},
 	} {
 		got, err := ofFields(t, c.of...)
