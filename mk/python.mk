@@ -6,7 +6,7 @@ python_sources = $(shell git ls-files '*.py')
 python_site := build/python
 with_cleave := PYTHONPATH=$(CURDIR)/$(python_site) JAVA_HOME=$(python_env)/lib/jvm
 
-.PHONY: libcleave c-test wheel python-site python-test install-test lint-python format-python bench-python bench-dask
+.PHONY: libcleave c-test wheel python-site python-test install-test lint-python format-python bench-python
 
 check: lint-python c-test python-test wheel install-test
 format: format-python
@@ -61,6 +61,3 @@ bench-python: python-site
 	go build -o build/bin/ ./cmd/partbench
 	$(with_cleave) $(PYTHON) python/bench/against_go.py build/bin/partbench $(BENCHFLAGS)
 	$(with_cleave) $(PYTHON) python/bench/against_slices.py $(BENCHFLAGS)
-
-bench-dask: python-site
-	$(with_cleave) $(PYTHON) python/bench/against_dask.py $(BENCHFLAGS)

@@ -1,4 +1,4 @@
-"""The examples in docs/python.md and docs/c.md."""
+"""The examples in docs/python.md, docs/dask.md and docs/c.md."""
 
 import textwrap
 
@@ -10,11 +10,18 @@ RUN_ELSEWHERE = {"On a GPU", "Spark"}  # by test_cudf.py and test_spark.py
 
 def test_the_python_examples_run_in_order():
     names = {}
+    for heading, code in snippets("python.md", "python").items():
+        if heading not in RUN_ELSEWHERE:
+            exec(code, names)
+    assert (len(names["parts"]), names["parts"].offsets[-1]) == (256, 3)
+
+
+def test_the_dask_examples_run_in_order():
+    names = {}
     with dask.config.set(scheduler="sync"):
-        for heading, code in snippets("python.md", "python").items():
-            if heading not in RUN_ELSEWHERE:
-                exec(code, names)
-        assert (len(names["parts"]), names["parts"].offsets[-1], names["by_day"].partitions) == (256, 3, 3)
+        for code in snippets("dask.md", "python").values():
+            exec(code, names)
+        assert names["by_day"].partitions == 3
         assert sorted(names["shuffled"].compute()["day"]) == [7, 8, 9]
         assert sorted(names["joined"].compute()["name"]) == ["Ada", "Bo", "Bo"]
 
