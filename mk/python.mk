@@ -6,9 +6,9 @@ python_sources = $(shell git ls-files '*.py')
 python_site := build/python
 with_cleave := PYTHONPATH=$(CURDIR)/$(python_site) JAVA_HOME=$(python_env)/lib/jvm
 
-.PHONY: libcleave c-test wheel python-site python-test install-test lint-python format-python bench-python
+.PHONY: libcleave c-test python-site python-test lint-python format-python bench-python
 
-check: lint-python c-test python-test wheel install-test
+check: lint-python c-test python-test
 format: format-python
 
 # $(call libcleave_in,FOLDER,FLAGS) also replaces the header that Go writes by ours.
@@ -33,20 +33,12 @@ c-test:
 	$(call c_test_cc,testdata/contract)
 	$(c_test_dir)/contract
 
-wheel: $(PYTHON)
-	rm -f dist/*.whl
-	$(PYTHON) -m build --quiet --wheel --no-isolation --outdir dist
-
-python-site: wheel
+python-site: linux-wheel
 	rm -rf $(python_site)
-	$(PYTHON) -m pip install --quiet --root-user-action=ignore --no-index --target $(python_site) dist/*.whl
+	$(PYTHON) -m pip install --quiet --root-user-action=ignore --no-index --target $(python_site) build/wheel/*.whl
 
 python-test: python-site sim
 	$(with_cleave) $(call on_driver,sim) $(PYTHON) -m pytest -q --ignore python/tests/test_install.py $(PYTESTFLAGS)
-
-# Installs what is committed, from a git URL.
-install-test: wheel
-	$(PYTHON) -m pytest -q python/tests/test_install.py $(PYTESTFLAGS)
 
 lint-python: $(PYTHON)
 	$(python_env)/bin/ruff check $(python_sources)

@@ -46,7 +46,8 @@ def _record_line(name: str, content: bytes) -> str:
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
-    # The library is loaded with ctypes, so one wheel serves every Python.
+    # The library is loaded with ctypes, so one wheel serves every Python. The platform is plain linux, which claims no
+    # glibc: `make wheel` has auditwheel prove a manylinux tag.
     tag = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
     info = f"{RELEASE}.dist-info"
     sources = [*sorted(SOURCES.glob("cleave/**/*.py")), SOURCES / "cleave/py.typed"]
