@@ -1,15 +1,20 @@
 """Installs cleave as its users do, outside the checkout: from the wheel, and from a git URL of the last commit."""
 
 import os
+import platform
+import re
 import site
 import subprocess
 import sys
+import textwrap
+import zipfile
 from pathlib import Path
 
 import pytest
 from processes import run_python
 
 ROOT = Path(__file__).parents[2]
+MANYLINUX_ENV = ROOT / ".tools/manylinux"
 MODULE = "github.com/cleave-go/cleave"
 
 GO_PROGRAM = """
@@ -50,13 +55,59 @@ def git_url(tmp_path_factory):
     return folder.as_uri()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_package_partitions_a_polars_frame(source, git_url, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def wheel():
+    [path] = (ROOT / "dist").glob("*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def library(wheel, tmp_path_factory):
+    """The wheel's library, in the unpacked package."""
+    folder = tmp_path_factory.mktemp("wheel")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+    return folder / "cleave/libcleave.so"
+
+
+def test_auditwheel_finds_that_glibc_2_28_is_enough(wheel):
+    report = run(MANYLINUX_ENV / "bin/auditwheel", "show", wheel)
+    needed = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', " ".join(report.split()))
+    assert needed, report
+    assert int(needed[1]) <= 28, report
+
+
+def test_the_library_holds_no_path_of_this_machine(library):
+    # auditwheel would also set an rpath if it had to bundle a library that the policy does not allow.
+    assert run(MANYLINUX_ENV / "bin/patchelf", "--print-rpath", library) == ""
+    content = library.read_bytes()
+    folders = [ROOT, MANYLINUX_ENV.resolve(), *run("go", "env", "GOROOT", "GOMODCACHE", "GOCACHE").splitlines()]
+    assert [folder for folder in folders if os.fsencode(f"{folder}/") in content] == []
+
+
+def test_the_wheel_runs_on_glibc_2_28(library):
+    [glibc] = MANYLINUX_ENV.glob("*/sysroot/lib64")
+    program = f"""
+        import ctypes, os
+        ctypes.CDLL("{library}", os.RTLD_NOW)
+        import cleave, polars
+        assert cleave.__file__.startswith("{library.parent}")
+        ids = cleave.route(polars.DataFrame({{"k": [1]}}), cleave.Hash("k", 200, like="spark"))
+        print(os.confstr("CS_GNU_LIBC_VERSION"), *ids)
+    """
+    loader = [glibc / "ld-2.28.so", "--inhibit-cache", "--library-path", glibc]
+    printed = run(*loader, sys.executable, "-c", textwrap.dedent(program), cwd=library.parents[1])
+    assert printed == f"glibc 2.28 {SPARK_PARTITION_OF_1}"
+
+
+@pytest.mark.parametrize(("source", "tag"), [("wheel", "manylinux_2_28"), ("git", "linux")])
+def test_the_package_partitions_a_polars_frame(source, tag, wheel, git_url, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    [wheel] = (ROOT / "dist").glob("*.whl")
     python = tmp_path / "venv/bin/python"
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(python, "-m", "pip", "install", "--no-index", wheel if source == "wheel" else f"git+{git_url}", cwd=tmp_path)
+    [info] = tmp_path.glob("venv/lib/*/site-packages/cleave-*.dist-info/WHEEL")
+    assert re.findall("Tag: (.*)", info.read_text()) == [f"py3-none-{tag}_{platform.machine()}"]
     program = f"""
         import sys
         sys.path += {site.getsitepackages()}  # for Polars
