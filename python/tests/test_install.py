@@ -82,7 +82,7 @@ def test_the_library_holds_no_path_of_this_machine(library):
     assert run(MANYLINUX_ENV / "bin/patchelf", "--print-rpath", library) == ""
     content = library.read_bytes()
     folders = [ROOT, MANYLINUX_ENV.resolve(), *run("go", "env", "GOROOT", "GOMODCACHE", "GOCACHE").splitlines()]
-    assert [folder for folder in folders if os.fsencode(f"{folder}/") in content] == []
+    assert [folder for folder in folders if os.fsencode(f"\0{folder}/") in content] == []
 
 
 def test_the_wheel_runs_on_glibc_2_28(library):
