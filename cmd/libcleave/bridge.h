@@ -40,6 +40,16 @@ __attribute__((format(printf, 3, 4))) cleave_code fail(cleave_error* error, clea
 // Copies some bytes into *out, and adds a zero. It returns false if there is no memory.
 bool give_bytes(cleave_bytes* out, const void* data, size_t size);
 
+// Fills in a packed batch on the host with a copy of a header, a body and the handle of what holds that. It returns
+// false if there is no memory.
+bool give_packed(cleave_packed* out, const void* header, size_t header_size, uintptr_t body, size_t body_size,
+                 uintptr_t holder);
+
+// Makes a plain array the only column of a struct array, which takes its place. It returns false if there is no memory.
+bool wrap_array(struct ArrowArray* array);
+// Returns the schema of such a struct, which borrows the column's. Free it. NULL means no memory.
+struct ArrowSchema* wrap_schema(const struct ArrowSchema* column);
+
 // A schema or an array, which is released with the last reference to it. Each copy and slice holds one.
 typedef struct shared shared;
 

@@ -29,6 +29,7 @@ typedef union {
   cleave_partitioner partitioner;
   cleave_result result;
   cleave_bytes bytes;
+  cleave_packed packed;
 } any_struct;
 
 typedef struct {
@@ -51,6 +52,8 @@ static void destroy(void* capsule) {
     cleave_result_release(&s->result);
   } else if (!strcmp(name, "cleave_bytes")) {
     cleave_bytes_release(&s->bytes);
+  } else if (!strcmp(name, "cleave_packed")) {
+    cleave_packed_release(&s->packed);
   }
   free(s);
 }

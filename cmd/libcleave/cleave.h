@@ -26,7 +26,7 @@ typedef enum {
   CLEAVE_ERR_ARGUMENT = 1,  // a missing pointer, an unknown option or an index out of range
   CLEAVE_ERR_SCHEME = 2,    // an invalid scheme, or a key column that the data lacks
   CLEAVE_ERR_TYPE = 3,      // a type that cannot be a key, or cannot be moved
-  CLEAVE_ERR_DATA = 4,      // a malformed array or sample, or a key that has no partition
+  CLEAVE_ERR_DATA = 4,      // a malformed array, sample or packed batch, or a key or id that has no partition
   CLEAVE_ERR_LIMIT = 5,     // too many partitions, rows or bytes
   CLEAVE_ERR_MEMORY = 6,    // out of host or GPU memory; the partitioner stays usable
   CLEAVE_ERR_DEVICE = 7,    // no usable GPU, or the GPU failed
@@ -93,6 +93,11 @@ cleave_code cleave_route(const cleave_partitioner* partitioner, const cleave_inp
 // Gives the rows by partition, and within each in input order.
 cleave_code cleave_partition(const cleave_partitioner* partitioner, const cleave_input* input, cleave_result* out,
                              cleave_error* error);
+// Does the same by ids of the caller's own: one for each row, from 0 to partitions - 1. They are a plain array or
+// stream of any integers, not a struct, and are moved as the input is. The result has no fingerprint. Options may be
+// NULL.
+cleave_code cleave_move(const cleave_input* input, const cleave_input* ids, int64_t partitions,
+                        const cleave_options* options, cleave_result* out, cleave_error* error);
 void cleave_result_release(cleave_result* result);
 
 // Gives a partition's label, such as a time slot or a database's bucket. It means the same in every result.
@@ -117,6 +122,35 @@ cleave_code cleave_export_stream(const cleave_result* result, int64_t partition,
 
 // Gives back now the host and GPU memory that is kept for reuse, as otherwise happens within a few seconds.
 cleave_code cleave_trim(cleave_error* error);
+
+// ---- Packed batches
+
+// Rows as a transport wants them, with their schema: a small header on the host, and one body. See docs/packed.md.
+typedef struct cleave_packed {
+  const void* header;
+  size_t header_size;
+  const void* body;
+  size_t body_size;
+  bool on_device;  // the body, which is then aligned to 16 bytes
+  int32_t device;
+  uintptr_t stream;  // 0, or the CUstream on which the body is still being written
+  // NULL if the bytes are only lent. Otherwise a call that moves the struct calls this on a copy of it, from any
+  // thread, when nothing uses the body any longer.
+  void (*release)(struct cleave_packed*);
+  void* private_data;
+} cleave_packed;
+void cleave_packed_release(cleave_packed* packed);
+
+// These copy rows, and only the bytes that those use, into a body that lives where they do. It outlives them.
+cleave_code cleave_pack(const cleave_input* input, cleave_packed* out, cleave_error* error);
+cleave_code cleave_export_packed(const cleave_result* result, int64_t partition, cleave_packed* out,
+                                 cleave_error* error);
+// Gives a copy on the host. It only reads its input.
+cleave_code cleave_download_packed(const cleave_packed* packed, cleave_packed* out, cleave_error* error);
+
+// Checks packed batches of one schema, and gives their rows as a result with one partition. It moves them, even if it
+// fails. A single body is not copied, if it has a release callback and is aligned to 16 bytes.
+cleave_code cleave_unpack(cleave_packed* packed, size_t count, cleave_result* out, cleave_error* error);
 
 // ---- Range schemes
 

@@ -25,6 +25,13 @@ var engines = struct {
 	open map[cleave.Options]*cleave.Engine
 }{open: map[cleave.Options]*cleave.Engine{}}
 
+func optionsOf(given *C.cleave_options) cleave.Options {
+	if given == nil {
+		return cleave.Options{}
+	}
+	return cleave.Options{Backend: cleave.Backend(C.GoString(given.backend)), Threads: int(given.threads), Device: int(given.device)}
+}
+
 func engineFor(options cleave.Options) (*cleave.Engine, error) {
 	options.Allocator = pool
 	engines.Lock()

@@ -55,6 +55,51 @@ cleave_code cleave_python_partition_by(const cleave_partitioner* partitioner, co
   return ENTER(cleavePartitionBy, (void*)partitioner, (void*)input, keys, out);
 }
 
+cleave_code cleave_move(const cleave_input* input, const cleave_input* ids, int64_t partitions,
+                        const cleave_options* options, cleave_result* out, cleave_error* error) {
+  return ENTER(cleaveMove, (void*)input, (void*)ids, partitions, (void*)options, out);
+}
+
+cleave_code cleave_pack(const cleave_input* input, cleave_packed* out, cleave_error* error) {
+  return ENTER(cleavePack, (void*)input, out);
+}
+
+cleave_code cleave_download_packed(const cleave_packed* packed, cleave_packed* out, cleave_error* error) {
+  return ENTER(cleaveDownloadPacked, (void*)packed, out);
+}
+
+cleave_code cleave_unpack(cleave_packed* packed, size_t count, cleave_result* out, cleave_error* error) {
+  return ENTER(cleaveUnpack, packed, count, out);
+}
+
+// The private data of a packed batch that the library gives.
+typedef struct {
+  uintptr_t holder;  // of the body, in Go
+  char header[];
+} packed_contents;
+
+static void release_packed(cleave_packed* packed) {
+  packed_contents* c = packed->private_data;
+  if (!forked) cleaveRelease(c->holder);
+  free(c);
+}
+
+bool give_packed(cleave_packed* out, const void* header, size_t header_size, uintptr_t body, size_t body_size,
+                 uintptr_t holder) {
+  packed_contents* c = malloc(sizeof *c + header_size);
+  if (!c) return false;
+  c->holder = holder;
+  memcpy(c->header, header, header_size);
+  *out = (cleave_packed){c->header, header_size, (void*)body, body_size, .release = release_packed, .private_data = c};
+  return true;
+}
+
+void cleave_packed_release(cleave_packed* packed) {
+  if (!packed) return;
+  if (packed->release) packed->release(packed);
+  *packed = (cleave_packed){0};
+}
+
 cleave_code cleave_trim(cleave_error* error) { return forked ? refuse(error) : cleaveTrim(error); }
 
 bool give_bytes(cleave_bytes* out, const void* data, size_t size) {

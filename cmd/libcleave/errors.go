@@ -37,7 +37,7 @@ var codes = []struct {
 	{C.CLEAVE_ERR_LIMIT, []error{scheme.ErrLimit, batch.ErrLimit, batch.ErrOverflow}},
 	{C.CLEAVE_ERR_TYPE, []error{scheme.ErrType, batch.ErrUnsupported}},
 	{C.CLEAVE_ERR_SCHEME, []error{scheme.ErrInvalid, scheme.ErrColumn}},
-	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, batch.ErrMalformed, shuffle.ErrBadSample}},
+	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, batch.ErrMalformed, batch.ErrPacked, batch.ErrIDs, shuffle.ErrBadSample}},
 }
 
 func codeOf(err error) C.cleave_code {
@@ -98,6 +98,11 @@ func need[T any](pointer *T, name string) *T {
 type resource interface{ Release() }
 
 func hold(r resource) C.uintptr_t { return C.uintptr_t(cgo.NewHandle(r)) }
+
+// A release is a resource that is only ever released.
+type release func()
+
+func (r release) Release() { r() }
 
 func held[T resource](handle C.uintptr_t) T {
 	if handle == 0 {

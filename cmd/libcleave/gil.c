@@ -12,14 +12,17 @@
 __attribute__((weak)) int Py_IsInitialized(void);
 __attribute__((weak)) int PyGILState_Ensure(void);
 __attribute__((weak)) void PyGILState_Release(int state);
+__attribute__((weak)) void Py_IncRef(void* object);
+__attribute__((weak)) void Py_DecRef(void* object);
 
-// A struct as its producer gave it.
+// A struct as its producer gave it, or the Python object that owns a packed body.
 typedef struct original {
-  enum { SCHEMA, ARRAY, STREAM } kind;
+  enum { SCHEMA, ARRAY, STREAM, OBJECT } kind;
   union {
     struct ArrowSchema schema;
     struct ArrowArray array;
     struct ArrowArrayStream stream;
+    void* object;
   };
   bool being_read;  // a stream
   struct original* next_due;
@@ -56,6 +59,7 @@ static void release(original* o) {
     if (o->kind == SCHEMA) o->schema.release(&o->schema);
     if (o->kind == ARRAY) o->array.release(&o->array);
     if (o->kind == STREAM) o->stream.release(&o->stream);
+    if (o->kind == OBJECT) Py_DecRef(o->object);
     free(o);
   }
   PyGILState_Release(state);
@@ -115,4 +119,17 @@ bool cleave_python_guard_input(const cleave_input* input) {
     stream->get_last_error = get_last_error;
   }
   return intercept_array(input->array) && intercept_array((struct ArrowArray*)input->device_array);
+}
+
+static void release_object(cleave_packed* self) { release(self->private_data); }
+
+// Has a packed batch keep a Python object alive until it is released. Returns false if there is no memory.
+bool cleave_python_keep(cleave_packed* packed, void* object) {
+  original* o = malloc(sizeof *o);
+  if (!o) return false;
+  Py_IncRef(object);
+  *o = (original){.kind = OBJECT, .object = object};
+  packed->release = release_object;
+  packed->private_data = o;
+  return true;
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/arrowc"
 	"github.com/cleave-go/cleave/batch"
@@ -24,23 +26,67 @@ func goDeviceArray(a *C.struct_ArrowDeviceArray) *arrowc.DeviceArray {
 // callOn is [call] for a function that has an input. It releases whatever of that the body has not moved.
 func callOn(input *C.cleave_input, report *C.cleave_error, body func() error) C.cleave_code {
 	return call(report, func() error {
-		defer C.stream_release(need(input, "the input").stream)
-		if input.array != nil {
-			defer goArray(input.array).Release()
-		}
-		if input.device_array != nil {
-			defer goDeviceArray(input.device_array).Array.Release()
-		}
+		defer releaseInput(need(input, "the input"))
 		return body()
 	})
 }
 
+// releaseInput releases whatever of an input, which may be nil, has not been moved.
+func releaseInput(input *C.cleave_input) {
+	if input == nil {
+		return
+	}
+	C.stream_release(input.stream)
+	if input.array != nil {
+		goArray(input.array).Release()
+	}
+	if input.device_array != nil {
+		goDeviceArray(input.device_array).Array.Release()
+	}
+}
+
+// A form says what the schema and the arrays of an input are.
+type form bool
+
+const (
+	asTable  form = false // a struct of columns
+	asColumn form = true  // one plain column, which is read as a table of it alone
+)
+
+func (f form) importSchema(schema *C.struct_ArrowSchema) (*arrow.Schema, error) {
+	if f == asColumn {
+		if schema = C.wrap_schema(schema); schema == nil {
+			return nil, syscall.ENOMEM
+		}
+		defer C.free(unsafe.Pointer(schema))
+	}
+	return arrowc.ImportSchema(goSchema(schema))
+}
+
+// importArray moves an array.
+func (f form) importArray(source *chunked.Source, array *C.struct_ArrowDeviceArray) (*batch.Batch, error) {
+	if f == asColumn && !C.wrap_array(arrayIn(array)) {
+		goDeviceArray(array).Array.Release()
+		return nil, syscall.ENOMEM
+	}
+	return arrowc.ImportDevice(context.Background(), source.Engine, source.Schema, goDeviceArray(array))
+}
+
+// onHost returns a device array that is on the CPU, and still empty.
+func onHost() *C.struct_ArrowDeviceArray {
+	return &C.struct_ArrowDeviceArray{device_type: C.ARROW_DEVICE_CPU}
+}
+
 // sourceOf returns the rows of an input, with an engine that has the options and is on their device. If a loop over
 // its chunks breaks off, the next loop goes on from there.
-func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Source, err error) {
-	array, deviceArray := goArray(input.array), goDeviceArray(input.device_array)
-	if deviceArray != nil && (deviceArray.DeviceType == C.ARROW_DEVICE_CUDA || deviceArray.DeviceType == C.ARROW_DEVICE_CUDA_MANAGED) {
-		options.Device = int(deviceArray.DeviceID)
+func sourceOf(input *C.cleave_input, options cleave.Options) (chunked.Source, error) {
+	return asTable.sourceOf(input, options)
+}
+
+func (f form) sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Source, err error) {
+	array, deviceArray := input.array, input.device_array
+	if deviceArray != nil && (deviceArray.device_type == C.ARROW_DEVICE_CUDA || deviceArray.device_type == C.ARROW_DEVICE_CUDA_MANAGED) {
+		options.Device = int(deviceArray.device_id)
 	}
 	if source.Engine, err = engineFor(options); err != nil {
 		return source, err
@@ -49,17 +95,20 @@ func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Sou
 
 	switch {
 	case input.stream != nil && array == nil && deviceArray == nil:
-		err = readStream(&source, input.stream)
+		err = f.readStream(&source, input.stream)
 	case input.stream == nil && (array == nil) != (deviceArray == nil):
-		source.Schema, err = arrowc.ImportSchema(goSchema(need(input.schema, "the input's schema")))
+		source.Schema, err = f.importSchema(need(input.schema, "the input's schema"))
+		given := false
 		source.Chunks = func(yield func(*batch.Batch, error) bool) {
-			onHost, onDevice := array, deviceArray
-			array, deviceArray = nil, nil // it is given only once
-			if onHost != nil {
-				yield(arrowc.Import(source.Schema, onHost))
-			} else if onDevice != nil {
-				yield(arrowc.ImportDevice(context.Background(), source.Engine, source.Schema, onDevice))
+			if given {
+				return
 			}
+			given = true
+			if array != nil {
+				deviceArray = onHost()
+				deviceArray.array, array.release = *array, nil
+			}
+			yield(f.importArray(&source, deviceArray))
 		}
 	default:
 		err = fmt.Errorf("%w: the input must have exactly one of an array, a device array and a stream", errArgument)
@@ -67,7 +116,7 @@ func sourceOf(input *C.cleave_input, options cleave.Options) (source chunked.Sou
 	return source, err
 }
 
-func readStream(source *chunked.Source, stream *C.struct_ArrowArrayStream) (err error) {
+func (f form) readStream(source *chunked.Source, stream *C.struct_ArrowArrayStream) (err error) {
 	if stream.release == nil {
 		return fmt.Errorf("%w: the stream has been released or read already", errArgument)
 	}
@@ -83,15 +132,15 @@ func readStream(source *chunked.Source, stream *C.struct_ArrowArrayStream) (err 
 		return failure(code)
 	}
 	defer goSchema(schema).Release()
-	source.Schema, err = arrowc.ImportSchema(goSchema(schema))
+	source.Schema, err = f.importSchema(schema)
 	source.Chunks = func(yield func(*batch.Batch, error) bool) {
 		for {
-			array := new(C.struct_ArrowArray)
-			if code := C.stream_next(stream, array); code != 0 {
+			next := onHost()
+			if code := C.stream_next(stream, arrayIn(next)); code != 0 {
 				yield(nil, failure(code))
 				return
 			}
-			if array.release == nil || !yield(arrowc.Import(source.Schema, goArray(array))) {
+			if next.array.release == nil || !yield(f.importArray(source, next)) {
 				return
 			}
 		}

@@ -25,11 +25,7 @@ func cleaveOpen(json *C.char, given *C.cleave_options, out *C.cleave_partitioner
 		if err != nil {
 			return err
 		}
-		var options cleave.Options
-		if given != nil {
-			options.Backend = cleave.Backend(C.GoString(given.backend))
-			options.Threads, options.Device = int(given.threads), int(given.device)
-		}
+		options := optionsOf(given)
 		if _, err := engineFor(options); err != nil {
 			return err
 		}

@@ -190,6 +190,12 @@ cleave_code cleave_export_device_array(const cleave_result* result, int64_t part
   return code;
 }
 
+cleave_code cleave_export_packed(const cleave_result* result, int64_t partition, cleave_packed* out,
+                                 cleave_error* error) {
+  const cleave_code code = check_export(result, partition, out, error);
+  return code ? code : cleaveExportPacked(contents_of(result)->result, partition, out, error);
+}
+
 // The private data of an exported stream. Its callbacks can fail only for want of memory, or in a forked child.
 static cursor* cursor_of(struct ArrowArrayStream* stream) { return stream->private_data; }
 

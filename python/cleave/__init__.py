@@ -23,7 +23,9 @@ from cleave._errors import (
     StreamError,
     UnsupportedTypeError,
 )
-from cleave._partition import Ids, Part, Parts, partition, route, trim
+from cleave._packed import Packed
+from cleave._part import Part, pack, unpack
+from cleave._partition import Ids, Parts, move, partition, route, trim
 from cleave._ranges import Range, Sample, SortKey
 from cleave._schemes import Hash, RoundRobin, Scheme, Time
 
@@ -37,6 +39,7 @@ __all__ = [
     "Ids",
     "LimitError",
     "OutOfMemoryError",
+    "Packed",
     "Part",
     "Parts",
     "Range",
@@ -50,9 +53,12 @@ __all__ = [
     "Time",
     "UnsupportedTypeError",
     "copartition",
+    "move",
+    "pack",
     "partition",
     "route",
     "trim",
+    "unpack",
 ]
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

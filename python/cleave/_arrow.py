@@ -1,10 +1,12 @@
 """The Arrow PyCapsule protocol, in both directions."""
 
+import array
 import ctypes
-from ctypes import POINTER, c_int32, c_int64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int32, c_int64, c_void_p
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 from cleave import _cudf
+from cleave._errors import UnsupportedTypeError
 from cleave._frames import exportable
 from cleave._library import (
     ALL,
@@ -14,11 +16,14 @@ from cleave._library import (
     Owned,
     Result,
     address_in,
+    address_of,
+    call,
     exporter,
     guard,
     unsigned,
     with_gil,
 )
+from cleave._packed import Packed
 
 _SCHEMA, _ARRAY, _DEVICE_ARRAY, _STREAM = b"arrow_schema", b"arrow_array", b"arrow_device_array", b"arrow_array_stream"
 
@@ -55,15 +60,39 @@ def input_of(data: ArrowData, first_row: int = 0) -> Input:
     return given
 
 
+def column_of(numbers: Any) -> Input:
+    """Takes an Arrow array or stream, a NumPy array, or any other iterable of integers."""
+    given = Input()
+    if any(hasattr(numbers, f"__arrow_c_{kind}__") for kind in ["device_array", "array", "stream"]):
+        _fill(given, numbers)
+        guard(given)
+        return given
+    try:
+        view = memoryview(numbers)
+    except TypeError:
+        view = memoryview(array.array("q", numbers))
+    if view.ndim != 1 or view.format not in [*"bhilqBHILQ"]:
+        raise UnsupportedTypeError(f"ids must be native integers in one dimension, not {view.format!r} in {view.ndim}")
+    letter = {1: b"c", 2: b"s", 4: b"i", 8: b"l"}[view.itemsize]
+    kind = letter.upper() if view.format.isupper() else letter
+    values = view if view.contiguous else view.tobytes()
+    schema, column = Owned(_SCHEMA), Owned(_ARRAY)
+    describe = with_gil("column", c_bool, c_char_p, c_void_p, c_int64, c_void_p, c_void_p)
+    if not describe(kind, address_of(values), len(view), schema, column):
+        raise MemoryError
+    given.schema, given.array, given.owners = schema.address, column.address, (schema, column, kind, values)
+    return given
+
+
 def _fill(given: Input, data: Any) -> None:
     # A result of ours on the host is read as a stream: as one array, its chunks would be copied.
     as_stream = isinstance(data, Exported) and not data.on_device
     if hasattr(data, "__arrow_c_device_array__") and not as_stream:
-        schema, array = given.owners = data.__arrow_c_device_array__()
-        given.schema, given.device_array = address_in(schema, _SCHEMA), address_in(array, _DEVICE_ARRAY)
+        schema, rows = given.owners = data.__arrow_c_device_array__()
+        given.schema, given.device_array = address_in(schema, _SCHEMA), address_in(rows, _DEVICE_ARRAY)
     elif hasattr(data, "__arrow_c_array__") and not as_stream:
-        schema, array = given.owners = data.__arrow_c_array__()
-        given.schema, given.array = address_in(schema, _SCHEMA), address_in(array, _ARRAY)
+        schema, rows = given.owners = data.__arrow_c_array__()
+        given.schema, given.array = address_in(schema, _SCHEMA), address_in(rows, _ARRAY)
     else:
         given.owners = (data.__arrow_c_stream__(),)
         given.stream = address_in(given.owners[0], _STREAM)
@@ -85,6 +114,13 @@ class OwnedResult(Owned):
         super().__init__(b"cleave_result")
         self.fields = Result.from_address(self.address)
         self.export = exporter()
+
+
+def result_of(function: str, *arguments: object) -> OwnedResult:
+    """Calls a function whose last output is a cleave_result, and returns that."""
+    result = OwnedResult()
+    call(function, *arguments, result)
+    return result
 
 
 class Exported:
@@ -114,7 +150,12 @@ class Exported:
         return self._export(_STREAM)
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(f"cleave.{type(self).__name__} cannot be pickled; give it to pyarrow or Polars first")
+        raise TypeError(
+            f"cleave.{type(self).__name__} cannot be pickled; pickle each Part, or give it to pyarrow first"
+        )
+
+    def _packed(self) -> Packed:
+        return Packed._from("cleave_export_packed", self._result, c_int64(self._partition))
 
     def _export(self, name: bytes) -> object:
         return self._result.export(self._result.capsule, self._partition, name)
@@ -123,10 +164,10 @@ class Exported:
 def uint32s_of(column: Exported) -> "ctypes.Array[ctypes.c_uint32]":
     """Returns a copy on the host of a column that has no nulls."""
     _, capsule = column.__arrow_c_array__()
-    array = ArrowArray.from_address(address_in(capsule, _ARRAY))
-    values = (ctypes.c_uint32 * int(array.length))()
-    if array.length:
-        ctypes.memmove(values, array.buffers[1] + 4 * array.offset, ctypes.sizeof(values))
+    ids = ArrowArray.from_address(address_in(capsule, _ARRAY))
+    values = (ctypes.c_uint32 * int(ids.length))()
+    if ids.length:
+        ctypes.memmove(values, ids.buffers[1] + 4 * ids.offset, ctypes.sizeof(values))
     return values
 
 

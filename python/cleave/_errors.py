@@ -14,7 +14,7 @@ class UnsupportedTypeError(CleaveError, TypeError):
 
 
 class DataError(CleaveError, ValueError):
-    """An array or a sample is malformed, or a key has no partition."""
+    """An array, a sample or a packed batch is malformed, or a key or an id has no partition."""
 
 
 class LimitError(CleaveError, ValueError):

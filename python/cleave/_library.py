@@ -62,6 +62,18 @@ class Bytes(ctypes.Structure):
     _fields_ = (("data", ctypes.POINTER(ctypes.c_char)), ("size", c_size_t))
 
 
+class PackedFields(ctypes.Structure):
+    _fields_ = (
+        ("header", c_void_p),
+        ("header_size", c_size_t),
+        ("body", c_void_p),
+        ("body_size", c_size_t),
+        ("on_device", c_bool),
+        ("device", c_int32),
+        *((name, c_void_p) for name in ["stream", "release", "private_data"]),
+    )
+
+
 class Key(ctypes.Structure):
     _fields_ = (("column", c_char_p), ("descending", c_bool), ("nulls", c_int))
 
@@ -93,6 +105,25 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_
 
 def address_in(capsule: object, name: bytes) -> int:
     return int(_capsule_pointer(capsule, name))
+
+
+class _Buffer(ctypes.Structure):
+    """Python's Py_buffer."""
+
+    _fields_ = (("address", c_void_p), ("rest", c_void_p * 9))
+
+
+_get_buffer = ctypes.PYFUNCTYPE(c_int, py_object, c_void_p, c_int)(("PyObject_GetBuffer", ctypes.pythonapi))
+_release_buffer = ctypes.PYFUNCTYPE(None, c_void_p)(("PyBuffer_Release", ctypes.pythonapi))
+
+
+def address_of(view: memoryview | bytes) -> int:
+    """Returns where contiguous bytes lie for as long as the view lasts. ctypes tells that only of writable ones."""
+    buffer = _Buffer()
+    _get_buffer(view, ctypes.byref(buffer), 0)
+    address = buffer.address or 0
+    _release_buffer(ctypes.byref(buffer))
+    return address
 
 
 class Owned:
@@ -132,6 +163,10 @@ def guard(given: Input) -> None:
     """Has the library take the GIL whenever it releases any of an input."""
     if not with_gil("guard_input", c_bool, ctypes.POINTER(Input))(given):
         raise MemoryError
+
+
+def options_of(backend: str, threads: int, device: int) -> Options:
+    return Options(backend.encode(), unsigned("threads", threads, 31), unsigned("device", device, 31))
 
 
 def unsigned(name: str, value: int, bits: int) -> int:

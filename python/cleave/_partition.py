@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from ctypes import byref, c_int64
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from cleave._arrow import ArrowData, Exported, OwnedResult, Segment, input_of, segment_count, uint32s_of
+from cleave._arrow import ArrowData, Exported, Segment, column_of, input_of, result_of, segment_count, uint32s_of
 from cleave._frames import is_frame, keys_of
-from cleave._library import NULL_LABEL, Options, Owned, call, call_for_bytes, unsigned
+from cleave._library import NULL_LABEL, Owned, call, call_for_bytes, options_of, unsigned
+from cleave._part import Part
 from cleave._schemes import Scheme, check
 
 if TYPE_CHECKING:
@@ -67,17 +68,6 @@ class Ids(_Whole):
         return f"<cleave.Ids: {len(self)} rows in {self.partitions} partitions>"
 
 
-class Part(Exported):
-    """The rows of one partition, in input order, as Arrow data. It shares, and keeps alive, the memory of them all."""
-
-    def __len__(self) -> int:
-        offsets = self._result.fields.offsets
-        return int(offsets[self._partition + 1] - offsets[self._partition])
-
-    def __repr__(self) -> str:
-        return f"<cleave.Part {self._partition}: {len(self)} rows>"
-
-
 class Parts(_Whole):
     """A sequence of every partition, empty or not. As Arrow data, it is all the rows, ordered by partition."""
 
@@ -129,7 +119,7 @@ def partition(
         device: the GPU to which the backend "gpu" sends host data.
     """
     partitioner = _partitioner(scheme, backend, threads, device)
-    return Parts(_result_of("cleave_partition", partitioner, input_of(data, first_row)))
+    return Parts(result_of("cleave_partition", partitioner, input_of(data, first_row)))
 
 
 def route(
@@ -138,7 +128,20 @@ def route(
     """Returns the partition of each row, and moves nothing. The arguments are those of `partition`."""
     partitioner = _partitioner(scheme, backend, threads, device)
     keys = keys_of(data, scheme.columns) if is_frame(data) else data
-    return Ids(_result_of("cleave_route", partitioner, input_of(keys, first_row)))
+    return Ids(result_of("cleave_route", partitioner, input_of(keys, first_row)))
+
+
+def move(
+    data: ArrowData, ids: Any, partitions: int, *, backend: Backend = "auto", threads: int = 0, device: int = 0
+) -> Parts:
+    """Splits the rows of `data` by ids of your own. The other arguments are those of `partition`.
+
+    Args:
+        ids: for each row, an integer from 0 to `partitions - 1`. They may be `Ids`, a list, a NumPy array, a series,
+            or any Arrow array, chunked or on the GPU.
+    """
+    count, options = c_int64(unsigned("partitions", partitions, 63)), options_of(backend, threads, device)
+    return Parts(result_of("cleave_move", input_of(data), column_of(ids), count, options))
 
 
 def partition_by(
@@ -150,7 +153,7 @@ def partition_by(
     schema = pyarrow.schema([*keys.schema, *rows.schema], rows.schema.metadata)
     both = pyarrow.Table.from_arrays([*keys.columns, *rows.columns], schema=schema)
     partitioner, count = _partitioner(scheme, **options), c_int64(keys.num_columns)
-    parts = Parts(_result_of("cleave_python_partition_by", partitioner, input_of(both, first_row), count))
+    parts = Parts(result_of("cleave_python_partition_by", partitioner, input_of(both, first_row), count))
     parts._mark = mark
     return parts
 
@@ -161,20 +164,14 @@ def trim() -> None:
     call("cleave_trim")
 
 
-def _result_of(function: str, *arguments: object) -> OwnedResult:
-    result = OwnedResult()
-    call(function, *arguments, result)
-    return result
-
-
 def _partitioner(scheme: Scheme, backend: str = "auto", threads: int = 0, device: int = 0) -> Owned:
     check(scheme)
-    return _open(scheme.to_json(), backend, unsigned("threads", threads, 31), unsigned("device", device, 31))
+    return _open(scheme.to_json(), backend, threads, device)
 
 
 # Keeping a partitioner keeps its boundaries parsed, and on the GPU.
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=16, typed=True)
 def _open(scheme_json: str, backend: str, threads: int, device: int) -> Owned:
     partitioner = Owned(b"cleave_partitioner")
-    call("cleave_open", scheme_json.encode(), Options(backend.encode(), threads, device), partitioner)
+    call("cleave_open", scheme_json.encode(), options_of(backend, threads, device), partitioner)
     return partitioner

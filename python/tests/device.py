@@ -6,6 +6,7 @@ import os
 from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from abi import device_array_in
 
@@ -43,11 +44,13 @@ class Driver:
         assert (exported.device_type, exported.device_id) == (CUDA, 0)
         self.call("cuStreamWaitEvent", self.stream, c_void_p(exported.sync_event[0]), 0)
         width = np.dtype(dtype).itemsize
-        size = c_size_t(column.length * width)
-        pinned, source = self.make("cuMemAllocHost_v2", size), c_void_p(column.buffers[1] + column.offset * width)
-        self.call("cuMemcpyDtoHAsync_v2", pinned, source, size, self.stream)
+        return np.frombuffer(self.read(column.buffers[1] + column.offset * width, column.length * width), dtype)
+
+    def read(self, address, size):
+        pinned = self.make("cuMemAllocHost_v2", c_size_t(size))
+        self.call("cuMemcpyDtoHAsync_v2", pinned, c_void_p(address), c_size_t(size), self.stream)
         self.call("cuStreamSynchronize", self.stream)
-        return np.frombuffer(ctypes.string_at(pinned, size.value), dtype)
+        return ctypes.string_at(pinned, size)
 
 
 driver = functools.cache(Driver)
@@ -60,16 +63,41 @@ class DeviceTable:
         self.batch = table.to_batches()[0].rename_columns([""] * table.num_columns)
 
     def __arrow_c_device_array__(self):
-        schema, capsule = self.batch.__arrow_c_device_array__()
-        exported = device_array_in(capsule)
-        buffers = (buffer for column in self.batch.columns for buffer in column.buffers())
-        for array in descendants(exported.array):
-            for k in range(array.n_buffers):
-                array.buffers[k] = driver().upload(buffer) if (buffer := next(buffers)) else None
-        self.event = driver().make("cuEventCreate", 0)
-        driver().call("cuEventRecord", self.event, driver().stream)
-        exported.device_type, exported.device_id, exported.sync_event = CUDA, 0, ctypes.pointer(self.event)
-        return schema, capsule
+        return export_on_device(self, self.batch, self.batch.columns, descendants)
+
+
+class DeviceColumn:
+    def __init__(self, array):
+        self.array = array
+
+    def __arrow_c_device_array__(self):
+        return export_on_device(self, self.array, [self.array], lambda exported: [exported])
+
+
+class DeviceArray:
+    """Bytes that are on their way to the device, as CuPy describes them."""
+
+    def __init__(self, data):
+        address, stream = driver().upload(pa.py_buffer(data)).value, driver().stream.value
+        self.__cuda_array_interface__ = {
+            "shape": (len(data),),
+            "typestr": "|u1",
+            "data": (address, False),
+            "stream": stream,
+        }
+
+
+def export_on_device(owner, data, columns, arrays_in):
+    schema, capsule = data.__arrow_c_device_array__()
+    exported = device_array_in(capsule)
+    buffers = (buffer for column in columns for buffer in column.buffers())
+    for array in arrays_in(exported.array):
+        for k in range(array.n_buffers):
+            array.buffers[k] = driver().upload(buffer) if (buffer := next(buffers)) else None
+    owner.event = driver().make("cuEventCreate", 0)
+    driver().call("cuEventRecord", owner.event, driver().stream)
+    exported.device_type, exported.device_id, exported.sync_event = CUDA, 0, ctypes.pointer(owner.event)
+    return schema, capsule
 
 
 def descendants(array):

@@ -65,7 +65,7 @@ def too_large_for_spark():
         (TypeError, "cleave.Scheme", lambda: cleave.partition(TABLE, "user")),
         (TypeError, "not a set", lambda: cleave.Hash({"a", "b"}, 4)),
         (TypeError, "integer", lambda: cleave.Hash("user", 4.5)),
-        (TypeError, "pyarrow", lambda: pickle.dumps(cleave.partition(TABLE, BY_USER)[0])),
+        (TypeError, "each Part", lambda: pickle.dumps(cleave.partition(TABLE, BY_USER))),
     ],
 )
 def test_errors_are_ordinary_exceptions(error, message, act):

@@ -177,7 +177,67 @@ static void a_composed_scheme_combines_its_terms(void) {
   for (int row = 0; row < ROUTED_ROWS; row++) assert(both[row] == turn[row] * 4 + bucket[row]);
 }
 
+static void assert_users(const cleave_result* result, int64_t partition, int64_t count, const int64_t want[]) {
+  struct ArrowArray rows;
+  assert(!cleave_export_array(result, partition, &rows, NULL) && rows.length == count);
+  for (int64_t row = 0; row < count; row++) assert(user_at(&rows, row) == want[row]);
+  rows.release(&rows);
+}
+
+// Returns the column of a batch of users, which frees the whole batch.
+static struct ArrowArray make_ids(int64_t count) {
+  const struct ArrowArray batch = make_users(0, count);
+  batch.children[0]->private_data = batch.private_data;
+  return *batch.children[0];
+}
+
+#define IDS(rows) (&(cleave_input){.schema = &user_id_field, .array = (rows)})
+
+static void a_move_takes_both_its_inputs(void) {
+  cleave_result parts;
+  struct ArrowArray rows = make_users(10, 3), ids = make_ids(3);
+  assert(!cleave_move(USERS(&rows), IDS(&ids), 4, NULL, &parts, NULL) && !rows.release && !ids.release);
+  assert(parts.partitions == 4 && parts.offsets[3] == 3);
+  assert_users(&parts, CLEAVE_ALL, 3, (int64_t[]){10, 11, 12});
+  cleave_result_release(&parts);
+
+  rows = make_users(10, 3), ids = make_users(0, 3);
+  FAILS(CLEAVE_ERR_TYPE, "integers", cleave_move(USERS(&rows), USERS(&ids), 4, NULL, &parts, &error));
+  assert(!rows.release && !ids.release);
+  ids = make_users(0, 3);
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_move(NULL, USERS(&ids), 4, NULL, &parts, &error));
+  assert(!ids.release);
+}
+
+static void a_packed_body_is_moved_or_copied(void) {
+  cleave_result parts = apply(cleave_partition), one, both;
+  cleave_packed packed[2], copy;
+  struct ArrowArray rows = make_users(7, 1);
+  assert(!cleave_export_packed(&parts, 2, &packed[0], NULL) && !cleave_pack(USERS(&rows), &packed[1], NULL));
+  cleave_result_release(&parts);
+  assert(!cleave_download_packed(&packed[0], &copy, NULL) && copy.body != packed[0].body && !copy.on_device);
+
+  cleave_packed lent = {copy.header, copy.header_size, .body = copy.body, .body_size = copy.body_size}, cut = lent;
+  cut.body_size--;
+  FAILS(CLEAVE_ERR_DATA, "body", cleave_unpack(&cut, 1, &one, &error));
+  assert(!cleave_unpack(&lent, 1, &one, NULL));
+  memset((void*)copy.body, 0, copy.body_size);
+  cleave_packed_release(&copy);
+  assert_users(&one, 0, 2, (int64_t[]){4, 1});
+
+  assert(!cleave_unpack(packed, 2, &both, NULL) && !packed[0].release && !packed[1].release);
+  assert_users(&both, 0, 3, (int64_t[]){4, 1, 7});
+  FAILS(CLEAVE_ERR_ARGUMENT, "moved", cleave_unpack(packed, 1, &both, &error));
+  assert(!cleave_export_packed(&both, CLEAVE_ALL, &copy, NULL));
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_unpack(&copy, 1, NULL, &error));
+  assert(!copy.release);
+  cleave_result_release(&one);
+  cleave_result_release(&both);
+}
+
 int main(void) {
+  a_move_takes_both_its_inputs();
+  a_packed_body_is_moved_or_copied();
   a_composed_scheme_combines_its_terms();
   fingerprints_tell_whether_equal_keys_meet();
   ids_are_a_plain_array();

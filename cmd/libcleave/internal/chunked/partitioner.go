@@ -122,18 +122,32 @@ func (p *Partitioner) collect(ctx context.Context, s Source, keys, schema *arrow
 	}
 	plan := bound.Plan()
 	r := &Result{Schema: schema, Partitions: plan.Partitions, engine: s.Engine}
+	err = r.fill(ctx, s, func(b *batch.Batch, first int64) (*batch.Parts, error) {
+		return take(bound, ctx, b, cleave.StartingAt(s.FirstRow+uint64(first)))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if plan.Sparse() {
+		r.uniteSlots()
+	}
+	return r, nil
+}
+
+// fill gives a new result a segment for each batch of a source. If it fails, it releases the result.
+func (r *Result) fill(ctx context.Context, s Source, segmentOf func(b *batch.Batch, first int64) (*batch.Parts, error)) error {
 	complete := false
 	defer func() {
 		if !complete { // also after a panic
 			r.Release()
 		}
 	}()
-	least := min(max(leastRows, leastRowsEach*plan.Partitions), layout.MaxRows/2)
+	least := min(max(leastRows, leastRowsEach*r.Partitions), layout.MaxRows/2)
 	if r.IsIDs() {
 		least = 0 // ids are not sliced, so a join would gain nothing
 	}
-	err = s.each(ctx, least, func(b *batch.Batch, first int64) error {
-		segment, err := take(bound, ctx, b, cleave.StartingAt(s.FirstRow+uint64(first)))
+	err := s.each(ctx, least, func(b *batch.Batch, first int64) error {
+		segment, err := segmentOf(b, first)
 		if err == nil {
 			r.Segments = append(r.Segments, segment)
 			r.Rows += b.Rows
@@ -143,12 +157,6 @@ func (p *Partitioner) collect(ctx context.Context, s Source, keys, schema *arrow
 	if err == nil && len(r.Segments) > 1 {
 		err = r.shareDictionaries(ctx)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if plan.Sparse() {
-		r.uniteSlots()
-	}
-	complete = true
-	return r, nil
+	complete = err == nil
+	return err
 }

@@ -31,6 +31,12 @@ type Result struct {
 	packed  *batch.PackedParts // on a device, once a partition has been asked for there
 }
 
+// ResultOf takes over a batch, as the one partition of a result.
+func ResultOf(engine *cleave.Engine, b *batch.Batch) *Result {
+	whole := &batch.Parts{Batch: b, Offsets: []int32{0, int32(b.Rows)}}
+	return &Result{Schema: b.Schema, Rows: b.Rows, Partitions: 1, Segments: []*batch.Parts{whole}, engine: engine}
+}
+
 // All stands for every partition in turn, and for ids.
 const All = -1
 
@@ -53,8 +59,13 @@ func (r *Result) OnDevice() bool { return r.Segments[0].Batch.Device != nil }
 // Label returns the label of a partition.
 func (r *Result) Label(partition int) scheme.Label { return r.Segments[0].Label(partition) }
 
-// Fingerprint returns that of the plan that placed the rows.
-func (r *Result) Fingerprint() string { return r.Segments[0].Plan.Fingerprint() }
+// Fingerprint returns that of the plan that placed the rows, if one did.
+func (r *Result) Fingerprint() string {
+	if plan := r.Segments[0].Plan; plan != nil {
+		return plan.Fingerprint()
+	}
+	return ""
+}
 
 // uniteSlots gives every segment the slots of them all, and renumbers its ids or its offsets to match.
 func (r *Result) uniteSlots() {
@@ -121,20 +132,46 @@ func (r *Result) Gather(ctx context.Context, partition int, toHost bool) (*batch
 }
 
 // unpacked returns a partition on a device that is not a slice, since cuDF takes one in correctly but then exports it
-// wrongly. All the partitions are packed when the first is asked for.
+// wrongly.
 func (r *Result) unpacked(ctx context.Context, partition int) (*batch.Batch, error) {
+	packed, err := r.Pack(ctx, partition)
+	if err != nil {
+		return nil, err
+	}
+	defer packed.Release()
+	return reshape.Open(packed)
+}
+
+// Pack returns a partition, or [All], packed where the result is. On a device, all the partitions are packed when the
+// first is asked for.
+func (r *Result) Pack(ctx context.Context, partition int) (*batch.Packed, error) {
+	if !r.OnDevice() || partition == All {
+		b, err := r.join(ctx, partition)
+		if err != nil {
+			return nil, err
+		}
+		defer b.Release()
+		return r.engine.Pack(ctx, withSchema(b, r.Schema))
+	}
 	r.packing.Lock()
 	defer r.packing.Unlock()
 	if r.packed == nil {
-		packed, err := r.engine.PackParts(ctx, r.Segments[0])
+		parts := *r.Segments[0]
+		parts.Batch = withSchema(parts.Batch, r.Schema)
+		packed, err := r.engine.PackParts(ctx, &parts)
 		if err != nil {
 			return nil, err
 		}
 		r.packed = packed
 	}
-	packed := r.packed.Packed(partition)
-	defer packed.Release()
-	return reshape.Open(packed)
+	return r.packed.Packed(partition), nil
+}
+
+// withSchema returns a batch that borrows b's columns, under a schema that differs only in names and metadata.
+func withSchema(b *batch.Batch, schema *arrow.Schema) *batch.Batch {
+	same := *b
+	same.Schema = schema
+	return &same
 }
 
 // join returns a partition, or [All], as one batch. It copies only if the rows are in several segments.

@@ -81,8 +81,8 @@ func join(ctx context.Context, engine *cleave.Engine, batches []*batch.Batch) (*
 	return engine.Concat(ctx, batches...)
 }
 
-// Boundaries makes a boundary table of a whole source.
-func Boundaries(ctx context.Context, s Source) (*scheme.Boundaries, error) {
+// Whole returns all the rows of a source as one batch.
+func (s Source) Whole(ctx context.Context) (*batch.Batch, error) {
 	var chunks rebatch.Load
 	defer chunks.Release()
 	err := s.each(ctx, 0, func(b *batch.Batch, _ int64) error {
@@ -92,10 +92,25 @@ func Boundaries(ctx context.Context, s Source) (*scheme.Boundaries, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole, err := join(ctx, s.Engine, chunks.Batches)
+	return join(ctx, s.Engine, chunks.Batches)
+}
+
+// Boundaries makes a boundary table of a whole source.
+func Boundaries(ctx context.Context, s Source) (*scheme.Boundaries, error) {
+	whole, err := s.Whole(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer whole.Release()
 	return s.Engine.Boundaries(ctx, whole)
+}
+
+// Pack packs a whole source.
+func Pack(ctx context.Context, s Source) (*batch.Packed, error) {
+	whole, err := s.Whole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer whole.Release()
+	return s.Engine.Pack(ctx, withSchema(whole, s.Schema))
 }
