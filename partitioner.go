@@ -10,6 +10,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
+	"github.com/cleave-go/cleave/internal/replica"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -39,6 +40,7 @@ func (e *Engine) New(s scheme.Scheme, schema *arrow.Schema) (*Partitioner, error
 	}
 	p := &Partitioner{engine: e, plan: plan, keysOnly: routing.Of(plan).KeysOnly()}
 	p.handle = backend.NewHandle(e.cpu, func() error { return p.ready(context.Background(), false) })
+	p.handle = backend.WithMarker(p.handle, func(ctx context.Context, b *batch.Batch) (*batch.IDs, error) { return p.route(ctx, b) })
 	if err := p.ready(context.Background(), e.options.Backend == GPU); err != nil {
 		return nil, err
 	}
@@ -65,7 +67,8 @@ type CallOption func(call) call
 type call struct{ first uint64 }
 
 // StartingAt says that the batch's row 0 is row first of its stream, so that round-robin carries on from the batch
-// before. Other schemes ignore it.
+// before, and so does the dealing of a [scheme.Spread]. Under that, streams of few rows come out even together if the
+// k-th of them starts at k<<32. Other schemes ignore it.
 func StartingAt(first uint64) CallOption { return func(call) call { return call{first} } }
 
 // Partition orders the rows of a record by partition.
@@ -90,8 +93,9 @@ func (p *Partitioner) PartitionPacked(ctx context.Context, b *batch.Batch, optio
 }
 
 // Route returns the partition of each row of a record. It reads only the key columns; the others may be of any type.
+// It refuses a [scheme.Replicate], under which a row may have several.
 func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, options ...CallOption) (*batch.IDs, error) {
-	if err := routing.Of(p.plan).Accepts(record.Schema()); err != nil {
+	if err := cmp.Or(p.checkOneID(), routing.Of(p.plan).Accepts(record.Schema())); err != nil {
 		return nil, err
 	}
 	keys, err := batch.FromColumns(record, p.plan.Columns())
@@ -104,6 +108,20 @@ func (p *Partitioner) Route(ctx context.Context, record arrow.RecordBatch, optio
 
 // RouteBatch is [Partitioner.Route] for a batch that may be on the device. The ids live where b does.
 func (p *Partitioner) RouteBatch(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
+	if err := p.checkOneID(); err != nil {
+		return nil, err
+	}
+	return p.route(ctx, b, options...)
+}
+
+func (p *Partitioner) checkOneID() error {
+	if routing.Of(p.plan).Replicates() {
+		return fmt.Errorf("%w: it replicates rows, which so have no one id; partition them instead", scheme.ErrInvalid)
+	}
+	return nil
+}
+
+func (p *Partitioner) route(ctx context.Context, b *batch.Batch, options ...CallOption) (*batch.IDs, error) {
 	plan := routing.Of(p.plan)
 	if b.Device == nil && p.engine.options.Backend == GPU && plan.Accepts(b.Schema) == nil { // only the keys need travel
 		plan, b = p.keysOnly, b.Select(plan.Columns())
@@ -130,6 +148,9 @@ func apply[Result backend.Releaser](
 		refusal = cmp.Or(refusal, backend.CheckMovable(plan))
 	}
 	result, err := dispatch(ctx, p.engine, b, refusal, download, func(on backend.Backend, b *batch.Batch) (Result, error) {
+		if plan.Replicates() {
+			on = replica.Backend{Backend: on}
+		}
 		return method(on, ctx, plan.StartingAt(c.first), b)
 	})
 	if err != nil {

@@ -48,8 +48,10 @@ func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[Stat
 	return folder
 }
 
-// router returns the router that ends by reducing each block's hashes.
-func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router {
+// router returns the router that ends by reducing each block's hashes, and dealing out the rows of hot keys. Those are
+// known by what finish makes of the hashes, which it may overwrite.
+func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish func([]State) []uint32) router {
+	lookup := f.term.Lookup()
 	return func(ids []uint32, from int) (err error) {
 		before := f.seeds[:len(ids)]
 		for k := range f.keys {
@@ -68,6 +70,9 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State)) router
 		if f.term.NullPartition {
 			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.term.Buckets))
 		}
+		if lookup != nil {
+			f.kernels.Deal(ids, finish(before), lookup, f.term.Position+uint64(from))
+		}
 		return nil
 	}
 }
@@ -83,7 +88,7 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	}
 	f.hash(hashes, seeds, b)
 	switch {
-	case b.nulls == nil, f.term.NullPartition:
+	case b.nulls == nil, f.term.NullPartition && f.term.Hot == nil:
 	case k == 0 || f.combine != nil:
 		kernel.Fill(f.kernels, hashes, b.nulls, f.null(f.seed))
 	default:
@@ -99,12 +104,34 @@ func (r *termRouter) byHash() router {
 	switch term, kernels := r.term, r.kernels; {
 	case term.Function == routing.FNV1a:
 		f := newFolder(r, kernels.FNV1a(), roomFor(&r.room.wide), kernel.FNVBasis)
-		return f.router(func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(term.Buckets)) })
+		reduce := func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(term.Buckets)) }
+		return f.router(reduce, narrowed(r, func(hash *uint64) uint32 { return uint32(*hash) }))
 	case term.Function == routing.Murmur3 && term.Fold == routing.Join && len(r.keys) > 1:
 		return r.byJoinedMurmur3()
 	default:
-		return r.narrowFolder().router(r.reduction())
+		return r.narrowFolder().router(r.reduction(), r.finishNarrow)
 	}
+}
+
+// narrowed finishes the running hashes that have more than 32 bits, one at a time.
+func narrowed[State any](r *termRouter, finish func(*State) uint32) func([]State) []uint32 {
+	return func(states []State) []uint32 {
+		hashes := r.room.narrow.hashes[0][:len(states)]
+		for i := range states {
+			hashes[i] = finish(&states[i])
+		}
+		return hashes
+	}
+}
+
+// finishNarrow makes the last inversion of a CRC. The other running hashes of 32 bits need nothing.
+func (r *termRouter) finishNarrow(hashes []uint32) []uint32 {
+	if r.term.Function == routing.CRC32 {
+		for i, hash := range hashes {
+			hashes[i] = ^hash
+		}
+	}
+	return hashes
 }
 
 var narrowFunctions = [...]func(*kernel.Set) kernel.Hash[uint32]{
@@ -152,7 +179,7 @@ func (r *termRouter) byJoinedMurmur3() router {
 			ids[i] = streams[i].Sum()
 		}
 		reduce(ids, ids)
-	})
+	}, narrowed(r, (*kernel.MurmurStream).Sum))
 }
 
 func (r *termRouter) reduction() func(ids, hashes []uint32) {

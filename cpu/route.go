@@ -200,7 +200,7 @@ func (r *termRouter) withOwners(route router) router {
 // routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if the rows are far
 // more. An entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
 func (j *job) routeDictionary(term *routing.Term, room *[]uint32) []uint32 {
-	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot {
+	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot || term.Hot != nil {
 		return nil
 	}
 	c := &j.in.Columns[term.Keys[0].Column]

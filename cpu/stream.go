@@ -73,6 +73,10 @@ func (s *stream) Add(in *batch.Batch, first uint64) error {
 	})
 }
 
+func (s *stream) AddRouted(in *batch.Batch, ids []uint32) error {
+	return s.Fill(in, s.plan.Partitions, func(from, to int) ([]uint32, error) { return ids[from:to], s.ctx.Err() })
+}
+
 // addSparse routes the whole batch first, to learn whether the stream has numbers for its slots.
 func (s *stream) addSparse(in *batch.Batch, plan *routing.Plan) error {
 	routed, err := s.backend.Route(s.ctx, plan, in)

@@ -101,6 +101,10 @@ func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
 			}
 		}
 	}
+	if term.Lookup() != nil {
+		r.args.Hot = c.hold(term.Hot.Table, &c.borrowed).hot
+		r.args.Hot.Position = term.Position
+	}
 	if len(r.keys) > 0 {
 		r.args.FirstKey = r.keys[0]
 	}
@@ -111,10 +115,11 @@ func (c *call) termRouter(term *routing.Term, b *batch.Batch) router {
 }
 
 func ruleOf(term *routing.Term) launch.Rule {
+	nullHash, nullBucket := term.Null()
 	return launch.Rule{
 		Function: launch.Enum[routing.Function](term.Function), Fold: launch.Enum[routing.Fold](term.Fold),
 		Reduction: launch.Enum[routing.Reduction](term.Reduction), Seed: term.Seed, Reciprocal: math.MaxUint64 / uint64(term.Buckets),
-		NullBytes: affixOf(term.NullBytes), NullBucket: term.NullBucket(), NullPartition: term.NullPartition,
+		NullBytes: affixOf(term.NullBytes), NullHash: nullHash, NullBucket: nullBucket, NullPartition: term.NullPartition,
 	}
 }
 

@@ -39,6 +39,7 @@ type residentTable struct {
 	memory    *buffer // nil until an upload has succeeded
 	columns   []launch.Boundaries
 	owners    launch.In[uint32]
+	hot       launch.Lookup
 }
 
 // hold returns the device's copy of a table, and adds the duty to release it to owner. Unless the call has failed,
@@ -77,6 +78,10 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 		}
 	}
 	owners := pack(&block, table.Owners)
+	var cells, buckets int
+	if l := table.Lookup; l != nil {
+		cells, buckets = pack(&block, l.Cells), pack(&block, l.Buckets)
+	}
 	memory := c.take(c.memory, len(block), &c.borrowed) // it outlives the call and its stream
 	c.upload(memory.address, block, nil)
 	if !c.wait() {
@@ -87,6 +92,12 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 	t.memory = memory
 	if table.Owners != nil {
 		t.owners = launch.In[uint32](addressOf(memory, owners))
+	}
+	if l := table.Lookup; l != nil {
+		t.hot = launch.Lookup{
+			Cells: launch.In[launch.Cell](addressOf(memory, cells)), Buckets: launch.In[uint32](addressOf(memory, buckets)),
+			Multiplier: l.Multiplier, Shift: l.Shift,
+		}
 	}
 	for k, column := range table.Columns {
 		t.columns = append(t.columns, launch.Boundaries{

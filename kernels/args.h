@@ -73,6 +73,7 @@ enum Class : u32 {
 constexpr u32 kClassValues = 12;
 constexpr auto kNullSalt = 2654435769u;
 constexpr auto kNoOwner = 4294967295u;
+constexpr auto kDrawStep = 11400714818966644327u;
 
 struct Affix {
   u32 bytes;
@@ -183,18 +184,46 @@ struct Rule {
   Reduction reduction;
   u32 seed;
   Affix null_bytes;
+  u32 null_hash;
   u32 null_bucket;
   bool null_partition;
 };
-static_assert(sizeof(Rule) == 40);
+static_assert(sizeof(Rule) == 48);
 static_assert(offsetof(Rule, reciprocal) == 0);
 static_assert(offsetof(Rule, function) == 8);
 static_assert(offsetof(Rule, fold) == 12);
 static_assert(offsetof(Rule, reduction) == 16);
 static_assert(offsetof(Rule, seed) == 20);
 static_assert(offsetof(Rule, null_bytes) == 24);
-static_assert(offsetof(Rule, null_bucket) == 32);
-static_assert(offsetof(Rule, null_partition) == 36);
+static_assert(offsetof(Rule, null_hash) == 32);
+static_assert(offsetof(Rule, null_bucket) == 36);
+static_assert(offsetof(Rule, null_partition) == 40);
+
+struct Cell {
+  u32 hash;
+  u32 start;
+  u32 count;
+  u32 unused;
+};
+static_assert(sizeof(Cell) == 16);
+static_assert(offsetof(Cell, hash) == 0);
+static_assert(offsetof(Cell, start) == 4);
+static_assert(offsetof(Cell, count) == 8);
+static_assert(offsetof(Cell, unused) == 12);
+
+struct Lookup {
+  const Cell* cells;
+  const u32* buckets;
+  u64 position;
+  u32 multiplier;
+  u32 shift;
+};
+static_assert(sizeof(Lookup) == 32);
+static_assert(offsetof(Lookup, cells) == 0);
+static_assert(offsetof(Lookup, buckets) == 8);
+static_assert(offsetof(Lookup, position) == 16);
+static_assert(offsetof(Lookup, multiplier) == 24);
+static_assert(offsetof(Lookup, shift) == 28);
 
 struct Hop {
   Array array;
@@ -352,6 +381,7 @@ struct RouteArgs {
   const Key* keys;
   Key first_key;
   Rule rule;
+  Lookup hot;
   Frame* frames;
   Search search;
   Slots slots;
@@ -359,7 +389,7 @@ struct RouteArgs {
   u32 buckets;
   u32 first;
 };
-static_assert(sizeof(RouteArgs) == 488);
+static_assert(sizeof(RouteArgs) == 528);
 static_assert(offsetof(RouteArgs, pass) == 0);
 static_assert(offsetof(RouteArgs, ids) == 56);
 static_assert(offsetof(RouteArgs, fault) == 64);
@@ -368,12 +398,13 @@ static_assert(offsetof(RouteArgs, owners) == 80);
 static_assert(offsetof(RouteArgs, keys) == 88);
 static_assert(offsetof(RouteArgs, first_key) == 96);
 static_assert(offsetof(RouteArgs, rule) == 352);
-static_assert(offsetof(RouteArgs, frames) == 392);
-static_assert(offsetof(RouteArgs, search) == 400);
-static_assert(offsetof(RouteArgs, slots) == 448);
-static_assert(offsetof(RouteArgs, key_count) == 472);
-static_assert(offsetof(RouteArgs, buckets) == 476);
-static_assert(offsetof(RouteArgs, first) == 480);
+static_assert(offsetof(RouteArgs, hot) == 400);
+static_assert(offsetof(RouteArgs, frames) == 432);
+static_assert(offsetof(RouteArgs, search) == 440);
+static_assert(offsetof(RouteArgs, slots) == 488);
+static_assert(offsetof(RouteArgs, key_count) == 512);
+static_assert(offsetof(RouteArgs, buckets) == 516);
+static_assert(offsetof(RouteArgs, first) == 520);
 
 enum Shape : u32 {
   kShapeBits = 0,

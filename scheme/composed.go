@@ -32,7 +32,10 @@ func (c *Composed) UnmarshalJSON(data []byte) error { return unmarshal(data, c) 
 
 var (
 	errNotATerm = fmt.Errorf("%w: a term cannot be composed or mapped; list the terms together, and map the whole", ErrInvalid)
-	notTerms    = refusals{Composed{}.kind(): errNotATerm, Mapped{}.kind(): errNotATerm}
+	errHotTerm  = fmt.Errorf("%w: a scheme with hot keys cannot be composed; hash all the keys together", ErrInvalid)
+	notTerms    = refusals{
+		Composed{}.kind(): errNotATerm, Mapped{}.kind(): errNotATerm, Spread{}.kind(): errHotTerm, Replicate{}.kind(): errHotTerm,
+	}
 )
 
 func init() { register[composedDocument](Composed{}) }
@@ -58,8 +61,12 @@ func (c Composed) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	terms := make([]*routing.Term, len(c))
 	for k, term := range c {
 		bound, err := term.Bind(schema)
-		if err == nil && len(routing.Of(bound).Terms) > 1 {
+		switch {
+		case err != nil:
+		case len(routing.Of(bound).Terms) > 1:
 			err = errNotATerm
+		case routing.Of(bound).HasHot():
+			err = errHotTerm
 		}
 		if err != nil {
 			return nil, fmt.Errorf("term %d: %w", k, err)

@@ -1,6 +1,7 @@
 package scheme
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/cleave-go/cleave/internal/routing"
@@ -52,13 +53,52 @@ func (p *Plan) Sparse() bool { return routing.Of(p).Sparse() }
 //	dictionary, run-end         as for its values
 //
 // A value that the column cannot hold exactly is an error. Round-robin has no keys, and gives the partition of row 0.
-// A sparse plan has ids only within a batch: use [Plan.Locate].
-func (p *Plan) Route(values ...any) (uint32, error) { return routing.Of(p).Route(values...) }
+// A sparse plan has ids only within a batch: use [Plan.Locate]. A hot key that has several partitions is an error: use
+// [Plan.LocateAll].
+func (p *Plan) Route(values ...any) (uint32, error) {
+	if !routing.Of(p).HasHot() {
+		return routing.Of(p).Route(values...)
+	}
+	return routing.Of(p).OnlyID(values...)
+}
 
 // Locate returns the label of one key's partition, for any plan. The values are those of [Plan.Route].
 func (p *Plan) Locate(values ...any) (Label, error) {
+	if routing.Of(p).HasHot() {
+		id, err := p.Route(values...)
+		return p.Label(int(id), nil), err
+	}
 	label, err := routing.Of(p).Locate(values...)
 	return Label(label), err
+}
+
+// LocateAll is [Plan.Locate] for a key that may be hot. It returns every partition that the key's rows can be in.
+func (p *Plan) LocateAll(values ...any) (labels []Label, _ error) {
+	if !routing.Of(p).HasHot() {
+		label, err := p.Locate(values...)
+		if err != nil {
+			return nil, err
+		}
+		return []Label{label}, nil
+	}
+	ids, err := routing.Of(p).EveryID(values...)
+	for _, id := range ids {
+		labels = append(labels, p.Label(int(id), nil))
+	}
+	return labels, err
+}
+
+// Hash returns the number by which a [HotKey] is known, for the plan of one [Hash]. The values are those of [Plan.Route].
+func (p *Plan) Hash(values ...any) (uint32, error) {
+	plan := routing.Of(p)
+	if len(plan.Terms) > 1 || plan.Terms[0].Kind != routing.ByHash {
+		return 0, fmt.Errorf("%w: it is not a hash", ErrInvalid)
+	}
+	if err := plan.CheckCount(values); err != nil {
+		return 0, err
+	}
+	hash, _, err := plan.Terms[0].HashAndBucket(values...)
+	return hash, err
 }
 
 // Label returns the label of an id: the id itself, but from 1 for Picodata, null for a partition of nulls, a worker's
@@ -78,7 +118,8 @@ func (p *Plan) Values(label Label) []Label {
 // Fingerprint sums up where the plan puts each key. Two plans with one fingerprint give equal keys the same partition.
 // It is the same on every machine and can be stored. The names and positions of the columns play no part in it.
 //
-// It is empty for round-robin, which places no key: an empty fingerprint proves nothing, even beside another.
+// It is empty for round-robin, [Spread] and [Replicate], under which a key has no one partition: an empty fingerprint
+// proves nothing, even beside another.
 func (p *Plan) Fingerprint() string { return routing.Of(p).Fingerprint() }
 
 // CoPartitionedWith reports whether equal keys are certain to get the same partition under p and other, so that a
@@ -92,3 +133,9 @@ func (p *Plan) CoPartitionedWith(other *Plan) bool {
 // schemas. It says yes more often than [Plan.CoPartitionedWith], which sees only fingerprints: Iceberg gives an int32
 // the bucket of the same int64, and a range compares values of any type.
 func (p *Plan) Meets(other *Plan) bool { return routing.Of(p).Meets(routing.Of(other)) }
+
+// Complements reports whether one of p and other is a [Spread], and the other its counterpart, over keys that are hashed
+// alike. Each spread row then meets every row of the other side that has its key, and meets it once.
+func (p *Plan) Complements(other *Plan) bool {
+	return other != nil && routing.Of(p).Complements(routing.Of(other))
+}

@@ -1,8 +1,9 @@
 // Package scheme says which partition each row belongs to.
 //
 // A [Scheme] is a declaration. [Hash], [Range], [RoundRobin], [Time] and [Mongrel] are terms, each of which turns keys
-// into a number. [Composed] combines terms, and [Mapped] gives a scheme's partitions to workers. Binding a scheme to a
-// schema gives a [Plan], which the backends execute and which also places single keys.
+// into a number. [Composed] combines terms, and [Mapped] gives a scheme's partitions to workers. [Spread] and [Replicate]
+// are a hash for the two sides of a join that has hot keys. Binding a scheme to a schema
+// gives a [Plan], which the backends execute and which also places single keys.
 package scheme
 
 import (

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -51,9 +50,9 @@ type Layout struct {
 	Duplicated bool `json:"duplicated"`
 }
 
-// specOf claims nothing if any term deals rows out in turn, since their keys then do not say where they are.
+// specOf claims nothing for a plan that has no fingerprint, since the rows' keys then do not say where they are.
 func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
-	if routing.Of(plan).ByPosition() {
+	if plan.Fingerprint() == "" {
 		return Spec{}
 	}
 	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}

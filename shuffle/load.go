@@ -3,7 +3,6 @@ package shuffle
 import (
 	"context"
 
-	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/rebatch"
@@ -15,8 +14,6 @@ type load struct {
 	rebatch.Load
 	bytes int // of its rows
 }
-
-func (l *load) start() cleave.CallOption { return cleave.StartingAt(uint64(l.First)) }
 
 // join replaces the load's batches, from the given one on, with a copy of their rows, which have so many bytes.
 func (l *load) join(ctx context.Context, o *Options, from, bytes int) error {

@@ -57,6 +57,9 @@ type move struct {
 	// A move that packs gives bodies in place of parts.
 	packs  bool
 	bodies *batch.PackedParts
+
+	// One whose plan replicates only routes its load, whose copies may be too many to move at once.
+	copies *copies
 }
 
 func newMover(s *Stage, out *outlet, like *batch.Batch) *mover {
@@ -156,7 +159,7 @@ func (m *mover) gather(b *batch.Batch, bytes int, limit limits) bool {
 // mostly be sent as they are: they fit the target, and the buffer could not hold them until they are fuller.
 func (m *mover) packs() bool {
 	o, next := m.stage.options, &m.next
-	if !m.resident || m.stage.Plan().Sparse() || !reshape.IsFlat(next.Batches[0]) {
+	if !m.resident || m.stage.Plan().Sparse() || m.stage.replicates() || !reshape.IsFlat(next.Batches[0]) {
 		return false
 	}
 	padding := m.partitions * footprintOf(next.Batches[0]).buffers * mem.Alignment
@@ -191,9 +194,13 @@ func (m *mover) run(mv *move) {
 			return
 		}
 	}
-	if mv.packs {
-		mv.bodies, mv.err = m.stage.partitioner.PartitionPacked(m.ctx, l.Batches[0], l.start())
-	} else {
+	switch {
+	case m.stage.replicates():
+		mv.copies, mv.err = m.stage.copiesOf(m.ctx, l.Batches[0])
+		return
+	case mv.packs:
+		mv.bodies, mv.err = m.stage.partitioner.PartitionPacked(m.ctx, l.Batches[0], m.stage.start(l))
+	default:
 		mv.parts, mv.err = m.stage.partition(m.ctx, l)
 	}
 	if mv.err == nil {
@@ -245,6 +252,9 @@ func (m *mover) finish(mv *move) error {
 
 // hand gives the buffer a move's result.
 func (m *mover) hand(mv *move) error {
+	if mv.copies != nil {
+		return m.handCopies(mv)
+	}
 	if !mv.packs {
 		if m.stage.Plan().Sparse() {
 			m.partitions = mv.parts.Len()
@@ -302,6 +312,9 @@ func (mv *move) discard() {
 		}
 		if mv.bodies != nil {
 			mv.bodies.Release()
+		}
+		if mv.copies != nil {
+			mv.copies.release()
 		}
 	}()
 	mv.task.Wait()

@@ -11,10 +11,10 @@ import (
 
 // onePass is the path on which the CPU moves each row straight into its piece.
 type onePass struct {
-	partitioner *cleave.Partitioner
-	out         *outlet
-	stream      backend.Stream
-	sinkFailed  bool
+	stage      *Stage
+	out        *outlet
+	stream     backend.Stream
+	sinkFailed bool
 
 	dictionaries loan
 	mostKept     int // the bytes of dictionaries past which the stream is emptied, unless the source keeps them too
@@ -23,7 +23,7 @@ type onePass struct {
 // newPath returns the fastest path for batches like b: one pass if the CPU can take them that way, and otherwise a mover.
 func newPath(s *Stage, out *outlet, b *batch.Batch) path {
 	if engine := s.options.Engine; engine.Choose(b).Backend == cleave.CPU && b.Device == nil {
-		p := &onePass{partitioner: s.partitioner, out: out, mostKept: s.options.Budget / 8}
+		p := &onePass{stage: s, out: out, mostKept: s.options.Budget / 8}
 		p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
 			Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
 		})
@@ -41,7 +41,7 @@ func (p *onePass) send(label scheme.Label, piece *batch.Batch) error {
 }
 
 func (p *onePass) add(b *batch.Batch, first int64) error {
-	if err := backend.Err(p.partitioner); err != nil {
+	if err := backend.Err(p.stage.partitioner); err != nil {
 		return err
 	}
 	for from, most := 0, p.stream.MostRows(); from < b.Rows; from += most {
@@ -62,7 +62,12 @@ func (p *onePass) addRows(b *batch.Batch, from, to int, first int64) error {
 		b = b.Slice(from, to)
 		defer b.Release()
 	}
-	err := p.stream.Add(b, uint64(first))
+	var err error
+	if p.stage.replicates() {
+		err = p.addCopies(b)
+	} else {
+		err = p.stream.Add(b, p.stage.positionOf(first))
+	}
 	if p.sinkFailed { // a sink's error is not about these rows
 		return err
 	}

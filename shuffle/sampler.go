@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -30,8 +31,11 @@ const (
 
 // SamplerOptions configure a [Sampler].
 type SamplerOptions struct {
+	// Keys and Partitions are those of the range to choose.
 	Keys       []scheme.SortKey
 	Partitions int
+	// Hash, in place of those two, is the hash whose hot keys are to be found.
+	Hash *scheme.Hash
 	// Seed picks the rows. The same seed and rows give the same boundaries, however the rows are batched.
 	Seed uint64
 	// MaxBytes bounds the sampler's memory, with that of a call of Range, Merge or MarshalBinary and its result. The
@@ -40,12 +44,13 @@ type SamplerOptions struct {
 	MaxBytes int
 }
 
-// A Sampler chooses range boundaries from a uniform sample of the rows that it is shown. It keeps every row until it
-// is full, so a small input is cut exactly, and it does not read the rows that it skips. It is not safe for concurrent
-// use: give each worker its own, and merge them.
+// A Sampler chooses a range's boundaries, or a hash's hot keys, from a uniform sample of the rows that it is shown. It
+// keeps every row until it is full, so a small input is cut exactly, and it does not read the rows that it skips. It is
+// not safe for concurrent use: give each worker its own, and merge them.
 type Sampler struct {
 	options SamplerOptions
-	order   routing.Order
+	order   routing.Order  // of the sample's rows
+	hashed  *sample.Hashed // nil for a range
 	sample  *sample.Rows
 
 	rows   int64   // seen so far
@@ -56,27 +61,62 @@ type Sampler struct {
 
 // NewSampler returns an empty sampler for records that have the keys where schema has them.
 func NewSampler(schema *arrow.Schema, options SamplerOptions) (*Sampler, error) {
-	order, err := sample.OrderOf(options.Keys, schema)
-	if err != nil {
-		return nil, err
-	}
-	if err := scheme.Validate(scheme.RoundRobin{Partitions: options.Partitions}); err != nil {
-		return nil, err
-	}
 	options.Keys = slices.Clone(options.Keys)
 	options.MaxBytes = cmp.Or(options.MaxBytes, sample.DefaultBytes)
+	s := &Sampler{options: options, rate: 1, random: rand.NewPCG(options.Seed, 0)}
+	if err := s.bind(schema); err != nil {
+		return nil, err
+	}
 	if options.MaxBytes > sample.MaxBytes {
 		return nil, fmt.Errorf("%w: a sample may have at most %d bytes", scheme.ErrLimit, sample.MaxBytes)
 	}
-	if least := int64(options.Partitions) * int64(len(options.Keys)) * leastBytesPerKey; int64(options.MaxBytes) < least {
+	if least := int64(s.options.Partitions) * int64(len(s.order.Keys)) * leastBytesPerKey; int64(options.MaxBytes) < least {
 		return nil, fmt.Errorf("%w: a sample of %d bytes is too small for %d partitions, which need %d",
-			scheme.ErrLimit, options.MaxBytes, options.Partitions, least)
+			scheme.ErrLimit, options.MaxBytes, s.options.Partitions, least)
 	}
-	rows, err := sample.NewRows(order, nil)
+	var err error
+	s.sample, err = sample.NewRows(s.order, nil)
+	return s, err
+}
+
+// bind finds the keys. It gives a sampler that has a hash the partitions of that.
+func (s *Sampler) bind(schema *arrow.Schema) (err error) {
+	o := &s.options
+	if o.Hash == nil {
+		s.order, err = sample.OrderOf(o.Keys, schema)
+		return cmp.Or(err, scheme.Validate(scheme.RoundRobin{Partitions: o.Partitions}))
+	}
+	if o.Keys != nil || o.Partitions != 0 {
+		return fmt.Errorf("%w: a sampler takes either a hash, or the keys and the partitions of a range", scheme.ErrInvalid)
+	}
+	plan, err := scheme.Spread{Hash: *o.Hash}.Bind(schema)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Sampler{options: options, order: order, sample: rows, rate: 1, random: rand.NewPCG(options.Seed, 0)}, nil
+	o.Hash, o.Partitions = new(*o.Hash), o.Hash.Partitions
+	s.order, s.hashed = sample.HashedOrder, &sample.Hashed{Term: routing.Of(plan).Terms[0]}
+	return nil
+}
+
+// A keyReader makes the keys of a record rows of a sample.
+type keyReader interface {
+	Accepts(*arrow.Schema) error
+	Row(record arrow.RecordBatch, i int) (routing.Row, error)
+}
+
+func (s *Sampler) reader() keyReader {
+	if s.hashed != nil {
+		return s.hashed
+	}
+	return s.order
+}
+
+// longest returns about how many bytes the sample keeps of a string.
+func (s *Sampler) longest() int {
+	if s.hashed != nil { // which cuts its own
+		return sample.MaxBytes
+	}
+	return max(s.options.MaxBytes/(2*max(s.options.Partitions, 8)*len(s.options.Keys)), leastBytesPerKey/2)
 }
 
 // exact reports whether the sample holds every row.
@@ -84,16 +124,18 @@ func (s *Sampler) exact() bool { return s.rate == 1 }
 
 // Add shows the sampler a record, of which it keeps no reference. After an error, the rows before the faulty one count.
 func (s *Sampler) Add(record arrow.RecordBatch) error {
-	if err := s.order.Accepts(record.Schema()); err != nil {
+	keys, longest := s.reader(), s.longest()
+	if err := keys.Accepts(record.Schema()); err != nil {
 		return err
 	}
-	longest := max(s.options.MaxBytes/(2*max(s.options.Partitions, 8)*len(s.options.Keys)), leastBytesPerKey/2)
 	left := record.NumRows()
 	for s.skip < left {
 		s.rows, left = s.rows+s.skip, left-s.skip
 		s.skip = 0
-		row, err := s.order.Row(record, int(record.NumRows()-left))
-		if err != nil {
+		row, err := keys.Row(record, int(record.NumRows()-left))
+		if errors.Is(err, scheme.ErrValue) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%w: %w", batch.ErrMalformed, err)
 		}
 		s.sample.Append(row, longest)
@@ -140,7 +182,9 @@ func (s *Sampler) shrink() {
 		return
 	}
 	size := s.sample.Size()
-	s.sample.Shorten()
+	if s.hashed == nil {
+		s.sample.Shorten()
+	}
 	if float64(s.sample.Size()) > survival*float64(size) {
 		s.thinTo(s.rate * survival) // shortening freed so little that it would soon be full again
 	}
@@ -152,6 +196,9 @@ func (s *Sampler) shrink() {
 // overfull reports whether the sample, at a size, is out of its bounds.
 func (s *Sampler) overfull(size int) bool {
 	most := int64(max(s.options.Partitions, fewestPartitions)) * rowsPerPartition
+	if s.hashed != nil { // the rows of a partition's hot keys are counted along with those of others
+		most /= 2
+	}
 	return int64(s.sample.Len()) > most || size > s.options.MaxBytes
 }
 

@@ -11,24 +11,44 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// A HeavyKey has more rows than an even split would give a partition. A key is never divided, so no boundaries can even that out.
+// A HeavyKey has more rows than an even split would give a partition. No boundaries and no hash can even that
+// out, but a [scheme.Spread] can.
 type HeavyKey struct {
 	Key   string  // such as `city="Oslo"`
 	Rows  int64   // an estimate, unless the sample is exact
 	Share float64 // the fraction of all rows
+	// Values has one for each key column, of the Go type in which Arrow hands it out: nil for null, and a []any for a
+	// struct or a list. [scheme.Plan.Route] takes them. It is nil if the sample kept only the start of a long key.
+	Values []any
 }
 
 func (h HeavyKey) String() string {
 	return fmt.Sprintf("%s has about %.3g%% of the rows", h.Key, 100*h.Share)
 }
 
+// isHeavy reports whether a key is that has so many of the sample's rows.
+func (s *Sampler) isHeavy(rows int) bool {
+	n := s.options.Partitions
+	return rows > (s.sample.Len()+n-1)/n
+}
+
+func (s *Sampler) heavyKey(text string, values []any, rows int) HeavyKey {
+	share := float64(rows) / float64(s.sample.Len())
+	return HeavyKey{text, int64(math.Round(share * float64(s.rows))), share, values}
+}
+
 // Range returns the scheme that cuts the rows seen so far most evenly, and the keys that are too heavy for one
 // partition, heaviest first. A heavy key uses up one partition, and the other keys share the rest. The scheme always
 // has the partitions that were asked for: where there are fewer distinct keys, some stay empty. A boundary has only as
 // much of a long string as tells it from the key before, and 64 bytes more.
+//
+// A sampler that has a hash knows no order. It gives its heavy keys, and a range with no keys, which is not valid.
 func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
+	if _, forecast, err := s.Spread(); err == nil {
+		return scheme.Range{}, forecast.Heavy
+	}
 	counts, row := s.sample.Distinct()
-	n, total := s.options.Partitions, s.sample.Len()
+	n := s.options.Partitions
 
 	boundaries := make([]routing.Row, n-1)
 	starts := cuts(counts, n)
@@ -47,9 +67,9 @@ func (s *Sampler) Range() (scheme.Range, []HeavyKey) {
 
 	var heavy []HeavyKey
 	for key, count := range counts {
-		if fair := (total + n - 1) / n; int(count) > fair {
-			fraction := float64(count) / float64(total)
-			heavy = append(heavy, HeavyKey{sample.Format(s.order, row(key)), int64(math.Round(fraction * float64(s.rows))), fraction})
+		if s.isHeavy(int(count)) {
+			values := sample.Values(s.order, row(key), s.longest())
+			heavy = append(heavy, s.heavyKey(sample.Format(s.order, row(key)), values, int(count)))
 		}
 	}
 	slices.SortStableFunc(heavy, func(a, b HeavyKey) int { return cmp.Compare(b.Share, a.Share) })

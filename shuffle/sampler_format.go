@@ -38,6 +38,10 @@ type sampleHeader struct {
 type sampleShape struct {
 	Keys       []sampleKey `json:"keys"`
 	Partitions int         `json:"partitions"`
+
+	// That of a hash has these instead.
+	Hash  json.RawMessage `json:"hash,omitempty"`
+	Types []string        `json:"types,omitempty"`
 }
 
 type sampleKey struct {
@@ -48,6 +52,14 @@ type sampleKey struct {
 }
 
 func (s *Sampler) shape() sampleShape {
+	if s.hashed != nil {
+		var shape sampleShape
+		shape.Hash, _ = s.options.Hash.MarshalJSON() // it is valid
+		for k := range s.hashed.Term.Keys {
+			shape.Types = append(shape.Types, sample.TypeName(&s.hashed.Term.Keys[k]))
+		}
+		return shape
+	}
 	shape := sampleShape{Partitions: s.options.Partitions}
 	for k, key := range s.options.Keys {
 		shape.Keys = append(shape.Keys, sampleKey{key.Column, s.order.Keys[k].Type.String(), key.Descending, key.Nulls})
@@ -56,6 +68,9 @@ func (s *Sampler) shape() sampleShape {
 }
 
 func (a sampleShape) String() string {
+	if a.Hash != nil {
+		return fmt.Sprintf("%v for %s", a.Types, a.Hash)
+	}
 	return fmt.Sprintf("%+v for %d partitions", a.Keys, a.Partitions)
 }
 
@@ -95,6 +110,11 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 	for _, key := range h.Keys {
 		options.Keys = append(options.Keys, scheme.SortKey{Column: key.Column, Descending: key.Descending, Nulls: key.Nulls})
 	}
+	if h.Hash != nil {
+		if err := json.Unmarshal(h.Hash, &options.Hash); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrBadSample, err)
+		}
+	}
 	s, err := NewSampler(schema, options)
 	if err != nil {
 		return nil, err
@@ -105,6 +125,9 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 	s.rows, s.rate, s.skip = h.Rows, h.Rate, h.Skip
 	if s.sample, err = sample.NewRows(s.order, rows); err == nil {
 		err = s.random.UnmarshalBinary(h.Random)
+	}
+	if err == nil && s.hashed != nil {
+		err = s.hashed.Check(s.sample)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadSample, err)

@@ -21,7 +21,7 @@ var ErrClosed = errors.New("cleave: closed")
 // A Backend partitions batches, and leaves its results where they are. It is safe for concurrent
 // use. A result that comes from a plan has no Plan yet, since only the caller knows the public one.
 type Backend interface {
-	// Route returns the partition of each row.
+	// Route returns the partition of each row, or a mark: see [routing.Hot]. The other methods take no plan that replicates.
 	Route(context.Context, *routing.Plan, *batch.Batch) (*batch.IDs, error)
 	// Move orders the rows by their ids, stably. A device also takes ids from the host.
 	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
@@ -117,6 +117,8 @@ type Stream interface {
 	// Add takes a checked batch that has rows, of which the first is row first of the stream. It sends the pieces that
 	// they complete.
 	Add(in *batch.Batch, first uint64) error
+	// AddRouted is Add for rows whose ids are known, which it may overwrite. The plan is not sparse.
+	AddRouted(in *batch.Batch, ids []uint32) error
 	// Flush sends every row that is held.
 	Flush() error
 	// Empty is Flush, after which the stream holds no dictionary either.

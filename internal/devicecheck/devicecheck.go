@@ -5,6 +5,7 @@ package devicecheck
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,17 @@ func trials() (all []trial, err error) {
 		}
 		return r
 	}
+	// Null is the one key that has many of the known rows.
+	spread := func(like scheme.System, keys ...string) scheme.Scheme {
+		h := scheme.Hash{Keys: keys, Partitions: 7, Like: like}
+		var null uint32
+		plan, failure := h.Bind(knownSchema)
+		if failure == nil {
+			null, failure = plan.Hash(make([]any, len(keys))...)
+		}
+		err = cmp.Or(err, failure)
+		return scheme.Spread{Hash: h, Hot: []scheme.HotKey{{Hash: null, Partitions: []int{1, 2, 6}}}}
+	}
 	months := scheme.Time{Key: "day", Period: scheme.Month}
 	all = []trial{
 		{scheme: hash("", 200, "number"), columns: "number text flag", rows: manyRows},
@@ -67,6 +79,11 @@ func trials() (all []trial, err error) {
 		{scheme: hash(scheme.Kafka, 7, "small"), columns: "small", rows: fewRows},
 		{scheme: hash(scheme.Spark, 7, "text"), columns: "text", rows: fewRows},
 		{scheme: hash(scheme.Picodata, 7, "text", "number"), columns: "number text", rows: fewRows},
+		{scheme: spread("", "number"), columns: "number", rows: manyRows},
+		{scheme: spread("", "small"), columns: "small", rows: fewRows},
+		{scheme: spread(scheme.Kafka, "text"), columns: "text", rows: fewRows},
+		{scheme: spread("", "text", "number"), columns: "number text", rows: fewRows},
+		{scheme: spread(scheme.Picodata, "text", "number"), columns: "number text", rows: fewRows},
 		{scheme: ranges("number", []any{-1 << 62}, []any{0}, []any{1 << 62}), columns: "number", rows: manyRows},
 		{scheme: ranges("small", []any{-1 << 30}, []any{0}, []any{1 << 30}), columns: "small", rows: manyRows},
 		{scheme: ranges("text", []any{"1"}, []any{"5"}, []any{"77"}), columns: "text", rows: manyRows},

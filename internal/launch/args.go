@@ -111,6 +111,7 @@ const (
 const (
 	NullSalt = routing.NullSalt
 	NoOwner  = routing.NoOwner
+	DrawStep = routing.DrawStep
 )
 
 // An Affix is up to 4 bytes, as a little-endian number.
@@ -141,8 +142,20 @@ type Rule struct {
 	Reduction     Enum[routing.Reduction]
 	Seed          uint32
 	NullBytes     Affix
-	NullBucket    uint32 // where a null goes, if there is one key
+	NullHash      uint32 // that of a null, if there is one key
+	NullBucket    uint32 // and where it goes
 	NullPartition bool
+}
+
+// A Cell is a [routing.Cell].
+type Cell struct{ Hash, Start, Count, Unused uint32 }
+
+// A Lookup is a [routing.Lookup], for the rows of one launch. Without cells there are no hot keys.
+type Lookup struct {
+	Cells             In[Cell]
+	Buckets           In[uint32]
+	Position          uint64 // of row 0 in its stream
+	Multiplier, Shift uint32
 }
 
 // A Hop is a dictionary's indices, or the ends of runs, through which a row finds its value.
@@ -242,6 +255,7 @@ type RouteArgs struct {
 	Keys     In[Key]
 	FirstKey Key        // Keys[0], which costs neither loads nor registers here
 	Rule     Rule       // route_hash_* and route_rule_any
+	Hot      Lookup     // likewise
 	Frames   Out[Frame] // route_rule_any: one for each thread of the grid, at each depth that has keys within it
 	Search   Search     // route_range_*
 	Slots    Slots      // route_slot

@@ -85,6 +85,17 @@ func (g gatherer) concat(spans Spans, skipFixed bool) *batch.Batch {
 	return out
 }
 
+// Take returns some rows of a batch whose columns have been validated. What rows may share, such as a dictionary, stays
+// as it is. It returns nil if the machine has failed.
+func Take(m Machine, b *batch.Batch, rows Selection) *batch.Batch {
+	g, out := gatherer{vectors: vectors{m}, share: true, sound: true}, Like(b, rows.Len)
+	g.Each(len(b.Columns), func(k int) {
+		c := &b.Columns[k]
+		out.Columns[k] = g.gather(c, selected([]*batch.Column{c}, []int{0, rows.Len}, rows, []int{0, rows.Starts.Len})).Column
+	})
+	return retained(m, out)
+}
+
 // ShareDictionaries gives batches that have passed [CheckConcat] one copy of each ordered dictionary that is equal in
 // all of them. Joining their slices then need not compare those again.
 func ShareDictionaries(m Machine, batches []*batch.Batch) {

@@ -151,7 +151,7 @@ func (m vectors) variantRows(s source, children, spare Ints) Ints {
 		}
 	}
 	places := m.plusEach(children, s.byColumn().bounds, func(i int) int { return i * size })
-	m.Compute(Lookup, spare, m.table(lengths), places)
+	m.Compute(Lookup, spare, Uploaded(m, lengths), places)
 	offsets := m.read(s, offsetsOf)
 	m.check(s, offsets, offsets.Plus(1), spare, because(outsideUnion))
 	return offsets

@@ -22,7 +22,7 @@ func (h *host) Rank(dst, values, valid Ints, limit int) Ints {
 	r.read(func(_ int, values []int64) { all = append(all, values...) })
 	distinct := renumber.BySorting(all, int64(limit))
 	write(dst, 0, all[1:])
-	return vectors{h}.table(distinct[1:])
+	return Uploaded(h, distinct[1:])
 }
 
 type ranking struct {

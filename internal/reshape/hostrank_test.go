@@ -29,7 +29,7 @@ func TestRank(t *testing.T) {
 			values := append(slices.Repeat(randomValues(n, limit), 2), int64(limit), 0)
 			want := slices.Compact(slices.Sorted(slices.Values(values)))
 			ranks := Temporary(m, len(values), wordWidth)
-			distinct := m.Rank(ranks, m.table(values), m.nonzero(values), limit)
+			distinct := m.Rank(ranks, Uploaded(m, values), m.nonzero(values), limit)
 			if got := load(make([]int64, distinct.Len), distinct, 0); !slices.Equal(got, want[1:]) {
 				t.Fatalf("up to %d: the distinct values are %v, not %v", limit, got, want[1:])
 			}
@@ -46,7 +46,7 @@ func BenchmarkRank(b *testing.B) {
 	m := vectors{NewHost(b.Context(), memory.DefaultAllocator, 1)}
 	for _, limit := range []int{100, 50_000, 1_000_000, 16_000_000} {
 		b.Run(fmt.Sprint("4096 of ", limit), func(b *testing.B) {
-			values, ranks := m.table(randomValues(4096, limit)), Temporary(m, 4096, wordWidth)
+			values, ranks := Uploaded(m, randomValues(4096, limit)), Temporary(m, 4096, wordWidth)
 			for b.Loop() {
 				m.Rank(ranks, values, Constant(1, 4096), limit)
 			}

@@ -124,12 +124,13 @@ func boundsOf(n int, size func(i int) int) []int {
 
 func last(bounds []int) int { return bounds[len(bounds)-1] }
 
-func (m vectors) table(values []int64) Ints {
+// Uploaded returns a scratch vector with some values, which must not change.
+func Uploaded(m Machine, values []int64) Ints {
 	return Ints{Buffer: m.Upload(mem.View[byte](values)), Len: len(values), Width: 8}
 }
 
 func (m vectors) tableOf(n int, value func(i int) int) Ints {
-	return m.table(listOf(n, func(i int) int64 { return int64(value(i)) }))
+	return Uploaded(m, listOf(n, func(i int) int64 { return int64(value(i)) }))
 }
 
 // numbers fetches a temporary vector of words to the host.

@@ -14,11 +14,16 @@ import (
 // fingerprintVersion changes if ever a rule or the text below does, so that no stored fingerprint matches by mistake.
 const fingerprintVersion = 1
 
-// Fingerprint sums up where the plan puts each key. It is empty if the plan deals rows out by position.
+// Fingerprint sums up where the plan puts each key. It is empty unless each key has one partition.
 func (p *Plan) Fingerprint() string {
-	if p.ByPosition() {
+	if p.ByPosition() || p.HasHot() {
 		return ""
 	}
+	return p.fingerprint()
+}
+
+// fingerprint leaves hot keys out.
+func (p *Plan) fingerprint() string {
 	digest := sha256.New()
 	if len(p.Terms) > 1 {
 		fmt.Fprintln(digest, "composed", p.Radixes, p.Owners(), p.workers)
@@ -27,6 +32,17 @@ func (p *Plan) Fingerprint() string {
 		t.describe(digest)
 	}
 	return fmt.Sprintf("v%d-%s", fingerprintVersion, hex.EncodeToString(digest.Sum(nil)[:16]))
+}
+
+// Digest sums up any plan, so that the senders of one schema can be told to have the same. Unlike a fingerprint, it
+// covers which columns are the keys, and any hot keys. The row at which the plan starts plays no part.
+func (p *Plan) Digest() [16]byte {
+	digest := sha256.New()
+	fmt.Fprintln(digest, p.fingerprint(), p.Columns())
+	if hot := p.Terms[0].Hot; hot != nil {
+		fmt.Fprintln(digest, hot.Replicates, hot.Keys)
+	}
+	return [16]byte(digest.Sum(nil))
 }
 
 func (t *Term) describe(w io.Writer) {
@@ -78,11 +94,32 @@ func hashFamily(t scalar.Type) scalar.Family {
 }
 
 // Meets reports whether equal keys get the same label under p and other, which are one scheme bound to two schemas.
-func (p *Plan) Meets(other *Plan) bool { return slices.EqualFunc(p.Terms, other.Terms, (*Term).meets) }
+func (p *Plan) Meets(other *Plan) bool {
+	return !p.HasHot() && !other.HasHot() && slices.EqualFunc(p.Terms, other.Terms, (*Term).meets)
+}
+
+// Complements reports whether one plan spreads the hot keys that the other replicates, and they agree on all else.
+func (p *Plan) Complements(other *Plan) bool {
+	if !p.HasHot() || !other.HasHot() || p.Replicates() == other.Replicates() {
+		return false
+	}
+	a, b := p.Terms[0], other.Terms[0]
+	ownersOf := func(t *Term) []uint32 { return t.Owners()[:max(len(t.Owners())-len(t.Hot.marked), 0)] }
+	sameKey := func(a, b HotKey) bool { return a.Hash == b.Hash && slices.Equal(a.Buckets, b.Buckets) }
+	return a.Rule == b.Rule && a.Like == b.Like && a.Buckets == b.Buckets && slices.EqualFunc(a.Hot.Keys, b.Hot.Keys, sameKey) &&
+		slices.Equal(ownersOf(a), ownersOf(b)) && slices.Equal(a.labels, b.labels) && a.unmapped().meets(b.unmapped())
+}
+
+// unmapped returns a ByHash term without its owners, among which those of marks are.
+func (t *Term) unmapped() *Term {
+	bare := *t
+	bare.Table = nil
+	return &bare
+}
 
 func (t *Term) meets(other *Term) bool {
 	comparesValues := t.Kind == BySlot || t.Kind == ByRange && t.Like == ""
-	return comparesValues || t.Plan().Fingerprint() == other.Plan().Fingerprint() ||
+	return comparesValues || t.Plan().fingerprint() == other.Plan().fingerprint() ||
 		slices.EqualFunc(t.inputs(), other.inputs(), encodedAlike)
 }
 

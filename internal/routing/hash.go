@@ -7,8 +7,8 @@ import (
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// Hash returns the hash from which a ByHash term takes the bucket of the same values. Only MongrelDB's has more
-// than 32 bits. It means nothing for a null that goes to a partition of its own.
+// Hash returns the hash from which a ByHash term takes the bucket of the same values, unless they are a null that goes
+// to a partition of its own. Only MongrelDB's has more than 32 bits.
 func (t *Term) Hash(values ...any) (uint64, error) {
 	f := t.start()
 	for i, value := range values {
@@ -19,16 +19,25 @@ func (t *Term) Hash(values ...any) (uint64, error) {
 	return f.result(), nil
 }
 
-func (t *Term) bucketByHash(values []any) (uint32, error) {
-	hash, err := t.Hash(values...)
-	return t.bucketOf(hash, values[0] == nil), err
+// HashAndBucket returns the bits of that hash by which a hot key is known, and the bucket that it has unless it is hot.
+func (t *Term) HashAndBucket(values ...any) (hash, bucket uint32, _ error) {
+	full, err := t.Hash(values...)
+	return uint32(full), t.bucketOf(full, values[0] == nil), err
 }
 
-// NullBucket returns the bucket of a row whose one key is null, if that has a place.
-func (t *Term) NullBucket() uint32 {
+// Null is [Term.HashAndBucket] for a row whose one key is null, if that has a place.
+func (t *Term) Null() (hash, bucket uint32) {
 	f := t.start()
 	f.addNull()
-	return t.bucketOf(f.result(), true)
+	return uint32(f.result()), t.bucketOf(f.result(), true)
+}
+
+func (t *Term) bucketByHash(values []any) (uint32, error) {
+	hash, bucket, err := t.HashAndBucket(values...)
+	if lookup := t.Lookup(); lookup != nil {
+		bucket = lookup.Deal(hash, bucket, t.Position)
+	}
+	return bucket, err
 }
 
 func (t *Term) bucketOf(hash uint64, isNull bool) uint32 {

@@ -50,10 +50,10 @@ func BindKey(name string, schema *arrow.Schema) (Key, error) {
 	return key, nil
 }
 
-// KeyOf returns the key for a column of integers that the plan itself computes.
-func KeyOf(name string, integers arrow.DataType, e Encoding) Key {
-	t, _ := scalar.TypeOf(integers) // every integer can be a key
-	return Key{Name: name, DataType: integers, Type: t, Encoding: e}
+// KeyOf returns the key for a column that cleave itself computes, of a type that can be a key.
+func KeyOf(name string, flat arrow.DataType, e Encoding) Key {
+	t, _ := scalar.TypeOf(flat)
+	return Key{Name: name, DataType: flat, Type: t, Encoding: e}
 }
 
 func (k *Key) classify(field arrow.Field, depth int) (err error) {

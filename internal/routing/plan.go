@@ -65,7 +65,7 @@ func CompareLabels[T ~int64](a, b T) int { return cmp.Compare(a-1, b-1) } // Nul
 
 // ByPosition reports whether a row's partition depends on where the row stands.
 func (p *Plan) ByPosition() bool {
-	return slices.ContainsFunc(p.Terms, func(t *Term) bool { return t.Kind == ByPosition })
+	return p.Spreads() || slices.ContainsFunc(p.Terms, func(t *Term) bool { return t.Kind == ByPosition })
 }
 
 // Owners returns the id of each combined number, or nil if each is its own.
@@ -86,6 +86,9 @@ func (p *Plan) Tables() []*Table {
 	tables := []*Table{p.Mapping}
 	for _, t := range p.Terms {
 		tables = append(tables, t.Table)
+		if t.Hot != nil {
+			tables = append(tables, t.Hot.Table)
+		}
 	}
 	return slices.DeleteFunc(tables, func(t *Table) bool { return t == nil })
 }
@@ -129,6 +132,7 @@ func (p *Plan) StartingAt(first uint64) *Plan {
 	}
 	shifted := p.clone()
 	for _, t := range shifted.Terms {
+		t.Position = first
 		if t.Kind == ByPosition {
 			t.First = uint32(first % uint64(t.Buckets))
 		}
@@ -179,14 +183,22 @@ func (p *Plan) Locate(values ...any) (int64, error) {
 	return p.Label(int(number), nil), nil
 }
 
-// number returns the id of one key, or its label if the plan is sparse.
-func (p *Plan) number(values []any) (combined int64, _ error) {
+// CheckCount reports an error unless there is a value for each of [Plan.Columns].
+func (p *Plan) CheckCount(values []any) error {
 	keys := 0
 	for _, t := range p.Terms {
 		keys += len(t.inputs())
 	}
 	if len(values) != keys {
-		return 0, fmt.Errorf("%w: %d values for %d key columns", scalar.ErrType, len(values), keys)
+		return fmt.Errorf("%w: %d values for %d key columns", scalar.ErrType, len(values), keys)
+	}
+	return nil
+}
+
+// number returns the id of one key at row 0, or its label if the plan is sparse.
+func (p *Plan) number(values []any) (combined int64, _ error) {
+	if err := p.CheckCount(values); err != nil {
+		return 0, err
 	}
 	if len(p.Terms) == 1 {
 		return p.Terms[0].number(values)

@@ -28,6 +28,7 @@ type Table struct {
 	Rows    int
 	Columns []TableColumn
 	Owners  []uint32          // if not nil, the id of each bucket, or NoOwner
+	Lookup  *Lookup           // in the table of a term's [Hot], which has nothing else
 	Digest  [sha256.Size]byte // equal for tables with equal contents
 
 	// Index is what the CPU adds when it first searches the table.

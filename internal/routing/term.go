@@ -34,6 +34,8 @@ type Term struct {
 	Table      *Table // the boundaries and the owners, if it has either
 
 	Rule                  // ByHash
+	Hot            *Hot   // ByHash: optional
+	Position       uint64 // ByHash: that of row 0 in its stream, if hot keys are spread
 	UpperInclusive bool   // ByRange: count only the boundaries that come before the keys
 	First          uint32 // ByPosition: the bucket of row 0
 	Months         int    // BySlot: if not 0, the word is a day, and a slot is this many months
@@ -73,6 +75,9 @@ func (t *Term) Owners() []uint32 { return t.Table.owners() }
 // WithOwners returns the term that gives t's id i the id owners[i]. There is a label for each new id.
 func (t *Term) WithOwners(owners []uint32, labels []int64) *Term {
 	mapped := *t
+	if t.Hot != nil {
+		mapped.Hot, owners = t.Hot.withOwners(owners, len(labels))
+	}
 	mapped.Partitions, mapped.Table, mapped.labels = len(labels), t.Table.withOwners(owners), labels
 	return &mapped
 }

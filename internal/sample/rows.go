@@ -1,4 +1,4 @@
-// Package sample holds the rows from which a sampler chooses boundaries.
+// Package sample holds the rows from which a sampler chooses boundaries or hot keys.
 package sample
 
 import (
@@ -216,18 +216,34 @@ func (r *Rows) compare(a, b []byte) (order int) {
 func Format(o routing.Order, row routing.Row) string {
 	fields := make([]string, len(row))
 	for k, c := range row {
-		key, value := &o.Keys[k], "null"
-		if c != nil {
-			shown := shortened(&routing.Key{Type: key.Type}, c, leastKept)
-			value = key.Type.Format(shown)
-			if key.Type.Family == scalar.TextFamily {
-				value = strconv.Quote(value)
-			}
-			if len(shown) < len(c) {
-				value += "..."
-			}
-		}
-		fields[k] = key.Name + "=" + value
+		fields[k] = o.Keys[k].Name + "=" + show(o.Keys[k].Type, c)
 	}
 	return strings.Join(fields, ", ")
+}
+
+func show(t scalar.Type, c scalar.Cell) string {
+	if c == nil {
+		return "null"
+	}
+	start := shortened(&routing.Key{Type: t}, c, leastKept)
+	text := t.Format(start)
+	if t.Family == scalar.TextFamily {
+		text = strconv.Quote(text)
+	}
+	if len(start) < len(c) {
+		text += "..."
+	}
+	return text
+}
+
+// Values returns a row as Go values, or nil if it has a string that may have been cut to longest bytes.
+func Values(o routing.Order, row routing.Row, longest int) []any {
+	values := make([]any, len(row))
+	for k, c := range row {
+		if o.Keys[k].Type.Class == scalar.Bytes && len(c) >= longest {
+			return nil
+		}
+		values[k] = o.Keys[k].Type.Value(c)
+	}
+	return values
 }

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/bits"
 	"reflect"
 	"sort"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/apache/arrow-go/v18/arrow/float16"
 )
 
@@ -140,6 +143,8 @@ func (t Type) fromTyped(value any) (Cell, bool) {
 	switch v := value.(type) {
 	case nil:
 		return nil, true
+	case Cell: // which only this module can name, and has read from a column of this type
+		return v, true
 	case float32: // widening it would change a signalling NaN
 		return t.Convert(WordCell(uint64(math.Float32bits(v)), 4), types[arrow.FLOAT32])
 	case float16.Num:
@@ -199,3 +204,42 @@ func (t Type) fromPlain(v reflect.Value) (Cell, bool) {
 		return nil, false
 	}
 }
+
+// Value is the inverse of [Type.FromValue]. It gives the Go type in which Arrow's arrays hand out the column's values.
+func (t Type) Value(c Cell) any {
+	if c == nil {
+		return nil
+	}
+	switch t.Family {
+	case BoolFamily:
+		return c[0] != 0
+	case TextFamily:
+		return string(c)
+	case BinaryFamily:
+		return append([]byte{}, c...)
+	case FloatFamily:
+		word := ZeroExtend(c)
+		return byWidth(t.Width/2, float16.FromBits(uint16(word)), math.Float32frombits(uint32(word)), math.Float64frombits(word))
+	}
+	v := int64(ZeroExtend(c))
+	switch {
+	case t.Class == Unsigned:
+		return byWidth(t.Width, uint8(v), uint16(v), uint32(v), uint64(v))
+	case t.Family == IntegerFamily:
+		return byWidth(t.Width, int8(v), int16(v), int32(v), v)
+	case t.Family == DateFamily:
+		return byWidth(t.Width/4, arrow.Date32(v), arrow.Date64(v))
+	case t.Family == TimeFamily:
+		return byWidth(t.Width/4, arrow.Time32(v), arrow.Time64(v))
+	case t.Family == TimestampFamily:
+		return arrow.Timestamp(v)
+	case t.Family == DurationFamily:
+		return arrow.Duration(v)
+	}
+	word := func(i int) uint64 { return ZeroExtend(c[min(8*i, len(c)):]) }
+	return byWidth(t.Width/4, decimal.Decimal32(v), decimal.Decimal64(v),
+		decimal128.New(int64(word(1)), word(0)), decimal256.New(word(3), word(2), word(1), word(0)))
+}
+
+// byWidth returns the first choice for a width of 1, and the next for each doubling.
+func byWidth(width int, choices ...any) any { return choices[bits.TrailingZeros(uint(width))] }

@@ -42,39 +42,82 @@ func (r *reader) bit(buffer, i int) bool {
 	return b != nil && bitutil.BitIsSet(b, i&7)
 }
 
-// Read copies value i out of an array whose values have this type.
-func (t Type) Read(data arrow.ArrayData, i int) (Cell, error) {
+// locate follows row i through dictionaries and runs, to the array that stores its value and the position there. It
+// returns no array for a null.
+func locate(data arrow.ArrayData, i int) (_ arrow.ArrayData, at int, _ error) {
 	if d, ok := data.(*array.Data); ok && d == nil || data == nil || i < 0 || i >= data.Len() {
-		return nil, errOutside
+		return nil, 0, errOutside
 	}
 	r, at := &reader{ArrayData: data}, i+data.Offset()
 	if buffers := data.Buffers(); len(buffers) > 0 && buffers[0] != nil && buffers[0].Len() > 0 && !r.bit(0, at) {
-		return nil, r.err
+		return nil, 0, r.err
 	}
 	switch storage := arrowtype.Storage(data.DataType()).(type) {
 	case *arrow.NullType:
-		return nil, nil
+		return nil, 0, nil
 	case *arrow.DictionaryType:
 		indices := types[storage.IndexType.ID()]
 		index := int(indices.Word(r.fixed(1, at, indices.Width)))
 		if r.err != nil {
-			return nil, r.err
+			return nil, 0, r.err
 		}
-		return t.Read(data.Dictionary(), index)
+		return locate(data.Dictionary(), index)
 	case *arrow.RunEndEncodedType:
 		ends, width := &reader{ArrayData: data.Children()[0]}, types[storage.RunEnds().ID()].Width
 		run := sort.Search(ends.Len(), func(run int) bool { return ends.number(1, ends.Offset()+run, width) > at })
 		if ends.err != nil {
-			return nil, ends.err
+			return nil, 0, ends.err
 		}
-		return t.Read(data.Children()[1], run)
+		return locate(data.Children()[1], run)
 	default:
-		c := r.cell(storage, t, at)
-		if r.err != nil {
-			return nil, r.err
-		}
-		return append(Cell{}, c...), nil
+		return data, at, nil
 	}
+}
+
+// Read copies value i out of an array whose values have this type.
+func (t Type) Read(data arrow.ArrayData, i int) (Cell, error) {
+	data, at, err := locate(data, i)
+	if data == nil {
+		return nil, err
+	}
+	r := &reader{ArrayData: data}
+	c := r.cell(arrowtype.Storage(data.DataType()), t, at)
+	if r.err != nil {
+		return nil, r.err
+	}
+	return append(Cell{}, c...), nil
+}
+
+// Items are the rows From up to To of a struct's fields, or of a list's elements.
+type Items struct {
+	Children []arrow.ArrayData
+	From, To int
+}
+
+// ReadItems returns those of value i of an array of structs or lists, or nil for a null.
+func ReadItems(data arrow.ArrayData, i int) (*Items, error) {
+	data, at, err := locate(data, i)
+	if data == nil {
+		return nil, err
+	}
+	r, items := &reader{ArrayData: data}, &Items{data.Children(), at, at + 1}
+	storage, width := arrowtype.Storage(data.DataType()), 4
+	if storage.ID() == arrow.LARGE_LIST || storage.ID() == arrow.LARGE_LIST_VIEW {
+		width = 8
+	}
+	switch storage := storage.(type) {
+	case *arrow.FixedSizeListType:
+		items.From, items.To = at*int(storage.Len()), (at+1)*int(storage.Len())
+	case *arrow.ListType, *arrow.LargeListType:
+		items.From, items.To = r.number(1, at, width), r.number(1, at+1, width)
+	case *arrow.ListViewType, *arrow.LargeListViewType:
+		items.From = r.number(1, at, width)
+		items.To = items.From + r.number(2, at, width)
+	}
+	if items.To < items.From || len(items.Children) != storage.(arrow.NestedType).NumFields() {
+		return nil, errOutside
+	}
+	return items, r.err
 }
 
 func (r *reader) cell(storage arrow.DataType, t Type, at int) Cell {

@@ -3,6 +3,7 @@
 
 #include "forms.cuh"
 #include "functions.cuh"
+#include "hot.cuh"
 
 static_assert(kFoldValues == 5, "Folder and OneMurmur must handle the new fold");
 
@@ -77,14 +78,16 @@ class AnyHash {
       Extent items = nested && place.valid ? items_of(key, place.row, accused) : Extent{};
       Encoded bytes = nested ? Encoded{} : encode_any(key, place, accused);
       if (accused.guilty) return 0;
-      if (!place.valid && rule.null_partition) return args_.buckets;
+      if (!place.valid && rule.null_partition) return deal_if_hot(args_, row, rule.null_hash, args_.buckets);
 
       bool has_length = place.valid && key.storage > kClassStruct && rule.fold == kChain;
       if (has_length) bytes.head = {{items.size}, 8};
       if (!nested || !place.valid || has_length) folder.add(bytes, key.encoding, !place.valid, at.key == 0);
       at = items.size && key.end > at.key + 1 ? enter(at.key, items) : leave(at.key, row);
     }
-    return rule.function == kFNV1a ? remainder_of(folder.result(), args_) : reduce<u32>(folder.result(), args_);
+    u64 hash = folder.result();
+    u32 bucket = rule.function == kFNV1a ? remainder_of(hash, args_) : reduce<u32>(hash, args_);
+    return deal_if_hot(args_, row, hash, bucket);
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "encode.cuh"
 #include "functions.cuh"
+#include "hot.cuh"
 #include "keys.cuh"
 
 // One key under any rule that is built on a Murmur. Its encoding is the string itself, a word of 4 or 8 bytes, or the
@@ -22,7 +23,10 @@ class OneMurmur {
     const Nulls nulls(reader_.key, rows);
     Hashes hashes = hash(values);
     if (rule.fold == kCombineWithSeed) hashes = map(hashes, [&](u32 hash) { return combined(rule.seed, hash); });
-    return nulls.replace(reduce(hashes, args_), rule.null_bucket);
+    Hashes buckets = nulls.replace(reduce(hashes, args_), rule.null_bucket);
+    if (!args_.hot.cells) return buckets;
+    hashes = nulls.replace(hashes, rule.null_hash);
+    return rows.collect([&](u32 i) { return deal(args_.hot, rows[i], hashes.of[i], buckets.of[i]); });
   }
 
  private:
@@ -72,6 +76,6 @@ struct DefaultHash {
         }
       });
     }
-    return __umulhi(hash, args.buckets);
+    return deal_if_hot(args, row, hash, __umulhi(hash, args.buckets));
   }
 };

@@ -177,6 +177,9 @@ func newBinding(s scheme.Scheme, schema *arrow.Schema, keys []key) (*Binding, er
 	}
 	b.Schema = arrow.NewSchema(fields, nil)
 	b.Plan, err = s.Bind(b.Schema)
+	if err == nil && routing.Of(b.Plan).HasHot() {
+		return nil, fmt.Errorf("%w: files are split so that each key has one partition, which a hot key has not; use its hash alone", scheme.ErrInvalid)
+	}
 	return b, err
 }
 
