@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
-	"runtime/debug"
-	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/cmdinput"
-	"github.com/cleave-go/cleave/internal/sample"
+	"github.com/cleave-go/cleave/internal/splitjob"
+	"github.com/cleave-go/cleave/scheme"
 )
 
 type splitCommand struct {
@@ -56,68 +53,33 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.Out == "-" {
 		return errors.New("a split is a folder, and cannot go to standard output; name one, or use cleave route")
 	}
-	started := time.Now()
 	memory := dataset.Memory(c.Memory)
-	limitMemory(memory)
-	// This counts as live memory, and is never touched. Without it, the small heap of a split that ends many little files
-	// would be collected after every few of them.
-	ballast := make([]byte, 2<<20)
-	defer runtime.KeepAlive(ballast)
+	defer splitjob.LimitMemory(memory)()
 	engine, err := c.Open(nil)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	reading := memory.Options(c.Out)
-	reading.Threads = c.Threads
-	in, err := dataset.Open(ctx, c.Paths, reading)
+	result, err := splitjob.Job{
+		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Splitting: showSplitting,
+		SplitOptions: dataset.SplitOptions{
+			Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
+		},
+		Scheme: func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error) {
+			c.SampleBytes = sampleBytes
+			c.Sampling = func() func() { return showSampling(cmdinput.Of(in)) }
+			return c.Resolve(ctx, in)
+		},
+	}.Run(ctx)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	extra := cmdinput.Of(in)
-	if err := extra.CheckOutput(c.Out, c.Overwrite); err != nil {
-		return err
+	for _, note := range result.Conversions {
+		fmt.Fprintln(os.Stderr, "note:", cli.Printable(note))
 	}
-
-	c.SampleBytes = int(min(memory/4, sample.DefaultBytes))
-	c.Sampling = func() func() { return showSampling(extra) }
-	s, err := c.Resolve(ctx, in)
-	if err != nil {
-		return err
-	}
-	stop := showSplitting(extra)
-	manifest, err := dataset.Split(ctx, in, s, c.Out, dataset.SplitOptions{
-		Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
-	})
-	stop()
-	if err != nil {
-		return err
-	}
-	noteConversions(extra.Report().Converted, in.Schema())
-	result := summarize(c.Out, manifest, extra.Report().Plan.Partitions, engine.Choose(nil), time.Since(started))
 	if c.JSON {
 		return printJSON(result)
 	}
-	result.print(cli.Stdout)
+	(*summary)(result).print(cli.Stdout)
 	return nil
-}
-
-// noteConversions names each key that is placed by another type than its column has.
-func noteConversions(keys []arrow.Field, stored *arrow.Schema) {
-	for _, key := range keys {
-		if found, _ := stored.FieldsByName(key.Name); !arrow.TypeEqual(found[0].Type, key.Type) {
-			fmt.Fprintln(os.Stderr, cli.Printable(fmt.Sprintf("note: key %q is stored as %s, and placed as %s",
-				key.Name, found[0].Type, key.Type)))
-		}
-	}
-}
-
-// limitMemory keeps the whole process within a limit. Its records are garbage collected, because a pool would keep
-// idle buffers of every size that it was asked for.
-func limitMemory(limit dataset.Memory) {
-	const programBytes = 12 << 20            // what it takes beside the memory that Go manages
-	slack := limit/16 + min(limit/16, 8<<20) // for what is allocated while garbage is being collected
-	debug.SetMemoryLimit(int64(limit - slack - programBytes))
-	debug.SetGCPercent(40) // buffers hold no pointers, so collecting them costs less than touching new memory
 }

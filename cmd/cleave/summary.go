@@ -7,44 +7,17 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/internal/splitjob"
 )
 
-// A summary is what a split reports.
-type summary struct {
-	Out           string         `json:"out"`
-	Format        dataset.Format `json:"format"`
-	Compression   string         `json:"compression"`
-	Rows          int64          `json:"rows"`
-	Bytes         int64          `json:"bytes"` // of the files
-	Seconds       float64        `json:"seconds"`
-	RowsPerSecond float64        `json:"rows_per_second"`
-	Backend       cleave.Backend `json:"backend"`
-	Device        string         `json:"device"`
-	Partitions    int            `json:"partitions"` // empty ones included, unless they are time slots
-	Skew          float64        `json:"skew"`       // the largest partition's rows over the mean
-	Files         []dataset.Part `json:"files"`
-}
-
-func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Choice, took time.Duration) *summary {
-	s := &summary{
-		Out: out, Format: m.Format, Compression: m.Compression, Rows: m.Rows, Files: m.Files,
-		Seconds: took.Seconds(), RowsPerSecond: float64(m.Rows) / took.Seconds(),
-		Backend: choice.Backend, Device: choice.Name, Partitions: max(partitions, len(m.Files)),
-	}
-	for _, part := range m.Files {
-		s.Bytes += part.Bytes
-		s.Skew = max(s.Skew, float64(part.Rows)*float64(s.Partitions)/float64(max(m.Rows, 1)))
-	}
-	return s
-}
+// A summary is what a split reports, for people to read.
+type summary splitjob.Summary
 
 func counted[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
+	"github.com/cleave-go/cleave/internal/splitjob"
 )
 
 type verifyCommand struct {
@@ -26,16 +26,16 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer engine.Close()
-	m, problems, err := dataset.Verify(ctx, c.Dir, engine, c.Threads)
+	verdict, err := splitjob.Verify(ctx, c.Dir, engine, c.Threads)
+	problems := verdict.Problems
 	switch {
 	case err != nil:
 		return err
 	case c.JSON:
-		problems := append([]dataset.Problem{}, problems...) // not null
-		err = printJSON(map[string]any{"rows": m.Rows, "files": len(m.Files), "problems": problems})
+		err = printJSON(verdict)
 	case len(problems) == 0:
 		fmt.Fprintf(cli.Stdout, "%s is sound: %s in %s\n",
-			cli.Printable(c.Dir), counted(m.Rows, "row"), counted(len(m.Files), "file"))
+			cli.Printable(c.Dir), counted(verdict.Rows, "row"), counted(verdict.Files, "file"))
 	default:
 		for _, problem := range problems {
 			fmt.Fprintln(cli.Stdout, cli.Printable(problem.File+": "+problem.Cause))

@@ -1,0 +1,135 @@
+// Package splitjob splits files and verifies a split, as both the command and the C library do.
+package splitjob
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/dataset"
+	"github.com/cleave-go/cleave/internal/cmdinput"
+	"github.com/cleave-go/cleave/internal/sample"
+	"github.com/cleave-go/cleave/scheme"
+)
+
+// A Job is one split, from the paths of its inputs to its summary.
+type Job struct {
+	Paths []string
+	Out   string
+	// Options must have an engine and the memory.
+	dataset.SplitOptions
+	Threads int
+	// Scheme is called once the input is open, and the output has been found usable. It may sample the input, within so
+	// many bytes.
+	Scheme func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error)
+	// Splitting, if it is set, is called before the rows are split, and the function that it returns afterwards.
+	Splitting func(cmdinput.Input) (done func())
+}
+
+// A Summary is what a split reports.
+type Summary struct {
+	Out           string         `json:"out"`
+	Format        dataset.Format `json:"format"`
+	Compression   string         `json:"compression"`
+	Rows          int64          `json:"rows"`
+	Bytes         int64          `json:"bytes"` // of the files
+	Seconds       float64        `json:"seconds"`
+	RowsPerSecond float64        `json:"rows_per_second"`
+	Backend       cleave.Backend `json:"backend"`
+	Device        string         `json:"device"`
+	Partitions    int            `json:"partitions"` // empty ones included, unless they are time slots
+	Skew          float64        `json:"skew"`       // the largest partition's rows over the mean
+	Files         []dataset.Part `json:"files"`
+	// Conversions names each key that is placed by another type than its column has.
+	Conversions []string `json:"-"`
+}
+
+// Run writes the folder, whole or not at all.
+func (j Job) Run(ctx context.Context) (*Summary, error) {
+	started := time.Now()
+	reading := j.Memory.Options(j.Out)
+	reading.Threads = j.Threads
+	in, err := dataset.Open(ctx, j.Paths, reading)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	extra := cmdinput.Of(in)
+	if err := extra.CheckOutput(j.Out, j.Overwrite); err != nil {
+		return nil, err
+	}
+	s, err := j.Scheme(in, int(min(j.Memory/4, sample.DefaultBytes)))
+	if err != nil {
+		return nil, err
+	}
+	if j.Splitting != nil {
+		defer j.Splitting(extra)()
+	}
+	manifest, err := dataset.Split(ctx, in, s, j.Out, j.SplitOptions)
+	if err != nil {
+		return nil, err
+	}
+	summary := summarize(j.Out, manifest, extra.Report().Plan.Partitions, j.Engine.Choose(nil), time.Since(started))
+	summary.Conversions = conversions(extra.Report().Converted, in.Schema())
+	return summary, nil
+}
+
+func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Choice, took time.Duration) *Summary {
+	s := &Summary{
+		Out: out, Format: m.Format, Compression: m.Compression, Rows: m.Rows, Files: m.Files,
+		Seconds: took.Seconds(), RowsPerSecond: float64(m.Rows) / took.Seconds(),
+		Backend: choice.Backend, Device: choice.Name, Partitions: max(partitions, len(m.Files)),
+	}
+	for _, part := range m.Files {
+		s.Bytes += part.Bytes
+		s.Skew = max(s.Skew, float64(part.Rows)*float64(s.Partitions)/float64(max(m.Rows, 1)))
+	}
+	return s
+}
+
+func conversions(keys []arrow.Field, stored *arrow.Schema) (notes []string) {
+	for _, key := range keys {
+		if found, _ := stored.FieldsByName(key.Name); !arrow.TypeEqual(found[0].Type, key.Type) {
+			notes = append(notes, fmt.Sprintf("key %q is stored as %s, and placed as %s", key.Name, found[0].Type, key.Type))
+		}
+	}
+	return notes
+}
+
+// LimitMemory keeps Go's whole runtime within a limit, until undo is called. The records of a split are garbage
+// collected, because a pool would keep idle buffers of every size that it was asked for.
+func LimitMemory(limit dataset.Memory) (undo func()) {
+	const programBytes = 12 << 20            // what it takes beside the memory that Go manages
+	slack := limit/16 + min(limit/16, 8<<20) // for what is allocated while garbage is being collected
+	before := debug.SetMemoryLimit(int64(limit - slack - programBytes))
+	percent := debug.SetGCPercent(40) // buffers hold no pointers, so collecting them costs less than touching new memory
+	// This counts as live memory, and is never touched. Without it, the small heap of a split that ends many little files
+	// would be collected after every few of them.
+	ballast := make([]byte, 2<<20)
+	return func() {
+		runtime.KeepAlive(ballast)
+		debug.SetMemoryLimit(before)
+		debug.SetGCPercent(percent)
+	}
+}
+
+// A Verdict is what a check of a split reports.
+type Verdict struct {
+	Files    int               `json:"files"`
+	Problems []dataset.Problem `json:"problems"` // never nil
+	Rows     int64             `json:"rows"`
+}
+
+// Verify is [dataset.Verify].
+func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int) (Verdict, error) {
+	m, problems, err := dataset.Verify(ctx, dir, engine, threads)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return Verdict{Files: len(m.Files), Problems: append([]dataset.Problem{}, problems...), Rows: m.Rows}, nil
+}
