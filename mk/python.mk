@@ -31,7 +31,9 @@ c-test:
 	$(c_test_dir)/example >$(c_test_dir)/example.txt
 	diff cmd/libcleave/example/example.txt $(c_test_dir)/example.txt
 	$(call c_test_cc,testdata/contract)
-	$(c_test_dir)/contract
+	rm -rf $(c_test_dir)/files && mkdir $(c_test_dir)/files
+	cp internal/testkit/released/testdata/table.arrows $(c_test_dir)/files
+	cd $(c_test_dir)/files && ../contract
 
 python-site: linux-wheel
 	rm -rf $(python_site)

@@ -14,6 +14,7 @@ static inline const char* stream_error(struct ArrowArrayStream* s) { return s->g
 static inline void stream_release(struct ArrowArrayStream* s) {
   if (s && s->release) s->release(s);
 }
+static inline bool until_stop(const cleave_until* until) { return until->stop && until->stop(until->context); }
 
 // These replace an exported struct by its only column, which keeps all that the two shared.
 #define DEFINE_UNWRAP(unwrap, Type)                \

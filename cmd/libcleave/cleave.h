@@ -23,16 +23,18 @@ struct ArrowDeviceArray;
 
 typedef enum {
   CLEAVE_OK = 0,
-  CLEAVE_ERR_ARGUMENT = 1,  // a missing pointer, an unknown option or an index out of range
-  CLEAVE_ERR_SCHEME = 2,    // an invalid scheme, or a key column that the data lacks
-  CLEAVE_ERR_TYPE = 3,      // a type that cannot be a key, or cannot be moved
-  CLEAVE_ERR_DATA = 4,      // a malformed array, sample or packed batch, or a key or id that has no partition
-  CLEAVE_ERR_LIMIT = 5,     // too many partitions, rows or bytes
-  CLEAVE_ERR_MEMORY = 6,    // out of host or GPU memory; the partitioner stays usable
-  CLEAVE_ERR_DEVICE = 7,    // no usable GPU, or the GPU failed
-  CLEAVE_ERR_STREAM = 8,    // the input stream failed
-  CLEAVE_ERR_FORKED = 9,    // this process was forked after the library was loaded
-  CLEAVE_ERR_INTERNAL = 10  // a fault in cleave
+  CLEAVE_ERR_ARGUMENT = 1,   // a missing pointer, an unknown option or an index out of range
+  CLEAVE_ERR_SCHEME = 2,     // an invalid scheme, or a key column that the data lacks
+  CLEAVE_ERR_TYPE = 3,       // a type that cannot be a key, or cannot be moved
+  CLEAVE_ERR_DATA = 4,       // a malformed array, sample or packed batch, or a key or id that has no partition
+  CLEAVE_ERR_LIMIT = 5,      // too many partitions, rows or bytes
+  CLEAVE_ERR_MEMORY = 6,     // out of host or GPU memory; the partitioner stays usable
+  CLEAVE_ERR_DEVICE = 7,     // no usable GPU, or the GPU failed
+  CLEAVE_ERR_STREAM = 8,     // the input stream failed
+  CLEAVE_ERR_FORKED = 9,     // this process was forked after the library was loaded
+  CLEAVE_ERR_INTERNAL = 10,  // a fault in cleave
+  CLEAVE_ERR_STOPPED = 11,   // the call's cleave_until ended it
+  CLEAVE_ERR_FILE = 12       // a file or a folder cannot be read, written or used
 } cleave_code;
 
 typedef struct {
@@ -57,6 +59,13 @@ typedef struct {
   struct ArrowArrayStream* stream;
   uint64_t first_row;  // for round-robin: how many rows came before these
 } cleave_input;
+
+// When a long call gives up. NULL, like zero, means never.
+typedef struct {
+  double seconds;
+  bool (*stop)(void* context);  // is asked, on the calling thread, about 20 times a second
+  void* context;
+} cleave_until;
 
 // ---- Partitioners
 
@@ -175,6 +184,39 @@ cleave_code cleave_merge_samples(const cleave_bytes* samples, size_t count, clea
 // for each key that has more rows than an even partition would.
 cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme_json, cleave_bytes* heavy_keys,
                                 cleave_error* error);
+
+// ---- Files
+
+// What `cleave split` takes: see docs/commands.md. Zero is the default for all but the paths and the scheme.
+typedef struct {
+  const char* const* inputs;
+  size_t input_count;
+  const char* out;
+
+  // The scheme is exactly one of these three.
+  const char* scheme_json;
+  const char* scheme_path;  // a scheme file, or an earlier split
+  struct {                  // a range, for which the input is sampled
+    const cleave_sort_key* keys;
+    size_t key_count;
+    int64_t partitions;
+    uint64_t seed;
+  } sampled;
+
+  const char* format;
+  const char* compression;
+  int64_t memory;  // in bytes
+  bool overwrite;
+} cleave_split_job;
+
+// Writes a folder with a file for each partition. If it fails or is stopped, the folder is as it was. The summary is
+// the command's JSON, with two more lists of notes: "heavy_keys" and "conversions". Options may be NULL.
+cleave_code cleave_split(const cleave_split_job* job, const cleave_options* options, cleave_bytes* summary_json,
+                         const cleave_until* until, cleave_error* error);
+// Checks such a folder, and gives the JSON of `cleave verify`. The split is sound if that lists no "problems": a code
+// means that the call could not tell.
+cleave_code cleave_verify(const char* folder, const cleave_options* options, cleave_bytes* verdict_json,
+                          const cleave_until* until, cleave_error* error);
 
 #ifdef __cplusplus
 }

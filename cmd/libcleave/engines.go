@@ -39,15 +39,19 @@ func engineFor(options cleave.Options) (*cleave.Engine, error) {
 	if engine := engines.open[options]; engine != nil {
 		return engine, nil
 	}
-	engine, err := cleave.Open(options)
-	switch {
-	case errors.Is(err, cleave.ErrNoGPU):
-		return nil, err
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", errArgument, err)
+	engine, err := openEngine(options)
+	if err == nil {
+		engines.open[options] = engine
 	}
-	engines.open[options] = engine
-	return engine, nil
+	return engine, err
+}
+
+func openEngine(options cleave.Options) (*cleave.Engine, error) {
+	engine, err := cleave.Open(options)
+	if err != nil && !errors.Is(err, cleave.ErrNoGPU) {
+		err = fmt.Errorf("%w: %w", errArgument, err)
+	}
+	return engine, err
 }
 
 //export cleaveTrim

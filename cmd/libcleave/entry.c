@@ -134,3 +134,13 @@ cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme
                                 cleave_error* error) {
   return ENTER(cleaveSampleRange, (void*)sample, scheme_json, heavy_keys);
 }
+
+cleave_code cleave_split(const cleave_split_job* job, const cleave_options* options, cleave_bytes* summary_json,
+                         const cleave_until* until, cleave_error* error) {
+  return ENTER(cleaveSplit, (void*)job, (void*)options, summary_json, (void*)until);
+}
+
+cleave_code cleave_verify(const char* folder, const cleave_options* options, cleave_bytes* verdict_json,
+                          const cleave_until* until, cleave_error* error) {
+  return ENTER(cleaveVerify, (void*)folder, (void*)options, verdict_json, (void*)until);
+}

@@ -23,6 +23,8 @@ import (
 var (
 	errArgument = errors.New("invalid argument")
 	errStream   = errors.New("the input stream failed")
+	errStopped  = errors.New("the call was stopped")
+	errFile     = errors.New("a file cannot be used")
 )
 
 // codes has the causes of each code. The first that matches counts.
@@ -30,6 +32,7 @@ var codes = []struct {
 	code   C.cleave_code
 	causes []error
 }{
+	{C.CLEAVE_ERR_STOPPED, []error{errStopped}},
 	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, driver.ErrOutOfMemory}},
 	{C.CLEAVE_ERR_DEVICE, []error{cleave.ErrNoGPU, batch.ErrDevice}},
 	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument}},
@@ -38,6 +41,7 @@ var codes = []struct {
 	{C.CLEAVE_ERR_TYPE, []error{scheme.ErrType, batch.ErrUnsupported}},
 	{C.CLEAVE_ERR_SCHEME, []error{scheme.ErrInvalid, scheme.ErrColumn}},
 	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, batch.ErrMalformed, batch.ErrPacked, batch.ErrIDs, shuffle.ErrBadSample}},
+	{C.CLEAVE_ERR_FILE, []error{errFile}},
 }
 
 func codeOf(err error) C.cleave_code {
@@ -51,6 +55,21 @@ func codeOf(err error) C.cleave_code {
 	}
 	return C.CLEAVE_ERR_INTERNAL
 }
+
+// otherwise gives a cause to an error that has none of those with a code. Its message stays as it is.
+func otherwise(cause, err error) error {
+	if err == nil || codeOf(err) != C.CLEAVE_ERR_INTERNAL {
+		return err
+	}
+	return causedError{err, cause}
+}
+
+type causedError struct {
+	error
+	cause error
+}
+
+func (e causedError) Unwrap() []error { return []error{e.error, e.cause} }
 
 // call runs the body of a function of the library, and turns its error or its panic into a code and a message.
 func call(report *C.cleave_error, body func() error) C.cleave_code {

@@ -15,6 +15,7 @@ from cleave._errors import (
     CleaveError,
     DataError,
     DeviceError,
+    FileError,
     ForkError,
     LimitError,
     OutOfMemoryError,
@@ -23,6 +24,7 @@ from cleave._errors import (
     StreamError,
     UnsupportedTypeError,
 )
+from cleave._files import Problem, Split, SplitFile, Verdict, split, verify
 from cleave._packed import Packed
 from cleave._part import Part, pack, unpack
 from cleave._partition import Ids, Parts, move, partition, route, trim
@@ -34,6 +36,7 @@ __all__ = [
     "CleaveError",
     "DataError",
     "DeviceError",
+    "FileError",
     "ForkError",
     "Hash",
     "Ids",
@@ -42,6 +45,7 @@ __all__ = [
     "Packed",
     "Part",
     "Parts",
+    "Problem",
     "Range",
     "RoundRobin",
     "Sample",
@@ -49,16 +53,21 @@ __all__ = [
     "SchemeError",
     "SkewWarning",
     "SortKey",
+    "Split",
+    "SplitFile",
     "StreamError",
     "Time",
     "UnsupportedTypeError",
+    "Verdict",
     "copartition",
     "move",
     "pack",
     "partition",
     "route",
+    "split",
     "trim",
     "unpack",
+    "verify",
 ]
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

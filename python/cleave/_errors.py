@@ -37,6 +37,10 @@ class ForkError(CleaveError, RuntimeError):
     """This process was forked from one that had used cleave."""
 
 
+class FileError(CleaveError, OSError):
+    """A file or a folder cannot be read, written or used."""
+
+
 class SkewWarning(UserWarning):
     """A key has more rows than an even partition would, so no boundaries give even partitions."""
 
@@ -53,4 +57,6 @@ BY_CODE: dict[int, type[Exception]] = {
     8: StreamError,
     9: ForkError,
     10: CleaveError,
+    11: TimeoutError,
+    12: FileError,
 }

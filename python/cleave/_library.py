@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import operator
+import threading
 from collections.abc import Callable
-from ctypes import c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p, py_object
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p, py_object
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -72,6 +73,25 @@ class PackedFields(ctypes.Structure):
         ("device", c_int32),
         *((name, c_void_p) for name in ["stream", "release", "private_data"]),
     )
+
+
+class SplitJob(ctypes.Structure):
+    _fields_ = (
+        ("inputs", ctypes.POINTER(c_char_p)),
+        ("input_count", c_size_t),
+        *((name, c_char_p) for name in ["out", "scheme_json", "scheme_path"]),
+        ("keys", c_void_p),
+        ("key_count", c_size_t),
+        ("partitions", c_int64),
+        ("seed", c_uint64),
+        *((name, c_char_p) for name in ["format", "compression"]),
+        ("memory", c_int64),
+        ("overwrite", c_bool),
+    )
+
+
+class _Until(ctypes.Structure):
+    _fields_ = (("seconds", c_double), ("stop", c_void_p), ("context", py_object))
 
 
 class Key(ctypes.Structure):
@@ -150,6 +170,24 @@ def call(function: str, *arguments: object) -> None:
     passed = (ctypes.byref(a) if isinstance(a, ctypes.Structure) else a for a in arguments)
     if code := getattr(_library(), function)(*passed, error):
         _fail(code, error.value.decode())
+
+
+def call_patiently(function: str, *arguments: object, timeout: float | None = None) -> None:
+    """Calls a function that ends in a cleave_until. It stops at the timeout, or when a signal handler raises."""
+    raised: list[BaseException] = []
+    heeds_signals = threading.current_thread() is threading.main_thread()
+    seconds = 0 if timeout is None else max(timeout, 1e-9)
+    try:
+        call(function, *arguments, _Until(seconds, callback("check_signals") if heeds_signals else None, raised))
+    finally:
+        if raised:
+            raise raised.pop() from None
+
+
+@functools.cache
+def callback(name: str) -> int | None:
+    """Returns the address of a callback that the library has for this package."""
+    return ctypes.cast(_library()[f"cleave_python_{name}"], c_void_p).value
 
 
 def call_for_bytes(function: str, *arguments: object) -> bytes:

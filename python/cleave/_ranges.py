@@ -43,7 +43,7 @@ def _array(struct: Any, items: list[Any]) -> tuple[object, c_size_t]:
     return (struct * len(items))(*items), c_size_t(len(items))
 
 
-def _key_arguments(keys: SortKeys) -> tuple[object, c_size_t]:
+def key_arguments(keys: SortKeys) -> tuple[Any, c_size_t]:
     passed = [Key(name_of(k.column).encode(), k.descending, _NULL_ORDERS.index(k.nulls)) for k in _sort_keys(keys)]
     return _array(Key, passed)
 
@@ -52,7 +52,7 @@ class Range(Scheme):
     """Places a row by its key columns: partition i has the keys from boundary i - 1 up to, but without, boundary i.
 
     Args:
-        partitions: leaves the boundaries to be sampled, which `cleave.dask.shuffle` does.
+        partitions: leaves the boundaries to be sampled, which `split` and `cleave.dask.shuffle` do.
         boundaries: a table with a column for each key, in key order.
         upper_inclusive: Spark's rule, by which a key that equals one of `boundaries` goes to the partition below it.
     """
@@ -69,7 +69,7 @@ class Range(Scheme):
     ) -> None:
         if boundaries is not None and partitions is None:
             boundaries = without_unnamed_index(boundaries)
-            text = call_for_bytes("cleave_range", *_key_arguments(keys), input_of(boundaries))
+            text = call_for_bytes("cleave_range", *key_arguments(keys), input_of(boundaries))
             self._declare(**json.loads(text), **({"upper_inclusive": True} if upper_inclusive else {}))
         elif partitions is not None and boundaries is None and not upper_inclusive:
             fields = [vars(key) | {"column": name_of(key.column)} for key in _sort_keys(keys)]
@@ -117,7 +117,7 @@ class Sample:
         keys = _sort_keys(keys)
         if is_frame(data):
             data = keys_of(data, {name_of(key.column) for key in keys})
-        return Sample(call_for_bytes("cleave_sample", *_key_arguments(keys), *numbers, input_of(data)))
+        return Sample(call_for_bytes("cleave_sample", *key_arguments(keys), *numbers, input_of(data)))
 
     def merge(self, *others: "Sample") -> "Sample":
         """Returns the sample of all that these have seen, each weighted by the rows that it saw."""
@@ -132,13 +132,17 @@ class Sample:
         """Only public methods call this, so that its warning points at their caller."""
         text = OwnedBytes()
         lines = call_for_bytes("cleave_sample_range", self._passed(), text)
-        if heavy := lines.decode(errors="replace").splitlines():
-            message = f"the partitions cannot be even: {'; '.join(heavy[:_HEAVY_KEYS_SHOWN])}"
-            warnings.warn(message, SkewWarning, stacklevel=3)
+        warn_of_skew(lines.decode(errors="replace").splitlines(), stacklevel=3)
         return Range._of(text.read().decode())
 
     def _passed(self) -> Bytes:
         return Bytes(ctypes.cast(ctypes.c_char_p(self.data), ctypes.POINTER(ctypes.c_char)), len(self.data))
+
+
+def warn_of_skew(heavy: list[str], stacklevel: int) -> None:
+    if heavy:
+        message = f"the partitions cannot be even: {'; '.join(heavy[:_HEAVY_KEYS_SHOWN])}"
+        warnings.warn(message, SkewWarning, stacklevel=stacklevel + 1)
 
 
 def range_of(samples: Iterable[Sample]) -> Range:

@@ -8,7 +8,8 @@ from helpers import ROOT, snippets
 RUN_ELSEWHERE = {"On a GPU", "Spark"}  # by test_cudf.py and test_spark.py
 
 
-def test_the_python_examples_run_in_order():
+def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     for heading, code in snippets("python.md", "python").items():
         if heading not in RUN_ELSEWHERE:

@@ -1,7 +1,11 @@
 // Holds the library to what cleave.h says of ownership and of errors. The sanitizers see what leaks or is freed twice.
 
+#define _POSIX_C_SOURCE 200809L
+
 #include <assert.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "../example/users.h"
 #include "cleave.h"
@@ -235,7 +239,31 @@ static void a_packed_body_is_moved_or_copied(void) {
   cleave_result_release(&both);
 }
 
+static bool third_time(void* asked) { return ++*(int*)asked == 3; }
+
+// The working folder has a file of rows, table.arrows, and nothing else.
+static void a_split_is_whole_or_missing(void) {
+  cleave_split_job job = {(const char*[]){"table.arrows"}, 1, "split", .scheme_json = round_robin};
+  cleave_bytes summary, verdict;
+  assert(!cleave_split(&job, NULL, &summary, NULL, NULL) && strstr(summary.data, "part-00002.arrow"));
+  assert(!cleave_verify("split", NULL, &verdict, NULL, NULL) && strstr(verdict.data, "\"problems\":[]"));
+  FAILS(CLEAVE_ERR_FILE, "split", cleave_split(&job, NULL, &summary, NULL, &error));
+  cleave_bytes_release(&summary);
+  cleave_bytes_release(&verdict);
+
+  int asked = 0;
+  assert(!mkfifo("pipe", 0600));
+  job.inputs = (const char*[]){"pipe"}, job.out = "never";
+  FAILS(CLEAVE_ERR_STOPPED, "0.01 s", cleave_split(&job, NULL, &summary, &(cleave_until){.seconds = 0.01}, &error));
+  FAILS(CLEAVE_ERR_STOPPED, "stopped",
+        cleave_split(&job, NULL, &summary, &(cleave_until){0, third_time, &asked}, &error));
+  assert(asked == 3 && access("never", F_OK) && !summary.data);
+  job.scheme_path = "split";
+  FAILS(CLEAVE_ERR_ARGUMENT, "exactly one", cleave_split(&job, NULL, &summary, NULL, &error));
+}
+
 int main(void) {
+  a_split_is_whole_or_missing();
   a_move_takes_both_its_inputs();
   a_packed_body_is_moved_or_copied();
   a_composed_scheme_combines_its_terms();
