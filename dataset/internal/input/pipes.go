@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/cleave-go/cleave/dataset/internal/local"
+	"github.com/cleave-go/cleave/internal/tempfile"
 )
 
 // pipesOf returns the pipes among some files.
@@ -65,7 +66,7 @@ func (f *file) keep(tempDir string) (err error) {
 	if f.pipe == nil {
 		return nil
 	}
-	if f.held, err = local.NamelessFile(tempDir); err != nil {
+	if f.held, err = tempfile.Create(tempDir); err != nil {
 		return err
 	}
 	f.size, err = io.Copy(f.held, f.pipe)

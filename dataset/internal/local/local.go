@@ -72,15 +72,3 @@ func WithoutPath(err error) error {
 	}
 	return err
 }
-
-// NamelessFile creates a file that the system removes when it is closed, however the process ends.
-func NamelessFile(dir string) (*os.File, error) {
-	f, err := os.CreateTemp(dir, ".cleave-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(f.Name()); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
-}

@@ -8,9 +8,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/input"
-	"github.com/cleave-go/cleave/dataset/internal/local"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/internal/tempfile"
 )
 
 // Memory is the bytes that a split may use.
@@ -31,7 +31,7 @@ func (m Memory) Options(dir string) input.Options {
 	budget := &stash.Budget{
 		Allocator: memory.NewGoAllocator(),
 		Total:     int(m), Reader: int(min(m/6, MinMemory/6+m/12)), Record: min(int(m/64), input.DefaultBatchBytes),
-		Create: func() (*os.File, error) { return local.NamelessFile(temp) },
+		Create: func() (*os.File, error) { return tempfile.Create(temp) },
 	}
 	return input.Options{Allocator: budget, BatchBytes: budget.Record, TempDir: temp}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
-	"github.com/cleave-go/cleave/dataset/internal/local"
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/dataset/internal/spill"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
@@ -22,6 +21,7 @@ import (
 	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/routing"
+	"github.com/cleave-go/cleave/internal/tempfile"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
 )
@@ -77,7 +77,7 @@ func (s *splitter) run(ctx context.Context, m *manifest.Manifest) (err error) {
 		return err
 	}
 	defer s.spill.Close()
-	s.footers = stash.New(func() (*os.File, error) { return local.NamelessFile(s.dir) }, new(blame.Witness))
+	s.footers = stash.New(func() (*os.File, error) { return tempfile.Create(s.dir) }, new(blame.Witness))
 	defer s.footers.Close()
 	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
 	s.jobs, ctx = parallel.NewGroup(ctx, 1+maxOpenFiles)
@@ -134,7 +134,7 @@ func (s *splitter) read(ctx context.Context, take taker) error {
 }
 
 func (s *splitter) newSpill() (*spill.Spill, error) {
-	file, err := local.NamelessFile(s.dir)
+	file, err := tempfile.Create(s.dir)
 	if err != nil {
 		return nil, err
 	}

@@ -17,10 +17,10 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cleave-go/cleave/dataset/internal/blame"
-	"github.com/cleave-go/cleave/dataset/internal/local"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/tempfile"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -43,7 +43,7 @@ func fixed(t arrow.DataType, data []byte) arrow.Array {
 }
 
 func temporaryStash() *stash.Stash {
-	return stash.New(func() (*os.File, error) { return local.NamelessFile(os.TempDir()) }, new(blame.Witness))
+	return stash.New(func() (*os.File, error) { return tempfile.Create(os.TempDir()) }, new(blame.Witness))
 }
 
 // tryWrite makes one row group of each list of records.
