@@ -1,6 +1,7 @@
 package cleave
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -54,18 +55,44 @@ func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.
 
 // DownloadPacked returns a packed batch, wherever it lives, on the host. Release it as well as the argument.
 func (e *Engine) DownloadPacked(ctx context.Context, packed *batch.Packed) (*batch.Packed, error) {
-	body := batch.Column{Name: "body", Type: bodySchema.Field(0).Type, Values: packed.Body}
-	body.Layout = layout.Layout{Shape: layout.Fixed, Width: mem.Alignment}
-	size := mem.Len(packed.Body)
-	if size != mem.Padded(size) {
-		return nil, fmt.Errorf("%w: its body of %d bytes is not padded", batch.ErrPacked, size)
+	lines, err := linesOf(packed)
+	if err != nil {
+		return nil, err
 	}
-	lines := &batch.Batch{Schema: bodySchema, Rows: size / mem.Alignment, Columns: []batch.Column{body}, Device: packed.Device}
 	host, err := e.toHost(ctx, lines)
 	if err != nil {
 		return nil, err
 	}
 	return &batch.Packed{Header: packed.Header, Body: host.Columns[0].Values}, nil
+}
+
+// UploadPacked is [Engine.Upload] for a packed batch. One that is on a device stays there. Release the result as well as
+// the argument.
+func (e *Engine) UploadPacked(ctx context.Context, packed *batch.Packed) (*batch.Packed, error) {
+	lines, err := linesOf(packed)
+	if err := cmp.Or(e.err(), err); err != nil {
+		return nil, err
+	}
+	device := e.deviceForUpload(ctx)
+	if device == nil || packed.Device != nil {
+		return &batch.Packed{Header: packed.Header, Body: mem.Retained(packed.Body), Device: packed.Device}, nil
+	}
+	resident, err := device.Upload(ctx, lines)
+	if err != nil {
+		return nil, err
+	}
+	return &batch.Packed{Header: packed.Header, Body: resident.Columns[0].Values, Device: resident.Device}, nil
+}
+
+// linesOf lets a packed body travel as a batch, which borrows it.
+func linesOf(packed *batch.Packed) (*batch.Batch, error) {
+	size := mem.Len(packed.Body)
+	if size != mem.Padded(size) {
+		return nil, fmt.Errorf("%w: its body of %d bytes is not padded", batch.ErrPacked, size)
+	}
+	body := batch.Column{Name: "body", Type: bodySchema.Field(0).Type, Values: packed.Body}
+	body.Layout = layout.Layout{Shape: layout.Fixed, Width: mem.Alignment}
+	return &batch.Batch{Schema: bodySchema, Rows: size / mem.Alignment, Columns: []batch.Column{body}, Device: packed.Device}, nil
 }
 
 // downloadPackedParts copies all the bodies at once.
@@ -77,7 +104,6 @@ func (e *Engine) downloadPackedParts(ctx context.Context, packed *batch.PackedPa
 	return &batch.PackedParts{Bodies: all.Body, Index: packed.Index, Plan: packed.Plan, Slots: packed.Slots}, nil
 }
 
-// bodySchema lets a packed body travel as a batch.
 var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.FixedSizeBinaryType{ByteWidth: mem.Alignment}}}, nil)
 
 // DownloadIDs returns ids, wherever they live, on the host. Release them as well as the argument.

@@ -26,7 +26,7 @@ func (b *buffer) addBodies(bodies *batch.PackedParts, like *batch.Batch, leastRo
 		}
 		piece.Label = bodies.Label(i)
 		if bytes := bytesOf(piece.Batch); bytes <= b.target && piece.Batch.Rows >= leastRows && b.waiting[piece.Label] == nil {
-			if err := b.sendAndRelease(piece, bytes); err != nil {
+			if err := b.out.sendAndRelease(piece, bytes); err != nil {
 				return err
 			}
 			continue

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/cleave-go/cleave/internal/strictjson"
@@ -56,7 +55,7 @@ func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 		return Spec{}
 	}
 	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
-	switch s := reflect.Indirect(reflect.ValueOf(s)).Interface().(type) { // a pointer to a scheme is one too
+	switch s := declared(s).(type) {
 	case scheme.Hash:
 		spec.Kind, spec.Modulus = hashed, s.Partitions
 	case scheme.Range:

@@ -2,26 +2,33 @@ package shuffle
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 // An outlet hands a stream's pieces to its sink, and counts them.
 type outlet struct {
-	ctx    context.Context
-	engine *cleave.Engine
-	sink   Sink
-	mixed  bool // whether records have differed in their own metadata, after which pieces have none
+	ctx   context.Context
+	stage *Stage
+	sink  Sink
+	mixed bool // whether records have differed in their own metadata, after which pieces have none
+
+	attempt uint64        // tells this stream's frames from those of the sender's other streams
+	numbers map[int]int64 // of the next piece for each owner
 
 	sent    []PartitionStats
 	indexOf map[scheme.Label]int // in sent
 	last    int                  // likewise
 	peak    int
+}
+
+func newOutlet(ctx context.Context, s *Stage, sink Sink) *outlet {
+	return &outlet{ctx: ctx, stage: s, sink: sink, attempt: rand.Uint64(), numbers: map[int]int64{}, indexOf: map[scheme.Label]int{}}
 }
 
 // send lends the sink a piece whose rows have so many bytes.
@@ -33,6 +40,9 @@ func (o *outlet) send(piece Piece, bytes int) error {
 		piece.Batch.Metadata, piece.packed = arrow.Metadata{}, nil
 	}
 	piece.outlet, piece.built = o, piece.Batch
+	piece.Partition, piece.Owner, _ = o.stage.ownership.find(piece.Label)
+	piece.Sender, piece.Number = o.stage.options.Rank, o.numbers[piece.Owner]
+	o.numbers[piece.Owner]++
 	rows := piece.Batch.Rows
 	if err := o.sink(o.ctx, piece); err != nil {
 		return err
@@ -42,6 +52,11 @@ func (o *outlet) send(piece Piece, bytes int) error {
 	p.Bytes += int64(bytes)
 	p.Pieces++
 	return nil
+}
+
+func (o *outlet) sendAndRelease(piece Piece, bytes int) error {
+	defer piece.release()
+	return o.send(piece, bytes)
 }
 
 // statsOf first tries the partition after the last one in sent, since pieces tend to come in rounds.

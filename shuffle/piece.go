@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
@@ -17,6 +18,12 @@ import (
 type Piece struct {
 	// Label is the partition as its system numbers it. For a composed scheme, [scheme.Plan.Values] takes it apart.
 	Label scheme.Label
+	// Partition is its id, from 0, or [NoPartition] for a slot.
+	Partition int
+	// Sender is the rank whose stage made the piece, and Owner the rank to which its partition belongs.
+	Sender, Owner int
+	// Number counts the pieces of the sender's stream from 0, apart for each owner, so that an owner can see a gap.
+	Number int64
 	// Batch lives where the input did.
 	Batch *batch.Batch
 
@@ -52,10 +59,24 @@ func (p Piece) Pack() (*batch.Packed, error) {
 // nothing: w gets the piece's own buffers, by a vectored write if it is a socket. From the GPU, the body is downloaded
 // first. Call WriteTo before the sink returns.
 func (p Piece) WriteTo(w io.Writer) (int64, error) {
+	return p.write(w, func(packed []byte, _ [][]byte) []byte { return packed })
+}
+
+// write writes what header makes of the piece's packed header and its body, and then that body.
+func (p Piece) write(w io.Writer, header func(packed []byte, body [][]byte) []byte) (int64, error) {
+	emit := func(packed []byte, buffers ...batch.Buffer) (int64, error) {
+		all := make([][]byte, 1, 1+2*len(buffers))
+		for _, buffer := range buffers {
+			size := mem.Len(buffer)
+			all = append(all, batch.Bytes(buffer), padding[:mem.Padded(size)-size])
+		}
+		all[0] = header(packed, all[1:])
+		return writeAll(w, all)
+	}
 	p.forgetIfReplaced()
 	if p.tight {
-		header, buffers, _ := reshape.Describe(p.Batch)
-		return writePadded(w, header, buffers...)
+		packed, buffers, _ := reshape.Describe(p.Batch)
+		return emit(packed, buffers...)
 	}
 	packed, err := p.Pack()
 	if err != nil {
@@ -63,7 +84,7 @@ func (p Piece) WriteTo(w io.Writer) (int64, error) {
 	}
 	defer packed.Release()
 	if packed.Device == nil {
-		return writePadded(w, packed.Header, packed.Body)
+		return emit(packed.Header, packed.Body)
 	}
 	ctx, engine := p.origin()
 	host, err := engine.DownloadPacked(ctx, packed)
@@ -71,22 +92,15 @@ func (p Piece) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer host.Release()
-	return writePadded(w, host.Header, host.Body)
+	return emit(host.Header, host.Body)
 }
 
 var padding [mem.Alignment]byte
 
-func writePadded(w io.Writer, header []byte, buffers ...batch.Buffer) (int64, error) {
-	all := append(make(net.Buffers, 0, 1+2*len(buffers)), header)
-	for _, buffer := range buffers {
-		size := mem.Len(buffer)
-		for _, bytes := range [][]byte{batch.Bytes(buffer), padding[:mem.Padded(size)-size]} {
-			if len(bytes) > 0 {
-				all = append(all, bytes)
-			}
-		}
-	}
-	return all.WriteTo(w)
+// writeAll gives a socket all the spans in one call.
+func writeAll(w io.Writer, spans net.Buffers) (int64, error) {
+	spans = slices.DeleteFunc(spans, func(span []byte) bool { return len(span) == 0 })
+	return spans.WriteTo(w)
 }
 
 // forgetIfReplaced drops what the stage knew of a batch that the sink has replaced.
@@ -101,5 +115,5 @@ func (p Piece) origin() (context.Context, *cleave.Engine) {
 	if p.outlet == nil {
 		return context.Background(), cleave.Default()
 	}
-	return p.outlet.ctx, p.outlet.engine
+	return p.outlet.ctx, p.outlet.stage.options.Engine
 }

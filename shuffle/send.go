@@ -152,27 +152,27 @@ func (b *buffer) sendCopies(wave drafts) error {
 func (b *buffer) deliver(d *draft, piece Piece) error {
 	piece.Label = d.label
 	b.retire(d)
-	return b.sendAndRelease(piece, d.bytes)
+	return b.out.sendAndRelease(piece, d.bytes)
 }
 
-func (b *buffer) sendAndRelease(piece Piece, bytes int) error {
-	defer piece.release()
-	return b.out.send(piece, bytes)
-}
-
-// opened returns the piece that takes over some packed rows of a batch. It has that batch's own schema and types,
-// since a header cannot name an extension type that is not registered.
+// opened returns the piece that takes over some packed rows of a batch.
 func opened(opener *reshape.Opener, packed *batch.Packed, of *batch.Batch) (Piece, error) {
 	rows, err := opener.Open(packed)
 	if err != nil {
 		packed.Release()
 		return Piece{}, err
 	}
-	rows.Schema = of.Schema
-	for i := range rows.Columns {
-		retype(&rows.Columns[i], &of.Columns[i])
-	}
+	retypeAll(rows, of)
 	return Piece{Batch: rows, packed: packed}, nil
+}
+
+// retypeAll gives unpacked rows the schema and types of the batch that they came from, since a header cannot name an
+// extension type that is not registered.
+func retypeAll(rows, like *batch.Batch) {
+	rows.Schema = like.Schema
+	for i := range rows.Columns {
+		retype(&rows.Columns[i], &like.Columns[i])
+	}
 }
 
 func retype(c, like *batch.Column) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,6 +19,7 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/scheme/distribution"
 	"github.com/cleave-go/cleave/scheme/placement"
+	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
 // Errors of this package, for [errors.Is].
@@ -38,6 +40,7 @@ const (
 	defaultBudget = 256 << 20
 	minBudget     = 64 << 10
 	defaultTarget = 1 << 20
+	mostRanks     = 1 << 24
 )
 
 // gpuInFlight lets one call upload while a second runs kernels and a third downloads.
@@ -58,10 +61,15 @@ type Options struct {
 	// 1, with which no work goes on between the caller's own calls.
 	InFlight int
 	// Rank is this process's number among the Ranks that run the stage. Of a duplicated stream, only rank 0 sends rows.
+	// By default Ranks is the least that fits Rank and Owners.
 	Rank, Ranks int
-	// Owners is the rank to which the sink sends each partition, for [Stage.Layout] to record. The default is the
-	// partition modulo Ranks.
+	// Senders is the number of processes or tasks that send, if it is not Ranks. Each has a Rank below it.
+	Senders int
+	// Owners gives the rank that owns each partition, by its id. The default is the id, or a slot's label, modulo Ranks.
+	// Under a [scheme.Mapped] whose workers are all ranks, it is the worker.
 	Owners placement.Mapping
+	// Name tells a shuffle from others of the same job. A collector takes only the frames of its own.
+	Name string
 }
 
 // A Sink takes pieces one at a time, on the goroutine that feeds the stage, each partition's in input order. A piece
@@ -120,6 +128,8 @@ type Stage struct {
 	options     Options
 	schema      *arrow.Schema
 	partitioner *cleave.Partitioner
+	ownership   ownership
+	identity    func() frame.Identity
 	spec        Spec
 	broadcasts  bool
 	unflushed   atomic.Int64 // writers
@@ -138,7 +148,12 @@ func New(s scheme.Scheme, schema *arrow.Schema, options Options) (*Stage, error)
 	if err := backend.CheckMovable(routing.Of(p.Plan())); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	return &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}, nil
+	stage := &Stage{options: options, schema: schema, partitioner: p, spec: specOf(s, p.Plan())}
+	stage.identity = sync.OnceValue(stage.identify)
+	if stage.ownership, err = newOwnership(s, p.Plan(), options); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return stage, nil
 }
 
 // NewExchange returns the stage that runs an exchange. A piece's label is its output. If the exchange has no scheme,
@@ -155,14 +170,23 @@ func NewExchange(e distribution.Exchange, options Options) (*Stage, error) {
 }
 
 func (o Options) resolved() (Options, error) {
-	o.Budget, o.Ranks = cmp.Or(o.Budget, defaultBudget), cmp.Or(o.Ranks, o.Rank+1)
+	o.Budget = cmp.Or(o.Budget, defaultBudget)
+	if o.Ranks == 0 {
+		o.Ranks = o.Rank + 1
+		for _, worker := range o.Owners.Workers() {
+			o.Ranks = max(o.Ranks, int(min(worker, mostRanks))+1)
+		}
+	}
+	o.Senders = cmp.Or(o.Senders, o.Ranks)
 	switch {
 	case o.Budget < minBudget:
 		return o, fmt.Errorf("%w: a budget of %d bytes; the least is %d", errOptions, o.Budget, minBudget)
 	case o.Target < 0 || o.InFlight < 0:
 		return o, fmt.Errorf("%w: the target and the batches in flight cannot be negative", errOptions)
-	case o.Rank < 0 || o.Rank >= o.Ranks:
-		return o, fmt.Errorf("%w: rank %d of %d", errOptions, o.Rank, o.Ranks)
+	case o.Rank < 0 || o.Rank >= max(o.Ranks, o.Senders):
+		return o, fmt.Errorf("%w: rank %d of %d", errOptions, o.Rank, max(o.Ranks, o.Senders))
+	case min(o.Ranks, o.Senders) < 1 || max(o.Ranks, o.Senders) > mostRanks:
+		return o, fmt.Errorf("%w: %d ranks and %d senders; each must be from 1 to %d", errOptions, o.Ranks, o.Senders, mostRanks)
 	}
 	if o.Engine == nil {
 		o.Engine = cleave.Default()
@@ -191,22 +215,7 @@ func (s *Stage) Close() error {
 // Run hands every row of a stream to the sink. It reads a batch only once it has room for it, so a slow sink slows the
 // source. The first error of the source, the sink, the engine or ctx stops it, and it then holds no memory.
 func (s *Stage) Run(ctx context.Context, in Stream, sink Sink) (Stats, error) {
-	if in.Batches == nil {
-		return Stats{}, fmt.Errorf("%w: the stream has no source of batches", errOptions)
-	}
 	w := s.Start(ctx, in.Layout, sink)
-	defer w.Abort()
-	for b, err := range in.Batches {
-		if err == nil {
-			err = w.WriteBatch(b)
-		}
-		if err != nil {
-			return w.Stats(), err
-		}
-	}
-	err := ctx.Err() // for which the source may have ended early
-	if err == nil {
-		err = w.Close()
-	}
+	err := w.consume(in)
 	return w.Stats(), err
 }

@@ -35,11 +35,12 @@ type Writer struct {
 	dirty  bool  // whether rows have been written since the last flush
 	closed bool  // whether it has ended with every row sent
 
-	layout   Layout
-	passes   bool
-	rows     int64          // that have been written
-	device   batch.Device   // of the batches that the path takes
-	metadata arrow.Metadata // the first batch's own
+	layout      Layout
+	passes      bool
+	cutsBatches bool           // whether those that are handed on are cut to the target, so that their frames fit a collector
+	rows        int64          // that have been written
+	device      batch.Device   // of the batches that the path takes
+	metadata    arrow.Metadata // the first batch's own
 
 	out  *outlet
 	path path // nil until a batch needs one
@@ -52,7 +53,7 @@ var errInterrupted = errors.New("the stream was cut short by a panic, and has lo
 func (s *Stage) Start(ctx context.Context, layout Layout, sink Sink) *Writer {
 	w := &Writer{stage: s, layout: layout, passes: s.passes(layout)}
 	w.ctx, w.cancel = context.WithCancel(ctx)
-	w.out = &outlet{ctx: w.ctx, engine: s.options.Engine, sink: sink, indexOf: map[scheme.Label]int{}}
+	w.out = newOutlet(w.ctx, s, sink)
 	if sink == nil {
 		w.stop(fmt.Errorf("%w: no sink", errOptions))
 	}
@@ -105,6 +106,26 @@ func (w *Writer) Abort() {
 	if !w.busy { // or else the call that is under way stops at its next piece
 		w.stop(cleave.ErrClosed)
 	}
+}
+
+// consume writes every batch of a stream and closes the writer, or else aborts it.
+func (w *Writer) consume(in Stream) error {
+	defer w.Abort()
+	if in.Batches == nil {
+		return fmt.Errorf("%w: the stream has no source of batches", errOptions)
+	}
+	for b, err := range in.Batches {
+		if err == nil {
+			err = w.WriteBatch(b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if w.err == nil && w.ctx.Err() != nil { // for which the source may have ended early
+		return w.ctx.Err()
+	}
+	return w.Close()
 }
 
 // Stats counts what the sink has had so far.
@@ -207,11 +228,26 @@ func (w *Writer) write(b *batch.Batch) error {
 }
 
 func (w *Writer) broadcast(b *batch.Batch) error {
-	bytes := bytesOf(b)
 	for output := range scheme.Label(w.stage.Plan().Partitions) {
-		if err := w.out.send(Piece{Label: output, Batch: b}, bytes); err != nil {
+		if err := w.handOn(output, b); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// handOn sends a batch whose rows need no moving.
+func (w *Writer) handOn(label scheme.Label, b *batch.Batch) error {
+	if !w.cutsBatches {
+		return w.out.send(Piece{Label: label, Batch: b}, bytesOf(b))
+	}
+	size := measure(b, 1)
+	for from := 0; from < b.Rows; {
+		to := max(size.fit(from, b.Rows, w.stage.options.Target), from+1)
+		if err := w.out.sendAndRelease(Piece{Label: label, Batch: b.Slice(from, to)}, size.bytes(from, to)); err != nil {
+			return err
+		}
+		from = to
 	}
 	return nil
 }
@@ -230,7 +266,7 @@ func (w *Writer) pass(b *batch.Batch, first int64) error {
 		return fmt.Errorf("%w: it puts each batch within one partition, but one has rows of %v and of %v",
 			ErrLayout, labels[0], labels[1])
 	}
-	return w.out.send(Piece{Label: labels[0], Batch: b}, bytesOf(b))
+	return w.handOn(labels[0], b)
 }
 
 func (w *Writer) labelOf(b *batch.Batch, row int, first int64) (scheme.Label, error) {

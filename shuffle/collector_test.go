@@ -1,0 +1,413 @@
+package shuffle_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
+	"github.com/cleave-go/cleave/scheme"
+	"github.com/cleave-go/cleave/shuffle"
+)
+
+var spilling = shuffle.CollectorOptions{Budget: shuffle.MinBudget}
+
+func wantError(t *testing.T, err, want error, says ...string) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("the error is %v, want %v", err, want)
+	}
+	for _, text := range says {
+		if !strings.Contains(err.Error(), text) {
+			t.Errorf("%q does not say %q", err, text)
+		}
+	}
+}
+
+// wantNoRows checks that every way to read a collector fails.
+func wantNoRows(t *testing.T, c *shuffle.Collector, want error, says ...string) {
+	t.Helper()
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	wantError(t, c.Wait(over), want, says...)
+	_, err := c.Labels()
+	wantError(t, err, want, says...)
+	_, err = c.Batch(t.Context(), 0)
+	wantError(t, err, want, says...)
+	for _, err = range c.Batches(t.Context(), 0) {
+		wantError(t, err, want, says...)
+	}
+}
+
+func TestEveryTypeIsCollectedInOrder(t *testing.T) {
+	for seed, payload := range slices.Concat(arrowgen.FlatTypes, arrowgen.OtherTypes) {
+		t.Run(payload.String(), func(t *testing.T) {
+			g := arrowgen.New(uint64(seed))
+			j := job{
+				scheme:  arrowgen.Pick[scheme.Scheme](g, scheme.Hash{Keys: []string{"c0"}, Partitions: 7}, scheme.RoundRobin{Partitions: 3}),
+				options: shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 1 + g.IntN(3), Target: arrowgen.Pick(g, 200, 3000)},
+			}
+			for range 1 + g.IntN(3) {
+				j.inputs = append(j.inputs, []arrow.RecordBatch{g.Record(g.IntN(2), int64Type, payload), g.Record(g.IntN(900), int64Type, payload)})
+			}
+			var collectors []*shuffle.Collector
+			for rank := range j.options.Ranks {
+				collectors = append(collectors, j.collector(t, rank, arrowgen.Pick(g, spilling, shuffle.CollectorOptions{})))
+			}
+			var receivers errgroup.Group
+			for sender := range j.inputs {
+				for rank, stream := range j.send(t, sender) {
+					receivers.Go(func() error { return collectors[rank].Receive(t.Context(), iotest.HalfReader(bytes.NewReader(stream))) })
+				}
+			}
+			check(t, receivers.Wait())
+			j.verify(t, collectors...)
+			for _, label := range must(collectors[0].Labels()) {
+				if whole, err := collectors[0].Batch(t.Context(), label); err == nil {
+					must(whole.Record()).Release()
+					whole.Release()
+				} else if !errors.Is(err, batch.ErrOverflow) {
+					t.Error(err)
+				}
+			}
+		})
+	}
+}
+
+func TestFramesComeInAnyOrderAndAgain(t *testing.T) {
+	for _, options := range []shuffle.CollectorOptions{{}, spilling} {
+		j := narrowJob(t, 3, 8000)
+		var frames [][]byte
+		for sender := range j.inputs {
+			frames = append(frames, j.frames(t, sender)...)
+		}
+		pieces := int64(len(frames) - len(j.inputs))
+		frames = slices.Concat(frames, frames)
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(frames), func(a, b int) { frames[a], frames[b] = frames[b], frames[a] })
+
+		c := j.collector(t, 0, options)
+		var receivers errgroup.Group
+		for some := range slices.Chunk(frames, 20) {
+			receivers.Go(func() error { return receive(t, c, some...) })
+		}
+		check(t, c.Wait(t.Context()))
+		j.verify(t, c) // while repeats may still be coming
+		check(t, receivers.Wait())
+		j.verify(t, c)
+		stats := c.Stats()
+		if stats.Rows != 3*8000 || stats.Pieces != pieces || stats.Repeats != pieces || (stats.Spilled > 0) != (options == spilling) {
+			t.Errorf("with %+v and %d pieces, the stats are %+v", options, pieces, stats)
+		}
+	}
+}
+
+func TestSlotsAreCollected(t *testing.T) {
+	days := func(first int) []arrow.RecordBatch {
+		return []arrow.RecordBatch{recordOf(fromJSON(t, arrow.FixedWidthTypes.Date32, `[-3, null, 5, -3, 4]`), ints(5, func(i int) int64 { return int64(first + i) }))}
+	}
+	j := job{scheme.Time{Key: "key", Period: scheme.Day}, shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 2}, [][]arrow.RecordBatch{days(0), days(5)}}
+	collectors := []*shuffle.Collector{j.collector(t, 0, spilling), j.collector(t, 1, spilling)}
+	for sender := range j.inputs {
+		for rank, stream := range j.send(t, sender) {
+			check(t, receive(t, collectors[rank], stream))
+		}
+	}
+	j.verify(t, collectors...)
+	for rank, want := range [][]scheme.Label{{4, scheme.NullLabel}, {-3, 5}} {
+		if got := must(collectors[rank].Labels()); !slices.Equal(got, want) {
+			t.Errorf("rank %d has %v, want %v", rank, got, want)
+		}
+	}
+}
+
+func TestRowsOfTwoAttemptsNeverMix(t *testing.T) {
+	for _, options := range []shuffle.CollectorOptions{{}, spilling} {
+		j := narrowJob(t, 2, 8000)
+		dead := j
+		dead.inputs = [][]arrow.RecordBatch{j.inputs[1], j.inputs[0]} // so that any row of it would show
+		lost, retry := dead.frames(t, 0), j.frames(t, 0)
+		lost = lost[:len(lost)-1]
+
+		c := j.collector(t, 0, options)
+		check(t, receive(t, c, slices.Concat(lost[:len(lost)/2], retry[1:], j.frames(t, 1), lost)...))
+		wantNoRows(t, c, shuffle.ErrIncomplete, "sender 0 has ended, but 1 of its", "from piece 0")
+		check(t, receive(t, c, retry[0]))
+		j.verify(t, c)
+	}
+}
+
+func TestAttemptsThatBothEndMustAgree(t *testing.T) {
+	reversed := func(j job) job {
+		j.inputs = [][]arrow.RecordBatch{slices.Clone(j.inputs[0])}
+		slices.Reverse(j.inputs[0])
+		return j
+	}
+	byKey := narrowJob(t, 1, 1000)
+	shorter, byPosition := byKey, byKey
+	shorter.inputs = [][]arrow.RecordBatch{byKey.inputs[0][1:]}
+	byPosition.scheme = scheme.RoundRobin{Partitions: 3}
+	for name, c := range map[string]struct {
+		first, second job
+		want          error
+	}{
+		"the same rows":                {byKey, byKey, nil},
+		"in another order":             {byKey, reversed(byKey), nil},
+		"fewer":                        {byKey, shorter, shuffle.ErrMismatch},
+		"by position":                  {byPosition, byPosition, nil},
+		"by position in another order": {byPosition, reversed(byPosition), shuffle.ErrMismatch},
+	} {
+		t.Run(name, func(t *testing.T) {
+			collector := c.first.collector(t, 0, shuffle.CollectorOptions{})
+			wantError(t, receive(t, collector, c.first.send(t, 0)[0], c.second.send(t, 0)[0]), c.want)
+			if c.want == nil {
+				c.first.verify(t, collector)
+			} else {
+				wantNoRows(t, collector, c.want, "two attempts of sender 0")
+			}
+		})
+	}
+}
+
+func TestWhatIsMissingIsNamed(t *testing.T) {
+	j := narrowJob(t, 7, 1000)
+	c := j.collector(t, 0, shuffle.CollectorOptions{})
+	unended, gapped := j.frames(t, 1), j.frames(t, 2)
+	check(t, receive(t, c, slices.Concat(j.frames(t, 0), unended[:len(unended)-1], gapped[:5], gapped[7:])...))
+	wantNoRows(t, c, shuffle.ErrIncomplete, "sender 1 has not ended; sender 2 has ended, but 2 of its",
+		"missing, from piece 5; sender 3 has sent nothing; sender 4 has sent nothing; 2 more")
+}
+
+func TestAForeignSenderIsRefused(t *testing.T) {
+	own := narrowJob(t, 2, 10)
+	own.options.Ranks = 2
+	int32s := recordOf(ints(1, ascending), fromJSON(t, arrow.PrimitiveTypes.Int32, "[1]"))
+	for name, c := range map[string]struct {
+		change func(*job)
+		want   error
+		says   string
+	}{
+		"a column's type": {func(j *job) { j.inputs = [][]arrow.RecordBatch{{int32s}, {int32s}} }, shuffle.ErrMismatch, "schema"},
+		"no rows":         {func(j *job) { j.inputs = [][]arrow.RecordBatch{{int32s.NewSlice(0, 0)}, {}} }, shuffle.ErrMismatch, "schema"},
+		"the count":       {func(j *job) { j.scheme = hashInto(5) }, shuffle.ErrMismatch, "fingerprint"},
+		"the seed":        {func(j *job) { j.scheme = scheme.Hash{Keys: []string{"key"}, Partitions: 4, Seed: 1} }, shuffle.ErrMismatch, "fingerprint"},
+		"the key":         {func(j *job) { j.scheme = scheme.Hash{Keys: []string{"b"}, Partitions: 4} }, shuffle.ErrMismatch, "fingerprint"},
+		"round-robin":     {func(j *job) { j.scheme = scheme.RoundRobin{Partitions: 4} }, shuffle.ErrMismatch, "fingerprint"},
+		"the ranks":       {func(j *job) { j.options.Ranks = 3 }, shuffle.ErrMismatch, "2 ranks"},
+		"the senders":     {func(j *job) { j.inputs = j.inputs[:1] }, shuffle.ErrMismatch, "2 senders"},
+		"the owners":      {func(j *job) { j.options.Owners = owners(0, 0, 1, 1) }, shuffle.ErrMismatch, "owners"},
+		"the name":        {func(j *job) { j.options.Name = "other" }, shuffle.ErrFrame, "name"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			foreign := own
+			c.change(&foreign)
+			collector := own.collector(t, 0, shuffle.CollectorOptions{})
+			wantError(t, receive(t, collector, foreign.send(t, 0)[0]), c.want, c.says)
+			wantNoRows(t, collector, c.want, c.says)
+		})
+	}
+	wantError(t, receive(t, own.collector(t, 0, spilling), own.send(t, 0)[1]), shuffle.ErrFrame, "for rank 1")
+}
+
+func TestOnlyOwnPartitionsCanBeRead(t *testing.T) {
+	j := narrowJob(t, 1, 1)
+	j.scheme, j.options.Ranks = scheme.Hash{Keys: []string{"key"}, Partitions: 6, Like: scheme.Picodata}, 2
+	c := j.collector(t, 0, spilling)
+	check(t, receive(t, c, j.send(t, 0)[0]))
+	if got := must(c.Labels()); !slices.Equal(got, []scheme.Label{1, 3, 5}) {
+		t.Errorf("rank 0 has %v", got)
+	}
+	for label, says := range map[scheme.Label]string{0: "no partition", 7: "no partition", scheme.NullLabel: "no partition", 2: "rank 1"} {
+		_, err := c.Batch(t.Context(), label)
+		wantError(t, err, shuffle.ErrOptions, says)
+	}
+}
+
+func TestByDefaultAStringOutlivesItsCollector(t *testing.T) {
+	j := job{hashInto(1), shuffle.Options{Ranks: 1}, [][]arrow.RecordBatch{{recordOf(texts(1, func(int) string { return "kept" }))}}}
+	c := j.collector(t, 0, shuffle.CollectorOptions{})
+	check(t, receive(t, c, j.send(t, 0)[0]))
+	b := must(c.Batch(t.Context(), 0))
+	record := must(b.Record())
+	text := record.Column(0).(*array.String).Value(0)
+	record.Release()
+	b.Release()
+	c.Close()
+	if text != "kept" {
+		t.Errorf("it became %q", text)
+	}
+}
+
+// A watchedReader calls a function before each read.
+type watchedReader struct {
+	io.Reader
+	watch func()
+}
+
+func (r watchedReader) Read(b []byte) (int, error) {
+	r.watch()
+	return r.Reader.Read(b)
+}
+
+func TestACollectorKeepsToItsBudget(t *testing.T) {
+	const budget = 1 << 20
+	for _, target := range []int{100, 5000, 40_000, 300_000} {
+		pool := batch.NewPool()
+		j := narrowJob(t, 4, 20_000+target/4)
+		j.options.Target = target
+		var streams [][]byte
+		for sender := range j.inputs {
+			streams = append(streams, j.send(t, sender)[0])
+		}
+		j.options.Engine = must(cleave.Open(cleave.Options{Allocator: pool}))
+		c := j.collector(t, 0, shuffle.CollectorOptions{Budget: budget})
+		var receivers errgroup.Group
+		var once sync.Once
+		for _, stream := range streams {
+			receivers.Go(func() error {
+				return c.Receive(t.Context(), watchedReader{bytes.NewReader(stream), func() {
+					if held := pool.InUse(); held > budget+budget/4 { // of which a quarter is one open block and one in use
+						once.Do(func() { t.Errorf("with pieces of %d bytes, it holds %d", target, held) })
+					}
+				}})
+			})
+		}
+		check(t, receivers.Wait())
+		if c.Stats().Spilled == 0 {
+			t.Errorf("with pieces of %d bytes, nothing was spilled", target)
+		}
+		j.verify(t, c)
+		c.Close()
+		if pool.InUse() != 0 {
+			t.Errorf("%d bytes are left", pool.InUse())
+		}
+		pool.Close()
+	}
+}
+
+func TestAFrameWaitsForRoomUntilItsContextEnds(t *testing.T) {
+	j := narrowJob(t, 2, 2500)
+	j.scheme, j.options.Target = hashInto(1), 1<<20
+	first, second := j.send(t, 0)[0], j.send(t, 1)[0]
+	synctest.Test(t, func(t *testing.T) {
+		c := j.collector(t, 0, spilling)
+		stalled, feed := io.Pipe()
+		var receivers errgroup.Group
+		receivers.Go(func() error { return c.Receive(t.Context(), stalled) })
+		must(feed.Write(first[:1000]))
+		synctest.Wait()
+
+		impatient, cancel := context.WithTimeout(t.Context(), 1)
+		defer cancel()
+		wantError(t, c.Receive(impatient, bytes.NewReader(second)), context.DeadlineExceeded)
+
+		receivers.Go(func() error { return receive(t, c, second) })
+		synctest.Wait()
+		must(feed.Write(first[1000:]))
+		check(t, feed.Close())
+		check(t, receivers.Wait())
+		j.verify(t, c)
+	})
+}
+
+func TestASlowReceiverSlowsTheSource(t *testing.T) {
+	j := narrowJob(t, 1, 100_000)
+	j.options.Budget = shuffle.MinBudget
+	synctest.Test(t, func(t *testing.T) {
+		const rowSize = 16
+		taken := 0
+		source := shuffle.FromRecords(func(yield func(arrow.RecordBatch, error) bool) {
+			for _, record := range j.inputs[0] {
+				taken += rowSize * int(record.NumRows())
+				if !yield(record, nil) {
+					return
+				}
+			}
+		})
+		r, w := io.Pipe()
+		stage := j.stage(t, 0)
+		go func() {
+			_, err := stage.Send(t.Context(), source, []io.Writer{w})
+			w.CloseWithError(err)
+		}()
+		c := j.collector(t, 0, spilling)
+		var received bytes.Buffer
+		check(t, c.Receive(t.Context(), watchedReader{io.TeeReader(r, &received), func() {
+			synctest.Wait() // until the sender is as far ahead as it can get
+			if ahead := taken - received.Len(); ahead > shuffle.MinBudget {
+				t.Fatalf("the source is %d bytes ahead", ahead)
+			}
+		}}))
+		j.verify(t, c)
+	})
+}
+
+func TestAFullDiskStopsTheCollector(t *testing.T) {
+	j := narrowJob(t, 1, 20_000)
+	c := must(j.stage(t, 0).NewCollectorOn(spilling, func() (*os.File, error) { return os.OpenFile("/dev/full", os.O_RDWR, 0) }))
+	defer c.Close()
+	wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC, "spilling")
+	wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC)
+	wantNoRows(t, c, syscall.ENOSPC)
+}
+
+func TestADamagedSpillIsAnError(t *testing.T) {
+	j := narrowJob(t, 1, 4000)
+	j.scheme = hashInto(1)
+	var file *os.File
+	c := must(j.stage(t, 0).NewCollectorOn(spilling, func() (_ *os.File, err error) {
+		file, err = os.CreateTemp(t.TempDir(), "")
+		return file, err
+	}))
+	defer c.Close()
+	check(t, receive(t, c, j.send(t, 0)[0]))
+	size := c.Stats().Spilled
+	for _, at := range []int64{0, 30, 110, 500, size / 2, size - 21, size - 20, size - 1} {
+		old := make([]byte, 1)
+		must(file.ReadAt(old, at))
+		must(file.WriteAt([]byte{^old[0]}, at))
+		if _, err := c.Batch(t.Context(), 0); err == nil || !strings.Contains(err.Error(), "spilled") {
+			t.Errorf("with byte %d of %d damaged, the error is %v", at, size, err)
+		}
+		must(file.WriteAt(old, at))
+	}
+	j.verify(t, c)
+}
+
+func TestASpillLeavesNoFile(t *testing.T) {
+	j, dir := narrowJob(t, 1, 20_000), t.TempDir()
+	c := j.collector(t, 0, shuffle.CollectorOptions{Budget: shuffle.MinBudget, TempDir: dir})
+	check(t, receive(t, c, j.send(t, 0)[0]))
+	if left := must(os.ReadDir(dir)); len(left) > 0 || c.Stats().Spilled == 0 {
+		t.Errorf("%d bytes were spilled, and the folder has %v", c.Stats().Spilled, left)
+	}
+	_, err := j.stage(t, 0).NewCollector(shuffle.CollectorOptions{TempDir: dir + "/absent"})
+	wantError(t, err, os.ErrNotExist)
+}
+
+func TestClosingEndsAReadWithAnError(t *testing.T) {
+	j := narrowJob(t, 1, 20_000)
+	c := j.collector(t, 0, spilling)
+	check(t, receive(t, c, j.send(t, 0)[0]))
+	var last error
+	for _, last = range c.Batches(t.Context(), 0) {
+		c.Close()
+	}
+	wantError(t, last, cleave.ErrClosed)
+	wantNoRows(t, c, cleave.ErrClosed)
+}
