@@ -184,6 +184,33 @@ cleave_code cleave_merge_samples(const cleave_bytes* samples, size_t count, clea
 // for each key that has more rows than an even partition would.
 cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme_json, cleave_bytes* heavy_keys,
                                 cleave_error* error);
+// Gives the keys of any sample that have more rows than an even partition would, heaviest first, as a result with one
+// partition. Its columns are "key", a struct of the key columns' plain values, which is null if the sample kept only
+// the start of a long one; "text", which spells it for people; "rows", an estimate; and "share", of all the rows.
+cleave_code cleave_sample_heavy_keys(const cleave_bytes* sample, cleave_result* out, cleave_error* error);
+
+// ---- Hot keys: see docs/hot-keys.md
+
+// Gives a sample in which to find the hot keys of a hash scheme. It merges as any other does.
+cleave_code cleave_sample_hash(const char* hash_json, uint64_t seed, const cleave_input* input, cleave_bytes* sample,
+                               cleave_error* error);
+
+// A skew is the rows of the largest partition over the mean.
+typedef struct {
+  double plain_skew, spread_skew;
+  bool pays;  // if not, use the hash alone
+} cleave_forecast;
+
+// Gives the JSON of the scheme that spreads the hot keys of such a sample, and unless forecast is NULL what to expect.
+cleave_code cleave_sample_spread(const cleave_bytes* sample, cleave_bytes* spread_json, cleave_forecast* forecast,
+                                 cleave_error* error);
+// Gives the JSON of the scheme for the right side of a join whose left side is spread. The join is "inner", "left",
+// "semi" or "anti": replication would make any other wrong. The keys are the right side's names, or none if they agree.
+cleave_code cleave_counterpart(const char* spread_json, const char* join, const char* const* keys, size_t key_count,
+                               cleave_bytes* replicate_json, cleave_error* error);
+// Neither scheme has a fingerprint. This tells instead whether two results can be joined partition by partition:
+// whether one is spread and the other its counterpart, over keys that are hashed alike.
+cleave_code cleave_complements(const cleave_result* left, const cleave_result* right, bool* out, cleave_error* error);
 
 // ---- Files
 

@@ -135,6 +135,25 @@ cleave_code cleave_sample_range(const cleave_bytes* sample, cleave_bytes* scheme
   return ENTER(cleaveSampleRange, (void*)sample, scheme_json, heavy_keys);
 }
 
+cleave_code cleave_sample_heavy_keys(const cleave_bytes* sample, cleave_result* out, cleave_error* error) {
+  return ENTER(cleaveSampleHeavyKeys, (void*)sample, out);
+}
+
+cleave_code cleave_sample_hash(const char* hash_json, uint64_t seed, const cleave_input* input, cleave_bytes* sample,
+                               cleave_error* error) {
+  return ENTER(cleaveSampleHash, (void*)hash_json, seed, (void*)input, sample);
+}
+
+cleave_code cleave_sample_spread(const cleave_bytes* sample, cleave_bytes* spread_json, cleave_forecast* forecast,
+                                 cleave_error* error) {
+  return ENTER(cleaveSampleSpread, (void*)sample, spread_json, forecast);
+}
+
+cleave_code cleave_counterpart(const char* spread_json, const char* join, const char* const* keys, size_t key_count,
+                               cleave_bytes* replicate_json, cleave_error* error) {
+  return ENTER(cleaveCounterpart, (void*)spread_json, (void*)join, (void*)keys, key_count, replicate_json);
+}
+
 cleave_code cleave_split(const cleave_split_job* job, const cleave_options* options, cleave_bytes* summary_json,
                          const cleave_until* until, cleave_error* error) {
   return ENTER(cleaveSplit, (void*)job, (void*)options, summary_json, (void*)until);

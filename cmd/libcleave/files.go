@@ -9,9 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
-	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cmdinput"
@@ -75,9 +73,7 @@ func jobOf(given *C.cleave_split_job) (job splitjob.Job, _ error) {
 	case job.Memory < dataset.MinMemory:
 		return job, fmt.Errorf("%w: %d bytes of memory; the least is %d", errArgument, job.Memory, dataset.MinMemory)
 	}
-	for _, path := range unsafe.Slice(need(given.inputs, "inputs"), given.input_count) {
-		job.Paths = append(job.Paths, C.GoString(need(path, "an input")))
-	}
+	job.Paths = goStrings(given.inputs, given.input_count, "an input")
 	return job, nil
 }
 
@@ -85,7 +81,7 @@ func jobOf(given *C.cleave_split_job) (job splitjob.Job, _ error) {
 func schemeOf(ctx context.Context, job *C.cleave_split_job, in *dataset.Input, sampleBytes int, note func(string)) (scheme.Scheme, error) {
 	switch {
 	case job.scheme_json != nil:
-		return scheme.Read(strings.NewReader(C.GoString(job.scheme_json)))
+		return parseScheme(job.scheme_json)
 	case job.scheme_path != nil:
 		return dataset.ReadScheme(C.GoString(job.scheme_path))
 	}

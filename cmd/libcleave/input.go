@@ -147,3 +147,13 @@ func (f form) readStream(source *chunked.Source, stream *C.struct_ArrowArrayStre
 	}
 	return err
 }
+
+func goStrings(texts **C.char, count C.size_t, what string) (converted []string) {
+	if count == 0 {
+		return nil
+	}
+	for _, text := range unsafe.Slice(need(texts, what), count) {
+		converted = append(converted, C.GoString(need(text, what)))
+	}
+	return converted
+}

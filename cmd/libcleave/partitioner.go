@@ -21,7 +21,7 @@ type partitioner struct {
 func cleaveOpen(json *C.char, given *C.cleave_options, out *C.cleave_partitioner, report *C.cleave_error) C.cleave_code {
 	return call(report, func() error {
 		need(out, "out")
-		s, err := scheme.Read(strings.NewReader(C.GoString(need(json, "the scheme"))))
+		s, err := parseScheme(json)
 		if err != nil {
 			return err
 		}
@@ -32,6 +32,10 @@ func cleaveOpen(json *C.char, given *C.cleave_options, out *C.cleave_partitioner
 		out.private_data = hold(partitioner{chunked.NewPartitioner(s), options})
 		return nil
 	})
+}
+
+func parseScheme(json *C.char) (scheme.Scheme, error) {
+	return scheme.Read(strings.NewReader(C.GoString(need(json, "the scheme"))))
 }
 
 //export cleaveRoute

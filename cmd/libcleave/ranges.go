@@ -39,19 +39,22 @@ func cleaveSample(
 	input *C.cleave_input, out *C.cleave_bytes, report *C.cleave_error,
 ) C.cleave_code {
 	return callOn(input, report, func() error {
-		source, err := sourceOf(input, cleave.Options{})
-		if err != nil {
-			return err
-		}
-		options := shuffle.SamplerOptions{Keys: sortKeys(keys, count), Partitions: int(partitions), Seed: uint64(seed)}
-		sample, err := withIndex(source, func(s chunked.Source) (*chunked.Sample, error) {
-			return chunked.TakeSample(context.Background(), s, options)
-		})
-		if err != nil {
-			return err
-		}
-		return give(out, sample.MarshalBinary)
+		return giveSample(input, shuffle.SamplerOptions{Keys: sortKeys(keys, count), Partitions: int(partitions), Seed: uint64(seed)}, out)
 	})
+}
+
+func giveSample(input *C.cleave_input, options shuffle.SamplerOptions, out *C.cleave_bytes) error {
+	source, err := sourceOf(input, cleave.Options{})
+	if err != nil {
+		return err
+	}
+	sample, err := withIndex(source, func(s chunked.Source) (*chunked.Sample, error) {
+		return chunked.TakeSample(context.Background(), s, options)
+	})
+	if err != nil {
+		return err
+	}
+	return give(out, sample.MarshalBinary)
 }
 
 //export cleaveMergeSamples
@@ -85,6 +88,9 @@ func cleaveSampleRange(bytes, out, heavyKeys *C.cleave_bytes, report *C.cleave_e
 			return err
 		}
 		cut, heavy := sample.Range()
+		if cut.Keys == nil {
+			return fmt.Errorf("%w: the sample is for a hash, and knows no order", scheme.ErrInvalid)
+		}
 		if err := give(out, cut.MarshalJSON); err != nil || heavyKeys == nil {
 			return err
 		}

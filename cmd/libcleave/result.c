@@ -99,6 +99,12 @@ cleave_code cleave_fingerprint(const cleave_result* result, cleave_bytes* out, c
   return code ? code : cleaveFingerprint(contents_of(result)->result, out, error);
 }
 
+cleave_code cleave_complements(const cleave_result* left, const cleave_result* right, bool* out, cleave_error* error) {
+  cleave_code code = check_result(left, out, error);
+  if (!code) code = check_result(right, out, error);
+  return code ? code : cleaveComplements(contents_of(left)->result, contents_of(right)->result, out, error);
+}
+
 cleave_code cleave_export_schema(const cleave_result* result, struct ArrowSchema* out, cleave_error* error) {
   const cleave_code code = check_result(result, out, error);
   if (code) return code;

@@ -25,6 +25,7 @@ from cleave._errors import (
     UnsupportedTypeError,
 )
 from cleave._files import Problem, Split, SplitFile, Verdict, split, verify
+from cleave._hot import Forecast, Replicate, Spread
 from cleave._packed import Packed
 from cleave._part import Part, pack, unpack
 from cleave._partition import Ids, Parts, move, partition, route, trim
@@ -37,6 +38,7 @@ __all__ = [
     "DataError",
     "DeviceError",
     "FileError",
+    "Forecast",
     "ForkError",
     "Hash",
     "Ids",
@@ -47,6 +49,7 @@ __all__ = [
     "Parts",
     "Problem",
     "Range",
+    "Replicate",
     "RoundRobin",
     "Sample",
     "Scheme",
@@ -55,6 +58,7 @@ __all__ = [
     "SortKey",
     "Split",
     "SplitFile",
+    "Spread",
     "StreamError",
     "Time",
     "UnsupportedTypeError",

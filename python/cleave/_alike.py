@@ -8,16 +8,24 @@ import pyarrow as pa
 from cleave._arrow import ArrowData
 from cleave._errors import SchemeError, UnsupportedTypeError
 from cleave._frames import exportable
+from cleave._hot import Join, Spread, schemes_for
 from cleave._key_types import canonical, common_type, converted, naming_types, nans_as_nulls
 from cleave._partition import Parts, partition, partition_by, route
 from cleave._ranges import Range, Sample, range_of
-from cleave._schemes import RoundRobin, Scheme
+from cleave._schemes import Hash, RoundRobin, Scheme
 
 
 def partition_alike(
-    given: Sequence[ArrowData], scheme: Scheme, names: Sequence[Mapping[str, str]], options: Mapping[str, Any]
+    given: Sequence[ArrowData],
+    scheme: Scheme,
+    names: Sequence[Mapping[str, str]],
+    how: Join | None,
+    options: Mapping[str, Any],
 ) -> list[Parts]:
     """Each of `names` has one table's name for each of the scheme's columns."""
+    spread = scheme if isinstance(scheme, Spread) else None
+    if spread is not None:  # its hash decides which keys are alike
+        scheme = spread.hash
     distinct = {id(data): data for data in given}  # a stream that is joined to itself can be read only once
     read = {identity: pa.table(exportable(data)) for identity, data in distinct.items()}
     tables = [_table_with(read[id(data)], own.values()) for data, own in zip(given, names, strict=True)]
@@ -42,7 +50,16 @@ def partition_alike(
         if pa.types.is_floating(key.type):
             sides, moved = _with_equal_floats(sides, i, key, scheme, options)
             mark += moved
-    return [partition_by(side, table, scheme, mark=mark, **options) for side, table in zip(sides, tables, strict=True)]
+    if spread is not None:
+        scheme = spread if spread.is_sampled else _spread_if_it_pays(sides[0], spread.hash, how)
+    schemes = schemes_for(scheme, len(tables), how)
+    return [partition_by(*each, mark=mark, **options) for each in zip(sides, tables, schemes, strict=True)]
+
+
+def _spread_if_it_pays(keys: pa.Table, plain: Hash, how: Any) -> Scheme:
+    spread, forecast = Sample.of(keys, plain).to_spread()
+    spread.counterpart(how)  # so that whether a join is refused does not depend on the rows
+    return spread if forecast.pays else plain
 
 
 def _with_equal_floats(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from cleave._library import OwnedBytes, SplitJob, call_patiently, options_of, unsigned
+from cleave._library import OwnedBytes, SplitJob, array_of, call_patiently, options_of, unsigned
 from cleave._partition import Backend
 from cleave._ranges import Range, key_arguments, warn_of_skew
 from cleave._schemes import Scheme
@@ -94,7 +94,7 @@ def split(
         memory: the most bytes that the split uses; at least 64 MiB.
     """
     paths = [_encoded(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    job = SplitJob((ctypes.c_char_p * len(paths))(*paths), len(paths), _encoded(out), overwrite=overwrite)
+    job = SplitJob(*array_of(ctypes.c_char_p, paths), _encoded(out), overwrite=overwrite)
     job.format, job.compression = (format or "").encode(), (compression or "").encode()
     job.memory, job.seed = unsigned("memory", memory, 48), unsigned("seed", seed, 64)
     if isinstance(scheme, Range) and not scheme.has_boundaries:

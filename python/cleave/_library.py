@@ -4,7 +4,7 @@ import ctypes
 import functools
 import operator
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p, py_object
 from pathlib import Path
 from typing import Any, NoReturn
@@ -73,6 +73,10 @@ class PackedFields(ctypes.Structure):
         ("device", c_int32),
         *((name, c_void_p) for name in ["stream", "release", "private_data"]),
     )
+
+
+class ForecastFields(ctypes.Structure):
+    _fields_ = (("plain_skew", c_double), ("spread_skew", c_double), ("pays", c_bool))
 
 
 class SplitJob(ctypes.Structure):
@@ -201,6 +205,11 @@ def guard(given: Input) -> None:
     """Has the library take the GIL whenever it releases any of an input."""
     if not with_gil("guard_input", c_bool, ctypes.POINTER(Input))(given):
         raise MemoryError
+
+
+def array_of(kind: Any, items: Sequence[Any]) -> tuple[Any, c_size_t]:
+    """Returns the two arguments by which a function takes several things."""
+    return (kind * len(items))(*items), c_size_t(len(items))
 
 
 def options_of(backend: str, threads: int, device: int) -> Options:

@@ -4,7 +4,7 @@ from ctypes import c_size_t
 from typing import Any, SupportsIndex
 
 from cleave._arrow import ArrowData, Exported, input_of, result_of
-from cleave._library import PackedFields
+from cleave._library import PackedFields, array_of
 from cleave._packed import Packed
 
 
@@ -40,5 +40,5 @@ def unpack(packed: Packed, *more: Packed) -> Part:
     for one in every:
         if not isinstance(one, Packed):
             raise TypeError(f"only a cleave.Packed can be unpacked, not a {type(one).__name__}")
-    given = (PackedFields * len(every))(*(one._lent() for one in every)) if more else packed._given()
-    return Part(result_of("cleave_unpack", given, c_size_t(len(every))), 0)
+    given = array_of(PackedFields, [one._lent() for one in every]) if more else (packed._given(), c_size_t(1))
+    return Part(result_of("cleave_unpack", *given), 0)

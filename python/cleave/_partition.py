@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Iterator
-from ctypes import byref, c_int64
+from ctypes import byref, c_bool, c_int64
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from cleave._arrow import ArrowData, Exported, Segment, column_of, input_of, result_of, segment_count, uint32s_of
@@ -26,8 +26,14 @@ class _Whole(Exported):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Results that have the same one put equal keys in the same partition. Round-robin's is empty."""
-        return call_for_bytes("cleave_fingerprint", self._result).decode() + self._mark
+        """Results that have the same one put equal keys in the same partition. An empty one proves nothing."""
+        own = call_for_bytes("cleave_fingerprint", self._result).decode()
+        return own and own + self._mark
+
+    def complements(self, other: "_Whole") -> bool:
+        """Whether one of the two is by a `Spread` and the other by its counterpart, over keys that are hashed alike."""
+        call("cleave_complements", self._result, other._result, byref(answer := c_bool()))
+        return answer.value and self._mark == other._mark
 
     def label(self, partition: int) -> int | None:
         """Returns a partition's label, which means the same in every result, or None for the partition of null keys."""
@@ -113,7 +119,7 @@ def partition(
     """Splits the rows of `data` as `scheme` says. The result lives where the data does, and outlives it.
 
     Args:
-        first_row: for round-robin, how many rows came before these.
+        first_row: for round-robin and `Spread`, how many rows came before these.
         backend: "auto" works where the data is. "cpu" and "gpu" mean that or an error.
         threads: the most that the call uses. The default is all cores.
         device: the GPU to which the backend "gpu" sends host data.

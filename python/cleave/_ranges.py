@@ -1,4 +1,4 @@
-"""Range schemes, and the samples from which their boundaries are chosen."""
+"""Range schemes, and the samples from which their boundaries and a hash's hot keys are chosen."""
 
 import ctypes
 import json
@@ -9,11 +9,13 @@ from ctypes import c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from cleave._arrow import ArrowData, input_of
+from cleave._arrow import ArrowData, input_of, result_of
 from cleave._errors import SchemeError, SkewWarning
 from cleave._frames import is_frame, keys_of, without_unnamed_index
-from cleave._library import Bytes, Key, OwnedBytes, call_for_bytes, unsigned
-from cleave._schemes import Column, Scheme, listed, name_of
+from cleave._hot import Forecast, Spread
+from cleave._library import Bytes, ForecastFields, Key, OwnedBytes, array_of, call, call_for_bytes, unsigned
+from cleave._part import Part
+from cleave._schemes import Column, Hash, Scheme, listed, name_of
 
 _NULL_ORDERS = (None, "first", "last")  # by cleave_nulls
 _HEAVY_KEYS_SHOWN = 3
@@ -39,13 +41,9 @@ def _sort_keys(keys: SortKeys) -> list[SortKey]:
     return [key if isinstance(key, SortKey) else SortKey(key) for key in listed(keys)]
 
 
-def _array(struct: Any, items: list[Any]) -> tuple[object, c_size_t]:
-    return (struct * len(items))(*items), c_size_t(len(items))
-
-
 def key_arguments(keys: SortKeys) -> tuple[Any, c_size_t]:
     passed = [Key(name_of(k.column).encode(), k.descending, _NULL_ORDERS.index(k.nulls)) for k in _sort_keys(keys)]
-    return _array(Key, passed)
+    return array_of(Key, passed)
 
 
 class Range(Scheme):
@@ -111,22 +109,42 @@ class Sample:
     data: bytes
 
     @staticmethod
-    def of(data: ArrowData, keys: SortKeys, partitions: int, *, seed: int = 0) -> "Sample":
-        """Samples `data`, for a range of that many partitions. Give each worker a seed of its own."""
-        numbers = c_int64(unsigned("partitions", partitions, 63)), c_uint64(unsigned("seed", seed, 64))
-        keys = _sort_keys(keys)
+    def of(data: ArrowData, keys: SortKeys | Hash, partitions: int | None = None, *, seed: int = 0) -> "Sample":
+        """Samples `data`, for a range of that many partitions or for a `Hash`. Give each worker a seed of its own."""
+        wanted: tuple[object, ...]
+        if isinstance(keys, Hash) and partitions is None:
+            function, names, wanted = "cleave_sample_hash", keys.columns, (keys.to_json().encode(),)
+        elif not isinstance(keys, Scheme) and partitions is not None:
+            keys = _sort_keys(keys)
+            function, names = "cleave_sample", [name_of(key.column) for key in keys]
+            wanted = *key_arguments(keys), c_int64(unsigned("partitions", partitions, 63))
+        else:
+            raise TypeError("a sample takes either keys and a number of partitions, or a Hash")
         if is_frame(data):
-            data = keys_of(data, {name_of(key.column) for key in keys})
-        return Sample(call_for_bytes("cleave_sample", *key_arguments(keys), *numbers, input_of(data)))
+            data = keys_of(data, set(names))
+        return Sample(call_for_bytes(function, *wanted, c_uint64(unsigned("seed", seed, 64)), input_of(data)))
 
     def merge(self, *others: "Sample") -> "Sample":
         """Returns the sample of all that these have seen, each weighted by the rows that it saw."""
         samples = [sample._passed() for sample in (self, *others)]
-        return Sample(call_for_bytes("cleave_merge_samples", *_array(Bytes, samples)))
+        return Sample(call_for_bytes("cleave_merge_samples", *array_of(Bytes, samples)))
 
     def to_range(self) -> Range:
         """Returns the scheme that cuts the sampled rows most evenly. It may give a `SkewWarning`."""
         return self._cut()
+
+    def to_spread(self) -> tuple[Spread, Forecast]:
+        """Returns the scheme that spreads the hot keys of a sample for a `Hash`, and what to expect of it."""
+        call("cleave_sample_spread", self._passed(), text := OwnedBytes(), found := ForecastFields())
+        return Spread._of(text.read().decode()), Forecast(found.plain_skew, found.spread_skew, found.pays)
+
+    def heavy_keys(self) -> Part:
+        """Returns a table of the keys that have more rows than an even partition would, heaviest first.
+
+        Its columns are `key`, a struct of the key columns, which is null if the sample kept only the start of a long
+        one; `text`, which spells it for people; `rows`, an estimate; and `share`, of all the rows.
+        """
+        return Part(result_of("cleave_sample_heavy_keys", self._passed()), 0)
 
     def _cut(self) -> Range:
         """Only public methods call this, so that its warning points at their caller."""

@@ -35,15 +35,19 @@ class Scheme:
     """A rule that gives each row a partition. Schemes are immutable, compare by value, and pickle."""
 
     _kind: ClassVar[str]
+    _classes: ClassVar[dict[str, type["Scheme"]]] = {}  # by kind
     _json: str
+
+    def __init_subclass__(cls) -> None:
+        if "_kind" in vars(cls):
+            Scheme._classes[cls._kind] = cls
 
     @staticmethod
     def from_json(text: str) -> "Scheme":
         """Validates and returns any scheme that the Go library or the `cleave scheme` command has written."""
         call("cleave_open", text.encode(), None, Owned(b"cleave_partitioner"))
         text = text.removeprefix("\ufeff")
-        kind = json.loads(text).get("kind")
-        return next((known for known in Scheme.__subclasses__() if known._kind == kind), Scheme)._of(text)
+        return Scheme._classes.get(json.loads(text).get("kind"), Scheme)._of(text)
 
     def to_json(self) -> str:
         return self._json
@@ -56,7 +60,7 @@ class Scheme:
     @property
     def _by_position(self) -> bool:
         """Whether a row's partition depends on how many rows came before it."""
-        return any(term["kind"] == RoundRobin._kind for term in _terms(self._document))
+        return any(term["kind"] in (RoundRobin._kind, "spread") for term in _terms(self._document))
 
     def _renamed(self, names: Mapping[str, str]) -> Self:
         """Returns the same rule for columns of other names."""
@@ -92,7 +96,7 @@ class Scheme:
         return hash(json.dumps(self._stated(), sort_keys=True))
 
     def __repr__(self) -> str:
-        shown = (f"{k}={v!r}" for k, v in self._stated().items() if k not in ("version", "kind", "boundaries"))
+        shown = (f"{k}={v!r}" for k, v in self._stated().items() if k not in ("version", "kind", "boundaries", "hot"))
         return f"<cleave.{type(self).__name__}: {', '.join(shown)}>"
 
 
@@ -108,6 +112,7 @@ def _terms(document: Any) -> list[Any]:
 
 
 def _columns_of(term: Any) -> list[str]:
+    term = term.get("hash", term)
     if "key" in term:
         return [term["key"]]
     keys = [key if isinstance(key, str) else key["column"] for key in term.get("keys", [])]
@@ -115,6 +120,7 @@ def _columns_of(term: Any) -> list[str]:
 
 
 def _rename(term: Any, names: Mapping[str, str]) -> None:
+    term = term.get("hash", term)
     for field in {"keys", "spread"} & term.keys():
         term[field] = [names[k] if isinstance(k, str) else k | {"column": names[k["column"]]} for k in term[field]]
     if "columns" in term:
@@ -137,6 +143,11 @@ def check(scheme: object) -> None:
 def check_joins(scheme: Scheme) -> None:
     """Refuses a scheme under which partition i of one table need not go with partition i of another."""
     check(scheme)
+    if any("hash" in term for term in _terms(scheme._document)):
+        raise SchemeError(
+            "a scheme with hot keys serves only one side of a join: give copartition the Spread and the kind of join, "
+            "or use its hash for every side"
+        )
     if scheme._by_position:
         raise SchemeError("round-robin has no keys: alone or as a term, it brings no equal keys together")
     if not all(map(_has_fixed_count, _terms(scheme._document))):

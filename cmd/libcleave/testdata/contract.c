@@ -239,6 +239,49 @@ static void a_packed_body_is_moved_or_copied(void) {
   cleave_result_release(&both);
 }
 
+static struct ArrowArray make_sevens(int64_t count) {
+  const struct ArrowArray rows = make_users(0, count);
+  for (int64_t i = 0; i < count; i++) ((users_memory*)rows.private_data)->values[i] = 7;
+  return rows;
+}
+
+static cleave_result partition_sevens(const char* scheme, const char* format, int64_t count) {
+  cleave_partitioner p;
+  cleave_result parts;
+  struct ArrowArray rows = make_sevens(count);
+  user_id_field.format = format;
+  assert(!cleave_open(scheme, NULL, &p, NULL) && !cleave_partition(&p, USERS(&rows), &parts, NULL));
+  user_id_field.format = "l";
+  cleave_close(&p);
+  return parts;
+}
+
+static void a_hot_key_is_spread_and_replicated(void) {
+  cleave_bytes sample, spread, replicate;
+  cleave_forecast forecast;
+  cleave_result heavy;
+  struct ArrowArray rows = make_sevens(100);
+  assert(!cleave_sample_hash(HASH_TERM, 0, USERS(&rows), &sample, NULL));
+  assert(!cleave_sample_heavy_keys(&sample, &heavy, NULL) && !cleave_export_array(&heavy, 0, &rows, NULL));
+  assert(rows.length == 1 && user_at(rows.children[0], 0) == 7);
+  rows.release(&rows);
+  FAILS(CLEAVE_ERR_SCHEME, "hash", cleave_sample_range(&sample, &spread, NULL, &error));
+  assert(!cleave_sample_spread(&sample, &spread, &forecast, NULL) && forecast.pays && forecast.plain_skew == 4);
+  FAILS(CLEAVE_ERR_SCHEME, "full", cleave_counterpart(spread.data, "full", NULL, 0, &replicate, &error));
+  FAILS(CLEAVE_ERR_SCHEME, "spread", cleave_counterpart(HASH_TERM, "left", NULL, 0, &replicate, &error));
+  assert(!cleave_counterpart(spread.data, "left", (const char*[]){"user_id"}, 1, &replicate, NULL));
+
+  cleave_result left = partition_sevens(spread.data, "l", 100), right = partition_sevens(replicate.data, "l", 2),
+                floats = partition_sevens(replicate.data, "g", 2);
+  bool meet;
+  for (int i = 0; i < 4; i++) assert(left.offsets[i + 1] > left.offsets[i] && right.offsets[i + 1] == 2 * (i + 1));
+  assert(right.rows == 8 && !cleave_complements(&left, &right, &meet, NULL) && meet);
+  assert(!cleave_complements(&left, &floats, &meet, NULL) && !meet);
+  assert(!cleave_complements(&heavy, &left, &meet, NULL) && !meet);
+  for (int i = 0; i < 4; i++) cleave_result_release((cleave_result*[]){&heavy, &left, &right, &floats}[i]);
+  for (int i = 0; i < 3; i++) cleave_bytes_release((cleave_bytes*[]){&sample, &spread, &replicate}[i]);
+}
+
 static bool third_time(void* asked) { return ++*(int*)asked == 3; }
 
 // The working folder has a file of rows, table.arrows, and nothing else.
@@ -263,6 +306,7 @@ static void a_split_is_whole_or_missing(void) {
 }
 
 int main(void) {
+  a_hot_key_is_spread_and_replicated();
   a_split_is_whole_or_missing();
   a_move_takes_both_its_inputs();
   a_packed_body_is_moved_or_copied();

@@ -84,6 +84,15 @@ func (p *Partitioner) PartitionBy(ctx context.Context, s Source, keys int) (*Res
 		kept = append(kept, i)
 	}
 	move := func(bound *cleave.Partitioner, ctx context.Context, b *batch.Batch, at ...cleave.CallOption) (*batch.Parts, error) {
+		if routing.Of(bound.Plan()).Replicates() { // and so has no ids
+			parts, err := bound.PartitionBatch(ctx, b, at...)
+			if err != nil {
+				return nil, err
+			}
+			defer parts.Batch.Release()
+			parts.Batch = parts.Batch.Select(kept)
+			return parts, nil
+		}
 		ids, err := bound.RouteBatch(ctx, b, at...)
 		if err != nil {
 			return nil, err
@@ -150,7 +159,7 @@ func (r *Result) fill(ctx context.Context, s Source, segmentOf func(b *batch.Bat
 		segment, err := segmentOf(b, first)
 		if err == nil {
 			r.Segments = append(r.Segments, segment)
-			r.Rows += b.Rows
+			r.Rows += segment.Batch.Rows
 		}
 		return err
 	})

@@ -67,6 +67,12 @@ func (r *Result) Fingerprint() string {
 	return ""
 }
 
+// Complements is [scheme.Plan.Complements] for the plans that placed the rows.
+func (r *Result) Complements(other *Result) bool {
+	plan := r.Segments[0].Plan
+	return plan != nil && plan.Complements(other.Segments[0].Plan)
+}
+
 // uniteSlots gives every segment the slots of them all, and renumbers its ids or its offsets to match.
 func (r *Result) uniteSlots() {
 	var slots []int64

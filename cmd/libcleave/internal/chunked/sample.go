@@ -23,13 +23,14 @@ type Sample struct {
 // TakeSample samples a source. Of one on a device, it downloads the key columns.
 func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (*Sample, error) {
 	schema := named(s.Schema)
-	if _, err := sample.OrderOf(options.Keys, schema); err != nil {
+	names, err := keysOf(options, schema)
+	if err != nil {
 		return nil, err
 	}
 	var columns []int
 	var fields []arrow.Field
-	for _, key := range options.Keys {
-		if i := schema.FieldIndices(key.Column)[0]; !slices.Contains(columns, i) {
+	for _, name := range names {
+		if i := schema.FieldIndices(name)[0]; !slices.Contains(columns, i) {
 			columns = append(columns, i)
 			fields = append(fields, schema.Field(i))
 		}
@@ -52,6 +53,19 @@ func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (
 		defer record.Release()
 		return sampler.Add(record)
 	})
+}
+
+// keysOf returns the names of the keys to sample, which it checks against the whole schema.
+func keysOf(options shuffle.SamplerOptions, schema *arrow.Schema) (names []string, err error) {
+	if options.Hash != nil {
+		_, err = options.Hash.Bind(schema)
+		return options.Hash.Keys, err
+	}
+	for _, key := range options.Keys {
+		names = append(names, key.Column)
+	}
+	_, err = sample.OrderOf(options.Keys, schema)
+	return names, err
 }
 
 // MarshalBinary returns the size of the key columns' packed header as a varint, that header, and the sampler's own
