@@ -11,6 +11,9 @@ pins_golangci-lint := golangci-lint==2.12.2
 pins_python := python==3.12.15 pyarrow==25.0.0 polars==1.44.2 python-duckdb==1.5.1 pandas==3.0.6 numpy==2.5.4 \
 	dask-core==2026.8.0 distributed==2026.8.0 pyspark==4.1.2 openjdk==21.0.10 pytest==9.1.1 ruff==0.16.9 mypy==1.20.0 \
 	python-build==1.6.1 pip==26.2.1
+# The release of Dask before that one.
+pins_dask-previous := $(filter python==% pyarrow==% polars==% python-duckdb==% pandas==% numpy==% pytest==%,$(pins_python)) \
+	dask-core==2026.7.1 distributed==2026.7.1
 pins_manylinux := gcc_impl_linux-$(arch:x86_64=64)==14.4.0 sysroot_linux-$(arch:x86_64=64)==2.28 \
 	auditwheel==6.6.0 patchelf==0.19.2 python==3.12.15
 
@@ -62,7 +65,7 @@ $(MANYLINUX_CC): $(call stamp,manylinux)
 	rm -f $(manylinux_env)/lib/gcc/*/*/specs
 	@test -x $@ && touch $@
 
-$(foreach tool,cuda clang-format golangci-lint manylinux python,$(call stamp,$(tool))):
+$(foreach tool,cuda clang-format dask-previous golangci-lint manylinux python,$(call stamp,$(tool))):
 	$(if $(shell command -v micromamba),,$(error Install micromamba and put it on PATH: it fetches the pinned tools))
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $(pins_$(notdir $(@D)))
