@@ -125,7 +125,13 @@ func Trim(m Machine, c *batch.Column, rows int) batch.Column {
 // Verified returns another reference to a checked batch if every column and child of it is sound throughout, and has the
 // nulls that it declares. Otherwise it fails, and returns nil.
 func Verified(m Machine, b *batch.Batch) *batch.Batch {
-	m.Each(len(b.Columns), func(k int) { vectors{m}.verify(columnsAt([]*batch.Batch{b}, k), true) })
+	m.Each(len(b.Columns), func(k int) {
+		c := &b.Columns[k]
+		anyBytesWillDo := c.Validity == nil && (c.Shape == layout.Fixed || c.Shape == layout.Bits)
+		if !anyBytesWillDo {
+			vectors{m}.verify(columnsAt([]*batch.Batch{b}, k), true)
+		}
+	})
 	if m.Err() != nil {
 		return nil
 	}

@@ -23,6 +23,11 @@ type Opener struct {
 	metadata arrow.Metadata
 }
 
+// OpenerFor returns an opener that knows a schema already, and gives it to batches that were packed with it.
+func OpenerFor(schema *arrow.Schema) Opener {
+	return Opener{encoded: wire.Preamble(schema, arrow.Metadata{})[len(wire.Magic)+1:], schema: schema} // after the version's one byte
+}
+
 // Open is the function [Open]. The header must not change while o is in use.
 func (o *Opener) Open(p *batch.Packed) (*batch.Batch, error) {
 	d, err := wire.Open(p.Header)

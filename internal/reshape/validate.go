@@ -6,6 +6,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 )
 
 // Validate fails unless every offset, index, view, type code and run end on which the first rows of c depend is sound.
@@ -83,7 +84,9 @@ func (m vectors) validateOwn(like *batch.Column, s source) {
 	case layout.ListView:
 		m.extents(s, Temporary(m, s.len(), like.Width))
 	case layout.Indexed:
-		m.checkIndices(s, m.read(s, valuesOf))
+		if !allIndicesFit(s) {
+			m.checkIndices(s, m.read(s, valuesOf))
+		}
 	case layout.Viewed:
 		m.measureViews(Ints{}, s)
 	case layout.SparseUnion:
@@ -97,6 +100,28 @@ func (m vectors) validateOwn(like *batch.Column, s source) {
 		lastRows := spansOf(s.columns, boundsOf(n, func(int) int { return 1 }), listOf(n, lastRow))
 		m.runs(lastRows, m.plusEach(Constant(0, n), lastRows.bounds, lastRow))
 	}
+}
+
+// allIndicesFit is a quick test of one span of a dictionary column on the host. False proves nothing, since the index of
+// a null may be anything.
+func allIndicesFit(s source) bool {
+	c := s.columns[0]
+	if !s.isOneSpan() || !mem.LivesOn(c.Values, false) {
+		return false
+	}
+	indices := batch.Bytes(c.Values)[(c.Offset+s.firsts[0])*c.Width:][:s.len()*c.Width]
+	var most uint64 // read without a sign, so that a negative index is too great
+	switch c.Width {
+	case 1:
+		most = uint64(slices.Max(indices))
+	case 2:
+		most = uint64(slices.Max(mem.View[uint16](indices)))
+	case 4:
+		most = uint64(slices.Max(mem.View[uint32](indices)))
+	default:
+		most = slices.Max(mem.View[uint64](indices))
+	}
+	return most < uint64(c.Children[0].Len) && most <= uint64(valuesOf(c).Greatest())
 }
 
 // ValidateRunEnds fails unless the ends of all the runs within c ascend. A search among them cannot tell.
