@@ -97,7 +97,7 @@ func (c *Collector) noRows(ctx context.Context) (*batch.Batch, error) {
 
 // read lends each batch of a partition to use.
 func (c *Collector) read(ctx context.Context, label scheme.Label, use func(*batch.Batch) error) error {
-	if err := c.checkOwned(int64(label)); err != nil {
+	if err := c.checkOwned(label); err != nil {
 		return err
 	}
 	from, err := c.startReading()
@@ -118,12 +118,12 @@ func (c *Collector) read(ctx context.Context, label scheme.Label, use func(*batc
 	return u.flush()
 }
 
-func (c *Collector) checkOwned(label int64) error {
-	switch _, owner, ok := c.stage.ownership.find(scheme.Label(label)); {
+func (c *Collector) checkOwned(label scheme.Label) error {
+	switch _, owner, ok := c.stage.ownership.find(label); {
 	case !ok:
-		return fmt.Errorf("%w: the scheme has no partition labelled %v", errOptions, scheme.Label(label))
+		return fmt.Errorf("%w: the scheme has no partition labelled %v", errOptions, label)
 	case owner != c.stage.options.Rank:
-		return fmt.Errorf("%w: partition %v belongs to rank %d, and this is rank %d", errOptions, scheme.Label(label), owner, c.stage.options.Rank)
+		return fmt.Errorf("%w: partition %v belongs to rank %d, and this is rank %d", errOptions, label, owner, c.stage.options.Rank)
 	}
 	return nil
 }

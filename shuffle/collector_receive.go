@@ -10,6 +10,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 	"github.com/cleave-go/cleave/shuffle/internal/store"
 )
@@ -17,8 +18,8 @@ import (
 // Receive reads frames until r ends. They may be those of any senders, and a sender's may be divided among readers.
 // While the collector is spilling it reads nothing, which slows the senders. It cannot interrupt a read: close r for that.
 //
-// After an error the frames before it still count. If the error has stopped the collector, [Collector.Wait] returns it
-// too, so a caller that waits may ignore it here.
+// After an error the frames before it still count. If the collector then fails or stays incomplete, [Collector.Wait]
+// reports the error too, so a caller that waits may ignore it here.
 func (c *Collector) Receive(ctx context.Context, r io.Reader) error {
 	buffered := bufio.NewReader(r)
 	var buffer [frame.HeadSize]byte
@@ -201,12 +202,12 @@ func (c *Collector) admit(ctx context.Context, head *frame.Head) error {
 		return mismatch(fmt.Sprint("another schema than ", c.stage.schema.Fields()))
 	case head.Scheme != own.Scheme:
 		return mismatch("another scheme, or other keys: its fingerprint differs")
-	case head.Owners != own.Owners || int64(head.Sender) >= int64(options.Senders):
+	case head.Owners != own.Owners || head.Sender >= uint64(options.Senders):
 		return mismatch(fmt.Sprintf("other owners, or does not count %d senders and %d ranks", options.Senders, options.Ranks))
-	case int(head.Owner) != options.Rank:
+	case head.Owner != uint64(options.Rank):
 		return fmt.Errorf("%w: it is for rank %d, and this is rank %d", ErrFrame, head.Owner, options.Rank)
-	case head.Kind != frame.End && c.checkOwned(head.Label) != nil:
-		return mismatch(fmt.Sprintf("sent partition %d, which rank %d does not own", head.Label, options.Rank))
+	case head.Kind != frame.End && c.checkOwned(scheme.Label(head.Label)) != nil:
+		return mismatch(fmt.Sprintf("sent partition %v, which rank %d does not own", scheme.Label(head.Label), options.Rank))
 	}
 	return nil
 }

@@ -159,7 +159,8 @@ func TestAttemptsThatBothEndMustAgree(t *testing.T) {
 		return j
 	}
 	byKey := narrowJob(t, 1, 1000)
-	shorter, byPosition := byKey, byKey
+	shorter, other, byPosition := byKey, byKey, byKey
+	other.inputs = narrowJob(t, 2, 1000).inputs[1:]
 	shorter.inputs = [][]arrow.RecordBatch{byKey.inputs[0][1:]}
 	byPosition.scheme = scheme.RoundRobin{Partitions: 3}
 	for name, c := range map[string]struct {
@@ -169,6 +170,7 @@ func TestAttemptsThatBothEndMustAgree(t *testing.T) {
 		"the same rows":                {byKey, byKey, nil},
 		"in another order":             {byKey, reversed(byKey), nil},
 		"fewer":                        {byKey, shorter, shuffle.ErrMismatch},
+		"as many others":               {byKey, other, shuffle.ErrMismatch},
 		"by position":                  {byPosition, byPosition, nil},
 		"by position in another order": {byPosition, reversed(byPosition), shuffle.ErrMismatch},
 	} {
@@ -377,7 +379,7 @@ func TestADamagedSpillIsAnError(t *testing.T) {
 	defer c.Close()
 	check(t, receive(t, c, j.send(t, 0)[0]))
 	size := c.Stats().Spilled
-	for _, at := range []int64{0, 30, 110, 500, size / 2, size - 21, size - 20, size - 1} {
+	for _, at := range []int64{0, 30, 140, 500, size / 2, size - 25, size - 24, size - 1} {
 		old := make([]byte, 1)
 		must(file.ReadAt(old, at))
 		must(file.WriteAt([]byte{^old[0]}, at))

@@ -23,9 +23,8 @@ type unpacker struct {
 	engine *cleave.Engine
 	use    func(*batch.Batch) error
 
-	like    *template
-	opener  reshape.Opener
-	checked *arrow.Schema // the last that was found to fit the template
+	like   *template
+	opener reshape.Opener
 
 	room     int // the bytes to gather; 0 on the host
 	gathered group
@@ -34,7 +33,8 @@ type unpacker struct {
 
 // A template is what the batches of a stage are like.
 type template struct {
-	*batch.Batch               // which has no rows
+	*batch.Batch // which has no rows
+	opener       reshape.Opener
 	asPacked     *arrow.Schema // as a header gives it, which cannot name an extension type that is not registered
 }
 
@@ -49,14 +49,14 @@ func (s *Stage) newTemplate() (*template, error) {
 		return nil, err
 	}
 	asPacked := d.Schema()
-	return &template{empty, asPacked}, d.Err
+	return &template{empty, reshape.OpenerFor(s.schema), asPacked}, d.Err
 }
 
 // mostGathered is the bytes past which the waits of a join no longer matter.
 const mostGathered = 64 << 20
 
 func (c *Collector) newUnpacker(ctx context.Context, use func(*batch.Batch) error) *unpacker {
-	u := &unpacker{ctx: ctx, engine: c.stage.options.Engine, use: use, like: c.template}
+	u := &unpacker{ctx: ctx, engine: c.stage.options.Engine, use: use, like: c.template, opener: c.template.opener}
 	if c.options.OnDevice {
 		u.room = min(c.options.Budget/8, c.options.DeviceBudget/8, mostGathered)
 	}
@@ -154,14 +154,15 @@ func (u *unpacker) deliver(b *batch.Batch, of group) error {
 	for _, piece := range of {
 		rows += int(piece.Rows)
 	}
-	switch {
-	case b.Schema != u.checked && !b.Schema.Equal(u.like.asPacked):
-		return of.blame(fmt.Errorf("%w: its schema is %v", ErrMismatch, b.Schema.Fields()))
-	case b.Rows != rows:
+	if b.Rows != rows {
 		return of.blame(fmt.Errorf("%w: it has %d rows, but its head says %d", ErrFrame, b.Rows, rows))
 	}
-	u.checked = b.Schema
-	retypeAll(b, u.like.Batch)
+	if b.Schema != u.like.Schema {
+		if !b.Schema.Equal(u.like.asPacked) {
+			return of.blame(fmt.Errorf("%w: its schema is %v", ErrMismatch, b.Schema.Fields()))
+		}
+		retypeAll(b, u.like.Batch)
+	}
 	return u.use(b)
 }
 

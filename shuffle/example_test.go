@@ -5,6 +5,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -47,19 +50,16 @@ func ExampleStage_Run() {
 	// 8000 bytes, skew 1.02
 }
 
-// A sender pushes records and writes the pieces to a connection, from which a receiver reads one.
+// A sender pushes records and writes the pieces to their owners' connections. One owner reads its rows.
 func ExampleWriter() {
 	ctx := context.Background()
 	records := inBatches(recordOf(ints(1000, ascending)), 10)
-	stage, err := shuffle.New(scheme.RoundRobin{Partitions: 2}, records[0].Schema(), shuffle.Options{})
-	if err != nil {
-		panic(err)
-	}
+	stage := must(shuffle.New(scheme.RoundRobin{Partitions: 2}, records[0].Schema(), shuffle.Options{Ranks: 2, Senders: 1}))
 	defer stage.Close()
-	connections := map[scheme.Label]*bytes.Buffer{0: {}, 1: {}}
+	connections := []*bytes.Buffer{{}, {}}
 
 	w := stage.Start(ctx, shuffle.Layout{}, func(_ context.Context, p shuffle.Piece) error {
-		_, err := p.WriteTo(connections[p.Label])
+		_, err := p.WriteFrame(connections[p.Owner])
 		return err
 	})
 	defer w.Abort() // which does nothing after Close
@@ -71,19 +71,90 @@ func ExampleWriter() {
 	if err := w.Close(); err != nil {
 		panic(err)
 	}
+	ends, err := w.Ends()
+	if err != nil {
+		panic(err)
+	}
+	for _, end := range ends {
+		if _, err := end.WriteTo(connections[end.Owner]); err != nil {
+			panic(err)
+		}
+	}
 
-	packed, err := batch.ReadPacked(bufio.NewReader(connections[1]), memory.DefaultAllocator, 1<<20)
-	if err != nil {
+	collector := must(stage.NewCollector(shuffle.CollectorOptions{}))
+	defer collector.Close()
+	if err := collector.Receive(ctx, connections[0]); err != nil {
 		panic(err)
 	}
-	defer packed.Release()
-	received, err := cleave.Default().Unpack(ctx, packed)
-	if err != nil {
-		panic(err)
-	}
+	received := must(collector.Batch(ctx, 0))
 	defer received.Release()
 	fmt.Println(received.Rows, "rows")
 	// Output: 500 rows
+}
+
+// A piece travels as a bare packed batch.
+func ExamplePiece_WriteTo() {
+	ctx, record := context.Background(), recordOf(ints(1000, ascending))
+	stage := must(shuffle.New(scheme.RoundRobin{Partitions: 2}, record.Schema(), shuffle.Options{}))
+	defer stage.Close()
+	var connection bytes.Buffer
+	must(stage.Run(ctx, streamOf(record), func(_ context.Context, p shuffle.Piece) error {
+		_, err := p.WriteTo(&connection)
+		return err
+	}))
+
+	packed := must(batch.ReadPacked(bufio.NewReader(&connection), memory.DefaultAllocator, 1<<20))
+	defer packed.Release()
+	received := must(cleave.Default().Unpack(ctx, packed))
+	defer received.Release()
+	fmt.Println(received.Rows, "rows")
+	// Output: 500 rows
+}
+
+// A shuffle of one rank, whose only peer is itself.
+func ExampleCollector() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	record := recordOf(ints(1000, ascending))
+	stage, input := must(shuffle.New(hashInto(3), record.Schema(), shuffle.Options{})), streamOf(record)
+	defer stage.Close()
+	from, to := net.Pipe()
+	defer to.Close()
+	incoming, outgoing := []net.Conn{from}, []io.Writer{to}
+
+	collector, err := stage.NewCollector(shuffle.CollectorOptions{})
+	if err != nil {
+		panic(err)
+	}
+	defer collector.Close()
+	for _, connection := range incoming {
+		go func() {
+			defer connection.Close()
+			_ = collector.Receive(ctx, connection) // Wait reports what went wrong
+		}()
+	}
+	if _, err := stage.Send(ctx, input, outgoing); err != nil {
+		panic(err)
+	}
+	if err := collector.Wait(ctx); err != nil {
+		panic(err)
+	}
+	labels, err := collector.Labels()
+	if err != nil {
+		panic(err)
+	}
+	for _, label := range labels {
+		for b, err := range collector.Batches(ctx, label) {
+			if err != nil {
+				panic(err)
+			}
+			fmt.Println("partition", label, "has", b.Rows, "rows")
+		}
+	}
+	// Output:
+	// partition 0 has 330 rows
+	// partition 1 has 340 rows
+	// partition 2 has 330 rows
 }
 
 func ExampleSampler() {

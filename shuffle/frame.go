@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/zeebo/xxh3"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/wire"
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
 // A Frame is a piece, or the end of a sender's stream, as a transport wants it: a small header on the host, and one
-// opaque buffer. docs/frames.md has the format.
+// opaque buffer. docs/collector.md has the format.
 type Frame struct {
 	// Owner is the rank to send it to. The header says so too, so a receiver need not set it.
 	Owner  int
@@ -108,10 +108,7 @@ func (f *Frame) open() (frame.Head, batch.Packed, error) {
 
 // seal returns a frame's header, with the checksum of a packed header and of a body that lies in several places.
 func seal(head frame.Head, packed []byte, body ...[]byte) []byte {
-	head.HeaderSize, head.Checksum = uint32(len(packed)), frame.Sum(0, packed)
-	for _, bytes := range body {
-		head.Checksum = frame.Sum(head.Checksum, bytes)
-	}
+	head.HeaderSize, head.Checksum = uint64(len(packed)), frame.Sum(packed, body...)
 	return append(head.Append(make([]byte, 0, frame.HeadSize+len(packed))), packed...)
 }
 
@@ -153,24 +150,24 @@ var errNotSent = fmt.Errorf("%w: only a piece from a stage can be framed", ErrFr
 
 func (p Piece) head(kind frame.Kind, bodySize int) frame.Head {
 	head := p.outlet.head(kind, p.Owner, p.Number)
-	head.Label, head.Rows, head.BodySize = int64(p.Label), uint32(p.Batch.Rows), uint64(bodySize)
+	head.Label, head.Rows, head.BodySize = uint64(p.Label), uint64(p.Batch.Rows), uint64(bodySize)
 	return head
 }
 
 func (o *outlet) head(kind frame.Kind, owner int, number int64) frame.Head {
 	return frame.Head{
-		Kind: kind, Sender: uint32(o.stage.options.Rank), Owner: uint32(owner),
+		Kind: kind, Sender: uint64(o.stage.options.Rank), Owner: uint64(owner),
 		Attempt: o.attempt, Number: uint64(number), Identity: o.stage.identity(),
 	}
 }
 
 // identify sums up what every process of a shuffle must have alike. The digests are a stored format.
 func (s *Stage) identify() frame.Identity {
-	digest := func(values ...any) uint64 { return xxhash.Sum64String(fmt.Sprintln(values...)) }
+	digest := func(values ...any) uint64 { return xxh3.HashString(fmt.Sprintln(values...)) }
 	return frame.Identity{
-		Name:   xxhash.Sum64String(s.options.Name),
-		Schema: xxhash.Sum64(wire.Preamble(arrow.NewSchema(s.schema.Fields(), nil), arrow.Metadata{})),
-		Scheme: digest(s.Plan().Fingerprint(), s.Plan().Partitions, s.Plan().Columns(), s.broadcasts),
+		Name:   xxh3.HashString(s.options.Name),
+		Schema: xxh3.Hash(wire.Preamble(arrow.NewSchema(s.schema.Fields(), nil), arrow.Metadata{})),
+		Scheme: digest(routing.Of(s.Plan()).Digest(), s.broadcasts),
 		Owners: digest(s.options.Senders, s.options.Ranks, s.options.owners()),
 	}
 }

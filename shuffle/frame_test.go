@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"os"
 	"slices"
 	"testing"
 
@@ -211,20 +212,31 @@ func FuzzReceive(f *testing.F) {
 }
 
 func resealed(data []byte) []byte {
-	const sumAt = frame.HeadSize - 4
+	const sumAt = frame.HeadSize - 8
 	data = slices.Clone(data)
 	for rest := data; len(rest) >= frame.HeadSize; {
-		binary.LittleEndian.PutUint32(rest[sumAt:], frame.Sum(0, rest[:sumAt]))
+		binary.LittleEndian.PutUint64(rest[sumAt:], frame.Sum(rest[:sumAt]))
 		head, err := frame.Parse(rest)
 		if err != nil || head.Size() > int64(len(rest)) {
 			break
 		}
-		if header := rest[frame.HeadSize:][:head.HeaderSize]; len(header) >= 4 {
+		header := rest[frame.HeadSize:][:head.HeaderSize]
+		if len(header) >= 4 {
 			binary.LittleEndian.PutUint32(header[len(header)-4:], crc32.ChecksumIEEE(header[:len(header)-4]))
 		}
-		head.Checksum = frame.Sum(0, rest[frame.HeadSize:head.Size()])
+		head.Checksum = frame.Sum(header, rest[frame.HeadSize+len(header):head.Size()])
 		head.Append(rest[:0])
 		rest = rest[head.Size():]
 	}
 	return data
+}
+
+// The file has the frames of this job, as version 1 wrote them. It must never be written again.
+func TestStoredFramesOpen(t *testing.T) {
+	j := job{hashInto(2), shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 1, Name: "stored"}, [][]arrow.RecordBatch{
+		{recordOf(ints(9, ascending), texts(9, func(i int) string { return "abcdefghi"[i:] }))},
+	}}
+	c := j.collector(t, 0, spilling)
+	check(t, receive(t, c, must(os.ReadFile("testdata/version1.frames"))))
+	j.verify(t, c)
 }

@@ -1,4 +1,4 @@
-// Package frame reads and writes the head of a frame. docs/frames.md has the format.
+// Package frame reads and writes the head of a frame. docs/collector.md has the format.
 package frame
 
 import (
@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -22,11 +24,11 @@ const (
 	version = 1
 
 	// HeadSize is the bytes of a head.
-	HeadSize = 100
+	HeadSize = 128
 )
 
 // A Kind says what a frame carries.
-type Kind uint32
+type Kind uint64
 
 // The kinds are a stored format.
 const (
@@ -38,36 +40,40 @@ const (
 // An Identity is digests of what the senders and the receivers of one shuffle must agree on.
 type Identity struct{ Name, Schema, Scheme, Owners uint64 }
 
-// A Head says what a frame is. Its fields, in this order, are a stored format.
+// A Head says what a frame is.
 type Head struct {
 	Kind          Kind
-	Sender, Owner uint32
-	Rows          uint32
+	Sender, Owner uint64
 	Attempt       uint64
 	Number        uint64 // of the attempt's pieces for this owner that come before the frame
-	Label         int64
+	Label         uint64 // the bits of an int64
+	Rows          uint64
 	Identity
-	BodySize   uint64
-	HeaderSize uint32
-	Checksum   uint32 // of the packed header and the body
+	HeaderSize, BodySize uint64
+	Checksum             uint64 // see [Sum]
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// Sum adds bytes to a checksum, which starts at 0.
-func Sum(sum uint32, b []byte) uint32 { return crc32.Update(sum, castagnoli, b) }
+// words lists the fields in their stored order.
+func (h *Head) words() [14]*uint64 {
+	return [...]*uint64{
+		(*uint64)(&h.Kind), &h.Sender, &h.Owner, &h.Attempt, &h.Number, &h.Label, &h.Rows,
+		&h.Name, &h.Schema, &h.Scheme, &h.Owners, &h.HeaderSize, &h.BodySize, &h.Checksum,
+	}
+}
 
 // Append appends the head.
 func (h *Head) Append(b []byte) []byte {
 	start := len(b)
 	b = binary.LittleEndian.AppendUint32(append(b, magic...), version)
-	b, _ = binary.Append(b, binary.LittleEndian, h) // which fails only for a type of no fixed size
-	return binary.LittleEndian.AppendUint32(b, Sum(0, b[start:]))
+	for _, word := range h.words() {
+		b = binary.LittleEndian.AppendUint64(b, *word)
+	}
+	return binary.LittleEndian.AppendUint64(b, xxh3.Hash(b[start:]))
 }
 
-// Parse reads the head with which b starts. The sizes that it returns fit an int.
+// Parse reads the head with which b starts.
 func Parse(b []byte) (h Head, _ error) {
-	const fieldsAt, sumAt = len(magic) + 4, HeadSize - crc32.Size
+	const wordsAt, sumAt = 8, HeadSize - 8
 	switch {
 	case len(b) < HeadSize:
 		return h, errCut
@@ -76,11 +82,11 @@ func Parse(b []byte) (h Head, _ error) {
 	case binary.LittleEndian.Uint32(b[len(magic):]) != version:
 		return h, fmt.Errorf("%w: its version is %d, but this release reads %d",
 			ErrInvalid, binary.LittleEndian.Uint32(b[len(magic):]), version)
-	case Sum(0, b[:sumAt]) != binary.LittleEndian.Uint32(b[sumAt:]):
+	case xxh3.Hash(b[:sumAt]) != binary.LittleEndian.Uint64(b[sumAt:]):
 		return h, fmt.Errorf("%w: its head is damaged", ErrInvalid)
 	}
-	if _, err := binary.Decode(b[fieldsAt:], binary.LittleEndian, &h); err != nil {
-		return h, err
+	for i, word := range h.words() {
+		*word = binary.LittleEndian.Uint64(b[wordsAt+8*i:])
 	}
 	if !h.possible() {
 		return h, fmt.Errorf("%w: no sender writes a head such as %+v", ErrInvalid, h)
@@ -93,7 +99,7 @@ func (h *Head) possible() bool {
 	case End:
 		return h.Rows == 0 && h.HeaderSize == 0 && h.BodySize == 0
 	case HostPiece, DevicePiece:
-		return max(h.Number, h.BodySize, uint64(h.HeaderSize)) <= layout.MaxOffset && h.BodySize%mem.Alignment == 0
+		return max(h.Number, h.HeaderSize, h.BodySize) <= layout.MaxOffset && h.Rows <= layout.MaxRows && h.BodySize%mem.Alignment == 0
 	default:
 		return false
 	}
@@ -101,21 +107,6 @@ func (h *Head) possible() bool {
 
 // Size returns the bytes of the whole frame.
 func (h *Head) Size() int64 { return HeadSize + int64(h.HeaderSize) + int64(h.BodySize) }
-
-// Check reports an error unless the head has the checksum of a packed header and a body.
-func (h *Head) Check(header, body []byte) error {
-	if h.Kind == DevicePiece {
-		body = nil
-	}
-	return h.compare(Sum(Sum(0, header), body))
-}
-
-func (h *Head) compare(sum uint32) error {
-	if sum != h.Checksum {
-		return fmt.Errorf("%w: piece %d of sender %d is damaged", ErrInvalid, h.Number, h.Sender)
-	}
-	return nil
-}
 
 // ReadHead reads a head into a buffer of the caller's. The error is [io.EOF] only if r ends before its first byte.
 func ReadHead(r io.Reader, buffer *[HeadSize]byte) (Head, error) {
@@ -132,20 +123,17 @@ func ReadHead(r io.Reader, buffer *[HeadSize]byte) (Head, error) {
 
 // ReadRest fills the packed header and the body that follow the head, and checks them.
 func (h *Head) ReadRest(r io.Reader, header, body []byte) error {
-	const step = 128 << 10 // bytes, which are summed while they are still in the cache
 	if _, err := io.ReadFull(r, header); err != nil {
 		return cutShort(err)
 	}
-	sum := Sum(0, header)
-	for len(body) > 0 {
-		some := body[:min(len(body), step)]
-		if _, err := io.ReadFull(r, some); err != nil {
+	sum := xxh3.Hash(header)
+	for block := range slices.Chunk(body, blockSize) { // each of which is summed while it is still in the cache
+		if _, err := io.ReadFull(r, block); err != nil {
 			return cutShort(err)
 		}
 		if h.Kind != DevicePiece {
-			sum = Sum(sum, some)
+			sum = xxh3.HashSeed(block, sum)
 		}
-		body = body[len(some):]
 	}
 	return h.compare(sum)
 }

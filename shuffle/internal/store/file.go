@@ -22,7 +22,7 @@ type spillFile struct {
 type segment struct{ start, end int64 }
 
 // linkSize is a segment's start and end, and their checksum.
-const linkSize = 8 + 8 + 4
+const linkSize = 8 + 8 + 8
 
 func (f *spillFile) open(create func() (*os.File, error)) (err error) {
 	const together = 32 << 10 // bytes of small frames that go out in one write
@@ -47,12 +47,9 @@ func (f *spillFile) append(before segment, pieces []*Piece) segment {
 	written := segment{start, f.size}
 	link := binary.LittleEndian.AppendUint64(f.writer.AvailableBuffer(), uint64(before.start))
 	link = binary.LittleEndian.AppendUint64(link, uint64(before.end))
-	f.write(binary.LittleEndian.AppendUint32(link, linkSum(link)))
+	f.write(binary.LittleEndian.AppendUint64(link, frame.Sum(link)))
 	return written
 }
-
-// linkSum does not start at 0, so that a link of zeros is damaged.
-func linkSum(link []byte) uint32 { return frame.Sum(1, link[:16]) }
 
 func (f *spillFile) write(b []byte) {
 	n, _ := f.writer.Write(b)
@@ -67,7 +64,7 @@ func (f *spillFile) before(s segment) (segment, error) {
 	if _, err := f.ReadAt(link[:], s.end); err != nil {
 		return segment{}, err
 	}
-	if linkSum(link[:]) != binary.LittleEndian.Uint32(link[16:]) {
+	if frame.Sum(link[:16]) != binary.LittleEndian.Uint64(link[16:]) {
 		return segment{}, errors.New("a link between them is damaged")
 	}
 	return segment{int64(binary.LittleEndian.Uint64(link[:])), int64(binary.LittleEndian.Uint64(link[8:]))}, nil

@@ -128,7 +128,7 @@ func (s *Store) Reserve(h *frame.Head) (*Piece, error) {
 func (s *Store) Keep(p *Piece) {
 	s.reserved -= s.cost(&p.Head)
 	s.held += s.cost(&p.Head)
-	to := s.partition(p.Label)
+	to := s.partition(int64(p.Label))
 	if len(to.onHost) == 0 {
 		s.unspilled = append(s.unspilled, to)
 	}
@@ -154,7 +154,7 @@ func (s *Store) KeepOnDevice(h *frame.Head, packed batch.Packed) bool {
 	s.allocations[whole] = true
 	s.heldOnDevice += more
 	packed.Header, packed.Body = slices.Clone(packed.Header), mem.Retained(packed.Body)
-	to := s.partition(h.Label)
+	to := s.partition(int64(h.Label))
 	to.onDevice = append(to.onDevice, &Piece{*h, packed})
 	return true
 }

@@ -8,6 +8,8 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
@@ -19,12 +21,12 @@ type Tally struct {
 	senders    int
 	byPosition bool
 	attempts   map[attemptID]*attempt
-	latest     map[uint32]*attempt // of each sender
-	winners    map[uint32]*attempt
+	latest     map[uint64]*attempt // of each sender
+	winners    map[uint64]*attempt
 }
 
 type attemptID struct {
-	sender  uint32
+	sender  uint64
 	attempt uint64
 }
 
@@ -35,6 +37,7 @@ type attempt struct {
 	pieces  uint64
 	beyond  uint64 // the highest number, plus one
 	rows    int64
+	spread  uint64 // sums up the rows of each partition, however they were cut into pieces
 	sum     uint64 // of the pieces' checksums
 	ended   bool
 	total   uint64 // the pieces that were sent, if it has ended
@@ -44,7 +47,7 @@ type attempt struct {
 func New(senders int, byPosition bool) *Tally {
 	return &Tally{
 		senders: senders, byPosition: byPosition,
-		attempts: map[attemptID]*attempt{}, latest: map[uint32]*attempt{}, winners: map[uint32]*attempt{},
+		attempts: map[attemptID]*attempt{}, latest: map[uint64]*attempt{}, winners: map[uint64]*attempt{},
 	}
 }
 
@@ -89,8 +92,8 @@ func (t *Tally) Note(h *frame.Head) error {
 	switch winner := t.winners[h.Sender]; {
 	case winner == nil:
 		t.winners[h.Sender] = a
-	case winner.rows != a.rows:
-		return fmt.Errorf("%w: two attempts of sender %d ended, with %d rows for this rank and with %d",
+	case winner.spread != a.spread:
+		return fmt.Errorf("%w: two attempts of sender %d ended, but with other rows: %d and %d for this rank",
 			ErrMismatch, h.Sender, winner.rows, a.rows)
 	case t.byPosition && winner.sum != a.sum:
 		return fmt.Errorf("%w: two attempts of sender %d ended with pieces that differ, and the scheme places rows by their position",
@@ -113,7 +116,8 @@ func (a *attempt) add(h *frame.Head) bool {
 		a.pieces++
 		a.beyond = max(a.beyond, h.Number+1)
 		a.rows += int64(h.Rows)
-		a.sum += uint64(h.Checksum)
+		a.spread += h.Rows * xxh3.HashSeed(nil, h.Label)
+		a.sum += h.Checksum
 	}
 	return !a.ended || a.beyond <= a.total
 }
@@ -122,7 +126,7 @@ func (a *attempt) add(h *frame.Head) bool {
 func (t *Tally) Missing() string {
 	const mostNamed = 4
 	var owed []string
-	for sender := uint32(0); int(sender) < t.senders && len(owed) < mostNamed; sender++ {
+	for sender := uint64(0); int(sender) < t.senders && len(owed) < mostNamed; sender++ {
 		if t.winners[sender] == nil {
 			owed = append(owed, fmt.Sprintf("sender %d %s", sender, t.latest[sender].owes()))
 		}

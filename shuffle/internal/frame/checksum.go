@@ -1,0 +1,55 @@
+package frame
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+)
+
+// blockSize is a stored format. A body is summed in blocks, since XXH3 is twice as fast in one call as on a stream.
+const blockSize = 64 << 10
+
+// joints are buffers for blocks that straddle spans.
+var joints = sync.Pool{New: func() any { return new([blockSize]byte) }}
+
+// Sum returns the checksum of a packed header and of a body that lies in some spans. It is the XXH3 of the header, and
+// then that of each block of the body, seeded with the one before.
+func Sum(header []byte, body ...[]byte) uint64 {
+	sum := xxh3.Hash(header)
+	joint := joints.Get().(*[blockSize]byte)
+	defer joints.Put(joint)
+	joined := 0
+	for _, span := range body {
+		for len(span) > 0 {
+			if joined == 0 && len(span) >= blockSize {
+				sum, span = xxh3.HashSeed(span[:blockSize], sum), span[blockSize:]
+				continue
+			}
+			n := copy(joint[joined:], span)
+			joined, span = joined+n, span[n:]
+			if joined == blockSize {
+				sum, joined = xxh3.HashSeed(joint[:], sum), 0
+			}
+		}
+	}
+	if joined > 0 {
+		sum = xxh3.HashSeed(joint[:joined], sum)
+	}
+	return sum
+}
+
+// Check reports an error unless the head has the checksum of a packed header and a body.
+func (h *Head) Check(header, body []byte) error {
+	if h.Kind == DevicePiece {
+		body = nil
+	}
+	return h.compare(Sum(header, body))
+}
+
+func (h *Head) compare(sum uint64) error {
+	if sum != h.Checksum {
+		return fmt.Errorf("%w: piece %d of sender %d is damaged", ErrInvalid, h.Number, h.Sender)
+	}
+	return nil
+}
