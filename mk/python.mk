@@ -24,12 +24,20 @@ c_test_dir := build/lib-asan
 c_test_cc = $(CC) -std=c11 -g -Wall -Wextra -Werror -pedantic -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-I$(c_test_dir) -o $(c_test_dir)/$(notdir $1) cmd/libcleave/$1.c -L$(c_test_dir) -lcleave -Wl,-rpath,'$$ORIGIN'
 
+# $(call c_example,NAME) runs a program, and compares what it prints.
+define c_example
+$(call c_test_cc,example/$1)
+$(c_test_dir)/$1 >$(c_test_dir)/$1.txt
+diff cmd/libcleave/example/$1.txt $(c_test_dir)/$1.txt
+endef
+
 c-test:
 	$(call libcleave_in,$(c_test_dir),-asan)
 	$(CXX) -fsyntax-only -Wall -Wextra -Werror -x c++ $(c_test_dir)/cleave.h $(c_test_dir)/arrow_abi.h
-	$(call c_test_cc,example/example)
-	$(c_test_dir)/example >$(c_test_dir)/example.txt
-	diff cmd/libcleave/example/example.txt $(c_test_dir)/example.txt
+	$(call c_example,example)
+	$(call c_example,shuffle)
+	$(call c_test_cc,testdata/shuffle_contract) -pthread
+	$(c_test_dir)/shuffle_contract
 	$(call c_test_cc,testdata/contract)
 	rm -rf $(c_test_dir)/files && mkdir $(c_test_dir)/files
 	cp internal/testkit/released/testdata/table.arrows $(c_test_dir)/files
@@ -54,4 +62,5 @@ format-python: $(PYTHON)
 bench-python: python-site
 	go build -o build/bin/ ./cmd/partbench
 	$(with_cleave) $(PYTHON) python/bench/against_go.py build/bin/partbench $(BENCHFLAGS)
+	$(with_cleave) $(PYTHON) python/bench/against_stage.py build/bin/partbench $(BENCHFLAGS)
 	$(with_cleave) $(PYTHON) python/bench/against_slices.py $(BENCHFLAGS)

@@ -15,6 +15,12 @@ static inline void stream_release(struct ArrowArrayStream* s) {
   if (s && s->release) s->release(s);
 }
 static inline bool until_stop(const cleave_until* until) { return until->stop && until->stop(until->context); }
+static inline ptrdiff_t call_read(cleave_read read, uintptr_t context, void* buffer, size_t size) {
+  return read((void*)context, buffer, size);
+}
+
+// Go must not write a pointer over garbage, which its collector would follow.
+static inline void clear_result(cleave_result* result) { *result = (cleave_result){0}; }
 
 // These replace an exported struct by its only column, which keeps all that the two shared.
 #define DEFINE_UNWRAP(unwrap, Type)                \
@@ -35,6 +41,20 @@ DEFINE_UNWRAP(unwrap_array, ArrowArray)
 extern bool forked;
 extern const char fork_message[];
 cleave_code refuse(cleave_error* error);
+
+// Calls a function of Go's, with the caller's `error` as its last argument.
+#define ENTER(function, ...) (forked ? refuse(error) : function(__VA_ARGS__, error))
+
+// Defines the function that releases a struct whose private data is a handle.
+#define DEFINE_RELEASE(function, Type)                                    \
+  void function(Type* self) {                                             \
+    if (!self) return;                                                    \
+    if (!forked && self->private_data) cleaveRelease(self->private_data); \
+    *self = (Type){0};                                                    \
+  }
+
+// cleave_writer_next, except that it does not wait.
+cleave_code take_piece(const cleave_writer* writer, cleave_piece* out, cleave_error* error);
 
 __attribute__((format(printf, 3, 4))) cleave_code fail(cleave_error* error, cleave_code code, const char* format, ...);
 
@@ -87,3 +107,5 @@ cleave_code cleave_python_partition_by(const cleave_partitioner* partitioner, co
 int64_t cleave_python_segment_count(const cleave_result* result);
 // Exports a segment of parts, and returns its offsets, which last as long as the result. NULL means no memory.
 const int32_t* cleave_python_segment(const cleave_result* result, int64_t k, struct ArrowArray* out);
+// Moves a device stream into one that only an input can have. If there is no memory, it releases it and returns false.
+bool cleave_python_adapt_stream(struct ArrowDeviceArrayStream* stream, struct ArrowArrayStream* out);

@@ -17,6 +17,7 @@ __attribute__((weak)) long long PyLong_AsLongLong(void* number);
 __attribute__((weak)) char* PyBytes_AsString(void* bytes);
 __attribute__((weak)) void* PyCFunction_NewEx(const void* definition, void* self, void* module);
 __attribute__((weak)) void* PyObject_CallFunction(void* function, const char* format, ...);
+__attribute__((weak)) void* Py_BuildValue(const char* format, ...);
 __attribute__((weak)) void* PyEval_SaveThread(void);
 __attribute__((weak)) void PyEval_RestoreThread(void* thread);
 __attribute__((weak)) void Py_DecRef(void* object);
@@ -30,6 +31,11 @@ typedef union {
   cleave_result result;
   cleave_bytes bytes;
   cleave_packed packed;
+  cleave_stage stage;
+  cleave_writer writer;
+  cleave_piece piece;
+  cleave_collector collector;
+  cleave_cursor cursor;
 } any_struct;
 
 typedef struct {
@@ -37,10 +43,21 @@ typedef struct {
   char name[];  // a capsule keeps only its address
 } owned;
 
+// Releases a struct that has a thread, or shares a lock with one, which may itself be waiting for the GIL.
+static void release_busy(const char* name, any_struct* s) {
+  void* thread = PyEval_SaveThread();
+  if (!strcmp(name, "cleave_writer")) cleave_writer_release(&s->writer);
+  if (!strcmp(name, "cleave_collector")) cleave_collector_release(&s->collector);
+  if (!strcmp(name, "cleave_cursor")) cleave_cursor_release(&s->cursor);
+  PyEval_RestoreThread(thread);
+}
+
 static void destroy(void* capsule) {
   const char* name = PyCapsule_GetName(capsule);
   any_struct* s = PyCapsule_GetPointer(capsule, name);
-  if (!strcmp(name, "arrow_schema")) {
+  if (!strcmp(name, "cleave_piece")) {
+    cleave_piece_release(&s->piece);
+  } else if (!strcmp(name, "arrow_schema")) {
     if (s->schema.release) s->schema.release(&s->schema);
   } else if (!strcmp(name, "arrow_array") || !strcmp(name, "arrow_device_array")) {
     if (s->array.release) s->array.release(&s->array);
@@ -54,6 +71,10 @@ static void destroy(void* capsule) {
     cleave_bytes_release(&s->bytes);
   } else if (!strcmp(name, "cleave_packed")) {
     cleave_packed_release(&s->packed);
+  } else if (!strcmp(name, "cleave_stage")) {
+    cleave_stage_release(&s->stage);
+  } else {
+    release_busy(name, s);
   }
   free(s);
 }
@@ -97,15 +118,32 @@ static void* export(void* raise, void* const* arguments, ptrdiff_t count) {
   return PyObject_CallFunction(raise, "is", code, error.message);
 }
 
-// Returns `export` as a built-in function, which costs a tenth of a call through ctypes. It fails by calling
+// In Python this is take(writer: capsule), which does not wait. It returns None, or a piece's capsule and its fields.
+static void* take(void* raise, void* const* arguments, ptrdiff_t count) {
+  if (count != 1) return PyObject_CallFunction(raise, "is", CLEAVE_ERR_ARGUMENT, "take takes one argument");
+  const cleave_writer* writer = PyCapsule_GetPointer(arguments[0], "cleave_writer");
+  void* capsule = writer ? cleave_python_capsule("cleave_piece") : NULL;
+  if (!capsule) return NULL;
+  cleave_piece* p = PyCapsule_GetPointer(capsule, "cleave_piece");
+  cleave_error error;
+  const cleave_code code = take_piece(writer, p, &error);
+  if (code == CLEAVE_OK && p->rows > 0) {
+    return Py_BuildValue("Nlllllli", capsule, p->rows, p->label, p->partition, p->sender, p->owner, p->number,
+                         p->on_device);
+  }
+  Py_DecRef(capsule);
+  return code ? PyObject_CallFunction(raise, "is", code, error.message) : Py_BuildValue("");
+}
+
+// Returns `export` or `take` as a built-in function, which costs a tenth of a call through ctypes. It fails by calling
 // raise(code, message).
-void* cleave_python_exporter(void* raise) {
+void* cleave_python_built_in(const char* name, void* raise) {
   enum { METH_FASTCALL = 0x80 };
   static const struct {
     const char* name;
     void* (*function)(void*, void* const*, ptrdiff_t);
     int flags;
     const char* documentation;
-  } definition = {"export", export, METH_FASTCALL, NULL};
-  return PyCFunction_NewEx(&definition, raise, NULL);
+  } definitions[] = {{"export", export, METH_FASTCALL, NULL}, {"take", take, METH_FASTCALL, NULL}};
+  return PyCFunction_NewEx(&definitions[!strcmp(name, "take")], raise, NULL);
 }

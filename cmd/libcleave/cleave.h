@@ -20,6 +20,7 @@ struct ArrowSchema;
 struct ArrowArray;
 struct ArrowArrayStream;
 struct ArrowDeviceArray;
+struct ArrowDeviceArrayStream;
 
 typedef enum {
   CLEAVE_OK = 0,
@@ -34,7 +35,9 @@ typedef enum {
   CLEAVE_ERR_FORKED = 9,     // this process was forked after the library was loaded
   CLEAVE_ERR_INTERNAL = 10,  // a fault in cleave
   CLEAVE_ERR_STOPPED = 11,   // the call's cleave_until ended it
-  CLEAVE_ERR_FILE = 12       // a file or a folder cannot be read, written or used
+  CLEAVE_ERR_FILE = 12,      // a file or a folder cannot be read, written or used
+  CLEAVE_ERR_FRAME = 13,     // a frame is cut, damaged or for another collector; this one goes on
+  CLEAVE_ERR_SHUFFLE = 14    // a collector is incomplete, or a sender does not fit it
 } cleave_code;
 
 typedef struct {
@@ -143,8 +146,8 @@ typedef struct cleave_packed {
   bool on_device;  // the body, which is then aligned to 16 bytes
   int32_t device;
   uintptr_t stream;  // 0, or the CUstream on which the body is still being written
-  // NULL if the bytes are only lent. Otherwise a call that moves the struct calls this on a copy of it, from any
-  // thread, when nothing uses the body any longer.
+  // A call that moves the struct calls this on a copy of it, from any thread, when nothing uses the body any longer.
+  // NULL means that the bytes are only lent, which will not do for a body that is to stay on a GPU.
   void (*release)(struct cleave_packed*);
   void* private_data;
 } cleave_packed;
@@ -154,12 +157,140 @@ void cleave_packed_release(cleave_packed* packed);
 cleave_code cleave_pack(const cleave_input* input, cleave_packed* out, cleave_error* error);
 cleave_code cleave_export_packed(const cleave_result* result, int64_t partition, cleave_packed* out,
                                  cleave_error* error);
-// Gives a copy on the host. It only reads its input.
-cleave_code cleave_download_packed(const cleave_packed* packed, cleave_packed* out, cleave_error* error);
+// Gives a copy whose body has gone from the host to a GPU, or from anywhere to CLEAVE_HOST. It only reads its input.
+#define CLEAVE_HOST (-1)
+cleave_code cleave_copy_packed(const cleave_packed* packed, int32_t device, cleave_packed* out, cleave_error* error);
 
 // Checks packed batches of one schema, and gives their rows as a result with one partition. It moves them, even if it
 // fails. A single body is not copied, if it has a release callback and is aligned to 16 bytes.
 cleave_code cleave_unpack(cleave_packed* packed, size_t count, cleave_result* out, cleave_error* error);
+
+// ---- Shuffles: see docs/c-shuffle.md
+
+// Zero is the default for each. All the processes of a shuffle must agree on the last five.
+typedef struct {
+  int64_t budget;         // the bytes that one writer holds: 256 MiB
+  int64_t target;         // the bytes of a piece: 1 MiB
+  int64_t rank;           // of this process
+  int64_t ranks;          // the least that fits the rank and the owners
+  int64_t senders;        // as many as the ranks
+  const int64_t* owners;  // the rank of each partition: its id modulo the ranks
+  size_t owner_count;
+  const char* name;  // which tells a shuffle from others of the same job
+} cleave_stage_options;
+
+// One shuffle, as one process sees it. It outlives its partitioner, and its writers and collectors outlive it.
+typedef struct {
+  uintptr_t private_data;
+} cleave_stage;
+
+// Options may be NULL. So may the schema, which is then that of the first input, as is the GPU.
+cleave_code cleave_stage_open(const cleave_partitioner* partitioner, const struct ArrowSchema* schema,
+                              const cleave_stage_options* options, cleave_stage* out, cleave_error* error);
+cleave_code cleave_stage_fingerprint(const cleave_stage* stage, cleave_bytes* out, cleave_error* error);
+// Tells whether two shuffles can be joined partition by partition: whether equal keys meet, and on one rank.
+cleave_code cleave_stages_meet(const cleave_stage* left, const cleave_stage* right, bool* out, cleave_error* error);
+void cleave_stage_release(cleave_stage* stage);
+
+// Consecutive rows of one partition. A piece lives where its input did, and outlives its writer.
+#define CLEAVE_NO_PARTITION (-1)
+typedef struct {
+  int64_t rows;
+  int64_t label;
+  int64_t partition;  // CLEAVE_NO_PARTITION for a slot
+  int64_t sender, owner;
+  int64_t number;  // among the pieces that this writer has made for that owner
+  bool on_device;
+  uintptr_t private_data;
+} cleave_piece;
+
+// A piece, or the end of a stream, as it travels to a collector. On a byte stream the body simply follows the header.
+typedef cleave_packed cleave_frame;
+
+// Gives the rows as a result with one partition, without a copy.
+cleave_code cleave_piece_rows(const cleave_piece* piece, cleave_result* out, cleave_error* error);
+cleave_code cleave_piece_frame(const cleave_piece* piece, cleave_frame* out, cleave_error* error);
+void cleave_piece_release(cleave_piece* piece);
+
+// These are cleave_copy_packed and cleave_unpack for a frame.
+cleave_code cleave_copy_frame(const cleave_frame* frame, int32_t device, cleave_frame* out, cleave_error* error);
+cleave_code cleave_unpack_frame(cleave_frame* frame, cleave_result* out, cleave_error* error);
+
+// One stream of rows through a stage. It works on a thread of its own, and pauses while pieces wait to be taken.
+typedef struct {
+  uintptr_t private_data;
+} cleave_writer;
+
+cleave_code cleave_writer_open(const cleave_stage* stage, cleave_writer* out, cleave_error* error);
+// These four only queue a step, and return at once. The writer's thread reads and releases each input, and counts the
+// rows itself. A flush makes pieces of all the rows that are held. Finishing does too, and ends the stream.
+cleave_code cleave_writer_write(const cleave_writer* writer, const cleave_input* input, cleave_error* error);
+cleave_code cleave_writer_write_device_stream(const cleave_writer* writer, struct ArrowDeviceArrayStream* stream,
+                                              cleave_error* error);
+cleave_code cleave_writer_flush(const cleave_writer* writer, cleave_error* error);
+cleave_code cleave_writer_finish(const cleave_writer* writer, cleave_error* error);
+// Waits for a piece. It gives one that is zero once every step has been taken and every piece given. If a step has
+// failed, so does this, from then on. A call that is stopped loses nothing. One thread at a time may call it.
+cleave_code cleave_writer_next(const cleave_writer* writer, cleave_piece* out, const cleave_until* until,
+                               cleave_error* error);
+// Once a finished writer has given every piece, these give the frame that tells a rank so, which every rank must get,
+// and JSON that counts the rows, bytes and pieces of each partition, and the "ranks".
+cleave_code cleave_writer_end(const cleave_writer* writer, int64_t rank, cleave_frame* out, cleave_error* error);
+cleave_code cleave_writer_stats(const cleave_writer* writer, cleave_bytes* json, cleave_error* error);
+// Frees what the writer holds, and makes the calls of other threads fail. Releasing it does that too. Neither waits
+// more than 0.2 s for an input stream that is being read, which is then released when its callback returns.
+void cleave_writer_abort(const cleave_writer* writer);
+void cleave_writer_release(cleave_writer* writer);
+
+// Zero is the default for each.
+typedef struct {
+  int64_t budget;         // the bytes that stay in host memory, of which the rest go to a file: the stage's budget
+  const char* temp_dir;   // for that file
+  bool on_device;         // whether partitions are given on the GPU
+  int64_t device_budget;  // the bytes of frames that then stay there: as many as the budget
+} cleave_collector_options;
+
+// Takes the frames of all senders for the stage's rank, in any order and on any threads. A repeat counts once.
+typedef struct {
+  uintptr_t private_data;
+} cleave_collector;
+
+// Reads at least one byte and at most size, and returns how many. It returns 0 at the end, and -1 if it fails.
+typedef ptrdiff_t (*cleave_read)(void* context, void* buffer, size_t size);
+
+// The stage must have its schema. Options may be NULL.
+cleave_code cleave_collector_open(const cleave_stage* stage, const cleave_collector_options* options,
+                                  cleave_collector* out, cleave_error* error);
+// Moves a frame, even if it fails.
+cleave_code cleave_collector_add(const cleave_collector* collector, cleave_frame* frame, const cleave_until* until,
+                                 cleave_error* error);
+// Reads frames, on the calling thread, until their bytes end.
+cleave_code cleave_collector_receive(const cleave_collector* collector, cleave_read read, void* context,
+                                     cleave_error* error);
+// Waits until every sender's frames have come. If it is stopped, the message says what is missing.
+cleave_code cleave_collector_wait(const cleave_collector* collector, const cleave_until* until, cleave_error* error);
+// Gives an int64_t for each partition that this rank owns. Like the calls that read, it fails until the wait is over.
+cleave_code cleave_collector_labels(const cleave_collector* collector, cleave_bytes* out, cleave_error* error);
+// Gives a partition's rows, by sender and then in input order, as a result with one partition. It is outside the
+// budget.
+cleave_code cleave_collector_read(const cleave_collector* collector, int64_t label, cleave_result* out,
+                                  const cleave_until* until, cleave_error* error);
+// Gives JSON that counts the rows, pieces and repeats so far, and the bytes that were downloaded and spilled.
+cleave_code cleave_collector_stats(const cleave_collector* collector, cleave_bytes* json, cleave_error* error);
+// Frees what the collector holds, and makes the calls of other threads fail. Releasing it does that too.
+void cleave_collector_abort(const cleave_collector* collector);
+void cleave_collector_release(cleave_collector* collector);
+
+// Goes through what cleave_collector_read would give, a batch at a time. After the last, the result is zero.
+typedef struct {
+  uintptr_t private_data;
+} cleave_cursor;
+
+cleave_code cleave_cursor_open(const cleave_collector* collector, int64_t label, cleave_cursor* out,
+                               cleave_error* error);
+cleave_code cleave_cursor_next(const cleave_cursor* cursor, cleave_result* out, const cleave_until* until,
+                               cleave_error* error);
+void cleave_cursor_release(cleave_cursor* cursor);
 
 // ---- Range schemes
 

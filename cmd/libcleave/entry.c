@@ -1,4 +1,4 @@
-// The functions of cleave.h that only enter Go. Those on results are in result.c.
+// The functions of cleave.h that only enter Go. Those on results are in result.c, and those for a shuffle in shuffle.c.
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -27,18 +27,13 @@ cleave_code fail(cleave_error* error, cleave_code code, const char* format, ...)
 cleave_code refuse(cleave_error* error) { return fail(error, CLEAVE_ERR_FORKED, "%s", fork_message); }
 
 // Go's prototypes have no const, hence the casts to void*.
-#define ENTER(function, ...) (forked ? refuse(error) : function(__VA_ARGS__, error))
 
 cleave_code cleave_open(const char* scheme_json, const cleave_options* options, cleave_partitioner* out,
                         cleave_error* error) {
   return ENTER(cleaveOpen, (void*)scheme_json, (void*)options, out);
 }
 
-void cleave_close(cleave_partitioner* partitioner) {
-  if (!partitioner) return;
-  if (!forked) cleaveRelease(partitioner->private_data);
-  *partitioner = (cleave_partitioner){0};
-}
+DEFINE_RELEASE(cleave_close, cleave_partitioner)
 
 cleave_code cleave_route(const cleave_partitioner* partitioner, const cleave_input* input, cleave_result* out,
                          cleave_error* error) {
@@ -64,8 +59,8 @@ cleave_code cleave_pack(const cleave_input* input, cleave_packed* out, cleave_er
   return ENTER(cleavePack, (void*)input, out);
 }
 
-cleave_code cleave_download_packed(const cleave_packed* packed, cleave_packed* out, cleave_error* error) {
-  return ENTER(cleaveDownloadPacked, (void*)packed, out);
+cleave_code cleave_copy_packed(const cleave_packed* packed, int32_t device, cleave_packed* out, cleave_error* error) {
+  return ENTER(cleaveCopyPacked, (void*)packed, device, out);
 }
 
 cleave_code cleave_unpack(cleave_packed* packed, size_t count, cleave_result* out, cleave_error* error) {

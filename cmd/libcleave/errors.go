@@ -6,6 +6,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime/cgo"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
 	"github.com/cleave-go/cleave/gpu"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/scheme"
@@ -33,9 +35,11 @@ var codes = []struct {
 	causes []error
 }{
 	{C.CLEAVE_ERR_STOPPED, []error{errStopped}},
+	{C.CLEAVE_ERR_SHUFFLE, []error{shuffle.ErrIncomplete, shuffle.ErrMismatch}},
+	{C.CLEAVE_ERR_FRAME, []error{shuffle.ErrFrame}},
 	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, driver.ErrOutOfMemory}},
 	{C.CLEAVE_ERR_DEVICE, []error{cleave.ErrNoGPU, batch.ErrDevice}},
-	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument}},
+	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument, cleave.ErrClosed, chunked.ErrUnbound, chunked.ErrUnfinished}},
 	{C.CLEAVE_ERR_STREAM, []error{errStream}},
 	{C.CLEAVE_ERR_LIMIT, []error{scheme.ErrLimit, batch.ErrLimit, batch.ErrOverflow}},
 	{C.CLEAVE_ERR_TYPE, []error{scheme.ErrType, batch.ErrUnsupported}},
@@ -52,6 +56,9 @@ func codeOf(err error) C.cleave_code {
 	}
 	if _, ok := errors.AsType[driver.Result](err); ok {
 		return C.CLEAVE_ERR_DEVICE
+	}
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return C.CLEAVE_ERR_FILE
 	}
 	return C.CLEAVE_ERR_INTERNAL
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "bridge.h"
 
@@ -24,17 +25,21 @@ typedef struct original {
     struct ArrowArrayStream stream;
     void* object;
   };
-  bool being_read;  // a stream
+  bool being_read, bounded;  // a stream
+  void* on_exit[8];          // a stream's cleanup record, which must not be on a stack
   struct original* next_due;
 } original;
 
 // Beside a busy Python thread, taking the GIL costs milliseconds. So a thread that is reading a stream lets releases
-// pile up. It takes the GIL again only after PATIENCE times as long as it last waited for it.
-enum { PATIENCE = 20 };
+// pile up. It takes the GIL again only after PATIENCE times as long as it last waited for it, or if the stream is to be
+// read in bounded memory, for MOST_DUE rows.
+enum { PATIENCE = 20, MOST_DUE = 1 << 16 };
 
 static _Thread_local struct {
   int streams;  // that it is reading
+  bool bounded;
   original* due;
+  int64_t rows_due;
   int64_t not_before;
 } thread;
 
@@ -47,12 +52,15 @@ static int64_t nanoseconds(void) {
 static void release(original* o) {
   o->next_due = thread.due;
   thread.due = o;
+  if (o->kind == ARRAY) thread.rows_due += o->array.length;
   const int64_t asked = nanoseconds();
+  const bool may_wait = thread.streams && asked < thread.not_before && !(thread.bounded && thread.rows_due >= MOST_DUE);
   // Once Python is shutting down, it would end a thread that asked for the GIL. The memory goes with the process.
-  if ((thread.streams && asked < thread.not_before) || !Py_IsInitialized()) return;
+  if (may_wait || !Py_IsInitialized()) return;
 
   const int state = PyGILState_Ensure();
   thread.not_before = asked + PATIENCE * (nanoseconds() - asked);
+  thread.rows_due = 0;
   while (thread.due) {
     o = thread.due;
     thread.due = o->next_due;
@@ -91,6 +99,7 @@ DEFINE_INTERCEPT(stream, STREAM, ArrowArrayStream)
 static struct ArrowArrayStream* read_from(struct ArrowArrayStream* self) {
   original* o = self->private_data;
   thread.streams += !o->being_read;
+  thread.bounded = o->bounded;
   o->being_read = true;
   return &o->stream;
 }
@@ -101,8 +110,22 @@ static int get_schema(struct ArrowArrayStream* self, struct ArrowSchema* out) {
   return intercept_schema(out) ? 0 : ENOMEM;
 }
 
+// A source may still be waiting when Python shuts down. If it then asks for the GIL, Python before 3.14 ends its
+// thread, and the unwinding crashes in pyarrow's destructors. So the thread sleeps instead, as in later Pythons. This
+// form of pthread_cleanup_push lets the record lie outside the stack, and its handler then runs before any destructor.
+void _pthread_cleanup_push(void* record, void (*handler)(void*), void* argument);
+void _pthread_cleanup_pop(void* record, int execute);
+
+static void sleep_through_shutdown(void* unused) {
+  (void)unused;
+  while (!Py_IsInitialized()) pause();
+}
+
 static int get_next(struct ArrowArrayStream* self, struct ArrowArray* out) {
+  void* record = ((original*)self->private_data)->on_exit;
+  _pthread_cleanup_push(record, sleep_through_shutdown, NULL);
   const int code = stream_next(read_from(self), out);
+  _pthread_cleanup_pop(record, false);
   if (code) return code;
   return intercept_array(out) ? 0 : ENOMEM;
 }
@@ -110,10 +133,11 @@ static int get_next(struct ArrowArrayStream* self, struct ArrowArray* out) {
 static const char* get_last_error(struct ArrowArrayStream* self) { return stream_error(read_from(self)); }
 
 // Returns false if there is no memory.
-bool cleave_python_guard_input(const cleave_input* input) {
+bool cleave_python_guard_input(const cleave_input* input, bool bounded) {
   struct ArrowArrayStream* stream = input->stream;
   if (stream && stream->release) {
     if (!intercept_stream(stream)) return false;
+    ((original*)stream->private_data)->bounded = bounded;
     stream->get_schema = get_schema;
     stream->get_next = get_next;
     stream->get_last_error = get_last_error;
@@ -132,4 +156,12 @@ bool cleave_python_keep(cleave_packed* packed, void* object) {
   packed->release = release_object;
   packed->private_data = o;
   return true;
+}
+
+// Gets the schema of a stream, for a stage to have. Call it without the GIL.
+cleave_code cleave_python_stream_schema(struct ArrowArrayStream* stream, struct ArrowSchema* out, cleave_error* error) {
+  if (!stream->release) return fail(error, CLEAVE_ERR_ARGUMENT, "the stream has been released or read already");
+  if (!stream_schema(stream, out)) return CLEAVE_OK;
+  const char* message = stream_error(stream);
+  return fail(error, CLEAVE_ERR_STREAM, "the input stream failed: %s", message ? message : "it has no schema");
 }

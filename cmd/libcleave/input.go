@@ -45,6 +45,21 @@ func releaseInput(input *C.cleave_input) {
 	}
 }
 
+// moveInput returns an input that has the arrays and the stream of another, and borrows its schema.
+func moveInput(from *C.cleave_input) *C.cleave_input {
+	to := &C.cleave_input{schema: from.schema}
+	if from.array != nil {
+		to.array, from.array.release = new(*from.array), nil
+	}
+	if from.device_array != nil {
+		to.device_array, from.device_array.array.release = new(*from.device_array), nil
+	}
+	if from.stream != nil {
+		to.stream, from.stream.release = new(*from.stream), nil
+	}
+	return to
+}
+
 // A form says what the schema and the arrays of an input are.
 type form bool
 

@@ -41,22 +41,43 @@ func cleaveExportPacked(result C.uintptr_t, partition C.int64_t, out *C.cleave_p
 	})
 }
 
-//export cleaveDownloadPacked
-func cleaveDownloadPacked(given, out *C.cleave_packed, report *C.cleave_error) C.cleave_code {
+//export cleaveCopyPacked
+func cleaveCopyPacked(given *C.cleave_packed, to C.int32_t, out *C.cleave_packed, report *C.cleave_error) C.cleave_code {
 	return call(report, func() error {
-		engine, err := engineOf(need(given, "the packed batch"))
-		if err != nil {
-			return err
-		}
-		lent := *given
-		lent.release = nil
-		packed, err := takePacked(engine, &lent, false)
-		if err != nil {
-			return err
-		}
-		defer packed.Release()
-		return givePacked(out, func() (*batch.Packed, error) { return engine.DownloadPacked(context.Background(), packed) })
+		return copyPacked(given, int(to), (*cleave.Engine).UploadPacked, (*cleave.Engine).DownloadPacked, out)
 	})
+}
+
+type transfer func(*cleave.Engine, context.Context, *batch.Packed) (*batch.Packed, error)
+
+// copyPacked fills out with a copy on a device, or on the host.
+func copyPacked(given *C.cleave_packed, to int, upload, download transfer, out *C.cleave_packed) error {
+	engine, err := engineOf(need(given, "what is to be copied"))
+	move, use := download, forGood
+	switch {
+	case err != nil:
+	case to == C.CLEAVE_HOST && bool(given.on_device):
+		use = briefly
+	case to == C.CLEAVE_HOST:
+	case bool(given.on_device):
+		err = fmt.Errorf("%w: the body is on GPU %d already", errArgument, given.device)
+	default:
+		move, use = upload, briefly
+		if engine, err = engineFor(cleave.Options{Device: to}); err == nil {
+			_, err = engine.GPU() // without which an upload leaves the body on the host
+		}
+	}
+	if err != nil {
+		return err
+	}
+	lent := *given
+	lent.release = nil
+	packed, err := takePacked(engine, &lent, use)
+	if err != nil {
+		return err
+	}
+	defer packed.Release()
+	return givePacked(out, func() (*batch.Packed, error) { return move(engine, context.Background(), packed) })
 }
 
 //export cleaveUnpack
@@ -78,16 +99,19 @@ func cleaveUnpack(first *C.cleave_packed, count C.size_t, out *C.cleave_result, 
 		if err != nil {
 			return err
 		}
-		inPlace := count == 1 && (first.release != nil || !first.on_device)
+		use := forGood
+		if count > 1 {
+			use = briefly
+		}
 		for i := range given {
-			packed, err := takePacked(engine, &given[i], count > 1)
+			packed, err := takePacked(engine, &given[i], use)
 			if err != nil {
 				return err
 			}
 			all = append(all, packed)
 		}
 		var b *batch.Batch
-		if inPlace {
+		if count == 1 {
 			b, err = engine.Unpack(context.Background(), all[0])
 		} else {
 			b, err = engine.UnpackAll(context.Background(), all...)
@@ -110,11 +134,23 @@ func engineOf(given *C.cleave_packed) (*cleave.Engine, error) {
 // bodyAlignment is what Arrow's widest values need.
 const bodyAlignment = 16
 
-// takePacked moves a packed batch, unless it fails. A body on the host is copied if it is not aligned, and if it is only
-// lent but must outlive the call. The header is always copied.
-func takePacked(engine *cleave.Engine, given *C.cleave_packed, briefly bool) (*batch.Packed, error) {
+// A duration says how long a body is needed.
+type duration bool
+
+const (
+	briefly duration = false // until the call returns
+	forGood duration = true
+)
+
+// takePacked moves a packed batch. It copies the header, and a body on the host that is not aligned or is lent for too
+// short a time. After an error, release what it was given.
+func takePacked(engine *cleave.Engine, given *C.cleave_packed, needed duration) (*batch.Packed, error) {
 	if given.header == nil || given.body == nil && given.body_size > 0 {
 		return nil, fmt.Errorf("%w: a packed batch lacks its header or its body, or has been moved", errArgument)
+	}
+	lasts := needed == briefly || given.release != nil
+	if bool(given.on_device) && !lasts {
+		return nil, fmt.Errorf("%w: a body that stays on a GPU needs a release callback", errArgument)
 	}
 	packed := &batch.Packed{Header: slices.Clone(bytesAt(given.header, given.header_size))}
 	if given.on_device {
@@ -132,7 +168,7 @@ func takePacked(engine *cleave.Engine, given *C.cleave_packed, briefly bool) (*b
 		letGo()
 	case bool(moved.on_device):
 		packed.Body = gpu.Wrap(cuda.DevicePtr(uintptr(moved.body)), int(moved.body_size), letGo)
-	case uintptr(moved.body)%bodyAlignment == 0 && (briefly || moved.release != nil):
+	case uintptr(moved.body)%bodyAlignment == 0 && lasts:
 		packed.Body = mem.WrapHost(bytesAt(moved.body, moved.body_size), letGo)
 	default:
 		defer letGo()

@@ -8,14 +8,20 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/cleave-go/cleave/cmd/libcleave/internal/pump"
 )
 
 // askEvery is how often a caller is asked whether to stop.
 const askEvery = 50 * time.Millisecond
 
+func isNever(until *C.cleave_until) bool {
+	return until == nil || until.stop == nil && until.seconds <= 0
+}
+
 // await waits on the caller's own thread until a channel has something, or the caller gives up.
 func await[T any](until *C.cleave_until, ready <-chan T) (got T, _ error) {
-	if until == nil {
+	if isNever(until) {
 		return <-ready, nil
 	}
 	var deadline <-chan time.Time
@@ -37,9 +43,19 @@ func await[T any](until *C.cleave_until, ready <-chan T) (got T, _ error) {
 	}
 }
 
+// awaitItem waits until a pump has an item, or has run every task.
+func awaitItem[T pump.Item](p *pump.Pump[T], until *C.cleave_until) error {
+	for ready := p.Ready(); ready != nil; ready = p.Ready() {
+		if _, err := await(until, ready); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // patiently does some work under a context that ends when the caller gives up. It returns only when the work has.
 func patiently(until *C.cleave_until, work func(context.Context) error) error {
-	if until == nil {
+	if isNever(until) {
 		return work(context.Background())
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from cleave._arrow import ArrowData
+from cleave._collector import Collector
 from cleave._copartition import copartition
 from cleave._errors import (
     CleaveError,
@@ -17,29 +18,36 @@ from cleave._errors import (
     DeviceError,
     FileError,
     ForkError,
+    FrameError,
     LimitError,
     OutOfMemoryError,
     SchemeError,
+    ShuffleError,
     SkewWarning,
     StreamError,
     UnsupportedTypeError,
 )
 from cleave._files import Problem, Split, SplitFile, Verdict, split, verify
 from cleave._hot import Forecast, Replicate, Spread
-from cleave._packed import Packed
+from cleave._packed import Frame, Packed
 from cleave._part import Part, pack, unpack
 from cleave._partition import Ids, Parts, move, partition, route, trim
 from cleave._ranges import Range, Sample, SortKey
 from cleave._schemes import Hash, RoundRobin, Scheme, Time
+from cleave._stage import Stage, stream
+from cleave._stream import Piece, Stream
 
 __all__ = [
     "ArrowData",
     "CleaveError",
+    "Collector",
     "DataError",
     "DeviceError",
     "FileError",
     "Forecast",
     "ForkError",
+    "Frame",
+    "FrameError",
     "Hash",
     "Ids",
     "LimitError",
@@ -47,6 +55,7 @@ __all__ = [
     "Packed",
     "Part",
     "Parts",
+    "Piece",
     "Problem",
     "Range",
     "Replicate",
@@ -54,11 +63,14 @@ __all__ = [
     "Sample",
     "Scheme",
     "SchemeError",
+    "ShuffleError",
     "SkewWarning",
     "SortKey",
     "Split",
     "SplitFile",
     "Spread",
+    "Stage",
+    "Stream",
     "StreamError",
     "Time",
     "UnsupportedTypeError",
@@ -69,6 +81,7 @@ __all__ = [
     "partition",
     "route",
     "split",
+    "stream",
     "trim",
     "unpack",
     "verify",

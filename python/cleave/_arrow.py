@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_bool, c_char_p, c_int32, c_int64, c_void_p
 from typing import Any, NoReturn, Protocol, TypeAlias
 
@@ -17,8 +18,8 @@ from cleave._library import (
     Result,
     address_in,
     address_of,
+    built_in,
     call,
-    exporter,
     guard,
     unsigned,
     with_gil,
@@ -26,6 +27,7 @@ from cleave._library import (
 from cleave._packed import Packed
 
 _SCHEMA, _ARRAY, _DEVICE_ARRAY, _STREAM = b"arrow_schema", b"arrow_array", b"arrow_device_array", b"arrow_array_stream"
+_DEVICE_STREAM = b"arrow_device_array_stream"
 
 
 class _Array(Protocol):
@@ -44,7 +46,7 @@ ArrowData: TypeAlias = _Array | _DeviceArray | _Stream
 """A table or a record batch of pyarrow, Polars, DuckDB, pandas, pylibcudf or any other that speaks the protocol."""
 
 
-def input_of(data: ArrowData, first_row: int = 0) -> Input:
+def input_of(data: ArrowData, first_row: int = 0, *, bounded: bool = False) -> Input:
     given = Input(first_row=unsigned("first_row", first_row, 63))
     columns = None
     if _cudf.is_a(data, "cudf", "DataFrame"):  # whose own export is a copy on the host
@@ -56,7 +58,42 @@ def input_of(data: ArrowData, first_row: int = 0) -> Input:
         schema = _cudf.described(ArrowSchema.from_address(given.schema), columns)
         given.schema = ctypes.addressof(schema)
         given.owners += (schema,)
-    guard(given)
+    guard(given, bounded=bounded)
+    return given
+
+
+def is_table(data: object) -> bool:
+    """Whether this is one table or stream, or a mistake for one, and not an iterable of them."""
+    exports = any(hasattr(data, f"__arrow_c_{kind}__") for kind in ["array", "device_array", "stream", "device_stream"])
+    return exports or is_on_device(data) or isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable)
+
+
+def streamed_input_of(data: Any) -> Input:
+    """Is `input_of` for a writer, which also takes a stream on a GPU."""
+    if not hasattr(data, "__arrow_c_device_stream__"):
+        return input_of(data, bounded=True)
+    capsule, adapted = data.__arrow_c_device_stream__(), Owned(_STREAM)
+    given, address = Input(stream=adapted.address), address_in(capsule, _DEVICE_STREAM)
+    given.owners, given.device_type = (adapted,), c_int32.from_address(address).value
+    if not with_gil("adapt_stream", c_bool, c_void_p, c_void_p)(address, adapted):
+        raise MemoryError
+    guard(given, bounded=True)
+    return given
+
+
+def schema_of(data: Any) -> Input:
+    """Returns an input of which only the schema counts. It takes a schema, or data of which it reads no rows."""
+    if _cudf.is_a(data, "pyarrow", "RecordBatchReader"):
+        data = data.schema
+    if hasattr(data, "__arrow_c_schema__"):
+        given = Input(schema=address_in(capsule := data.__arrow_c_schema__(), _SCHEMA))
+        given.owners = (capsule,)
+        return given
+    given = streamed_input_of(data)
+    if given.stream:
+        call("cleave_python_stream_schema", c_void_p(given.stream), schema := Owned(_SCHEMA))
+        given.schema = schema.address
+        given.owners += (schema,)
     return given
 
 
@@ -98,7 +135,7 @@ def _fill(given: Input, data: Any) -> None:
         given.stream = address_in(given.owners[0], _STREAM)
 
 
-def is_on_device(data: ArrowData) -> bool:
+def is_on_device(data: object) -> bool:
     """Tells without exporting the data, which may be possible only once."""
     if isinstance(data, Exported):
         return data.on_device
@@ -113,7 +150,7 @@ class OwnedResult(Owned):
     def __init__(self) -> None:
         super().__init__(b"cleave_result")
         self.fields = Result.from_address(self.address)
-        self.export = exporter()
+        self.export = built_in("export")
 
 
 def result_of(function: str, *arguments: object) -> OwnedResult:

@@ -41,6 +41,14 @@ class FileError(CleaveError, OSError):
     """A file or a folder cannot be read, written or used."""
 
 
+class FrameError(CleaveError, ValueError):
+    """A frame is cut, damaged, or for another rank or shuffle. The collector goes on, since it may come again."""
+
+
+class ShuffleError(CleaveError, RuntimeError):
+    """A collector still lacks some frames, or a sender has another schema, scheme or ranks."""
+
+
 class SkewWarning(UserWarning):
     """A key has more rows than an even partition would, so no boundaries give even partitions."""
 
@@ -59,4 +67,6 @@ BY_CODE: dict[int, type[Exception]] = {
     10: CleaveError,
     11: TimeoutError,
     12: FileError,
+    13: FrameError,
+    14: ShuffleError,
 }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from cleave._library import OwnedBytes, SplitJob, array_of, call_patiently, options_of, unsigned
+from cleave._library import OwnedBytes, SplitJob, array_of, call_patiently, options_of, path_of, unsigned
 from cleave._partition import Backend
 from cleave._ranges import Range, key_arguments, warn_of_skew
 from cleave._schemes import Scheme
@@ -93,8 +93,8 @@ def split(
         format: by default that of the first input.
         memory: the most bytes that the split uses; at least 64 MiB.
     """
-    paths = [_encoded(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    job = SplitJob(*array_of(ctypes.c_char_p, paths), _encoded(out), overwrite=overwrite)
+    paths = [path_of(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    job = SplitJob(*array_of(ctypes.c_char_p, paths), path_of(out), overwrite=overwrite)
     job.format, job.compression = (format or "").encode(), (compression or "").encode()
     job.memory, job.seed = unsigned("memory", memory, 48), unsigned("seed", seed, 64)
     if isinstance(scheme, Range) and not scheme.has_boundaries:
@@ -105,7 +105,7 @@ def split(
     elif isinstance(scheme, Scheme):
         job.scheme_json = scheme.to_json().encode()
     else:
-        job.scheme_path = _encoded(scheme)
+        job.scheme_path = path_of(scheme)
     summary = _report_of("cleave_split", job, options_of(backend, threads, device))
     warn_of_skew(summary.pop("heavy_keys"), stacklevel=2)
     return Split(**summary | {"out": Path(out), "files": [SplitFile(**file) for file in summary["files"]]})
@@ -113,15 +113,8 @@ def split(
 
 def verify(folder: AnyPath, *, backend: Backend = "auto", threads: int = 0, device: int = 0) -> Verdict:
     """Checks a split against its manifest, the partition of every row included. It raises only if it cannot tell."""
-    verdict = _report_of("cleave_verify", _encoded(folder), options_of(backend, threads, device))
+    verdict = _report_of("cleave_verify", path_of(folder), options_of(backend, threads, device))
     return Verdict(**verdict | {"problems": [Problem(**problem) for problem in verdict["problems"]]})
-
-
-def _encoded(path: AnyPath) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:  # at which C would cut it short
-        raise ValueError(f"the path {path!r} has a null character")
-    return encoded
 
 
 def _report_of(function: str, *arguments: object) -> Any:

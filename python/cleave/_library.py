@@ -3,15 +3,16 @@
 import ctypes
 import functools
 import operator
+import os
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p, py_object
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from cleave._errors import BY_CODE
 
-ALL = -1
+ALL = HOST = NO_PARTITION = -1
 NULL_LABEL = -(2**63)
 _ERROR_SIZE = 1024
 
@@ -25,6 +26,7 @@ class Input(ctypes.Structure):
         ("first_row", c_uint64),
     )
     owners: tuple[object, ...]  # of what the fields point to
+    device_type = 1  # of its stream: by default the CPU
 
 
 class ArrowSchema(ctypes.Structure):
@@ -75,6 +77,19 @@ class PackedFields(ctypes.Structure):
     )
 
 
+class StageOptions(ctypes.Structure):
+    _fields_ = (
+        *((name, c_int64) for name in ["budget", "target", "rank", "ranks", "senders"]),
+        ("owners", ctypes.POINTER(c_int64)),
+        ("owner_count", c_size_t),
+        ("name", c_char_p),
+    )
+
+
+class CollectorOptions(ctypes.Structure):
+    _fields_ = (("budget", c_int64), ("temp_dir", c_char_p), ("on_device", c_bool), ("device_budget", c_int64))
+
+
 class ForecastFields(ctypes.Structure):
     _fields_ = (("plain_skew", c_double), ("spread_skew", c_double), ("pays", c_bool))
 
@@ -118,10 +133,10 @@ def _fail(code: int, message: str) -> NoReturn:
 
 
 @functools.cache
-def exporter() -> Callable[[object, int, bytes], object]:
-    """Returns a function of a result's capsule, a partition and a name, which exports into a capsule of that name."""
-    export: Callable[[object, int, bytes], object] = with_gil("exporter", py_object, py_object)(_fail)
-    return export
+def built_in(name: Literal["export", "take"]) -> Callable[..., Any]:
+    """Returns one of the functions that are called too often to go through ctypes. capsule.c describes them."""
+    function: Callable[..., Any] = with_gil("built_in", py_object, c_char_p, py_object)(name.encode(), _fail)
+    return function
 
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
@@ -181,8 +196,14 @@ def call_patiently(function: str, *arguments: object, timeout: float | None = No
     raised: list[BaseException] = []
     heeds_signals = threading.current_thread() is threading.main_thread()
     seconds = 0 if timeout is None else max(timeout, 1e-9)
+    until = _Until(seconds, callback("check_signals") if heeds_signals else None, raised)
+    call_with_callbacks(raised, function, *arguments, until)
+
+
+def call_with_callbacks(raised: list[BaseException], function: str, *arguments: object) -> None:
+    """Raises any exception that a callback has put in the list, in place of the function's own."""
     try:
-        call(function, *arguments, _Until(seconds, callback("check_signals") if heeds_signals else None, raised))
+        call(function, *arguments)
     finally:
         if raised:
             raise raised.pop() from None
@@ -194,6 +215,11 @@ def callback(name: str) -> int | None:
     return ctypes.cast(_library()[f"cleave_python_{name}"], c_void_p).value
 
 
+def abort(function: str, handle: Owned) -> None:
+    """Calls a function that cannot fail, without the GIL."""
+    getattr(_library(), function)(handle)
+
+
 def call_for_bytes(function: str, *arguments: object) -> bytes:
     """Calls a function whose last output is a cleave_bytes, and returns that."""
     out = OwnedBytes()
@@ -201,9 +227,9 @@ def call_for_bytes(function: str, *arguments: object) -> bytes:
     return out.read()
 
 
-def guard(given: Input) -> None:
-    """Has the library take the GIL whenever it releases any of an input."""
-    if not with_gil("guard_input", c_bool, ctypes.POINTER(Input))(given):
+def guard(given: Input, *, bounded: bool = False) -> None:
+    """Has the library take the GIL whenever it releases any of an input, and do that soon if memory is bounded."""
+    if not with_gil("guard_input", c_bool, ctypes.POINTER(Input), c_bool)(given, bounded):
         raise MemoryError
 
 
@@ -214,6 +240,17 @@ def array_of(kind: Any, items: Sequence[Any]) -> tuple[Any, c_size_t]:
 
 def options_of(backend: str, threads: int, device: int) -> Options:
     return Options(backend.encode(), unsigned("threads", threads, 31), unsigned("device", device, 31))
+
+
+def path_of(path: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:  # at which C would cut it short
+        raise ValueError(f"the path {path!r} has a null character")
+    return encoded
+
+
+def label_of(label: int) -> int | None:
+    return None if label == NULL_LABEL else label
 
 
 def unsigned(name: str, value: int, bits: int) -> int:

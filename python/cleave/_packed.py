@@ -1,12 +1,26 @@
 """A header and a body, which is how rows travel."""
 
 import ctypes
+import io
 import math
 import pickle
-from ctypes import c_bool, c_void_p, py_object
-from typing import Any, Self, SupportsIndex
+from ctypes import c_bool, c_int32, c_void_p, py_object
+from typing import Any, ClassVar, Protocol, Self, SupportsIndex, TypeAlias
 
-from cleave._library import Owned, PackedFields, address_of, call, unsigned, with_gil
+from cleave._library import HOST, Owned, PackedFields, address_of, call, unsigned, with_gil
+
+_WORTH_A_WRITE = 2**16  # bytes; a smaller body is copied, to go with its header
+
+
+class _File(Protocol):
+    def write(self, data: Any, /) -> int | None: ...
+
+
+class _Socket(Protocol):
+    def sendall(self, data: Any, /) -> None: ...
+
+
+Writable: TypeAlias = _File | _Socket
 
 
 class _OwnedPacked(Owned):
@@ -47,6 +61,7 @@ def _span_of(interface: dict[str, Any]) -> tuple[int, int]:
 class Message:
     """A small header on the host, and one body on the host or on a GPU. It pickles, with its body on the host."""
 
+    _copy: ClassVar[str]  # the function that does
     header: bytes
     body: Any
     """A memoryview on the host, and on a GPU an object with `__cuda_array_interface__`."""
@@ -68,7 +83,18 @@ class Message:
 
     def to_host(self) -> Self:
         """Returns the same with its body on the host."""
-        return self._from("cleave_download_packed", self._lent()) if self.on_device else self
+        return self._copied(HOST) if self.on_device else self
+
+    def to_device(self, device: int = 0) -> Self:
+        """Returns the same with its body on a GPU."""
+        return (
+            self
+            if self.on_device and device == self._device
+            else self.to_host()._copied(unsigned("device", device, 31))
+        )
+
+    def _copied(self, device: int) -> Self:
+        return self._from(self._copy, self._lent(), c_int32(device))
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         body = self.to_host().body
@@ -106,3 +132,44 @@ class Message:
 
 class Packed(Message):
     """Rows and their schema, as a transport wants them. `pack` makes one, and `unpack` reads it."""
+
+    _copy = "cleave_copy_packed"
+
+
+class Frame(Message):
+    """A piece, or the end of a sender's stream, on its way to a `Collector`."""
+
+    _copy = "cleave_copy_frame"
+    owner: int | None = None
+    """The rank to send it to. It is None in a frame that was made of a header and a body."""
+
+    def write_to(self, file: Writable) -> None:
+        """Writes the frame to a binary file or a socket, for `Collector.receive`. From a GPU it is downloaded first."""
+        host = self.to_host()
+        if len(host.body) < _WORTH_A_WRITE:
+            _write_all(file, host.header + host.body)
+        else:
+            _write_all(file, host.header)
+            _write_all(file, host.body)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return *super().__reduce_ex__(protocol), {"owner": self.owner}
+
+    def _copied(self, device: int) -> Self:
+        return super()._copied(device)._for(self.owner)
+
+    def _for(self, owner: int | None) -> Self:
+        self.owner = owner
+        return self
+
+
+def _write_all(file: Any, data: bytes | memoryview) -> None:
+    if hasattr(file, "sendall"):
+        file.sendall(data)
+        return
+    rest = memoryview(data)
+    while rest:  # a file with no buffer may take only some
+        count = file.write(rest)
+        if count is None and isinstance(file, io.RawIOBase):
+            raise BlockingIOError("frames cannot be written to a file that does not block")
+        rest = rest[len(rest) if count is None else count :]

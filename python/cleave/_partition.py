@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from cleave._arrow import ArrowData, Exported, Segment, column_of, input_of, result_of, segment_count, uint32s_of
 from cleave._frames import is_frame, keys_of
-from cleave._library import NULL_LABEL, Owned, call, call_for_bytes, options_of, unsigned
+from cleave._library import Owned, call, call_for_bytes, label_of, options_of, unsigned
 from cleave._part import Part
 from cleave._schemes import Scheme, check
 
@@ -39,7 +39,7 @@ class _Whole(Exported):
         """Returns a partition's label, which means the same in every result, or None for the partition of null keys."""
         label = c_int64()
         call("cleave_label", self._result, c_int64(self._index(partition)), byref(label))
-        return None if label.value == NULL_LABEL else label.value
+        return label_of(label.value)
 
     def _index(self, partition: int) -> int:
         count: int = self._result.fields.partitions
@@ -124,7 +124,7 @@ def partition(
         threads: the most that the call uses. The default is all cores.
         device: the GPU to which the backend "gpu" sends host data.
     """
-    partitioner = _partitioner(scheme, backend, threads, device)
+    partitioner = partitioner_for(scheme, backend, threads, device)
     return Parts(result_of("cleave_partition", partitioner, input_of(data, first_row)))
 
 
@@ -132,7 +132,7 @@ def route(
     data: ArrowData, scheme: Scheme, *, first_row: int = 0, backend: Backend = "auto", threads: int = 0, device: int = 0
 ) -> Ids:
     """Returns the partition of each row, and moves nothing. The arguments are those of `partition`."""
-    partitioner = _partitioner(scheme, backend, threads, device)
+    partitioner = partitioner_for(scheme, backend, threads, device)
     keys = keys_of(data, scheme.columns) if is_frame(data) else data
     return Ids(result_of("cleave_route", partitioner, input_of(keys, first_row)))
 
@@ -158,7 +158,7 @@ def partition_by(
 
     schema = pyarrow.schema([*keys.schema, *rows.schema], rows.schema.metadata)
     both = pyarrow.Table.from_arrays([*keys.columns, *rows.columns], schema=schema)
-    partitioner, count = _partitioner(scheme, **options), c_int64(keys.num_columns)
+    partitioner, count = partitioner_for(scheme, **options), c_int64(keys.num_columns)
     parts = Parts(result_of("cleave_python_partition_by", partitioner, input_of(both, first_row), count))
     parts._mark = mark
     return parts
@@ -170,7 +170,7 @@ def trim() -> None:
     call("cleave_trim")
 
 
-def _partitioner(scheme: Scheme, backend: str = "auto", threads: int = 0, device: int = 0) -> Owned:
+def partitioner_for(scheme: Scheme, backend: str = "auto", threads: int = 0, device: int = 0) -> Owned:
     check(scheme)
     return _open(scheme.to_json(), backend, threads, device)
 

@@ -7,6 +7,7 @@ import tempfile
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p, py_object
 
 pointer_in = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 Release = ctypes.CFUNCTYPE(None, c_void_p)
 Get = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 

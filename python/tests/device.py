@@ -8,7 +8,7 @@ from ctypes import byref, c_size_t, c_void_p
 import numpy as np
 import pyarrow as pa
 import pytest
-from abi import device_array_in
+from abi import Array, DeviceArray, Get, Release, Schema, device_array_in, new_capsule, pointer_in
 
 needs_a_device = pytest.mark.skipif("CLEAVE_TEST_DEVICE" not in os.environ, reason="CLEAVE_TEST_DEVICE names no device")
 
@@ -74,7 +74,7 @@ class DeviceColumn:
         return export_on_device(self, self.array, [self.array], lambda exported: [exported])
 
 
-class DeviceArray:
+class DeviceBytes:
     """Bytes that are on their way to the device, as CuPy describes them."""
 
     def __init__(self, data):
@@ -113,3 +113,34 @@ def counter(name):
     reply = ctypes.create_string_buffer(1024)
     driver().library.cleave_sim_control(b"counters", reply, c_size_t(len(reply)))
     return int(dict(line.split() for line in reply.value.decode().splitlines())[name])
+
+
+class DeviceStream:
+    """Tables that go to the device one at a time, as an ArrowDeviceArrayStream."""
+
+    def __init__(self, tables):
+        self.tables, self.released = [DeviceTable(table) for table in tables], False
+        unread = iter(self.tables)
+
+        def move(capsule, name, kind, out):
+            ctypes.memmove(out, address := pointer_in(capsule, name), ctypes.sizeof(kind))
+            (Schema if kind is Schema else Array).from_address(address).release = None
+            return 0
+
+        def get_schema(_, out):
+            return move(self.tables[0].batch.schema.__arrow_c_schema__(), b"arrow_schema", Schema, out)
+
+        def get_next(_, out):
+            if table := next(unread, None):
+                return move(table.__arrow_c_device_array__()[1], b"arrow_device_array", DeviceArray, out)
+            Array.from_address(out).release = None
+            return 0
+
+        def release(_):
+            self.released = True
+
+        self.callbacks = Get(get_schema), Get(get_next), None, Release(release)
+        self.struct = (c_void_p * 6)(CUDA, *(ctypes.cast(callback, c_void_p) for callback in self.callbacks))
+
+    def __arrow_c_device_stream__(self):
+        return new_capsule(self.struct, b"arrow_device_array_stream", None)

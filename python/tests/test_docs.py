@@ -1,8 +1,12 @@
-"""The examples in docs/python.md, docs/dask.md and docs/c.md."""
+"""The examples in the pages about Python, Dask and C."""
 
+import subprocess
+import sys
 import textwrap
 
 import dask
+import duckdb
+import pytest
 from helpers import ROOT, snippets
 
 RUN_ELSEWHERE = {"On a GPU", "Spark"}  # by test_cudf.py and test_spark.py
@@ -27,6 +31,32 @@ def test_the_dask_examples_run_in_order():
         assert sorted(names["joined"].compute()["name"]) == ["Ada", "Bo", "Bo"]
 
 
-def test_the_c_example_is_from_the_program_that_c_test_runs():
-    [code] = snippets("c.md", "c").values()
-    assert textwrap.indent(code, "  ") in (ROOT / "cmd/libcleave/example/example.c").read_text()
+def test_the_stream_examples_run_in_order():
+    names = {}
+    for heading in ["Streams", "Collectors"]:
+        exec(snippets("python-shuffle.md", "python")[heading], names)
+    assert names["sizes"] == names["collected"]
+    assert sum(names["sizes"]) == 1_000_000
+
+
+def test_the_join_in_three_processes_equals_duckdbs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for rank in range(3):
+        rows = f"from range({rank}, 300_000, 3) t(n) select"
+        duckdb.sql(f"{rows} nullif(hash(n) % 50_000, 7)::int as user_id, [n] as items").write_parquet(
+            f"orders-{rank}.parquet"
+        )
+        duckdb.sql(f"{rows} n % 40_000 as id, 'user ' || n as name where n < 45_000").write_parquet(
+            f"users-{rank}.parquet"
+        )
+    (tmp_path / "join.py").write_text(snippets("python-shuffle.md", "python")["A join in three processes"])
+    subprocess.run([sys.executable, "join.py"], check=True, timeout=60)
+    want = duckdb.sql("from 'orders-*.parquet' join 'users-*.parquet' on user_id = id order by all").to_arrow_table()
+    assert len(want) > 200_000
+    assert duckdb.sql("from 'joined-*.parquet' order by all").to_arrow_table().equals(want)
+
+
+@pytest.mark.parametrize(("page", "program"), [("c.md", "example.c"), ("c-shuffle.md", "shuffle.c")])
+def test_the_c_examples_are_from_the_programs_that_c_test_runs(page, program):
+    source = (ROOT / "cmd/libcleave/example" / program).read_text()
+    assert {textwrap.indent(code, "  ") in source for code in snippets(page, "c").values()} == {True}

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from device import DeviceArray, DeviceTable, driver, needs_a_device
+from device import DeviceBytes, DeviceTable, driver, needs_a_device
 from helpers import events, ids_of
 
 import cleave
@@ -147,6 +147,15 @@ def test_on_a_device_the_body_stays_there():
 @needs_a_device
 def test_a_body_that_is_still_on_its_way_to_the_device_is_waited_for():
     packed = cleave.pack(TABLE)
-    part = cleave.unpack(cleave.Packed(packed.header, DeviceArray(packed.body)))
+    part = cleave.unpack(cleave.Packed(packed.header, DeviceBytes(packed.body)))
     assert part.on_device
     assert pa.table(part).equals(TABLE)
+
+
+@needs_a_device
+def test_a_body_goes_to_the_device_and_back():
+    packed = cleave.pack(TABLE).to_device()
+    assert (packed.on_device, packed.to_device() is packed, cleave.unpack(packed).on_device) == (True, True, True)
+    assert packed.to_host().body == cleave.pack(TABLE).body
+    with pytest.raises(cleave.DeviceError):
+        packed.to_device(99)

@@ -142,3 +142,57 @@ def test_released_memory_goes_back_to_the_system():
         print(full - resident() >= 200)
     """)
     assert output == "True"
+
+
+SLOW_SOURCES = {
+    "sleeps": "reader(time.sleep(30) for _ in range(1))",
+    "polls": "reader(batch for _ in itertools.count() if time.sleep(0.001))",
+    "gives-no-rows": "reader(itertools.repeat(batch[:0]))",
+    "gives-no-piece": "reader(batch for _ in itertools.count() if not time.sleep(0.001))",
+    "iterable": "(time.sleep(30) for _ in range(1))",
+    "duckdb": "duckdb.sql('from range(10e10::long) t(k) where k < 200000 or hash(k) = 7').to_arrow_reader()",
+}
+
+
+@pytest.mark.parametrize("source", SLOW_SOURCES)
+def test_ctrl_c_stops_a_stream_and_the_process_can_end(source):
+    output = run(f"""
+        import duckdb, functools, itertools
+        [batch], reader = table.to_batches(), functools.partial(pa.RecordBatchReader.from_batches, table.schema)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stream = cleave.stream({SLOW_SOURCES[source]}, scheme)
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        started = time.monotonic()
+        try:
+            next(stream)
+        except KeyboardInterrupt:
+            print(time.monotonic() - started < 10)
+    """)
+    assert output == "True"
+
+
+def test_a_process_can_fork_and_end_beside_streams_and_collectors():
+    output = run("""
+        import collections, contextlib, itertools, socket
+        [batch], stage = table.to_batches(), cleave.Stage(scheme, table, budget=2**16)
+        streams = [stage.stream(pa.RecordBatchReader.from_batches(table.schema, itertools.repeat(batch))) for _ in "ab"]
+        piece, collector, (ours, theirs) = next(streams[0]), stage.collector(), socket.socketpair()
+
+        def consume():
+            with contextlib.suppress(ValueError):  # it is closed as the process ends
+                collections.deque(streams[1], 0)
+
+        for task in [consume, collector.wait, lambda: collector.receive(ours)]:
+            threading.Thread(target=task, daemon=True).start()
+
+        def work():
+            for act in [streams[0].__next__, piece.frame, collector.wait]:
+                try:
+                    act()
+                except cleave.ForkError:
+                    print("refused")
+
+        in_child(work)
+        print(len(next(streams[0])) > 0)
+    """)
+    assert output.split() == ["refused"] * 3 + ["True"]

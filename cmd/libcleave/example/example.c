@@ -4,18 +4,9 @@
 //   cc -I build/lib cmd/libcleave/example/example.c -L build/lib -lcleave -Wl,-rpath,build/lib && ./a.out
 
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "cleave.h"
+#include "check.h"
 #include "users.h"
-
-static cleave_error error;
-
-static void check(cleave_code code) {
-  if (code == CLEAVE_OK) return;
-  fprintf(stderr, "cleave failed with code %d: %s\n", code, error.message);
-  exit(EXIT_FAILURE);
-}
 
 static void deliver(int64_t label, const struct ArrowArray* part) {
   printf("bucket %" PRId64 " has %" PRId64 " rows\n", label, part->length);

@@ -2,19 +2,10 @@
 
 #define _POSIX_C_SOURCE 200809L
 
-#include <assert.h>
-#include <string.h>
+#include "contract.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "../example/users.h"
-#include "cleave.h"
-
-static const char round_robin[] = "{\"version\": 1, \"kind\": \"round-robin\", \"partitions\": 3}";
-static cleave_error error;
-
-#define USERS(rows) (&(cleave_input){.schema = &users_schema, .array = (rows)})
-#define FAILS(code, words, call) assert((call) == (code) && strstr(error.message, words))
 
 static cleave_result apply(__typeof__(cleave_route) step) {
   cleave_partitioner p;
@@ -181,13 +172,6 @@ static void a_composed_scheme_combines_its_terms(void) {
   for (int row = 0; row < ROUTED_ROWS; row++) assert(both[row] == turn[row] * 4 + bucket[row]);
 }
 
-static void assert_users(const cleave_result* result, int64_t partition, int64_t count, const int64_t want[]) {
-  struct ArrowArray rows;
-  assert(!cleave_export_array(result, partition, &rows, NULL) && rows.length == count);
-  for (int64_t row = 0; row < count; row++) assert(user_at(&rows, row) == want[row]);
-  rows.release(&rows);
-}
-
 // Returns the column of a batch of users, which frees the whole batch.
 static struct ArrowArray make_ids(int64_t count) {
   const struct ArrowArray batch = make_users(0, count);
@@ -219,7 +203,7 @@ static void a_packed_body_is_moved_or_copied(void) {
   struct ArrowArray rows = make_users(7, 1);
   assert(!cleave_export_packed(&parts, 2, &packed[0], NULL) && !cleave_pack(USERS(&rows), &packed[1], NULL));
   cleave_result_release(&parts);
-  assert(!cleave_download_packed(&packed[0], &copy, NULL) && copy.body != packed[0].body && !copy.on_device);
+  assert(!cleave_copy_packed(&packed[0], CLEAVE_HOST, &copy, NULL) && copy.body != packed[0].body && !copy.on_device);
 
   cleave_packed lent = {copy.header, copy.header_size, .body = copy.body, .body_size = copy.body_size}, cut = lent;
   cut.body_size--;

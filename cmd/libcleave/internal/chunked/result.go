@@ -33,8 +33,11 @@ type Result struct {
 
 // ResultOf takes over a batch, as the one partition of a result.
 func ResultOf(engine *cleave.Engine, b *batch.Batch) *Result {
-	whole := &batch.Parts{Batch: b, Offsets: []int32{0, int32(b.Rows)}}
-	return &Result{Schema: b.Schema, Rows: b.Rows, Partitions: 1, Segments: []*batch.Parts{whole}, engine: engine}
+	return &Result{Schema: b.Schema, Rows: b.Rows, Partitions: 1, Segments: []*batch.Parts{onePart(b)}, engine: engine}
+}
+
+func onePart(b *batch.Batch) *batch.Parts {
+	return &batch.Parts{Batch: b, Offsets: []int32{0, int32(b.Rows)}}
 }
 
 // All stands for every partition in turn, and for ids.

@@ -36,6 +36,14 @@ func named(schema *arrow.Schema) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
+// rename gives a chunk the named schema.
+func rename(chunk *batch.Batch, schema *arrow.Schema) {
+	chunk.Schema = schema
+	for i := range chunk.Columns {
+		chunk.Columns[i].Name = schema.Field(i).Name
+	}
+}
+
 // each visits the rows in order, under the named schema, in at least one batch. It joins small chunks as
 // [rebatch.Gather] does.
 func (s Source) each(ctx context.Context, least int, visit rebatch.Visitor) error {
@@ -45,10 +53,7 @@ func (s Source) each(ctx context.Context, least int, visit rebatch.Visitor) erro
 		for chunk, err := range s.Chunks {
 			empty = false
 			if err == nil {
-				chunk.Schema = schema
-				for i := range chunk.Columns {
-					chunk.Columns[i].Name = schema.Field(i).Name
-				}
+				rename(chunk, schema)
 			}
 			if !yield(chunk, err) {
 				return
