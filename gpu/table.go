@@ -78,9 +78,9 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 		}
 	}
 	owners := pack(&block, table.Owners)
-	var cells, buckets int
+	var cells, lists int
 	if l := table.Lookup; l != nil {
-		cells, buckets = pack(&block, l.Cells), pack(&block, l.Buckets)
+		cells, lists = pack(&block, l.Cells), pack(&block, l.Lists)
 	}
 	memory := c.take(c.memory, len(block), &c.borrowed) // it outlives the call and its stream
 	c.upload(memory.address, block, nil)
@@ -95,7 +95,7 @@ func (t *residentTable) upload(c *call, table *routing.Table) {
 	}
 	if l := table.Lookup; l != nil {
 		t.hot = launch.Lookup{
-			Cells: launch.In[launch.Cell](addressOf(memory, cells)), Buckets: launch.In[uint32](addressOf(memory, buckets)),
+			Cells: launch.In[launch.Cell](addressOf(memory, cells)), Lists: launch.In[uint32](addressOf(memory, lists)),
 			Multiplier: l.Multiplier, Shift: l.Shift,
 		}
 	}

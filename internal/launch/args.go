@@ -148,12 +148,12 @@ type Rule struct {
 }
 
 // A Cell is a [routing.Cell].
-type Cell struct{ Hash, Start, Count, Unused uint32 }
+type Cell struct{ Hash, List uint32 }
 
 // A Lookup is a [routing.Lookup], for the rows of one launch. Without cells there are no hot keys.
 type Lookup struct {
 	Cells             In[Cell]
-	Buckets           In[uint32]
+	Lists             In[uint32]
 	Position          uint64 // of row 0 in its stream
 	Multiplier, Shift uint32
 }

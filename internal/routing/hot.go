@@ -128,12 +128,12 @@ func (p *Plan) EveryID(values ...any) ([]uint32, error) {
 // A Lookup finds a hot key with one probe: the top bits of hash * Multiplier, less Shift, give each its own cell.
 type Lookup struct {
 	Cells             []Cell
-	Buckets           []uint32 // of all the keys
+	Lists             []uint32 // for each key, its count of buckets and then those
 	Multiplier, Shift uint32
 }
 
-// A Cell has a key's hash, and which of [Lookup.Buckets] are its own. An empty one has a hash that leads elsewhere.
-type Cell struct{ Hash, Start, Count, _ uint32 }
+// A Cell has a key's hash, and where its own list starts. An empty one has a hash that leads elsewhere, and the first list.
+type Cell struct{ Hash, List uint32 }
 
 // DrawStep is what each row of a stream adds to the last one's draw. Its high half is the golden ratio's fraction, by
 // which rows that follow each other, or recur with any period, cover the range evenly. Its low half is that of the root
@@ -146,8 +146,8 @@ func (l *Lookup) Deal(hash, bucket uint32, position uint64) uint32 {
 	if cell.Hash != hash {
 		return bucket
 	}
-	pick, _ := bits.Mul32(uint32(position*DrawStep>>32), cell.Count)
-	return l.Buckets[cell.Start+pick]
+	pick, _ := bits.Mul64(position*DrawStep, uint64(l.Lists[cell.List]))
+	return l.Lists[cell.List+1+uint32(pick)]
 }
 
 func (l *Lookup) indexOf(hash uint32) uint32 { return hash * l.Multiplier >> l.Shift }
@@ -157,8 +157,8 @@ func newLookup(keys []HotKey) *Lookup {
 	l.Cells = make([]Cell, 1<<(32-l.Shift))
 	l.Cells[0].Hash = 1 << 31 // an odd multiplier leaves it as it is, and leaves 0 for the other cells
 	for _, key := range keys {
-		l.Cells[l.indexOf(key.Hash)] = Cell{Hash: key.Hash, Start: uint32(len(l.Buckets)), Count: uint32(len(key.Buckets))}
-		l.Buckets = append(l.Buckets, key.Buckets...)
+		l.Cells[l.indexOf(key.Hash)] = Cell{key.Hash, uint32(len(l.Lists))}
+		l.Lists = append(append(l.Lists, uint32(len(key.Buckets))), key.Buckets...)
 	}
 	return l
 }
@@ -188,7 +188,7 @@ func separate(keys []HotKey) *Lookup {
 func (l *Lookup) table() *Table {
 	digest := sha256.New()
 	digest.Write([]byte("lookup"))
-	for _, part := range []any{l.Multiplier, l.Shift, l.Buckets} {
+	for _, part := range []any{l.Multiplier, l.Shift, l.Lists} {
 		_ = binary.Write(digest, binary.LittleEndian, part) // fixed-size values, to a writer that never fails
 	}
 	digest.Write(mem.View[byte](l.Cells))

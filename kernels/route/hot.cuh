@@ -7,8 +7,8 @@
 DEVICE u32 deal(const Lookup& hot, u32 row, u32 hash, u32 bucket) {
   const Cell* cell = hot.cells + (hash * hot.multiplier >> hot.shift);
   if (load(&cell->hash) != hash) return bucket;
-  u32 draw = (hot.position + row) * kDrawStep >> 32;
-  return load(hot.buckets + load(&cell->start) + __umulhi(draw, load(&cell->count)));
+  const u32* list = hot.lists + load(&cell->list);
+  return load(list + 1 + __umul64hi((hot.position + row) * kDrawStep, load(list)));
 }
 
 // Is deal for any launch.

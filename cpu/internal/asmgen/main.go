@@ -42,6 +42,7 @@ func main() {
 	compare()
 	copyViews()
 	fill32()
+	deal()
 	count()
 	measure(4)
 	measure(8)

@@ -125,6 +125,9 @@ func copyViews(data []byte, offsets []int32, places []uint64, sources [][]byte) 
 func fill32(elements []uint32, bitmap []uint64, value uint32)
 
 //go:noescape
+func deal(ids []uint32, hashes []uint32, cells []uint64, lists []uint32, draw uint64, step uint64, multiplier uint32, shift uint32)
+
+//go:noescape
 func count(counts []uint32, ids []uint32, ahead []byte)
 
 //go:noescape

@@ -7399,6 +7399,129 @@ DATA bitToSign<>+48(SB)/8, $0x0000001200000013
 DATA bitToSign<>+56(SB)/8, $0x0000001000000011
 GLOBL bitToSign<>(SB), RODATA|NOPTR, $64
 
+// func deal(ids []uint32, hashes []uint32, cells []uint64, lists []uint32, draw uint64, step uint64, multiplier uint32, shift uint32)
+// Requires: CMOV
+TEXT ·deal(SB), NOSPLIT, $0-120
+	MOVQ ids_base+0(FP), BX
+	MOVQ hashes_base+24(FP), SI
+	MOVQ cells_base+48(FP), DI
+	MOVQ lists_base+72(FP), R8
+	MOVQ draw+96(FP), R9
+	MOVQ step+104(FP), R10
+	MOVL multiplier+112(FP), R11
+	MOVL shift+116(FP), CX
+	XORQ R12, R12
+
+rows:
+	MOVL    (SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE (BX)(R12*4), DX
+	MOVL    DX, (BX)(R12*4)
+	MOVL    4(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 4(BX)(R12*4), DX
+	MOVL    DX, 4(BX)(R12*4)
+	MOVL    8(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 8(BX)(R12*4), DX
+	MOVL    DX, 8(BX)(R12*4)
+	MOVL    12(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 12(BX)(R12*4), DX
+	MOVL    DX, 12(BX)(R12*4)
+	MOVL    16(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 16(BX)(R12*4), DX
+	MOVL    DX, 16(BX)(R12*4)
+	MOVL    20(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 20(BX)(R12*4), DX
+	MOVL    DX, 20(BX)(R12*4)
+	MOVL    24(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 24(BX)(R12*4), DX
+	MOVL    DX, 24(BX)(R12*4)
+	MOVL    28(SI)(R12*4), R13
+	MOVL    R11, R14
+	IMULL   R13, R14
+	SHRL    CL, R14
+	MOVL    4(DI)(R14*8), R15
+	MOVL    (R8)(R15*4), AX
+	MULQ    R9
+	ADDQ    R10, R9
+	ADDQ    R15, DX
+	MOVL    4(R8)(DX*4), DX
+	CMPL    R13, (DI)(R14*8)
+	CMOVLNE 28(BX)(R12*4), DX
+	MOVL    DX, 28(BX)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, ids_len+8(FP)
+	JB      rows
+	RET
+
 // func count(counts []uint32, ids []uint32, ahead []byte)
 // Requires: MMX+
 TEXT ·count(SB), NOSPLIT, $0-72

@@ -1,10 +1,18 @@
 package kernel
 
-import "github.com/cleave-go/cleave/internal/routing"
+import (
+	"github.com/cleave-go/cleave/internal/mem"
+	"github.com/cleave-go/cleave/internal/routing"
+)
 
 // Deal is [routing.Lookup.Deal] for rows that follow each other from a position. It changes ids in place.
 func (s *Set) Deal(ids, hashes []uint32, l *routing.Lookup, position uint64) {
-	for i, hash := range hashes[:len(ids)] {
-		ids[i] = l.Deal(hash, ids[i], position+uint64(i))
+	hashes = hashes[:len(ids)]
+	whole := s.whole(len(ids))
+	if whole > 0 {
+		s.deal(ids[:whole], hashes, mem.View[uint64](l.Cells), l.Lists, position*routing.DrawStep, routing.DrawStep, l.Multiplier, l.Shift)
+	}
+	for i := whole; i < len(ids); i++ {
+		ids[i] = l.Deal(hashes[i], ids[i], position+uint64(i))
 	}
 }

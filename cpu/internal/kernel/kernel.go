@@ -26,6 +26,7 @@ type Set struct {
 	descend   func(ranks, rows []uint32, places [][2]uint32, offsets []int32, data []byte, columns []uint32, steps []int64, root int64, depth int)
 	compare   func(ranks, stops []uint32, places [][2]uint32, data, padded []byte, starts []uint32, partings [][4]uint32)
 	search    func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
+	deal      func(ids, hashes []uint32, cells []uint64, lists []uint32, draw, step uint64, multiplier, shift uint32)
 
 	count        func(counts, ids []uint32, ahead []byte)
 	scatter      [33][2]scatterFunc // by width, for one strand and for two

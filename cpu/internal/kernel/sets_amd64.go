@@ -21,6 +21,7 @@ func AVX2() *Set {
 		descend:   descend,
 		compare:   compare,
 		search:    searchAVX2,
+		deal:      deal,
 
 		count: count,
 		scatter: [33][2]scatterFunc{
