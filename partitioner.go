@@ -10,7 +10,6 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
-	"github.com/cleave-go/cleave/internal/replica"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -148,9 +147,6 @@ func apply[Result backend.Releaser](
 		refusal = cmp.Or(refusal, backend.CheckMovable(plan))
 	}
 	result, err := dispatch(ctx, p.engine, b, refusal, download, func(on backend.Backend, b *batch.Batch) (Result, error) {
-		if plan.Replicates() {
-			on = replica.Backend{Backend: on}
-		}
 		return method(on, ctx, plan.StartingAt(c.first), b)
 	})
 	if err != nil {

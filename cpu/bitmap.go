@@ -27,7 +27,7 @@ type bitmapMove struct {
 
 // addBitmap lists a bitmap, and returns the buffer that it will fill.
 func (j *job) addBitmap(moves *[]bitmapMove, src bitmap) batch.Buffer {
-	dst := batch.NewBuffer(j.allocator, (j.in.Rows+7)/8)
+	dst := batch.NewBuffer(j.allocator, (j.rows+7)/8)
 	if dst.Len() > 0 {
 		*moves = append(*moves, bitmapMove{src, dst.Bytes()})
 	}
@@ -37,23 +37,23 @@ func (j *job) addBitmap(moves *[]bitmapMove, src bitmap) batch.Buffer {
 // flagStrands returns a strand of one byte a row for every eight bitmaps, which move as its bits. Threads can scatter
 // bytes side by side, which they could not do with bits.
 func (j *job) flagStrands(bitmaps int) (flags []kernel.Strand) {
-	size, count := mem.Padded(j.in.Rows), (bitmaps+7)/8
+	size, count := mem.Padded(j.rows), (bitmaps+7)/8
 	room := kernel.Aligned(resize(&j.flags, 2*count*size+mem.Alignment))
 	for i := range count {
 		strand := kernel.Strand{Dst: room[2*i*size:][:size], Src: room[(2*i+1)*size:][:size], Width: 1}
-		clear(strand.Dst[j.in.Rows:])
+		clear(strand.Dst[j.rows:])
 		flags = append(flags, strand)
 	}
 	return flags
 }
 
-func (w *worker) spreadBitmaps(flags []kernel.Strand, moves []bitmapMove) {
+func spreadBitmaps(flags []kernel.Strand, moves []bitmapMove, from, to int) {
 	for i, m := range moves {
-		own := flags[i/8].Src[w.from:mem.Padded(w.to)]
+		own := flags[i/8].Src[from:mem.Padded(to)]
 		if i%8 == 0 {
 			clear(own)
 		}
-		spreadBits(mem.View[uint64](own), i%8, m.src, w.from, w.to)
+		spreadBits(mem.View[uint64](own), i%8, m.src, from, to)
 	}
 }
 

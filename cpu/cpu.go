@@ -123,6 +123,9 @@ func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batc
 	if err := cmp.Or(backend.Check(in, nil), plan.Accepts(in.Schema), backend.CheckMovable(plan)); err != nil {
 		return nil, err
 	}
+	if plan.Replicates() {
+		return b.replicate(ctx, plan, in)
+	}
 	j := b.start(ctx, in, plan.Partitions, b.Threads())
 	defer j.finish()
 	ids := resize(&j.ids, in.Rows)
@@ -133,10 +136,5 @@ func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batc
 }
 
 func (b *host) PartitionPacked(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.PackedParts, error) {
-	parts, err := b.Partition(ctx, plan, in)
-	if err != nil {
-		return nil, err
-	}
-	defer parts.Release()
-	return backend.Reshape(ctx, b, reshape.PackParts, parts)
+	return backend.PartitionThenPack(ctx, b, plan, in)
 }

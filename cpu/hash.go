@@ -48,10 +48,10 @@ func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[Stat
 	return folder
 }
 
-// router returns the router that ends by reducing each block's hashes, and dealing out the rows of hot keys. Those are
-// known by what finish makes of the hashes, which it may overwrite.
+// router returns the router that ends by reducing each block's hashes. If anything else needs those, finish makes them
+// what [routing.Term.HashAndBucket] gives, and may overwrite them.
 func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish func([]State) []uint32) router {
-	lookup := f.term.Lookup()
+	use := f.onHashes()
 	return func(ids []uint32, from int) (err error) {
 		before := f.seeds[:len(ids)]
 		for k := range f.keys {
@@ -70,8 +70,8 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish
 		if f.term.NullPartition {
 			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.term.Buckets))
 		}
-		if lookup != nil {
-			f.kernels.Deal(ids, finish(before), lookup, f.term.Position+uint64(from))
+		if use != nil {
+			use(ids, finish(before), from)
 		}
 		return nil
 	}
@@ -88,7 +88,7 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 	}
 	f.hash(hashes, seeds, b)
 	switch {
-	case b.nulls == nil, f.term.NullPartition && f.term.Hot == nil:
+	case b.nulls == nil, f.term.NullPartition && f.term.Hot == nil && f.kept == nil:
 	case k == 0 || f.combine != nil:
 		kernel.Fill(f.kernels, hashes, b.nulls, f.null(f.seed))
 	default:
@@ -98,6 +98,22 @@ func (f *folder[State]) add(hashes, before []State, k, from int) error {
 		f.combine(hashes, before, k)
 	}
 	return nil
+}
+
+// onHashes returns what is done with a block's hashes once they have given it ids, or nil for nothing.
+func (r *termRouter) onHashes() func(ids, hashes []uint32, from int) {
+	switch lookup := r.term.Lookup(); {
+	case r.kept != nil:
+		return func(_, hashes []uint32, from int) { copy(r.kept[from:], hashes) }
+	case lookup == nil:
+		return nil
+	case r.term.Hot.Replicates:
+		return func(ids, hashes []uint32, _ int) { kernel.Mark(ids, hashes, lookup) }
+	default:
+		return func(ids, hashes []uint32, from int) {
+			r.kernels.Deal(ids, hashes, lookup, r.term.Position+uint64(from))
+		}
+	}
 }
 
 func (r *termRouter) byHash() router {

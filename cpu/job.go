@@ -8,6 +8,7 @@ import (
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
+	"github.com/cleave-go/cleave/internal/replica"
 )
 
 const (
@@ -25,6 +26,11 @@ type job struct {
 	partitions int // 0 if the job only routes
 	workers    []*worker
 	derived    []*batch.IDs // keys that other terms compute
+	kept       []uint32     // if not nil, routing by a hash keeps each row's here
+
+	// What is moved is the batch's rows or, if some are replicated, their copies. Ids and workers' spans are of those.
+	rows   int
+	copies *replica.Copies
 
 	// Jobs are pooled, so that each leaves this memory for the next.
 	ids        []uint32
@@ -58,6 +64,7 @@ type worker struct {
 func (b *host) start(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
 	j := b.jobs.Get().(*job)
 	j.host, j.ctx, j.in, j.partitions = b, ctx, in, partitions
+	j.rows = in.Rows
 	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
 	count := max(1, min(threads, in.Rows/max(minWorkerRows, partitions)))
 	for len(j.allWorkers) < count {
@@ -81,13 +88,13 @@ func (j *job) finish() {
 	for _, w := range j.workers {
 		w.route = nil
 		for _, r := range w.terms {
-			r.term, r.keys, r.route = nil, nil, nil
+			r.term, r.keys, r.kept, r.route = nil, nil, nil, nil
 			r.room.key.forget()
 		}
 	}
 	mem.ReleaseAll(j.derived)
 	pool := j.jobs
-	j.host, j.ctx, j.in, j.derived = nil, nil, nil, nil
+	j.host, j.ctx, j.in, j.derived, j.kept, j.copies = nil, nil, nil, nil, nil, nil
 	pool.Put(j)
 }
 
@@ -113,6 +120,28 @@ func (j *job) blocks(w *worker, work func(from, to int) error) error {
 		if err := work(from, min(from+blockRows, w.to)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// spans is [job.blocks] for moving, with blocks of a given size. The ids from up to to are for the batch's rows from row on.
+func (j *job) spans(w *worker, size int, work func(from, to, row int) error) error {
+	var copies replica.Cursor
+	if j.copies != nil {
+		copies = j.copies.From(w.from)
+	}
+	for from := w.from; from < w.to; {
+		if err := j.ctx.Err(); err != nil {
+			return err
+		}
+		row, n := from, min(size, w.to-from)
+		if j.copies != nil {
+			row, n = copies.Next(from + n)
+		}
+		if err := work(from, from+n, row); err != nil {
+			return err
+		}
+		from += n
 	}
 	return nil
 }

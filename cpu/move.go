@@ -28,6 +28,17 @@ func (j *job) count(ids *batch.IDs) error {
 	})
 }
 
+// countSound counts ids that need no check.
+func (j *job) countSound(ids []uint32) {
+	parallel.Each(len(j.workers), func(i int) {
+		w := j.workers[i]
+		clear(resize(&w.rows, j.partitions))
+		for from := w.from; from < w.to; from += scatterRows {
+			j.kernels.Count(w.rows, ids[from:min(from+scatterRows, w.to)], nil)
+		}
+	})
+}
+
 // move reorders the batch by ids that the workers have counted.
 func (j *job) move(ids []uint32) (*batch.Parts, error) {
 	if reshape.IsFlat(j.in) {
@@ -52,7 +63,7 @@ func (j *job) move(ids []uint32) (*batch.Parts, error) {
 }
 
 func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ error) {
-	parts := &batch.Parts{Batch: reshape.Like(in, in.Rows), Offsets: make([]int32, j.partitions+1)}
+	parts := &batch.Parts{Batch: reshape.Like(in, j.rows), Offsets: make([]int32, j.partitions+1)}
 	defer func() {
 		if moved == nil { // an error, or the panic of an allocator that has no more memory
 			parts.Release()
@@ -60,8 +71,8 @@ func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ err
 	}()
 	scan(j, func(w *worker) []uint32 { return w.rows })
 	copy(parts.Offsets, mem.View[int32](j.workers[0].rows))
-	parts.Offsets[j.partitions] = int32(in.Rows)
-	if j.partitions > mostEmpty*in.Rows {
+	parts.Offsets[j.partitions] = int32(j.rows)
+	if j.partitions > mostEmpty*j.rows {
 		ids = j.dropEmpty(ids, parts.Offsets)
 	}
 
@@ -90,6 +101,9 @@ func (j *job) moveFlat(in *batch.Batch, ids []uint32) (moved *batch.Parts, _ err
 	}
 	if err := j.moveStrands(strands, bitmaps, ids); err != nil {
 		return nil, err
+	}
+	if j.copies != nil {
+		recountNulls(parts.Batch)
 	}
 	return parts, nil
 }
@@ -121,7 +135,7 @@ func (j *job) dropEmpty(ids []uint32, offsets []int32) []uint32 {
 
 // addStrand lists a value for each row, from a byte of src on, and returns the buffer that they will fill.
 func (j *job) addStrand(strands *[]kernel.Strand, src []byte, from, width int) batch.Buffer {
-	dst := batch.NewBuffer(j.allocator, j.in.Rows*width)
+	dst := batch.NewBuffer(j.allocator, j.rows*width)
 	if dst.Len() > 0 {
 		*strands = append(*strands, kernel.Strand{Dst: dst.Bytes(), Src: src[from:], Width: width})
 	}
@@ -151,8 +165,13 @@ func (j *job) moveRound(strands []kernel.Strand, bitmaps []bitmapMove, ids []uin
 	flags := j.flagStrands(len(bitmaps))
 	strands = append(strands, flags...)
 	slices.SortStableFunc(strands, func(a, b kernel.Strand) int { return cmp.Compare(b.Width, a.Width) })
+	if j.copies != nil { // a worker's copies are not of its own rows
+		spreadBitmaps(flags, bitmaps, 0, j.in.Rows)
+	}
 	err := j.each(func(w *worker) error {
-		w.spreadBitmaps(flags, bitmaps)
+		if j.copies == nil {
+			spreadBitmaps(flags, bitmaps, w.from, w.to)
+		}
 		for rest := strands; len(rest) > 0 && j.ctx.Err() == nil; {
 			rest = j.scatter(w, rest, ids)
 		}
@@ -174,9 +193,10 @@ const scatterRows = 16 * blockRows
 func (j *job) scatter(w *worker, strands []kernel.Strand, ids []uint32) (rest []kernel.Strand) {
 	rest = w.scatterer.Begin(j.kernels, strands, w.rows, w.to-w.from)
 	defer w.scatterer.End()
-	for from := w.from; from < w.to && j.ctx.Err() == nil; from += scatterRows {
-		w.scatterer.Move(ids[from:min(from+scatterRows, w.to)], from)
-	}
+	_ = j.spans(w, scatterRows, func(from, to, row int) error { // the caller sees for itself that it is cancelled
+		w.scatterer.Move(ids[from:to], row)
+		return nil
+	})
 	return rest
 }
 

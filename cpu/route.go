@@ -16,7 +16,7 @@ type blockScratch struct {
 	key     keyScratch
 	offsets [blockRows + 1]int32
 	encoded []byte
-	entries []uint32 // see routeDictionary
+	entries entryTables
 
 	narrow states[uint32]
 	wide   *states[uint64]
@@ -36,6 +36,7 @@ type termRouter struct {
 	term    *routing.Term
 	keys    []keyColumn
 	rows    int
+	kept    []uint32 // the job's
 	route   router
 }
 
@@ -89,7 +90,7 @@ func (j *job) prepare(plan *routing.Plan) error {
 		entries := j.routeDictionary(term, &j.workers[0].term(k).room.entries)
 		for _, w := range j.workers {
 			r := w.term(k)
-			r.kernels, r.term, r.keys, r.rows = j.kernels, term, keys, j.in.Rows
+			r.kernels, r.term, r.keys, r.rows, r.kept = j.kernels, term, keys, j.in.Rows, j.kept
 			r.route = r.newRouter(entries)
 		}
 	}
@@ -149,10 +150,10 @@ func (j *job) keyAhead(plan *routing.Plan, row int) []byte {
 }
 
 // newRouter takes what [job.routeDictionary] returns.
-func (r *termRouter) newRouter(entries []uint32) router {
+func (r *termRouter) newRouter(entries entryTables) router {
 	switch {
-	case entries != nil:
-		return r.byEntry(&r.keys[0], entries)
+	case entries.ids != nil:
+		return r.byEntries(entries)
 	case r.term.Kind == routing.ByHash:
 		return r.withOwners(r.byHash())
 	case r.term.Kind == routing.ByRange:
@@ -193,49 +194,6 @@ func (r *termRouter) withOwners(route router) router {
 				return r.keys[0].blame(from+i, r.term.Unowned)
 			}
 		}
-		return nil
-	}
-}
-
-// routeDictionary returns the id of each entry of the one key's dictionary, and then of null, if the rows are far
-// more. An entry that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
-func (j *job) routeDictionary(term *routing.Term, room *[]uint32) []uint32 {
-	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot || term.Hot != nil {
-		return nil
-	}
-	c := &j.in.Columns[term.Keys[0].Column]
-	if c.Shape != layout.Indexed || c.Children[0].Len >= j.in.Rows/2 {
-		return nil
-	}
-	plan := term.Plan()
-	null, err := plan.Route(nil)
-	if err != nil {
-		return nil
-	}
-	dictionary := &c.Children[0]
-	entries := j.start(j.ctx, &batch.Batch{Rows: dictionary.Len, Columns: []batch.Column{dictionary.Column}}, 0, j.Threads())
-	defer entries.finish()
-	ids := resize(room, dictionary.Len+1)
-	ids[dictionary.Len] = null
-	if entries.route(plan.KeysOnly(), ids) != nil {
-		return nil
-	}
-	return ids
-}
-
-// byEntry routes a key that is a dictionary by a table, which has the number of each entry and then of null.
-func (r *termRouter) byEntry(key *keyColumn, table []uint32) router {
-	entries, null := table[:len(table)-1], table[len(table)-1]
-	return func(ids []uint32, from int) error {
-		indices := key.hops[0].indices(&r.room.key, from, len(ids))
-		for i, index := range indices.integers(r.room.words[:]) {
-			if index < uint64(len(entries)) {
-				ids[i] = entries[index]
-			} else if !indices.isNull(i) {
-				return reshape.ReferenceError(key.column, from+i)
-			}
-		}
-		kernel.Fill(r.kernels, ids, indices.nulls, null)
 		return nil
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/onepass"
 	"github.com/cleave-go/cleave/internal/backend"
-	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -126,10 +125,6 @@ func (s *stream) move(flat *batch.Batch, ids []uint32, count int, allocator memo
 	s.mover.allocator = allocator
 	j := s.mover.start(s.ctx, flat, count, s.SpareThreads())
 	defer j.finish()
-	parallel.Each(len(j.workers), func(i int) {
-		w := j.workers[i]
-		clear(resize(&w.rows, count))
-		j.kernels.Count(w.rows, ids[w.from:w.to], nil)
-	})
+	j.countSound(ids)
 	return j.moveFlat(flat, ids)
 }

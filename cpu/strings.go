@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"errors"
+	"math"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
@@ -22,14 +23,14 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 		return nil
 	}
 
-	block := func(from, to int) kernel.Strings[O] {
-		return kernel.Strings[O]{Offsets: in.Offsets[from : to+1], Data: in.Data}
+	block := func(row, n int) kernel.Strings[O] {
+		return kernel.Strings[O]{Offsets: in.Offsets[row : row+n+1], Data: in.Data}
 	}
 	err := j.each(func(w *worker) error {
 		clear(resize(&w.bytes, j.partitions))
-		return j.blocks(w, func(from, to int) error {
-			if bad := kernel.Measure(j.kernels, w.bytes, ids[from:to], block(from, to)); bad >= 0 {
-				return reshape.OffsetsError(src, from+bad)
+		return j.spans(w, blockRows, func(from, to, row int) error {
+			if bad := kernel.Measure(j.kernels, w.bytes, ids[from:to], block(row, to-from)); bad >= 0 {
+				return reshape.OffsetsError(src, row+bad)
 			}
 			return nil
 		})
@@ -38,6 +39,9 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 		return err
 	}
 	size := scan(j, func(w *worker) []int { return w.bytes })
+	if int(O(size)) != size { // which only replicas can bring about
+		return reshape.OverflowError(src, "offsets", math.MaxInt32)
+	}
 	dst.Values, offsets[len(ids)] = batch.NewBuffer(j.allocator, size), O(size)
 
 	out := kernel.StringsOf[O](dst, 0)
@@ -47,8 +51,8 @@ func moveStrings[O kernel.Offset](j *job, dst, src *batch.Column, ids []uint32, 
 			cursors[p] = kernel.Cursor[O]{Byte: O(w.bytes[p]), Row: O(w.rows[p])}
 		}
 		limit := j.limitsOf(w, size)
-		return j.blocks(w, func(from, to int) error {
-			kernel.MoveStrings(j.kernels, out, block(from, to), ids[from:to], cursors, limit)
+		return j.spans(w, blockRows, func(from, to, row int) error {
+			kernel.MoveStrings(j.kernels, out, block(row, to-from), ids[from:to], cursors, limit)
 			return nil
 		})
 	})
@@ -67,6 +71,9 @@ var errLengthsDiffer = errors.New("the strings differ in length")
 
 // commonLength reports whether the strings are sound and all of one length, and if so has set their new offsets.
 func commonLength[O kernel.Offset](j *job, offsets []O, in kernel.Strings[O]) (length int, ok bool) {
+	if j.copies != nil {
+		return 0, false
+	}
 	rows := len(offsets) - 1
 	first, last := in.Offsets[0], in.Offsets[rows]
 	if first < 0 || last < first || int(last) > len(in.Data) || int(last-first)%max(rows, 1) != 0 {

@@ -9,17 +9,35 @@ import (
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
+	"github.com/cleave-go/cleave/internal/replica"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
 func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
+	if plan.Replicates() && b.Rows > 0 {
+		return g.replicate(ctx, plan, b)
+	}
 	return produce(ctx, g, g.checkPartitionable(plan, b), func(c *call) *batch.Parts {
 		r, slots := c.routerFor(plan, b)
 		parts := c.move(b, r)
 		parts.Slots = slots
 		return parts
 	})
+}
+
+// replicate is Partition by a plan that replicates, of a batch that has rows.
+func (g *gpu) replicate(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.Parts, error) {
+	marks, err := g.Route(ctx, plan, b)
+	if err != nil {
+		return nil, err
+	}
+	defer marks.Release()
+	copies, err := replica.Of(ctx, g, plan, b, marks)
+	if err != nil {
+		return nil, err
+	}
+	return copies.Move(ctx)
 }
 
 func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/driver"
 	"github.com/cleave-go/cleave/internal/launch"
 	"github.com/cleave-go/cleave/internal/layout"
@@ -17,8 +18,12 @@ import (
 // straight into its bodies. That takes a table with a place for each, though most are then empty.
 const mostSparePlaces = 1 << 20
 
-// PartitionPacked moves flat columns straight into their bodies. A batch with others is partitioned first.
+// PartitionPacked moves flat columns straight into their bodies. A batch with others, or whose rows are replicated,
+// is partitioned first.
 func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
+	if plan.Replicates() {
+		return backend.PartitionThenPack(ctx, g, plan, b)
+	}
 	return produce(ctx, g, g.checkPartitionable(plan, b), func(c *call) *batch.PackedParts {
 		r, slots := c.routerFor(plan, b)
 		fewPlaces := r.partitions <= b.Rows || r.partitions <= mostSparePlaces/max(len(b.Columns), 1)

@@ -201,26 +201,22 @@ static_assert(offsetof(Rule, null_partition) == 40);
 
 struct Cell {
   u32 hash;
-  u32 start;
-  u32 count;
-  u32 unused;
+  u32 list;
 };
-static_assert(sizeof(Cell) == 16);
+static_assert(sizeof(Cell) == 8);
 static_assert(offsetof(Cell, hash) == 0);
-static_assert(offsetof(Cell, start) == 4);
-static_assert(offsetof(Cell, count) == 8);
-static_assert(offsetof(Cell, unused) == 12);
+static_assert(offsetof(Cell, list) == 4);
 
 struct Lookup {
   const Cell* cells;
-  const u32* buckets;
+  const u32* lists;
   u64 position;
   u32 multiplier;
   u32 shift;
 };
 static_assert(sizeof(Lookup) == 32);
 static_assert(offsetof(Lookup, cells) == 0);
-static_assert(offsetof(Lookup, buckets) == 8);
+static_assert(offsetof(Lookup, lists) == 8);
 static_assert(offsetof(Lookup, position) == 16);
 static_assert(offsetof(Lookup, multiplier) == 24);
 static_assert(offsetof(Lookup, shift) == 28);

@@ -6,7 +6,8 @@ peers := internal/testkit/readers
 
 # CLEAVE_TEST_CORPUS may name a folder with more files to try, in arrow/ and parquet/.
 test-peers: build $(PYTHON)
-	CLEAVE=$(CURDIR)/build/bin/cleave JAVA_HOME=$(TOOLS)/python/lib/jvm \
+	go build -o build/hotjoin ./$(peers)/hotjoin
+	CLEAVE=$(CURDIR)/build/bin/cleave HOTJOIN=$(CURDIR)/build/hotjoin JAVA_HOME=$(TOOLS)/python/lib/jvm \
 		$(PYTHON) -B -m pytest -q $(PYTESTFLAGS) $(peers)
 
 # Times the split of lineitem beside DuckDB and Polars: make race-peers CODEC=zstd

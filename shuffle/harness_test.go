@@ -71,9 +71,10 @@ func newJudge(engine *cleave.Engine, plan *scheme.Plan, records []arrow.RecordBa
 	var first uint64
 	for _, record := range records {
 		for row := range int(record.NumRows()) {
-			label := must(reference.Label(plan, first+uint64(row), record, row))
-			j.owed[label] = append(j.owed[label], valuesOf(record, row))
-			j.rows[label]++
+			for _, label := range must(reference.Labels(plan, first+uint64(row), record, row)) {
+				j.owed[label] = append(j.owed[label], valuesOf(record, row))
+				j.rows[label]++
+			}
 		}
 		first += uint64(record.NumRows())
 	}

@@ -21,7 +21,7 @@ func BenchmarkHotKeys(b *testing.B) {
 		b.Run(join.Facts.Name, func(b *testing.B) {
 			facts, dimension := slices.Collect(join.Facts.All()), slices.Collect(join.Dimension.All())
 			spread, _ := spreadOf(b, hashInto(256), facts...)
-			replicate := must(spread.Counterpart(scheme.InnerJoin))
+			replicate := replicaOf(spread)
 			b.Run("spread/Route", func(b *testing.B) { againstPlain(b, spread, facts, routeAll) })
 			b.Run("spread/Partition", func(b *testing.B) { againstPlain(b, spread, facts, partitionAll) })
 			b.Run("spread/stage", func(b *testing.B) { againstPlain(b, spread, facts, stageAll) })

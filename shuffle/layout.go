@@ -51,10 +51,10 @@ type Layout struct {
 
 // specOf claims nothing for a plan that has no fingerprint, since the rows' keys then do not say where they are.
 func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
-	if plan.Fingerprint() == "" {
+	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
+	if spec.Fingerprint == "" {
 		return Spec{}
 	}
-	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
 	switch s := declared(s).(type) {
 	case scheme.Hash:
 		spec.Kind, spec.Modulus = hashed, s.Partitions

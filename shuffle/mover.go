@@ -113,7 +113,7 @@ func (m *mover) add(b *batch.Batch, first int64) error {
 	}
 	for from := 0; from < b.Rows; {
 		limit := m.limits()
-		room := max(0, min(limit.load/scratchPerRow, layout.MaxRows)-next.Rows)
+		room := max(0, min(m.stage.rowsRouted(limit.load), layout.MaxRows)-next.Rows)
 		to := size.fit(from, from+min(b.Rows-from, room), limit.load-next.bytes)
 		if next.Rows == 0 {
 			to = max(to, from+1)

@@ -44,7 +44,8 @@ func (p *onePass) add(b *batch.Batch, first int64) error {
 	if err := backend.Err(p.stage.partitioner); err != nil {
 		return err
 	}
-	for from, most := 0, p.stream.MostRows(); from < b.Rows; from += most {
+	most := min(p.stream.MostRows(), p.stage.rowsRouted(p.stage.options.Budget/16))
+	for from := 0; from < b.Rows; from += most {
 		if err := p.addRows(b, from, min(from+most, b.Rows), first+int64(from)); err != nil {
 			return err
 		}

@@ -3,6 +3,9 @@ package shuffle
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/gpu"
@@ -16,6 +19,15 @@ import (
 // its copies a budget's share at a time.
 
 func (s *Stage) replicates() bool { return routing.Of(s.Plan()).Replicates() }
+
+// rowsRouted returns the most rows to route at once with so many bytes of scratch.
+func (s *Stage) rowsRouted(bytes int) int {
+	const scratchPerRepeat = 64 // in the list of the rows that repeat, which may be all
+	if s.replicates() {
+		return max(bytes/scratchPerRepeat, 1)
+	}
+	return bytes / scratchPerRow
+}
 
 // copies is those of one batch, which it borrows.
 type copies struct {
@@ -33,12 +45,47 @@ func (s *Stage) copiesOf(ctx context.Context, b *batch.Batch) (*copies, error) {
 	if b.Device != nil {
 		on = b.Device.(backend.Device) // since it has routed b
 	}
-	list, err := replica.Of(ctx, on, routing.Of(s.Plan()), b, marks)
+	c := &copies{marks: marks, size: measure(b, s.Plan().Partitions)}
+	c.Copies, err = replica.Of(ctx, on, routing.Of(s.Plan()), b, marks)
+	if err == nil && b.Device != nil && c.Repeats() {
+		err = c.weighRepeats(ctx, b)
+	}
 	if err != nil {
 		marks.Release()
 		return nil, err
 	}
-	return &copies{list, marks, measure(b, s.Plan().Partitions)}, nil
+	return c, nil
+}
+
+// weighRepeats adds the true size of each row that repeats, for a batch on a device. Sizes there go by averages, and one
+// long row's copies could be any multiple of the budget.
+func (c *copies) weighRepeats(ctx context.Context, b *batch.Batch) error {
+	var ragged []int
+	for k := range b.Columns {
+		var f footprint
+		if f.add(&b.Columns[k]); f.ragged > 0 {
+			ragged = append(ragged, k)
+		}
+	}
+	if ragged == nil {
+		return nil
+	}
+	rows, repeated, err := c.Repeated(ctx, ragged)
+	if err != nil {
+		return err
+	}
+	defer repeated.Release()
+	onHost, err := b.Device.(backend.Device).Download(ctx, repeated, memory.NewGoAllocator())
+	if err != nil {
+		return err
+	}
+	size := measure(onHost, 1)
+	c.size.extras = append(c.size.extras, func(from, to int) float64 {
+		first, _ := slices.BinarySearch(rows, int64(from))
+		end, _ := slices.BinarySearch(rows, int64(to))
+		return size.of(first, end)
+	})
+	return nil
 }
 
 func (c *copies) release() { c.marks.Release() }
@@ -53,12 +100,19 @@ func (s copySpan) Halves() (front, back copySpan, ok bool) {
 
 // fit returns the longest start of a span that can be made in room bytes, or else its first copy.
 func (c *copies) fit(s copySpan, room int) copySpan {
-	const scratchPerSpan = 128 // the lists from which copies are made, while they grow
+	const scratchPerCopy = 48 // of a row that repeats: the lists from which it is made, while they grow
 	end := s.from
-	for row, n := range c.Spans(s.from, min(s.to, s.from+max(room/scratchPerRow, 1))) {
-		stop := c.size.fit(row, row+n, room)
-		end, room = end+stop-row, room-c.size.bytes(row, stop)-scratchPerSpan
-		if stop < row+n || room <= 0 {
+	for stretch := range c.Stretches(s.from, min(s.to, s.from+max(room/scratchPerRow, 1))) {
+		row, n := stretch.Row, 0
+		if stretch.IDs == nil {
+			n = c.size.fit(row, row+stretch.Rows, room) - row
+			room -= c.size.bytes(row, row+n)
+		} else {
+			each := c.size.bytes(row, row+1) + scratchPerCopy
+			n = min(len(stretch.IDs), room/each)
+			room -= n * each
+		}
+		if end += n; n < stretch.Rows+len(stretch.IDs) {
 			break
 		}
 	}

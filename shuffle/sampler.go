@@ -94,7 +94,7 @@ func (s *Sampler) bind(schema *arrow.Schema) (err error) {
 		return err
 	}
 	o.Hash, o.Partitions = new(*o.Hash), o.Hash.Partitions
-	s.order, s.hashed = sample.HashedOrder, &sample.Hashed{Term: routing.Of(plan).Terms[0]}
+	s.order, s.hashed = sample.HashedOrder, sample.NewHashed(routing.Of(plan).Terms[0])
 	return nil
 }
 
@@ -135,7 +135,8 @@ func (s *Sampler) Add(record arrow.RecordBatch) error {
 		row, err := keys.Row(record, int(record.NumRows()-left))
 		if errors.Is(err, scheme.ErrValue) {
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%w: %w", batch.ErrMalformed, err)
 		}
 		s.sample.Append(row, longest)

@@ -36,13 +36,13 @@ func (s *Sampler) Spread() (scheme.Spread, Forecast, error) {
 		return scheme.Spread{}, Forecast{}, fmt.Errorf("%w: the sample is for a range; to spread keys, give the sampler a hash", scheme.ErrInvalid)
 	}
 	loads, movable := s.loads()
-	n, total := s.options.Partitions, float64(s.sample.Len())
+	total := float64(s.sample.Len())
 	skew := func() float64 { return slices.Max(loads) * float64(len(loads)) / max(total, 1) }
 	spread, forecast := scheme.Spread{Hash: *s.options.Hash}, Forecast{PlainSkew: skew()}
 	for _, key := range movable {
 		loads[key.Bucket] -= float64(key.Rows)
 	}
-	balance := sample.NewBalance(loads[:n], total) // without any partition for nulls
+	balance := sample.NewBalance(loads, s.options.Partitions, total) // which leave out any for nulls
 	for _, key := range movable {
 		text, values := s.hashed.Name(key.Spelling)
 		if s.isHeavy(key.Rows) {

@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 const (
@@ -30,11 +31,14 @@ func (b *bench) measureInput(ctx context.Context, paths []string, flags *cli.Sch
 	}
 	defer in.Close()
 	rule, err := flags.Resolve(ctx, in)
-	if err == nil {
-		_, err = rule.Bind(in.Schema())
-	}
 	if err != nil {
 		return err
+	}
+	switch plan, err := rule.Bind(in.Schema()); {
+	case err != nil:
+		return err
+	case routing.Of(plan).Replicates():
+		return errors.New("the scheme replicates rows, but results are checked by one id a row; measure its spread or its hash")
 	}
 	records, distinct, err := b.load(ctx, in)
 	if err != nil {

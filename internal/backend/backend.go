@@ -21,7 +21,7 @@ var ErrClosed = errors.New("cleave: closed")
 // A Backend partitions batches, and leaves its results where they are. It is safe for concurrent
 // use. A result that comes from a plan has no Plan yet, since only the caller knows the public one.
 type Backend interface {
-	// Route returns the partition of each row, or a mark: see [routing.Hot]. The other methods take no plan that replicates.
+	// Route returns the partition of each row, or a mark: see [routing.Hot].
 	Route(context.Context, *routing.Plan, *batch.Batch) (*batch.IDs, error)
 	// Move orders the rows by their ids, stably. A device also takes ids from the host.
 	Move(context.Context, *batch.Batch, *batch.IDs) (*batch.Parts, error)
@@ -62,6 +62,16 @@ func Reshape[In any, Result Releaser](
 		return none, err
 	}
 	return result, nil
+}
+
+// PartitionThenPack is [Backend.PartitionPacked] in two steps.
+func PartitionThenPack(ctx context.Context, on Backend, plan *routing.Plan, b *batch.Batch) (*batch.PackedParts, error) {
+	parts, err := on.Partition(ctx, plan, b)
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Release()
+	return Reshape(ctx, on, reshape.PackParts, parts)
 }
 
 // Check reports an error unless b is a sound batch on the given device, or for nil on the host.

@@ -20,6 +20,15 @@ func Label(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int
 	return scheme.Label(label), err
 }
 
+// Labels is [Label] for a plan that may replicate the row.
+func Labels(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) ([]scheme.Label, error) {
+	if routing.Of(plan).Replicates() {
+		return plan.LocateAll(Key(record, plan.Columns(), row)...)
+	}
+	label, err := Label(plan, position, record, row)
+	return []scheme.Label{label}, err
+}
+
 // CheckIDs compares every stride-th id with single-key routing, for a record that starts at row first of its stream.
 // Only a sparse plan needs the batch's slots.
 func CheckIDs(plan *scheme.Plan, first uint64, record arrow.RecordBatch, ids []uint32, slots []int64, stride int) error {

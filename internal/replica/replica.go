@@ -6,13 +6,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"sort"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/layout"
-	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/internal/routing"
 )
@@ -42,8 +40,10 @@ func (r *repeat) end() int { return r.first + len(r.ids) }
 func Of(ctx context.Context, on backend.Backend, plan *routing.Plan, b *batch.Batch, marks *batch.IDs) (*Copies, error) {
 	c := &Copies{Len: b.Rows, on: on, batch: b, marks: marks}
 	list := func(m reshape.Machine, term *routing.Term) nothing {
-		for row, mark := range marked(m, marks) {
-			ids := term.Marked(mark)
+		rows, found := marked(m, marks)
+		c.repeats = make([]repeat, 0, len(rows))
+		for i, mark := range found {
+			row, ids := int(rows[i]), term.Marked(mark)
 			c.repeats = append(c.repeats, repeat{row, row + c.Len - b.Rows, ids})
 			c.Len += len(ids) - 1
 		}
@@ -60,53 +60,9 @@ type nothing struct{}
 
 func (nothing) Release() {}
 
-// marked yields the rows that were routed to marks, and those marks. From a device, only they come to the host.
-func marked(m reshape.Machine, marks *batch.IDs) iter.Seq2[int, uint32] {
-	return func(yield func(int, uint32) bool) {
-		if marks.Device == nil {
-			first := uint32(marks.Partitions)
-			for row, id := range marks.Values() {
-				if id >= first && !yield(row, id) {
-					return
-				}
-			}
-			return
-		}
-		rows, found := markedOnDevice(m, marks)
-		for i := 0; i < len(rows) && yield(int(rows[i]), found[i]); i++ {
-		}
-	}
-}
-
-func markedOnDevice(m reshape.Machine, marks *batch.IDs) (rows, found []uint32) {
-	ids := reshape.Ints{Buffer: marks.Buffer, Len: marks.Rows, Width: idSize, Unsigned: true}
-	firstMark := reshape.Uploaded(m, []int64{int64(marks.Partitions)})
-	isMark := reshape.Temporary(m, ids.Len, 1)
-	m.Compute(reshape.Search, isMark, firstMark, ids)
-	_, where := reshape.Where(m, isMark)
-	n := where.Len
-	if n == 0 {
-		return nil, nil
-	}
-	both := reshape.Temporary(m, 2*n, idSize)
-	m.Compute(reshape.Add, both.Slice(0, n), where, reshape.Ints{})
-	m.Compute(reshape.Lookup, both.Slice(n, n), ids, where)
-	words := mem.View[uint32](m.Download(both.Buffer, 0, 2*n*idSize))
-	return words[:len(words)/2], words[len(words)/2:]
-}
-
 // after returns the repeats that have copies from a position on.
 func (c *Copies) after(position int) []repeat {
 	return c.repeats[sort.Search(len(c.repeats), func(i int) bool { return c.repeats[i].end() > position }):]
-}
-
-// rowAt returns the row of which the copy at a position is one.
-func (c *Copies) rowAt(position int) int {
-	later := c.after(position)
-	if len(later) == 0 {
-		return c.batch.Rows - (c.Len - position)
-	}
-	return later[0].row - max(later[0].first-position, 0)
 }
 
 // SinglesEnd returns the first position, from one on, at which there is a row that repeats, or else Len.
@@ -117,80 +73,74 @@ func (c *Copies) SinglesEnd(from int) int {
 	return c.Len
 }
 
-// Spans yields the first row and the length of each span of the batch of which the copies from up to to are made.
-func (c *Copies) Spans(from, to int) iter.Seq2[int, int] {
-	return func(yield func(row, n int) bool) {
-		start, row := from, c.rowAt(from)
+// Repeats reports whether any row was routed to a mark.
+func (c *Copies) Repeats() bool { return len(c.repeats) > 0 }
+
+// A Cursor goes through the spans of the batch of which the copies are made.
+type Cursor struct {
+	At     int // the position of the next copy
+	copies *Copies
+	later  []repeat
+}
+
+// From returns a cursor that is at a position.
+func (c *Copies) From(position int) Cursor { return Cursor{position, c, c.after(position)} }
+
+// Next returns the first row and the length of the span that starts at the cursor and ends by a position. It moves past it.
+func (c *Cursor) Next(to int) (row, n int) {
+	for len(c.later) > 0 && c.later[0].end()-1 <= c.At { // a row's last copy starts the next span
+		c.later = c.later[1:]
+	}
+	row = c.copies.batch.Rows - (c.copies.Len - c.At)
+	if len(c.later) > 0 {
+		r := &c.later[0]
+		row, to = r.row-max(r.first-c.At, 0), min(max(r.first, c.At)+1, to)
+	}
+	n, c.At = to-c.At, to
+	return row, n
+}
+
+// A Stretch is some copies: one each of so many Rows, or else one of a Row for each of its IDs.
+type Stretch struct {
+	Row, Rows int
+	IDs       []uint32
+}
+
+// Stretches yields those of the copies from up to to.
+func (c *Copies) Stretches(from, to int) iter.Seq[Stretch] {
+	return func(yield func(Stretch) bool) {
+		at := from
 		for _, r := range c.after(from) {
-			if r.first >= to {
-				break
+			if at < r.first && !yield(Stretch{Row: r.row - (r.first - at), Rows: min(r.first, to) - at}) || to <= r.first {
+				return
 			}
-			for again := max(r.first, from) + 1; again < min(r.end(), to); again++ {
-				if !yield(row, again-start) {
-					return
-				}
-				start, row = again, r.row
+			ids := r.ids[max(at-r.first, 0):min(to-r.first, len(r.ids))]
+			if at = r.end(); !yield(Stretch{Row: r.row, IDs: ids}) || to <= at {
+				return
 			}
 		}
-		yield(row, to-start)
+		yield(Stretch{Row: c.batch.Rows - (c.Len - at), Rows: to - at})
 	}
 }
 
-// Routed is a batch and the partition of each row.
-type Routed struct {
-	Batch *batch.Batch
-	IDs   *batch.IDs
+// PutIDs sets the id of each copy from a position on, for a batch on the host.
+func (c *Copies) PutIDs(ids []uint32, from int) {
+	marks := c.marks.Values()
+	for s := range c.Stretches(from, from+len(ids)) {
+		ids = ids[copy(ids, s.IDs)+copy(ids, marks[s.Row:][:s.Rows]):]
+	}
 }
 
-// Release gives up both.
-func (r Routed) Release() {
-	r.Batch.Release()
-	r.IDs.Release()
+// AreFew reports whether the rows that repeat have so few copies that it pays to take the batch a span at a time.
+func (c *Copies) AreFew() bool {
+	const leastRowsEach = 16
+	return (c.Len-c.batch.Rows)*leastRowsEach <= c.Len
 }
 
-// Take returns the copies from up to to. Unless a row repeats among them, they are a slice of the batch.
-func (c *Copies) Take(ctx context.Context, from, to int) (Routed, error) {
-	if to-from > layout.MaxRows {
-		return Routed{}, fmt.Errorf("%w: with their replicas there are %d rows, and the most is %d", batch.ErrOverflow, to-from, layout.MaxRows)
+// CheckRows reports an error if no batch can have so many copies.
+func CheckRows(n int) error {
+	if n > layout.MaxRows {
+		return fmt.Errorf("%w: with their replicas there are %d rows, and the most is %d", batch.ErrOverflow, n, layout.MaxRows)
 	}
-	ids := *c.marks
-	ids.Rows = to - from
-	if row := c.rowAt(from); c.SinglesEnd(from) >= to {
-		ids.Buffer = mem.Slice(ids.Buffer, row*idSize, ids.Rows*idSize)
-		return Routed{c.batch.Slice(row, row+ids.Rows), &ids}, nil
-	}
-	both, err := backend.Reshape(ctx, c.on, func(m reshape.Machine, c *Copies) *batch.Batch { return c.gather(m, from, to) }, c)
-	if err != nil {
-		return Routed{}, err
-	}
-	last := len(both.Columns) - 1
-	ids.Buffer, both.Columns = both.Columns[last].Values, both.Columns[:last]
-	return Routed{both, &ids}, nil
-}
-
-// gather returns some copies, with their ids as one more column.
-func (c *Copies) gather(m reshape.Machine, from, to int) *batch.Batch {
-	var starts, ends, positions, ids []int64
-	end := 0
-	for row, n := range c.Spans(from, to) {
-		end += n
-		starts, ends = append(starts, int64(row)), append(ends, int64(end))
-	}
-	for _, r := range c.after(from) {
-		if r.first >= to {
-			break
-		}
-		for position := max(r.first, from); position < min(r.end(), to); position++ {
-			const notZero = 1 << 32 // which Place would skip
-			positions, ids = append(positions, int64(position-from)), append(ids, notZero+int64(r.ids[position-r.first]))
-		}
-	}
-	both := *c.batch
-	both.Columns = append(slices.Clip(both.Columns), *reshape.IDColumn(c.marks))
-	taken := reshape.Take(m, &both, reshape.Selection{Starts: reshape.Uploaded(m, starts), Ends: reshape.Uploaded(m, ends), Len: end})
-	if taken != nil {
-		marks := reshape.Ints{Buffer: taken.Columns[len(c.batch.Columns)].Values, Len: end, Width: idSize}
-		m.Place(marks, reshape.Uploaded(m, ids), reshape.Uploaded(m, positions))
-	}
-	return taken
+	return nil
 }

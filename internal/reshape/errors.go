@@ -36,7 +36,16 @@ func RangeError(ids *batch.IDs, row int) error {
 	return &batch.ColumnError{Column: idsName, Row: row, Err: err}
 }
 
-func (m vectors) overflow(c *batch.Column, format string, args ...any) {
+// OverflowError is for a column in which something, such as its offsets, would pass the most that it can hold.
+func OverflowError(c *batch.Column, what string, most int) error {
+	return overflowed(c, "its %s would pass %d, which is the most", what, most)
+}
+
+func overflowed(c *batch.Column, format string, args ...any) error {
 	err := fmt.Errorf("%w: %s", batch.ErrOverflow, fmt.Sprintf(format, args...))
-	m.Fail(&batch.ColumnError{Column: c.Name, Row: batch.NoRow, Err: err})
+	return &batch.ColumnError{Column: c.Name, Row: batch.NoRow, Err: err}
+}
+
+func (m vectors) overflow(c *batch.Column, format string, args ...any) {
+	m.Fail(overflowed(c, format, args...))
 }

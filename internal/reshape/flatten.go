@@ -58,6 +58,12 @@ func isGathered(shape layout.Shape) bool {
 	return shape == layout.Runs || shape == layout.List || shape == layout.FixedList || shape == layout.DenseUnion
 }
 
+// Gathers reports whether any part of a column is.
+func Gathers(c batch.Column) bool {
+	inStep := c.Shape == layout.Struct || c.Shape == layout.SparseUnion
+	return isGathered(c.Shape) || inStep && slices.ContainsFunc(c.Children, func(child batch.Child) bool { return Gathers(child.Column) })
+}
+
 func (f *Flat) add(c batch.Column) {
 	if isGathered(c.Shape) {
 		f.origins = true

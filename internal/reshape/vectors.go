@@ -220,6 +220,6 @@ func IsUnsigned(c *batch.Column) bool {
 // fits fails unless an element of v can be value.
 func (m vectors) fits(c *batch.Column, v Ints, value int, what string) {
 	if value > v.Greatest() {
-		m.overflow(c, "its %s would pass %d, which is the most", what, v.Greatest())
+		m.Fail(OverflowError(c, what, v.Greatest()))
 	}
 }

@@ -107,14 +107,7 @@ func (p *Plan) Complements(other *Plan) bool {
 	ownersOf := func(t *Term) []uint32 { return t.Owners()[:max(len(t.Owners())-len(t.Hot.marked), 0)] }
 	sameKey := func(a, b HotKey) bool { return a.Hash == b.Hash && slices.Equal(a.Buckets, b.Buckets) }
 	return a.Rule == b.Rule && a.Like == b.Like && a.Buckets == b.Buckets && slices.EqualFunc(a.Hot.Keys, b.Hot.Keys, sameKey) &&
-		slices.Equal(ownersOf(a), ownersOf(b)) && slices.Equal(a.labels, b.labels) && a.unmapped().meets(b.unmapped())
-}
-
-// unmapped returns a ByHash term without its owners, among which those of marks are.
-func (t *Term) unmapped() *Term {
-	bare := *t
-	bare.Table = nil
-	return &bare
+		slices.Equal(ownersOf(a), ownersOf(b)) && slices.Equal(a.labels, b.labels) && a.Bare().meets(b.Bare())
 }
 
 func (t *Term) meets(other *Term) bool {

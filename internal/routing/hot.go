@@ -70,6 +70,16 @@ func (h *Hot) withOwners(owners []uint32, partitions int) (*Hot, []uint32) {
 	return &mapped, extended
 }
 
+// Bare returns a ByHash term with neither hot keys nor owners, whose ids are its buckets.
+func (t *Term) Bare() *Term {
+	bare := *t
+	bare.Hot, bare.Table, bare.labels, bare.Partitions = nil, nil, nil, t.Buckets
+	if t.NullPartition {
+		bare.Partitions++
+	}
+	return &bare
+}
+
 // Lookup returns the table of the term's hot keys, or nil if it has none.
 func (t *Term) Lookup() *Lookup {
 	if t.Hot == nil || t.Hot.Table == nil {

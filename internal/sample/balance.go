@@ -17,10 +17,11 @@ type Balance struct {
 	lightest byLoad
 }
 
-// NewBalance takes over the loads that cannot move. With those of the keys to come, they add up to total.
-func NewBalance(loads []float64, total float64) *Balance {
-	b := &Balance{loads: loads, ceiling: leeway * total / float64(len(loads)), lightest: make(byLoad, len(loads))}
-	for id, load := range loads {
+// NewBalance takes over the loads that cannot move. With those of the keys to come, they add up to total. Only the
+// first n partitions take the keys of others.
+func NewBalance(loads []float64, n int, total float64) *Balance {
+	b := &Balance{loads: loads, ceiling: leeway * total / float64(n), lightest: make(byLoad, n)}
+	for id, load := range loads[:n] {
 		b.lightest[id] = partition{id, load}
 	}
 	heap.Init(&b.lightest)
@@ -30,7 +31,7 @@ func NewBalance(loads []float64, total float64) *Balance {
 // Add places a key that has so many rows. Add the heaviest first. It returns nil if the key fits its home, and otherwise
 // the fewest of the lightest partitions that can share it.
 func (b *Balance) Add(rows, home int) (ids []int) {
-	if home < len(b.loads) && b.loads[home]+float64(rows) <= b.ceiling {
+	if b.loads[home]+float64(rows) <= b.ceiling {
 		b.loads[home] += float64(rows)
 		return nil
 	}

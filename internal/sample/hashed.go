@@ -15,7 +15,17 @@ import (
 
 // Hashed reads the keys of a hash. It makes each a row of two cells, so that it can be sampled as a range's are: a word
 // with its bucket and its hash, which is all that tells keys apart, and then its spelling, by which it is named.
-type Hashed struct{ Term *routing.Term }
+type Hashed struct {
+	Term *routing.Term
+
+	values []any       // of the last row read
+	row    routing.Row // which is those
+}
+
+// NewHashed returns the reader of a ByHash term's keys. It is not safe for concurrent use.
+func NewHashed(term *routing.Term) *Hashed {
+	return &Hashed{term, make([]any, len(term.Keys)), make(routing.Row, len(HashedOrder.Keys))}
+}
 
 // HashedOrder is that of such rows.
 var HashedOrder = routing.Order{Keys: []routing.Key{
@@ -34,12 +44,11 @@ const (
 )
 
 // Accepts is [routing.Plan.Accepts].
-func (h Hashed) Accepts(schema *arrow.Schema) error { return h.Term.Plan().Accepts(schema) }
+func (h *Hashed) Accepts(schema *arrow.Schema) error { return h.Term.Plan().Accepts(schema) }
 
-// Row reads the keys of row i of a record whose schema is accepted.
-func (h Hashed) Row(record arrow.RecordBatch, i int) (routing.Row, error) {
-	keys := h.Term.Keys
-	values := make([]any, len(keys))
+// Row reads the keys of row i of a record whose schema is accepted. The row lasts until the next call.
+func (h *Hashed) Row(record arrow.RecordBatch, i int) (routing.Row, error) {
+	keys, values := h.Term.Keys, h.values
 	for k := range keys {
 		var err error
 		if values[k], err = read(&keys[k], record.Column(keys[k].Column).Data(), i); err != nil {
@@ -50,12 +59,12 @@ func (h Hashed) Row(record arrow.RecordBatch, i int) (routing.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("row %d: %w", i, err)
 	}
-	const shortSpelling = 32
-	spelling := spell(append(make([]byte, 0, shortSpelling), whole), keys, values, false)
+	spelling := spell(append(h.row[1][:0], whole), keys, values, false)
 	if len(spelling) > longestSpelling {
 		spelling = spell([]byte{cut}, keys, values, true)
 	}
-	return routing.Row{scalar.WordCell(uint64(bucket)<<32|uint64(hash), 8), spelling}, nil
+	h.row[0], h.row[1] = binary.LittleEndian.AppendUint64(h.row[0][:0], uint64(bucket)<<32|uint64(hash)), spelling
+	return h.row, nil
 }
 
 // read returns nil, a [scalar.Cell], or a []any of a struct's fields or a list's elements.
@@ -106,7 +115,7 @@ func spell(dst []byte, keys []routing.Key, values []any, short bool) []byte {
 }
 
 // Name returns what [Format] and [Values] would for a row's key. It has no values if the key was too long to be kept.
-func (h Hashed) Name(spelling []byte) (text string, values []any) {
+func (h *Hashed) Name(spelling []byte) (text string, values []any) {
 	if len(spelling) == 0 {
 		return "", nil
 	}
@@ -172,7 +181,7 @@ type Tally struct {
 }
 
 // Tallies yields those of rows in [HashedOrder], by bucket.
-func (h Hashed) Tallies(rows *Rows) iter.Seq[Tally] {
+func (h *Hashed) Tallies(rows *Rows) iter.Seq[Tally] {
 	return func(yield func(Tally) bool) {
 		counts, rowOf := rows.Distinct()
 		var t Tally
@@ -198,7 +207,7 @@ func (h Hashed) Tallies(rows *Rows) iter.Seq[Tally] {
 }
 
 // Check reports an error unless the rows of a stored sample have buckets that the term does.
-func (h Hashed) Check(rows *Rows) error {
+func (h *Hashed) Check(rows *Rows) error {
 	for _, row := range rows.stored() {
 		if word, _ := nextCell(row); scalar.ZeroExtend(word)>>32 >= uint64(h.Term.Partitions) {
 			return errors.New("a row is in no partition of its hash")

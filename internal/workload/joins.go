@@ -18,23 +18,41 @@ const joinKeys = 1 << 22
 var SkewedJoins = []Join{
 	join("int64", Narrow, rankNumbers),
 	join("text", Text, rankTexts),
+	{Text.withKey("dictionary", skewedEntries), Text.withKey("dictionary", rankTexts(everyRank)).ofEveryKey()},
 }
 
 // A ranking gives the keys of n rows, from the workload's row first on, as their ranks by frequency.
 type ranking func(r *rand.Rand, first, n int) []uint64
 
 func join(name string, like Workload, keys func(ranking) generator) Join {
-	j := Join{like.withKey(name, keys(skewedRanks)), like.withKey(name, keys(everyRank))}
-	j.Dimension.Batches = joinKeys / j.Dimension.Rows
-	return j
+	return Join{like.withKey(name, keys(skewedRanks(joinKeys))), like.withKey(name, keys(everyRank)).ofEveryKey()}
 }
 
-func skewedRanks(r *rand.Rand, _, n int) []uint64 {
-	z, ranks := rand.NewZipf(r, 1.2, 1, joinKeys-1), make([]uint64, n)
-	for i := range ranks {
-		ranks[i] = z.Uint64()
+func (w Workload) ofEveryKey() Workload {
+	w.Batches = joinKeys / w.Rows
+	return w
+}
+
+func skewedRanks(keys uint64) ranking {
+	return func(r *rand.Rand, _, n int) []uint64 {
+		z, ranks := rand.NewZipf(r, 1.2, 1, keys-1), make([]uint64, n)
+		for i := range ranks {
+			ranks[i] = z.Uint64()
+		}
+		return ranks
 	}
-	return ranks
+}
+
+// skewedEntries has only the most frequent texts, in a dictionary.
+func skewedEntries(r *rand.Rand, first, n int) *array.Data {
+	const entries = 1 << 16
+	inOrder := func(_ *rand.Rand, _, n int) (ranks []uint64) {
+		for rank := range uint64(n) {
+			ranks = append(ranks, rank)
+		}
+		return ranks
+	}
+	return withDictionary(rankNumbers(skewedRanks(entries))(r, first, n), rankTexts(inOrder)(r, 0, entries))
 }
 
 func everyRank(_ *rand.Rand, first, n int) []uint64 {

@@ -16,3 +16,14 @@ func (s *Set) Deal(ids, hashes []uint32, l *routing.Lookup, position uint64) {
 		ids[i] = l.Deal(hashes[i], ids[i], position+uint64(i))
 	}
 }
+
+// Mark is [Set.Deal] for keys that each have one bucket. It is the quicker where few rows are hot, as on the side of a
+// join that is replicated.
+func Mark(ids, hashes []uint32, l *routing.Lookup) {
+	cells, multiplier, shift := l.Cells, l.Multiplier, l.Shift&31
+	for i, hash := range hashes[:len(ids)] {
+		if cell := &cells[hash*multiplier>>shift]; cell.Hash == hash {
+			ids[i] = l.Lists[cell.List+1]
+		}
+	}
+}
