@@ -2,8 +2,8 @@
 //
 // A [Scheme] is a declaration. [Hash], [Range], [RoundRobin], [Time] and [Mongrel] are terms, each of which turns keys
 // into a number. [Composed] combines terms, and [Mapped] gives a scheme's partitions to workers. [Spread] and [Replicate]
-// are a hash for the two sides of a join that has hot keys. Binding a scheme to a schema
-// gives a [Plan], which the backends execute and which also places single keys.
+// are a hash for the two sides of a join that has hot keys. Binding a scheme to a schema gives a [Plan], which
+// the backends execute and which also places single keys.
 package scheme
 
 import (
@@ -23,7 +23,7 @@ var (
 	ErrInvalid = routing.ErrInvalid
 	// ErrUnsorted marks boundaries that are not in key order. It also matches [ErrInvalid].
 	ErrUnsorted = fmt.Errorf("%w: the boundaries are not sorted", ErrInvalid)
-	// ErrLimit marks more than 2^32-1 partitions, 256 keys or 64 levels of nesting, or a file above 256 MiB.
+	// ErrLimit marks more than 2^32-1 partitions, 256 keys, 4,096 hot keys or 64 levels of nesting, or a file above 256 MiB.
 	ErrLimit = routing.ErrLimit
 	// ErrColumn marks a key column that the schema lacks, or has twice.
 	ErrColumn = routing.ErrColumn

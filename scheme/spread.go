@@ -11,7 +11,7 @@ import (
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
-// A HotKey is a key that has partitions of its own choosing. It is known by its hash, so it serves for columns of any
+// A HotKey is a key that is given partitions other than its hash's. It is known by its hash, so it serves for columns of any
 // name and of any type that is hashed alike. Another key that has the same hash goes with it, on both sides of a join.
 type HotKey struct {
 	// Key spells the key for people, such as `city="Oslo"`. It plays no part in placing a row.

@@ -143,9 +143,14 @@ func TestDigestsTellAllPlansApart(t *testing.T) {
 	schema, spread := schemaOf(arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Int64), spreadOfSeven(like("", 4))
 	met := map[[16]byte]scheme.Scheme{}
 	for _, s := range []scheme.Scheme{
-		spread.Hash, scheme.Hash{Keys: []string{"b"}, Partitions: 4}, scheme.RoundRobin{Partitions: 4}, scheme.RoundRobin{Partitions: 5},
-		scheme.Composed{spread.Hash, scheme.RoundRobin{Partitions: 4}}, spread, must(spread.Counterpart(scheme.InnerJoin)),
-		scheme.Spread{Hash: spread.Hash, Hot: spread.Hot[:1]}, onto(spread, 0, 1, 0, 1), onto(spread, 0, 1, 1, 0),
+		spread.Hash,
+		scheme.Hash{Keys: []string{"b"}, Partitions: 4},
+		scheme.RoundRobin{Partitions: 4},
+		scheme.RoundRobin{Partitions: 5},
+		scheme.Composed{spread.Hash, scheme.RoundRobin{Partitions: 4}},
+		spread, must(spread.Counterpart(scheme.InnerJoin)),
+		scheme.Spread{Hash: spread.Hash, Hot: spread.Hot[:1]},
+		onto(spread, 0, 1, 0, 1), onto(spread, 0, 1, 1, 0),
 		scheme.Spread{Hash: spread.Hash, Hot: []scheme.HotKey{{Hash: spread.Hot[0].Hash, Partitions: []int{1, 2}}}},
 	} {
 		plan := routing.Of(must(s.Bind(schema)))

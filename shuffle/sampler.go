@@ -197,7 +197,7 @@ func (s *Sampler) shrink() {
 // overfull reports whether the sample, at a size, is out of its bounds.
 func (s *Sampler) overfull(size int) bool {
 	most := int64(max(s.options.Partitions, fewestPartitions)) * rowsPerPartition
-	if s.hashed != nil { // the rows of a partition's hot keys are counted along with those of others
+	if s.hashed != nil { // a spread aims at 1.3 times the mean, where a range aims at 1.15
 		most /= 2
 	}
 	return int64(s.sample.Len()) > most || size > s.options.MaxBytes

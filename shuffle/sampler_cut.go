@@ -26,7 +26,7 @@ func (h HeavyKey) String() string {
 	return fmt.Sprintf("%s has about %.3g%% of the rows", h.Key, 100*h.Share)
 }
 
-// isHeavy reports whether a key is that has so many of the sample's rows.
+// isHeavy reports whether so many of the sample's rows make a key heavy.
 func (s *Sampler) isHeavy(rows int) bool {
 	n := s.options.Partitions
 	return rows > (s.sample.Len()+n-1)/n

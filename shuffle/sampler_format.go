@@ -111,7 +111,8 @@ func ParseSampler(data []byte, schema *arrow.Schema) (*Sampler, error) {
 		options.Keys = append(options.Keys, scheme.SortKey{Column: key.Column, Descending: key.Descending, Nulls: key.Nulls})
 	}
 	if h.Hash != nil {
-		if err := json.Unmarshal(h.Hash, &options.Hash); err != nil {
+		options.Hash = new(scheme.Hash)
+		if err := options.Hash.UnmarshalJSON(h.Hash); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrBadSample, err)
 		}
 	}

@@ -42,7 +42,7 @@ func (s *Sampler) Spread() (scheme.Spread, Forecast, error) {
 	for _, key := range movable {
 		loads[key.Bucket] -= float64(key.Rows)
 	}
-	balance := sample.NewBalance(loads, s.options.Partitions, total) // which leave out any for nulls
+	balance := sample.NewBalance(loads, s.options.Partitions, total) // a partition for nulls comes after those
 	for _, key := range movable {
 		text, values := s.hashed.Name(key.Spelling)
 		if s.isHeavy(key.Rows) {

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/internal/reference"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/internal/workload"
 	"github.com/cleave-go/cleave/scheme"
@@ -42,8 +43,9 @@ func spreadOf(t testing.TB, h scheme.Hash, records ...arrow.RecordBatch) (scheme
 func TestZipfKeysComeOutEvenFromMergedSamples(t *testing.T) {
 	facts := workload.SkewedJoins[0].Facts
 	facts.Rows = 200_000
-	merged := sampleFor(t, hashInto(256), facts.Batch(0))
-	check(t, merged.Merge(must(shuffle.ParseSampler(must(sampleFor(t, hashInto(256), facts.Batch(1)).MarshalBinary()), facts.Batch(1).Schema()))))
+	mine, theirs := facts.Batch(0), facts.Batch(1)
+	merged, message := sampleFor(t, hashInto(256), mine), must(sampleFor(t, hashInto(256), theirs).MarshalBinary())
+	check(t, merged.Merge(must(shuffle.ParseSampler(message, mine.Schema()))))
 	spread, forecast, err := merged.Spread()
 	check(t, err)
 
@@ -87,15 +89,13 @@ func TestHeavyKeysOfEveryTypeHaveValues(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		for row := range int64(record.NumRows()) {
-			copies, want := slices.Repeat([]arrow.RecordBatch{record.NewSlice(row, row+1)}, 4), must(plan.Hash(reference.Key(record, []int{0}, int(row))...))
+		for row := range record.NumRows() {
+			copies := slices.Repeat([]arrow.RecordBatch{record.NewSlice(row, row+1)}, 4)
+			want := must(plan.Hash(reference.Key(record, []int{0}, int(row))...))
 			spread, forecast := spreadOf(t, h, copies...)
 			heavy := forecast.Heavy
-			if ranges, err := shuffle.NewSampler(record.Schema(), shuffle.SamplerOptions{Keys: []scheme.SortKey{{Column: "c0"}}, Partitions: 4}); err == nil {
-				for _, one := range copies {
-					check(t, ranges.Add(one))
-				}
-				_, ofRange := ranges.Range()
+			if !routing.Of(plan).Terms[0].Keys[0].Type.Nested() {
+				_, ofRange := sample(t, shuffle.SamplerOptions{Keys: []scheme.SortKey{{Column: "c0"}}, Partitions: 4}, copies...).Range()
 				heavy = append(heavy, ofRange[0])
 			}
 			for _, key := range heavy {
