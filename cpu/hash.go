@@ -48,9 +48,11 @@ func newFolder[State any](r *termRouter, f kernel.Hash[State], room *states[Stat
 	return folder
 }
 
-// router returns the router that ends by reducing each block's hashes. If anything else needs those, finish makes them
-// what [routing.Term.HashAndBucket] gives, and may overwrite them.
-func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish func([]State) []uint32) router {
+// A finisher makes running hashes what [routing.Term.HashAndBucket] gives, and may overwrite them.
+type finisher[State any] func(*termRouter, []State) []uint32
+
+// router returns the router that ends by reducing each block's hashes.
+func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish finisher[State]) router {
 	use := f.onHashes()
 	return func(ids []uint32, from int) (err error) {
 		before := f.seeds[:len(ids)]
@@ -71,7 +73,7 @@ func (f *folder[State]) router(reduce func(ids []uint32, hashes []State), finish
 			kernel.Fill(f.kernels, ids, f.room.key.block.nulls, uint32(f.term.Buckets))
 		}
 		if use != nil {
-			use(ids, finish(before), from)
+			use(ids, finish(f.termRouter, before), from)
 		}
 		return nil
 	}
@@ -121,23 +123,28 @@ func (r *termRouter) byHash() router {
 	case term.Function == routing.FNV1a:
 		f := newFolder(r, kernels.FNV1a(), roomFor(&r.room.wide), kernel.FNVBasis)
 		reduce := func(ids []uint32, hashes []uint64) { kernels.Modulo64(ids, hashes, uint32(term.Buckets)) }
-		return f.router(reduce, narrowed(r, func(hash *uint64) uint32 { return uint32(*hash) }))
+		return f.router(reduce, (*termRouter).finishWide)
 	case term.Function == routing.Murmur3 && term.Fold == routing.Join && len(r.keys) > 1:
 		return r.byJoinedMurmur3()
 	default:
-		return r.narrowFolder().router(r.reduction(), r.finishNarrow)
+		return r.narrowFolder().router(r.reduction(), (*termRouter).finishNarrow)
 	}
 }
 
-// narrowed finishes the running hashes that have more than 32 bits, one at a time.
-func narrowed[State any](r *termRouter, finish func(*State) uint32) func([]State) []uint32 {
-	return func(states []State) []uint32 {
-		hashes := r.room.narrow.hashes[0][:len(states)]
-		for i := range states {
-			hashes[i] = finish(&states[i])
-		}
-		return hashes
+func (r *termRouter) finishWide(wide []uint64) []uint32 {
+	hashes := r.room.narrow.hashes[0][:len(wide)]
+	for i, hash := range wide {
+		hashes[i] = uint32(hash)
 	}
+	return hashes
+}
+
+func (r *termRouter) finishJoined(streams []kernel.MurmurStream) []uint32 {
+	hashes := r.room.narrow.hashes[0][:len(streams)]
+	for i := range streams {
+		hashes[i] = streams[i].Sum()
+	}
+	return hashes
 }
 
 // finishNarrow makes the last inversion of a CRC. The other running hashes of 32 bits need nothing.
@@ -190,12 +197,8 @@ func (r *termRouter) byJoinedMurmur3() router {
 		}
 	}
 	reduce := r.reduction()
-	return f.router(func(ids []uint32, streams []kernel.MurmurStream) {
-		for i := range ids {
-			ids[i] = streams[i].Sum()
-		}
-		reduce(ids, ids)
-	}, narrowed(r, (*kernel.MurmurStream).Sum))
+	sumAndReduce := func(ids []uint32, streams []kernel.MurmurStream) { reduce(ids, r.finishJoined(streams)) }
+	return f.router(sumAndReduce, (*termRouter).finishJoined)
 }
 
 func (r *termRouter) reduction() func(ids, hashes []uint32) {
