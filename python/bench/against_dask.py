@@ -1,6 +1,7 @@
-"""Times cleave.dask.shuffle beside Dask's own two, on one cluster on loopback with a worker process for each core.
+"""Times cleave.dask beside Dask's own shuffles and merge, on one cluster on loopback with a worker for each core.
 
-A time runs from building the graph on a frame in the workers' memory until every output partition is there too.
+A time runs from building the graph on frames in the workers' memory until every output partition is there too. Both
+sides have their defaults, and any sampling is within the time.
 """
 
 import argparse
@@ -8,73 +9,114 @@ import logging
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
-import pyarrow as pa
+from dask_frames import JOINS, SHUFFLES, narrow
 from distributed import Client, LocalCluster, wait
 
 import cleave
 import cleave.dask
 
-
-def narrow(seed: int, rows: int) -> pd.DataFrame:
-    random = np.random.default_rng(seed)
-    return pd.DataFrame({name: random.integers(-(2**63), 2**63, rows) for name in ["key", "value"]})
+Work = Callable[[], dd.DataFrame]
 
 
-def text(seed: int, rows: int) -> pd.DataFrame:
-    random = np.random.default_rng(seed)
-    offsets = np.cumsum([0, *random.integers(8, 33, rows)])
-    letters = random.integers(ord("a"), ord("z") + 1, offsets[-1], np.uint8)
-    key = pa.LargeStringArray.from_buffers(rows, pa.py_buffer(offsets), pa.py_buffer(letters))
-    return pd.DataFrame(
-        {"key": key.to_pandas(), "value": np.where(random.random(rows) < 0.1, np.nan, random.random(rows))}
-    )
+class Outcome(NamedTuple):
+    seconds: float
+    largest: int  # the rows of the longest partition
+    contents: object  # equal for results that have the same columns, dtypes and rows, in any order
 
 
-# What makes a partition, the partitions in and their rows, and the partitions out.
-WORKLOADS: dict[str, tuple[Callable[[int, int], pd.DataFrame], int, int, int]] = {
-    "narrow": (narrow, 32, 2**20, 32),
-    "narrow-256": (narrow, 32, 2**20, 256),
-    "text": (text, 16, 2**20, 16),
-    "thousand": (narrow, 1000, 2**14, 1000),
-}
-SHUFFLES: dict[str, Callable[[dd.DataFrame, int], dd.DataFrame]] = {
-    "cleave": lambda frame, n: cleave.dask.shuffle(frame, cleave.Hash("key", n)),
-    "p2p": lambda frame, n: frame.shuffle("key", npartitions=n, shuffle_method="p2p"),
-    "tasks": lambda frame, n: frame.shuffle("key", npartitions=n, shuffle_method="tasks"),
-}
+def ways_to_shuffle(frame: dd.DataFrame, outputs: int) -> dict[str, Work]:
+    return {
+        "cleave": partial(cleave.dask.shuffle, frame, cleave.Hash("key", outputs)),
+        "p2p": partial(frame.shuffle, "key", npartitions=outputs, shuffle_method="p2p"),
+        "tasks": partial(frame.shuffle, "key", npartitions=outputs, shuffle_method="tasks"),
+    }
+
+
+def ways_to_merge(left: dd.DataFrame, right: dd.DataFrame, how: str) -> dict[str, Work]:
+    options = {"how": how, "on": "key"}
+    merge: Callable[..., dd.DataFrame] = partial(cleave.dask.merge, left, right, **options)
+    return {
+        "cleave": merge,
+        "unspread": partial(merge, scheme=cleave.Hash("key", max(left.npartitions, right.npartitions))),
+        "dask": partial(left.merge, right, **options),
+    }
+
+
+def digest(partition: pd.DataFrame) -> tuple[int, int, str]:
+    hashes = pd.util.hash_pandas_object(partition, index=False, categorize=False)
+    return len(partition), int(hashes.to_numpy().sum()), str(partition.dtypes.to_dict())
 
 
 def count_tasks(client: Client) -> int:
     return int(client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
 
 
-def seconds_of(client: Client, shuffle: Callable[[], dd.DataFrame], rows: int) -> float:
+def run(client: Client, work: Work, checked: bool) -> Outcome:
     tasks, start = count_tasks(client), time.perf_counter()
-    shuffled = shuffle().persist()
-    wait(shuffled)
-    seconds = time.perf_counter() - start
-    if (found := len(shuffled)) != rows:
-        raise SystemExit(f"a shuffle of {rows} rows gave {found}")
-    del shuffled
+    result = work().persist()
+    wait(result)
+    outcome = Outcome(time.perf_counter() - start, 0, None)
+    if checked:
+        lengths, hashes, dtypes = zip(*client.gather(client.map(digest, client.futures_of(result))), strict=True)
+        outcome = outcome._replace(largest=max(lengths), contents=(sum(lengths), sum(hashes) % 2**64, set(dtypes)))
+    del result
     while count_tasks(client) > tasks:  # or the next round would find its result ready
-        time.sleep(0.1)
-    return seconds
+        time.sleep(0.02)
+    return outcome
+
+
+def compare(client: Client, ways: Mapping[str, Work], rounds: int) -> dict[str, Outcome]:
+    """Returns each way's median time. They take turns, and their first results must be equal."""
+    runs = [{name: run(client, work, checked=i == 0) for name, work in ways.items()} for i in range(rounds)]
+    for name, outcome in runs[0].items():
+        if outcome.contents != runs[0]["cleave"].contents:
+            raise SystemExit(f"{name} gave {outcome.contents}, and cleave {runs[0]['cleave'].contents}")
+    return {name: runs[0][name]._replace(seconds=statistics.median(r[name].seconds for r in runs)) for name in ways}
+
+
+def in_memory(make: Callable[[int], pd.DataFrame], partitions: int) -> dd.DataFrame:
+    frame: dd.DataFrame = dd.from_map(make, range(partitions)).persist()
+    wait(frame)
+    return frame
+
+
+def time_merges(client: Client, names: list[str], how: str, rounds: int) -> None:
+    print(f"{how + ' join':<12} {'left':>9} {'right':>9} {'cleave':>7} {'unspread':>8} {'dask':>7} {'ratio':>6}", end="")
+    print("   largest partition: cleave, unspread, dask")
+    for name in names:
+        join = JOINS[name]
+        left, right = in_memory(join.left, join.left_partitions), in_memory(join.right, join.right_partitions)
+        outcomes = compare(client, ways_to_merge(left, right, how), rounds).values()
+        ours, unspread, theirs = (outcome.seconds for outcome in outcomes)
+        print(f"{name:<12} {join.rows:>9} {join.keys:>9} {ours:>7.3f} {unspread:>8.3f} {theirs:>7.3f}", end="")
+        print(f" {theirs / ours:>6.2f}  ", *(f"{outcome.largest:>9}" for outcome in outcomes), flush=True)
+
+
+def time_shuffles(client: Client, names: list[str], rounds: int) -> None:
+    print(f"{'shuffle':<12} {'rows':>9} {'in':>5} {'out':>5} {'cleave':>7} {'p2p':>7} {'tasks':>7}")
+    for name in names:
+        make, inputs, rows, outputs = SHUFFLES[name]
+        outcomes = compare(client, ways_to_shuffle(in_memory(partial(make, rows=rows), inputs), outputs), rounds)
+        times = (f"{outcome.seconds:>7.2f}" for outcome in outcomes.values())
+        print(f"{name:<12} {inputs * rows:>9} {inputs:>5} {outputs:>5}", *times, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--against", nargs="+", choices=["p2p", "tasks"], default=["p2p", "tasks"])
+    parser.add_argument("--merges", nargs="+", choices=JOINS, default=[])
+    parser.add_argument("--shuffles", nargs="+", choices=SHUFFLES, default=[])
+    parser.add_argument("--how", choices=["inner", "left", "right", "outer"], default="inner")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    names = ["cleave", *arguments.against]
+    if not arguments.merges and not arguments.shuffles:
+        arguments.merges, arguments.shuffles = list(JOINS), list(SHUFFLES)
 
     cluster = LocalCluster(
         n_workers=arguments.workers,
@@ -84,22 +126,14 @@ def main() -> None:
         silence_logs=logging.ERROR,
     )
     with cluster, Client(cluster) as client:
-        warm = dd.from_pandas(narrow(0, 1000), 8)
-        for name in names:  # the workers import what they need
-            seconds_of(client, partial(SHUFFLES[name], warm, 8), 1000)
-
+        warm = in_memory(partial(narrow, rows=1000), 8)  # the workers import what they need
+        compare(client, ways_to_shuffle(warm, 8), 1)
+        compare(client, ways_to_merge(warm, warm, "inner"), 1)
         print(f"{arguments.workers} workers; seconds, the median of {arguments.rounds} rounds")
-        print(f"{'workload':<10} {'rows':>10} {'in':>5} {'out':>5}", *(f"{name:>7}" for name in names))
-        for workload in arguments.workloads:
-            make, inputs, rows, outputs = WORKLOADS[workload]
-            frame = dd.from_map(make, range(inputs), rows=rows).persist()
-            wait(frame)
-            rounds = [
-                [seconds_of(client, partial(SHUFFLES[name], frame, outputs), inputs * rows) for name in names]
-                for _ in range(arguments.rounds)
-            ]
-            medians = (f"{statistics.median(times):>7.2f}" for times in zip(*rounds, strict=True))
-            print(f"{workload:<10} {inputs * rows:>10} {inputs:>5} {outputs:>5}", *medians, flush=True)
+        if arguments.merges:
+            time_merges(client, arguments.merges, arguments.how, arguments.rounds)
+        if arguments.shuffles:
+            time_shuffles(client, arguments.shuffles, arguments.rounds)
 
 
 if __name__ == "__main__":
