@@ -11,7 +11,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dask.dataframe as dd
 import pandas as pd
@@ -39,7 +39,7 @@ def ways_to_shuffle(frame: dd.DataFrame, outputs: int) -> dict[str, Work]:
 
 
 def ways_to_merge(left: dd.DataFrame, right: dd.DataFrame, how: str) -> dict[str, Work]:
-    options = {"how": how, "on": "key"}
+    options: dict[str, Any] = {"how": how, "on": "key"}
     merge: Callable[..., dd.DataFrame] = partial(cleave.dask.merge, left, right, **options)
     return {
         "cleave": merge,
@@ -87,7 +87,9 @@ def in_memory(make: Callable[[int], pd.DataFrame], partitions: int) -> dd.DataFr
 
 
 def time_merges(client: Client, names: list[str], how: str, rounds: int) -> None:
-    print(f"{how + ' join':<12} {'left':>9} {'right':>9} {'cleave':>7} {'unspread':>8} {'dask':>7} {'ratio':>6}", end="")
+    print(
+        f"{how + ' join':<12} {'left':>9} {'right':>9} {'cleave':>7} {'unspread':>8} {'dask':>7} {'ratio':>6}", end=""
+    )
     print("   largest partition: cleave, unspread, dask")
     for name in names:
         join = JOINS[name]

@@ -71,14 +71,19 @@ class Join:
     left_columns: int = 2
     right_columns: int = 1
     text_keys: bool = False
+    repeats: bool = False  # the right frame's keys are drawn too, so that some repeat and some are missing
 
     def left(self, i: int) -> pd.DataFrame:
         random = np.random.default_rng([0, i])
-        return self._frame(random, self.draw(random, self.rows // self.left_partitions, self.keys), "l", self.left_columns)
+        return self._frame(
+            random, self.draw(random, self.rows // self.left_partitions, self.keys), "l", self.left_columns
+        )
 
     def right(self, i: int) -> pd.DataFrame:
-        numbers = np.arange(i, self.keys, self.right_partitions)
-        return self._frame(np.random.default_rng([1, i]), numbers, "r", self.right_columns)
+        random, numbers = np.random.default_rng([1, i]), np.arange(i, self.keys, self.right_partitions)
+        if self.repeats:
+            numbers = even(random, len(numbers), self.keys)
+        return self._frame(random, numbers, "r", self.right_columns)
 
     def _frame(self, random: np.random.Generator, numbers: Any, prefix: str, columns: int) -> pd.DataFrame:
         key = pd.Series(numbers * 0x9E3779B97 % 2**40)  # an odd factor keeps them distinct
@@ -92,6 +97,7 @@ JOINS = {
     "even": Join(even, 2**24, 2**22),
     "zipf": Join(zipf, 2**24, 2**22),
     "third": Join(third, 2**24, 2**22),
+    "repeats": Join(even, 2**23, 2**23, repeats=True),
     "text": Join(even, 2**23, 2**21, text_keys=True),
     "text-zipf": Join(zipf, 2**23, 2**21, text_keys=True),
     "wide": Join(even, 2**21, 2**19, left_columns=24, right_columns=8),

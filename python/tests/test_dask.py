@@ -1,3 +1,4 @@
+import contextlib
 import decimal
 import importlib
 import os
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster, wait
 from helpers import composed, events, ids_of
+from key_pairs import matches
 
 import cleave
 from cleave.dask._frames import encode, same_dtypes
@@ -77,20 +79,45 @@ def test_a_round_robin_term_counts_rows_across_the_frame(client, method):
     assert [sorted(got["row"]) for got in partitions] == [np.flatnonzero(want == i).tolist() for i in range(49)]
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_SMALL_SLICE_BYTES", 0), ("_MERGED_BYTES", 30_000)])
-def test_pieces_left_apart_or_merged_in_several_groups(client, monkeypatch, limit, value):
+@contextlib.contextmanager
+def on_workers(client, module, **values):
+    """Sets names in a module of cleave.dask for a while."""
+
     def swap(new):
-        old = getattr(module := importlib.import_module("cleave.dask._pieces"), limit)
-        setattr(module, limit, new)
+        names = vars(importlib.import_module(f"cleave.dask.{module}"))
+        old = {name: names[name] for name in new}
+        names.update(new)
         return old
 
+    usual, *_ = client.run(swap, values).values()
+    try:
+        yield
+    finally:
+        client.run(swap, usual, on_error="ignore")  # a test may have killed one
+
+
+class EveryOther:
+    """Stands for the part of its memory limit that a worker may fill, so that every other piece fits."""
+
+    fits = False
+
+    def __rmul__(self, limit):
+        self.fits = not self.fits
+        return limit * self.fits
+
+
+@pytest.mark.parametrize("plenty", [1, 0, EveryOther()], ids=["memory", "file", "both"])
+@pytest.mark.parametrize("limits", [{}, {"_FEW_SLICES": 0, "_MERGED_BYTES": 30_000}], ids=["apart", "merged"])
+def test_pieces_wherever_they_are_kept(client, monkeypatch, plenty, limits):
     # The scheduler runs in this process. Dealing the outputs out gives each worker several spans.
     monkeypatch.setattr("cleave.dask._p2p.Spec.pick_worker", lambda _, i, workers: workers[i % len(workers)])
-    [usual] = set(client.run(swap, value).values())
-    try:
-        assert_shuffled(cleave.dask.shuffle(dd.from_pandas(EVENTS, 9), BY_USER), EVENTS, BY_USER)
-    finally:
-        client.run(swap, usual)
+    frame, other = dd.from_pandas(EVENTS, 9), EVENTS.assign(row=-EVENTS["row"])
+    with on_workers(client, "_p2p", _PLENTY=plenty), on_workers(client, "_pieces", **limits):
+        assert_shuffled(cleave.dask.shuffle(frame, BY_USER), EVENTS, BY_USER)
+        got = cleave.dask.merge(frame, dd.from_pandas(other, 4), on="user").compute()
+    pd.testing.assert_frame_equal(
+        *(f.sort_values("row_x", ignore_index=True) for f in (got, EVENTS.merge(other, on="user")))
+    )
 
 
 def test_it_needs_no_cluster():
@@ -266,6 +293,11 @@ def eventually(find):
     return found
 
 
+def kill(client, pid):
+    assert pid in [nanny.pid for nanny in client.cluster.workers.values()]
+    os.kill(pid, signal.SIGKILL)
+
+
 @pytest.mark.parametrize("phase", ["transfer", "unpack"])
 def test_a_worker_killed_mid_shuffle_loses_and_repeats_no_row(client, tmp_path, phase):
     gate = tmp_path / "gate"
@@ -310,11 +342,41 @@ def test_a_worker_killed_mid_shuffle_loses_and_repeats_no_row(client, tmp_path, 
         frame = frame.map_partitions(hold_input, meta=frame._meta)
     else:
         client.run(hold_output)
-    shuffled = cleave.dask.shuffle(frame, BY_USER).persist()
-
-    pid = eventually(victim)
-    assert pid in [nanny.pid for nanny in client.cluster.workers.values()]
-    os.kill(pid, signal.SIGKILL)
-    gate.touch()
-    wait(shuffled, timeout=90)
+    with on_workers(client, "_p2p", _PLENTY=0):
+        shuffled = cleave.dask.shuffle(frame, BY_USER).persist()
+        kill(client, eventually(victim))
+        gate.touch()
+        wait(shuffled, timeout=90)
     assert_shuffled(shuffled, EVENTS, BY_USER)
+
+
+@pytest.mark.parametrize("phase", ["transfer", "done"])
+def test_a_worker_killed_in_a_spread_join_whose_inputs_come_back_in_another_order(client, tmp_path, phase):
+    """Once the join is done, the outputs that survive are kept, and only the lost ones come from the new inputs."""
+    left = pd.DataFrame({"k": np.where(np.arange(24_000) % 3, np.arange(24_000) % 997, -1), "l": range(24_000)})
+    right = pd.DataFrame({"k": np.arange(1200) % 600 - 1, "r": range(1200)})
+    gate = tmp_path / "gate"
+
+    def in_any_order(i):
+        (tmp_path / f"{i}-{time.time_ns()}").touch()
+        while phase == "transfer" and i == 11 and not gate.exists():
+            time.sleep(0.05)
+        return left[2000 * i : 2000 * (i + 1)].sample(frac=1)
+
+    def has_pieces(dask_worker):
+        return any(len(run.received) > 12 for run in dask_worker.plugins["shuffle"].shuffle_runs._runs) and os.getpid()
+
+    client.wait_for_workers(3)
+    frames = dd.from_map(in_any_order, range(12), meta=left[:0]), dd.from_pandas(right, 3)
+    joined = cleave.dask.merge(*frames, "left", "k").persist()
+    if phase == "transfer":
+        kill(client, eventually(lambda: max(client.run(has_pieces).values())))
+    else:
+        wait(joined, timeout=90)
+        [holder] = next(iter(client.who_has(client.futures_of(joined)).values()))
+        kill(client, client.run(os.getpid)[holder])
+    gate.touch()
+    partitions = partitions_of(joined)
+    assert matches(pd.concat(partitions)) == matches(left.merge(right, "left", "k"))
+    assert sum((partition["k"] == -1).any() for partition in partitions) == 12
+    assert len(list(tmp_path.glob("*-*"))) > 12

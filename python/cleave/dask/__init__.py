@@ -3,6 +3,11 @@
 import dask.dataframe as dd
 
 from cleave import Range, Scheme
+from cleave.dask import _internals
+
+_internals.check()
+
+# ruff: noqa: E402 (these import the internals)
 from cleave.dask._expr import shuffled
 from cleave.dask._keys import Keys, meta_of
 from cleave.dask._merge import merge

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.shuffle import ensure_cleanup_on_exception
 
-from cleave.dask._frames import conformed, joined
-from cleave.dask._keys import Keys
+from cleave.dask._frames import joined
+from cleave.dask._placer import Placer
 
 
-def write(partition: pd.DataFrame, i: int, keys: Keys, first_row: int, columns: pd.Index, store: Any) -> list[int]:
+def write(partition: pd.DataFrame, placer: Placer, store: Any) -> list[int]:
     """Returns the outputs that have got rows."""
     with ensure_cleanup_on_exception(store):
-        ids = pd.Series(keys.ids(partition, first_row))
-        partition = conformed(partition, columns)
-        pieces = {int(output): [(i, partition.take(rows))] for output, rows in ids.groupby(ids).indices.items()}
+        partition, ids = placer(partition)
+        rows_of = pd.Series(ids).groupby(ids).indices
+        pieces = {int(output): [(placer.source, partition.take(rows))] for output, rows in rows_of.items()}
         store.append(pieces)
     return list(pieces)
 

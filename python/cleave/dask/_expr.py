@@ -1,8 +1,10 @@
-"""The shuffle and the merge as expressions for Dask's optimiser.
+"""The shuffle as expressions for Dask's optimiser.
 
 None of them claims that its rows are partitioned by the keys. Dask would take that for its own hash, and skip the
 shuffle of a later join.
 """
+
+# ruff: noqa: RUF012 (Expr declares its class variables as a list and a dict)
 
 import functools
 import itertools
@@ -23,34 +25,59 @@ from dask.utils import get_default_shuffle_method
 
 import cleave
 from cleave.dask import _disk
-from cleave.dask._frames import conformed, numbered
-from cleave.dask._join import Join
+from cleave.dask._frames import numbered
+from cleave.dask._internals import IDS
 from cleave.dask._keys import Keys, can_project, columns_among
+from cleave.dask._placer import Placer
 
-# The one column name whose values Dask takes for partition numbers, and does not hash again.
-_IDS = "_partitions"
 _MOST_PARTITIONS = 2**24
 
 Layer = dict[Any, Task]
+Inputs = list[tuple[TaskRef, Task]]  # each partition of a frame, and its Placer
 
 
 def shuffled(frame: dd.DataFrame, keys: Keys) -> dd.DataFrame:
-    # Routing no rows checks the scheme against the frame, and counts a partition for nulls.
-    count = cleave.route(keys.table(frame._meta), keys.scheme).partitions
+    result: dd.DataFrame = new_collection(CleaveShuffle(frame.expr, keys, count_outputs(frame._meta, keys)))
+    return result
+
+
+def count_outputs(meta: pd.DataFrame, keys: Keys) -> int:
+    """Checks the scheme against the frame, and returns its number of partitions, with any for nulls."""
+    count = cleave.route(keys.table(meta), keys.scheme).partitions
     if count == 0:  # only time slots give no partitions for no rows
         raise cleave.SchemeError("time slots have no fixed number, which the partitions of a Dask DataFrame must have")
     if count > _MOST_PARTITIONS:
         raise cleave.LimitError(f"rows can be moved into at most {_MOST_PARTITIONS} partitions, not {count}")
-    result: dd.DataFrame = new_collection(CleaveShuffle(frame.expr, keys, count))
-    return result
+    return count
 
 
-class _OfScheme(Expr):
-    _parameters = ["frame", "keys", "outputs"]  # noqa: RUF012, as Expr declares it
+def placed(
+    frame: Expr, keys: Keys, outputs: int, hot: TaskRef | None, side: int, first_rows: TaskRef | None = None
+) -> Inputs:
+    """Takes the results that have the HotKeys of each side, and the first row of each input."""
+    inputs, own = [], None if hot is None else Task(None, operator.getitem, hot, side)
+    for i, key in enumerate(frame.__dask_keys__()):
+        first_row = 0 if first_rows is None else Task(None, operator.getitem, first_rows, i)
+        inputs.append((TaskRef(key), Task(None, Placer, i, frame._meta.columns, keys, outputs, first_row, own)))
+    return inputs
+
+
+def result_of(expr: Expr | None) -> TaskRef | None:
+    """Refers to the only result of an expression, if there is one."""
+    return None if expr is None else TaskRef((expr._name, 0))
+
+
+class Step(Expr):
+    """An expression of ours. It is made from the operands that `_parameters` names, which become its attributes."""
 
     if TYPE_CHECKING:
 
-        def __init__(self, frame: Expr, keys: Keys, outputs: int) -> None: ...
+        def __init__(self, *operands: object) -> None: ...
+
+
+class _OfScheme(Step):
+    _parameters = ["frame", "keys", "outputs", "hot", "side"]  # the last two are for a side of a join
+    _defaults = {"hot": None, "side": 0}
 
     @functools.cached_property
     def _meta(self) -> pd.DataFrame:
@@ -59,20 +86,21 @@ class _OfScheme(Expr):
     def _divisions(self) -> Any:
         return (None,) * (self.outputs + 1)
 
+    def _inputs(self) -> tuple[Inputs, Layer]:
+        """Also returns the tasks that their placers need."""
+        arguments = self.frame, self.keys, self.outputs, result_of(self.hot), self.side
+        if not self.keys.scheme._by_position:
+            return placed(*arguments), {}
+        # Round-robin goes by a row's place in the whole frame.
+        keys = self.frame.__dask_keys__()
+        lengths = [Task((f"length-{self._name}", i), len, TaskRef(key)) for i, key in enumerate(keys)]
+        sums = Task(f"first-rows-{self._name}", _first_rows, List(*(task.ref() for task in lengths)))
+        return placed(*arguments, sums.ref()), {task.key: task for task in [*lengths, sums]}
+
     def _for_each_input(self, name: str, function: Callable[..., object], *arguments: object) -> Layer:
-        """Returns tasks (name, i) of function(partition i, i, keys, its first row, *arguments)."""
-        inputs = [TaskRef(key) for key in self.frame.__dask_keys__()]
-        layer: Layer = {}
-        first_rows = None
-        if self.keys.scheme._by_position:  # round-robin goes by a row's place in the whole frame
-            layer = {(f"length-{name}", i): Task((f"length-{name}", i), len, ref) for i, ref in enumerate(inputs)}
-            sums = Task(f"first-rows-{name}", _first_rows, List(*map(TaskRef, layer)))
-            layer[sums.key] = sums
-            first_rows = sums.ref()
-        for i, ref in enumerate(inputs):
-            first_row = 0 if first_rows is None else Task(None, operator.getitem, first_rows, i)
-            layer[name, i] = Task((name, i), function, ref, i, self.keys, first_row, *arguments)
-        return layer
+        """Returns tasks (name, i) of function(partition i, its Placer, *arguments)."""
+        inputs, layer = self._inputs()
+        return layer | {(name, i): Task((name, i), function, *each, *arguments) for i, each in enumerate(inputs)}
 
 
 def _first_rows(lengths: list[int]) -> list[int]:
@@ -88,7 +116,7 @@ class CleaveShuffle(_OfScheme):
         kept = [column for column in self.columns if column in (used if isinstance(used, list) else [used])]
         if len(kept) == len(self.columns):
             return None
-        return CleaveShuffle(self.frame[kept], self.keys, self.outputs)[parent.operand("columns")]
+        return CleaveShuffle(self.frame[kept], *self.operands[1:])[parent.operand("columns")]
 
     def _lower(self) -> Any:
         method = get_default_shuffle_method()
@@ -96,7 +124,7 @@ class CleaveShuffle(_OfScheme):
             return CleaveP2P(*self.operands)
         if method == "disk":
             return CleaveDisk(*self.operands)
-        return CleaveDropIds(Shuffle(CleaveRoute(*self.operands), _IDS, self.outputs, False, method), self._meta)
+        return CleaveDropIds(Shuffle(CleaveRoute(*self.operands), IDS, self.outputs, False, method), self._meta)
 
 
 class CleaveRoute(_OfScheme):
@@ -104,31 +132,28 @@ class CleaveRoute(_OfScheme):
 
     @functools.cached_property
     def _meta(self) -> pd.DataFrame:
-        return numbered(self.frame._meta).assign(**{_IDS: 0})
+        return numbered(self.frame._meta).assign(**{IDS: 0})
 
     def _divisions(self) -> Any:
         return self.frame.divisions
 
     def _layer(self) -> Layer:
-        return self._for_each_input(self._name, _with_ids, self.frame._meta.columns)
+        return self._for_each_input(self._name, _with_ids)
 
 
-def _with_ids(partition: pd.DataFrame, _: int, keys: Keys, first_row: int, columns: pd.Index) -> pd.DataFrame:
-    return numbered(conformed(partition, columns)).assign(**{_IDS: keys.ids(partition, first_row)})
+def _with_ids(partition: pd.DataFrame, placer: Placer) -> pd.DataFrame:
+    partition, ids = placer(partition)
+    return numbered(partition).assign(**{IDS: ids.astype("int64")})
 
 
-class CleaveDropIds(Blockwise):
+class CleaveDropIds(Step, Blockwise):
     """Undoes CleaveRoute."""
 
-    _parameters = ["frame", "like"]  # noqa: RUF012
-
-    if TYPE_CHECKING:
-
-        def __init__(self, frame: Expr, like: pd.DataFrame) -> None: ...
+    _parameters = ["frame", "like"]
 
     @staticmethod
     def operation(partition: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-        return partition.drop(columns=_IDS).set_axis(like.columns, axis="columns")
+        return partition.drop(columns=IDS).set_axis(like.columns, axis="columns")
 
 
 class CleaveDisk(_OfScheme):
@@ -138,7 +163,7 @@ class CleaveDisk(_OfScheme):
         token = uuid.uuid4().hex  # each computation has a store of its own
         store = Task(f"cleave-store-{token}", maybe_buffered_partd(partd.Pickle))
         name = f"cleave-write-{token}"
-        layer = self._for_each_input(name, _disk.write, self._meta.columns, store.ref())
+        layer = self._for_each_input(name, _disk.write, store.ref())
         writes = List(*(TaskRef((name, i)) for i in range(self.frame.npartitions)))
         counts = Task(f"cleave-count-{token}", _disk.count_pieces, writes, self.outputs)
         for i in range(self.outputs):
@@ -147,46 +172,12 @@ class CleaveDisk(_OfScheme):
 
 
 class CleaveP2P(_OfScheme):
-    """A task for each input, a barrier, and a task for each output."""
-
     def _layer(self) -> Layer:
-        from distributed.shuffle._core import P2PBarrierTask, ShuffleId, barrier_key, p2p_barrier
-        from distributed.shuffle._shuffle import shuffle_unpack
+        from cleave.dask import _p2p  # which needs distributed
 
-        from cleave.dask._p2p import Spec, transfer
-
-        token = ShuffleId(self._name.split("-")[-1])
-        name = f"cleave-transfer-{token}"
-        layer = self._for_each_input(name, transfer, token, self._meta.columns)
-        transfers = [TaskRef((name, i)) for i in range(self.frame.npartitions)]
-        spec = Spec(token, True, self.outputs, self._meta)
-        barrier = P2PBarrierTask(barrier_key(token), p2p_barrier, token, *transfers, spec=spec)
-        layer[barrier.key] = barrier
-        for i in range(self.outputs):
-            layer[self._name, i] = Task((self._name, i), shuffle_unpack, token, i, barrier.ref())
-        return layer
+        inputs, layer = self._inputs()
+        return layer | _p2p.layer(self._name, [_p2p.Moved(inputs, self._meta)], self.outputs, _itself)
 
 
-class CleaveMerge(Expr):
-    """Merges each pair of partitions.
-
-    It is not Blockwise. Dask would trace that to two frames, and so pair the result's columns by their row labels,
-    which repeat.
-    """
-
-    _parameters = ["left", "right", "join", "validate"]  # noqa: RUF012
-
-    if TYPE_CHECKING:
-
-        def __init__(self, left: Expr, right: Expr, join: Join, validate: str | None) -> None: ...
-
-    @functools.cached_property
-    def _meta(self) -> pd.DataFrame:
-        return self.join.meta
-
-    def _divisions(self) -> Any:
-        return (None,) * (self.left.npartitions + 1)
-
-    def _task(self, name: Any, index: int) -> Task:
-        pair = (TaskRef((side._name, index)) for side in (self.left, self.right))
-        return Task(name, self.join, *pair, self.validate)
+def _itself(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition

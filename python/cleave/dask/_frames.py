@@ -1,18 +1,13 @@
 """Takes a partition apart for a shuffle, and puts it together so that it comes back as it was."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.dataframe.utils import strip_unknown_categories
-
-
-def _levels_and_columns(frame: pd.DataFrame) -> Iterator[Any]:
-    yield from (frame.index.get_level_values(level) for level in range(frame.index.nlevels))
-    yield from (column for _, column in frame.items())
 
 
 def conformed(partition: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
@@ -27,6 +22,15 @@ def conformed(partition: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:
     """Labels the columns by position. Dask's own code goes wrong on labels that repeat or have levels."""
     return frame.set_axis(range(len(frame.columns)), axis="columns")
+
+
+def frame_of(arrays: Sequence[Any], rows: int, columns: pd.Index) -> pd.DataFrame:
+    """Returns a frame that copies no array, and infers no dtype."""
+    index = pd.RangeIndex(rows)
+    series = {i: pd.Series(a, index, a.dtype, copy=False) for i, a in enumerate(arrays)}
+    frame = pd.DataFrame(series, index, copy=False)
+    frame.columns = columns
+    return frame
 
 
 def joined(frames: Sequence[pd.DataFrame], meta: pd.DataFrame) -> pd.DataFrame:
@@ -51,9 +55,10 @@ def _united(arrays: Sequence[Any], values: Any) -> Any:
         return values if any(getattr(array, "ordered", False) for array in arrays) else pd.Categorical(values)
 
 
-def encode(partition: pd.DataFrame) -> tuple[list[pa.Array], bytes]:
+def encode(partition: pd.DataFrame, with_index: bool = True) -> tuple[list[pa.Array], bytes]:
     """Returns the index levels and the columns as Arrow arrays, and the dtypes with which `decode` restores them."""
-    pairs = [_encode(values) for values in _levels_and_columns(partition)]
+    levels = [partition.index.get_level_values(level) for level in range(partition.index.nlevels) if with_index]
+    pairs = [_encode(values) for values in [*levels, *(column for _, column in partition.items())]]
     return [array for array, _ in pairs], pickle.dumps([dtype for _, dtype in pairs])
 
 
@@ -68,12 +73,12 @@ def same_dtypes(these: bytes, those: bytes) -> bool:
 def decode(table: pa.Table, dtypes: bytes, meta: pd.DataFrame) -> pd.DataFrame:
     """Returns a frame with the names of `meta`, in memory of its own."""
     arrays = [_decode(c, dtype) for c, dtype in zip(table.columns, pickle.loads(dtypes), strict=True)]
-    names = meta.index.names
-    levels = [pd.Index(a, dtype=a.dtype, name=name, copy=False, tupleize_cols=False) for a, name in zip(arrays, names)]  # noqa: B905
-    columns = {i: pd.Series(a, dtype=a.dtype, copy=False) for i, a in enumerate(arrays[len(names) :])}
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
-    frame.index = pd.MultiIndex.from_arrays(levels) if isinstance(meta.index, pd.MultiIndex) else levels[0]
-    frame.columns = meta.columns
+    count = len(arrays) - len(meta.columns)
+    frame = frame_of(arrays[count:], len(table), meta.columns)
+    if count > 0:
+        named = zip(arrays, meta.index.names, strict=False)
+        levels = [pd.Index(a, dtype=a.dtype, name=name, copy=False, tupleize_cols=False) for a, name in named]
+        frame.index = pd.MultiIndex.from_arrays(levels) if isinstance(meta.index, pd.MultiIndex) else levels[0]
     return frame
 
 

@@ -1,11 +1,11 @@
-"""pandas' merge of one pair of partitions.
+"""The merge of one pair of partitions.
 
 What pandas makes of keys whose dtypes differ depends on their values, and on whether there are any. So each pair is
 steered to a result that goes with the others'.
 """
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,10 @@ from dask.dataframe.utils import has_known_categories
 
 from cleave import UnsupportedTypeError
 from cleave._frames import Level, values_of
+from cleave.dask._frames import conformed
+from cleave.dask._matches import KEEPS, joined_plainly
+
+_REPEATS_ONLY_ON = ("m:1", "many_to_one"), ("1:m", "one_to_many")  # by side, as pandas' validate says it
 
 
 class Join:
@@ -26,7 +30,8 @@ class Join:
         pairs: Sequence[tuple[Hashable, Hashable]],
         options: Mapping[str, Any],
     ) -> None:
-        self._pairs, self._options = pairs, options
+        self._pairs, self._options, self._columns = pairs, options, (left.columns, right.columns)
+        self.reads_index = any(isinstance(source, Level) for pair in pairs for source in pair)
         keys = [(values_of(left, a), values_of(right, b)) for a, b in pairs]
         # By name, the left keys that pandas may give another dtype, or fill from the right.
         self._mixed = {a.name: a.dtype for a, b in keys if not _agree(a, b)}
@@ -35,11 +40,36 @@ class Join:
             for a, b in keys:
                 if a.name == b.name and a.name in self.meta.columns and {a.dtype.kind, b.dtype.kind} <= set("iuf"):
                     self.meta[a.name] = self.meta[a.name].astype(pd.concat([pd.Series(a), pd.Series(b)]).dtype)
+        labels = [label for pair in pairs for label in pair]
+        self._is_plain = (
+            options["how"] in KEEPS
+            and not (options["indicator"] or options["validate"] or self._mixed)
+            and all(isinstance(label, str) for label in labels)  # pandas fills keys of other labels by other rules
+            and len(self.meta.columns) == len(left.columns) + len(right.columns) - sum(a == b for a, b in pairs)
+        )
 
-    def __call__(self, left: pd.DataFrame, right: pd.DataFrame, validate: str | None) -> pd.DataFrame:
+    def of(self, left: pd.DataFrame, right: pd.DataFrame) -> "Join":
+        """Returns the same join of frames that have fewer columns."""
+        return Join(left, right, self._pairs, self._options)
+
+    def needs(self, label: Hashable, wanted: Collection[Hashable]) -> bool:
+        """Whether a column of either frame bears on those of the result. The other frame's decides on its suffix."""
+        is_key = any(label in pair for pair in self._pairs)
+        return is_key or label in wanted or any(f"{label}{end}" in wanted for end in self._options["suffixes"])
+
+    def may_divide(self, side: int) -> bool:
+        """Whether the rows of one key may lie apart on that side, each beside a copy of the other side's."""
+        name = ("left", "right")[side]
+        may_repeat = self._options["validate"] in (None, "m:m", "many_to_many", *_REPEATS_ONLY_ON[side])
+        return may_repeat and self._options["how"] in ("inner", name, f"{name}_anti")
+
+    def __call__(self, left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
+        left, right = map(conformed, (left, right), self._columns)
+        if self._is_plain and (plain := joined_plainly(left, right, self._pairs, self._options["how"])) is not None:
+            return plain.set_axis(self.meta.columns, axis="columns")
         for a, b in self._pairs:
             _check_exact(values_of(left, a), values_of(right, b))
-        merged = self._merged(left, right, validate)
+        merged = self._merged(left, right, self._options["validate"])
         if self._options["left_index"] != self._options["right_index"]:
             # The side that is joined by columns labels the result. If it has no rows, pandas takes the other's labels.
             labelling = right if self._options["left_index"] else left
@@ -48,7 +78,7 @@ class Join:
         return merged
 
     def _merged(self, left: pd.DataFrame, right: pd.DataFrame, validate: str | None) -> pd.DataFrame:
-        merge = functools.partial(pd.merge, validate=validate, **self._options)
+        merge = functools.partial(pd.merge, **{**self._options, "validate": validate})
         try:
             merged = merge(left, right)
         except (TypeError, ValueError):  # as for numbers against objects, of which this partition has only None

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.dataframe.utils import has_known_categories
 
-from cleave import Scheme, UnsupportedTypeError, route
+from cleave import Replicate, Scheme, SchemeError, Spread, UnsupportedTypeError, route
 from cleave._frames import Level, array_of, find, key_table, values_of
 from cleave._key_types import canonical, common_type, converted, nans_as_nulls
 from cleave._schemes import check
@@ -38,6 +37,7 @@ class Keys:
     def of(scheme: Scheme, meta: pd.DataFrame) -> "Keys":
         """Returns keys of the frame's own types. One whose dtype does not tell is taken for strings."""
         check(scheme)
+        refuse_hot_keys(scheme)
         found = find(meta, scheme.columns).items()
         types = (declared_type(values_of(meta, source)) or pa.large_string() for _, source in found)
         return Keys(scheme, tuple(Key(*key, t) for key, t in zip(found, types, strict=True)))
@@ -52,8 +52,17 @@ class Keys:
             arrays = {name: canonical(array) for name, array in arrays.items()}
         return key_table(partition, arrays, self.scheme.columns)
 
-    def ids(self, partition: pd.DataFrame, first_row: int) -> Any:
-        return np.asarray(route(self.table(partition), self.scheme, first_row=first_row, threads=1), np.int64)
+    def ids(self, partition: pd.DataFrame, first_row: int = 0) -> Any:
+        """Returns a NumPy array. Dask gives each task one core."""
+        return pa.array(route(self.table(partition), self.scheme, first_row=first_row, threads=1)).to_numpy()
+
+
+def refuse_hot_keys(scheme: Scheme) -> None:
+    if isinstance(scheme, Spread | Replicate):
+        raise SchemeError(
+            "a spread goes by a row's position, which may change when Dask computes a partition again; "
+            "cleave.dask.merge spreads hot keys safely by itself, if it is given no scheme"
+        )
 
 
 def meta_of(frame: dd.DataFrame) -> pd.DataFrame:

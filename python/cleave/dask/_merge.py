@@ -1,4 +1,4 @@
-"""A join: both frames are shuffled by keys of one type, and pandas merges each pair of partitions."""
+"""A join: both frames are shuffled by keys of one type, and each pair of partitions is merged."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 from dask._collections import new_collection
 from dask.base import compute
-from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
 from cleave import Hash, Range, Scheme, SchemeError
@@ -16,9 +15,10 @@ from cleave._frames import Level, values_of
 from cleave._key_types import common_type, naming_types
 from cleave._ranges import range_of
 from cleave._schemes import check_joins, name_of
-from cleave.dask._expr import CleaveMerge, shuffled
+from cleave.dask._expr import count_outputs
 from cleave.dask._join import Join
-from cleave.dask._keys import Key, Keys, actual_type, declared_type, meta_of, narrowed
+from cleave.dask._keys import Key, Keys, actual_type, declared_type, meta_of, narrowed, refuse_hot_keys
+from cleave.dask._merge_expr import CleaveMerge, Freedom
 from cleave.dask._sample import sample_of
 
 Labels = Hashable | Sequence[Hashable]
@@ -53,8 +53,10 @@ def merge(
     It is lazy, except that it first computes keys whose dtype does not tell their type (objects and unknown
     categories), and samples both frames for a `Range` with no boundaries.
 
+    Hot keys are spread over several partitions where the join allows it, and a frame of one partition is not shuffled.
+
     Args:
-        scheme: places the rows. Its columns are some or all of the keys, by either frame's names.
+        scheme: places the rows, and spreads none. Its columns are some or all of the keys, by either frame's names.
         npartitions: for the default scheme, which is a hash of all the keys. By default, the most that a frame has.
     """
     if how == "cross":  # type: ignore[comparison-overlap]
@@ -62,7 +64,7 @@ def merge(
     if scheme is not None and npartitions is not None:
         raise TypeError("a scheme has its own number of partitions: give one or the other")
     options = {"how": how, "on": on, "left_on": left_on, "right_on": right_on, "suffixes": suffixes}
-    options |= {"left_index": left_index, "right_index": right_index, "indicator": indicator}
+    options |= {"left_index": left_index, "right_index": right_index, "indicator": indicator, "validate": validate}
     if on is None and left_on is None and right_on is None and not left_index and not right_index:
         on = list(meta_of(left).columns.intersection(meta_of(right).columns))
     sides = (
@@ -81,10 +83,13 @@ def merge(
     join = Join(left._meta, right._meta, pairs, options)
 
     if scheme is None:
+        freedom: Freedom = "any" if npartitions is None else "hot keys"
         places = list(range(len(pairs)))
         scheme = Hash(places, max(left.npartitions, right.npartitions) if npartitions is None else npartitions)
     else:
+        refuse_hot_keys(scheme)
         check_joins(scheme)
+        freedom = "none"
         places = [_place_of(name, sides) for name in scheme.columns]
 
     def keys_of(side: _Side, scheme: Scheme) -> Keys:
@@ -93,21 +98,11 @@ def merge(
 
     if isinstance(scheme, Range) and not scheme.has_boundaries:
         scheme = range_of([sample_of(side.frame, keys_of(side, scheme), scheme, 0) for side in sides])
+    keys = keys_of(sides[0], scheme), keys_of(sides[1], scheme)
     with naming_types(own):
-        first, second = (_shuffled(side.frame, keys_of(side, scheme)).expr for side in sides)
-    joined: dd.DataFrame = new_collection(CleaveMerge(first, second, join, validate))
+        outputs = count_outputs(left._meta, keys[0])
+    joined: dd.DataFrame = new_collection(CleaveMerge(left.expr, right.expr, join, keys, outputs, freedom))
     return joined
-
-
-def _shuffled(frame: dd.DataFrame, keys: Keys) -> dd.DataFrame:
-    """Gives empty partitions the real type of unknown categories, which the nulls of an outer join then have."""
-    result, meta = shuffled(frame, keys), frame._meta
-    if all(has_known_categories(column) for _, column in meta.items() if column.dtype == "category"):
-        return result
-    options = {"meta": meta, "align_dataframes": False, "enforce_metadata": False}
-    empty = dd.map_partitions(lambda first: first[:0], frame.partitions[0], **options)
-    typed: dd.DataFrame = dd.map_partitions(lambda rows, empty: rows if len(rows) else empty, result, empty, **options)
-    return typed
 
 
 def _side(frame: dd.DataFrame, labels: Labels, is_index: bool) -> _Side:

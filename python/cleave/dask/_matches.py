@@ -1,0 +1,117 @@
+"""The usual join of two partitions, by columns of equal dtypes, in a fraction of pandas' time.
+
+pandas numbers the keys of both frames, in arrays that grow as it goes. Here only the shorter frame's keys are put in a
+hash table, and a frame whose rows each come out once is not copied.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cleave.dask._frames import frame_of
+
+# Whether each join keeps the unmatched rows of the left and of the right.
+KEEPS = {"inner": (False, False), "left": (True, False), "right": (False, True), "outer": (True, True)}
+_NONE = -1  # in place of a row or a code
+_EXACT_IN_ARROW = [pa.types.is_integer, pa.types.is_temporal, pa.types.is_string, pa.types.is_large_string]
+
+
+def joined_plainly(left: pd.DataFrame, right: pd.DataFrame, pairs: Sequence[tuple[Any, Any]], how: str) -> Any:
+    """Returns the columns that pandas would, under labels of no meaning, or None if this join is left to pandas."""
+    keys = [(_hashable(left[a]), _hashable(right[b])) for a, b in pairs if left[a].dtype == right[b].dtype]
+    if len(keys) < len(pairs) or any(ours is None for ours, _ in keys) or len(left) == 0 or len(right) == 0:
+        return None
+    if len(left) >= len(right):
+        left_rows, right_rows = _rows(_codes(keys), *KEEPS[how])
+    else:
+        right_rows, left_rows = _rows(_codes([pair[::-1] for pair in keys]), *KEEPS[how][::-1])
+
+    shared = [a for a, b in pairs if a == b]
+    first = _taken(left, left_rows)
+    if left_rows is not None and KEEPS[how][1]:  # where the left has no row, a shared key is the right's
+        theirs = np.arange(len(right)) if right_rows is None else right_rows
+        either = np.where(left_rows == _NONE, len(left) + theirs, left_rows)
+        for label in shared:
+            first[label] = pd.concat([left[label], right[label]], ignore_index=True).array.take(either)
+    return pd.concat([first, _taken(right.drop(columns=shared), right_rows)], axis="columns")
+
+
+def _hashable(key: pd.Series) -> Any:
+    """Returns an array for NumPy or Arrow whose values are equal where pandas takes them for equal, or None."""
+    if isinstance(key.dtype, np.dtype):
+        if key.dtype.kind in "mM":
+            return key.to_numpy().view(np.int64)
+        return key.to_numpy() if key.dtype.kind in "iu" or key.dtype in (np.float32, np.float64) else None
+    if isinstance(key.array, pd.arrays.ArrowExtensionArray | pd.arrays.IntegerArray | pd.arrays.DatetimeArray):
+        array = pa.chunked_array(pa.array(key.array))
+        return array if any(test(array.type) for test in _EXACT_IN_ARROW) else None
+    return None
+
+
+class _Codes(NamedTuple):
+    """Numbers below the short frame's length, which are equal for equal keys."""
+
+    long: Any  # _NONE for a key that the short frame lacks
+    short: Any
+
+
+def _codes(keys: Sequence[tuple[Any, Any]]) -> _Codes:
+    """Takes each key of the long frame and of the short one."""
+    codes = _codes_of_one(*keys[0])
+    for pair in keys[1:]:
+        more, count = _codes_of_one(*pair), len(codes.short)
+        long = np.where(np.minimum(codes.long, more.long) == _NONE, _NONE, codes.long * count + more.long)
+        codes = _codes_of_one(long, codes.short * count + more.short)
+    return codes
+
+
+def _codes_of_one(long: Any, short: Any) -> _Codes:
+    if isinstance(short, pa.ChunkedArray):
+        found = pc.index_in(pa.chunked_array(long.chunks + short.chunks), short).fill_null(_NONE).cast(pa.int64())
+        return _Codes(*np.split(found.to_numpy(), [len(long)]))
+    distinct, codes = pd.Index(short, copy=False), np.arange(len(short))
+    if not distinct.is_unique:
+        codes, distinct = distinct.factorize(use_na_sentinel=False)
+    return _Codes(distinct.get_indexer(pd.Index(long, copy=False)), codes)
+
+
+def _rows(codes: _Codes, keeps_long: bool, keeps_short: bool) -> tuple[Any, Any]:
+    """Returns each result's row of the long frame and of the short one. None stands for every row, in order."""
+    long, short = None, codes.long
+    if not keeps_long and short.min() == _NONE:
+        long = np.flatnonzero(short != _NONE)
+        short = short.take(long)
+    if not np.array_equal(codes.short, np.arange(len(codes.short))):  # if they are, a key's code is its one row
+        picked, short = _repeated(short, codes.short)
+        long = picked if long is None else long.take(picked)
+    if keeps_short:
+        met = np.zeros(len(codes.short) + 1, bool)  # the last is for _NONE
+        met[codes.long] = True
+        if len(unmatched := np.flatnonzero(~met.take(codes.short))) > 0:
+            long = np.concatenate([np.arange(len(short)) if long is None else long, np.full(len(unmatched), _NONE)])
+            short = np.concatenate([short, unmatched])
+    return long, short
+
+
+def _repeated(wanted: Any, codes: Any) -> tuple[Any, Any]:
+    """Returns each pair of positions in `wanted` and `codes` that have equal values. _NONE is paired with _NONE."""
+    by_code = np.append(np.argsort(codes), _NONE)
+    sizes = np.append(np.bincount(codes), 1)
+    counts = sizes.take(wanted)
+    picked = np.repeat(np.arange(len(wanted)), counts)
+    places = (np.cumsum(sizes).take(wanted) - np.cumsum(counts)).take(picked)
+    places += np.arange(len(places))
+    return picked, by_code.take(places)
+
+
+def _taken(frame: pd.DataFrame, rows: Any) -> pd.DataFrame:
+    if rows is None:
+        return frame.reset_index(drop=True)
+    fills = rows.min(initial=0) == _NONE
+    return frame_of(
+        [column.array.take(rows, allow_fill=fills) for _, column in frame.items()], len(rows), frame.columns
+    )
