@@ -50,7 +50,7 @@ func (e *Engine) DownloadParts(ctx context.Context, parts *batch.Parts) (*batch.
 	if err != nil {
 		return nil, err
 	}
-	return &batch.Parts{Batch: host, Offsets: parts.Offsets, Plan: parts.Plan, Slots: parts.Slots}, nil
+	return &batch.Parts{Batch: host, Offsets: parts.Offsets, Plan: parts.Plan, Slots: parts.Slots, Tuples: parts.Tuples}, nil
 }
 
 // DownloadPacked returns a packed batch, wherever it lives, on the host. Release it as well as the argument.
@@ -101,7 +101,7 @@ func (e *Engine) downloadPackedParts(ctx context.Context, packed *batch.PackedPa
 	if err != nil {
 		return nil, err
 	}
-	return &batch.PackedParts{Bodies: all.Body, Index: packed.Index, Plan: packed.Plan, Slots: packed.Slots}, nil
+	return &batch.PackedParts{Bodies: all.Body, Index: packed.Index, Plan: packed.Plan, Slots: packed.Slots, Tuples: packed.Tuples}, nil
 }
 
 var bodySchema = arrow.NewSchema([]arrow.Field{{Name: "body", Type: &arrow.FixedSizeBinaryType{ByteWidth: mem.Alignment}}}, nil)

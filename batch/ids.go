@@ -17,6 +17,8 @@ type IDs struct {
 	Plan *scheme.Plan
 	// Slots has the label of each partition if the plan is sparse, and is otherwise nil. It is on the host.
 	Slots []int64
+	// Tuples goes with Slots if the labels are hashes, and is otherwise nil. It is set by the engine, and read by Tuple.
+	Tuples []string
 }
 
 // NewIDs wraps ids that the caller has chosen, without copying them. They are checked when they are used, and must
@@ -33,6 +35,9 @@ func (ids *IDs) Values() []uint32 {
 	}
 	return mem.View[uint32](Bytes(ids.Buffer))[:ids.Rows]
 }
+
+// Tuple is [Parts.Tuple] for an id.
+func (ids *IDs) Tuple(id int) []any { return tupleOf(ids.Plan, ids.Slots, ids.Tuples, id) }
 
 // Release gives up the buffer. Releasing it again does nothing.
 func (ids *IDs) Release() { mem.Drop(&ids.Buffer) }

@@ -25,8 +25,9 @@ type PackedParts struct {
 	Device Device // nil on the host
 	// Plan is the one that placed the rows, or nil if the caller chose their ids.
 	Plan *scheme.Plan
-	// Slots is as [IDs.Slots]. Label reads it.
-	Slots []int64
+	// Slots and Tuples are as in [IDs]. Label and Tuple read them.
+	Slots  []int64
+	Tuples []string
 	// Index is set by the engine, and read by the methods.
 	Index *wire.Index
 }
@@ -39,6 +40,9 @@ func (p *PackedParts) Rows(i int) int { return p.Index.Rows(i) }
 
 // Label is [Parts.Label].
 func (p *PackedParts) Label(i int) scheme.Label { return labelOf(p.Plan, p.Slots, i) }
+
+// Tuple is [Parts.Tuple].
+func (p *PackedParts) Tuple(i int) []any { return tupleOf(p.Plan, p.Slots, p.Tuples, i) }
 
 // Packed returns partition i, with a new header and a slice of Bodies. Release it as well as p.
 func (p *PackedParts) Packed(i int) *Packed {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -18,8 +19,9 @@ type Parts struct {
 	Offsets []int32
 	// Plan is the one that placed the rows, or nil if the caller chose their ids.
 	Plan *scheme.Plan
-	// Slots is as [IDs.Slots]. Label reads it.
-	Slots []int64
+	// Slots and Tuples are as in [IDs]. Label and Tuple read them.
+	Slots  []int64
+	Tuples []string
 }
 
 // Len returns the number of partitions, empty ones included.
@@ -39,6 +41,21 @@ func labelOf(plan *scheme.Plan, slots []int64, i int) scheme.Label {
 		return plan.Label(i, nil)
 	default:
 		return scheme.Label(i)
+	}
+}
+
+// Tuple returns the value of partition i for each of [scheme.Plan.Fields], as [scheme.Plan.Tuple] gives them for any of its
+// keys. It returns nil if the caller chose the ids.
+func (p *Parts) Tuple(i int) []any { return tupleOf(p.Plan, p.Slots, p.Tuples, i) }
+
+func tupleOf(plan *scheme.Plan, slots []int64, tuples []string, i int) []any {
+	switch {
+	case plan == nil:
+		return nil
+	case tuples != nil:
+		return routing.Of(plan).Typed(slots[i], tuples[i])
+	default:
+		return routing.Of(plan).Typed(int64(labelOf(plan, slots, i)), "")
 	}
 }
 

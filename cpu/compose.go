@@ -6,6 +6,8 @@ import "github.com/cleave-go/cleave/internal/routing"
 // of its label in w.met.
 func (w *worker) compose(plan *routing.Plan) {
 	switch {
+	case plan.Hashed:
+		w.route = w.byTuple(plan)
 	case len(plan.Terms) > 1 && plan.Sparse():
 		w.met = newSlotFinder(&w.finder)
 		w.route = func(numbers []uint32, from int) error {

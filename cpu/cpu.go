@@ -84,7 +84,11 @@ func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (
 	ids := &batch.IDs{Rows: in.Rows, Partitions: plan.Partitions, Buffer: batch.NewBuffer(b.allocator, 4*in.Rows)}
 	err := j.route(plan, ids.Values())
 	if err == nil && plan.Sparse() {
-		ids.Slots, err = j.rankSlots(ids.Values())
+		if plan.Hashed {
+			ids.Slots, ids.Tuples, err = j.rankTuples(plan, ids.Values())
+		} else {
+			ids.Slots, err = j.rankSlots(ids.Values())
+		}
 		ids.Partitions = len(ids.Slots)
 	}
 	if err != nil {
@@ -105,7 +109,7 @@ func (b *host) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batc
 	}
 	parts, err := j.move(ids.Values())
 	if err == nil {
-		parts.Plan, parts.Slots = ids.Plan, ids.Slots
+		parts.Plan, parts.Slots, parts.Tuples = ids.Plan, ids.Slots, ids.Tuples
 	}
 	return parts, err
 }

@@ -20,7 +20,7 @@ type entryTables struct {
 // routeDictionary returns the tables of the one key's dictionary, if the rows are far more than its entries. An entry
 // that has no place may be one that no row uses, so then it leaves the rows to be routed one by one.
 func (j *job) routeDictionary(term *routing.Term, room *entryTables) (tables entryTables) {
-	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Kind == routing.BySlot {
+	if len(term.Keys) != 1 || term.Keys[0].From != nil || term.Keys[0].Path != nil || term.Partitions == 0 {
 		return tables
 	}
 	c := &j.in.Columns[term.Keys[0].Column]

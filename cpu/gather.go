@@ -49,9 +49,7 @@ func (k *keyColumn) gather(kernels *kernel.Set, b *keyBlock, room *keyScratch, f
 func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []uint64, ok bool) {
 	places = room.places[:b.rows]
 	if k.hops == nil {
-		for i := range places {
-			places[i] = uint64(from + i)
-		}
+		countFrom(places, from)
 		b.nulls = k.nullsOf(room, from, b.rows)
 		return places, true
 	}
@@ -61,6 +59,9 @@ func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []ui
 		return nil, false
 	case hop.Shape == layout.Runs:
 		hop.fillRuns(places, from)
+	case hop.Shape == layout.Struct:
+		countFrom(places, from)
+		b.nulls = hop.nullsOf(room, from, b.rows)
 	default:
 		indices := hop.indices(room, from, b.rows)
 		copy(places, indices.integers(places))
@@ -81,6 +82,12 @@ func (k *keyColumn) places(b *keyBlock, room *keyScratch, from int) (places []ui
 		}
 	}
 	return places, true
+}
+
+func countFrom(places []uint64, first int) {
+	for i := range places {
+		places[i] = uint64(first + i)
+	}
 }
 
 // indices returns a block of a dictionary's indices.

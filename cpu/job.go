@@ -9,6 +9,7 @@ import (
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
 	"github.com/cleave-go/cleave/internal/replica"
+	"github.com/cleave-go/cleave/internal/routing"
 )
 
 const (
@@ -53,6 +54,7 @@ type worker struct {
 	numbers []uint32    // of a block, under one term
 	labels  []uint64    // of a block, if the plan is sparse
 	finder  *slotFinder // of those labels
+	tuples  routing.Tuples
 
 	rows         []uint32 // for each partition: the worker's count of rows, and then where they start
 	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end

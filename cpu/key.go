@@ -16,7 +16,7 @@ import (
 type keyColumn struct {
 	*routing.Key
 	column   *batch.Column
-	hops     []array // the dictionaries and runs that lie before the values
+	hops     []array // the structs that have nulls, the dictionaries and the runs that lie before the values
 	array            // the values
 	children []keyColumn
 }
@@ -38,6 +38,13 @@ func newKeyColumn(key *routing.Key, c *batch.Column, rows int) keyColumn {
 	k := keyColumn{Key: key, column: c}
 	if rows == 0 {
 		return k // its buffers are unchecked, and nothing can reach them
+	}
+	for _, field := range key.Path {
+		if parent := newArray(c); parent.validity.bytes != nil {
+			parent.items = rows
+			k.hops = append(k.hops, parent)
+		}
+		c = reshape.Aligned(c, field)
 	}
 	for c.Shape == layout.Indexed || c.Shape == layout.Runs {
 		k.hops = append(k.hops, newArray(c))
@@ -130,7 +137,7 @@ func (k *keyColumn) locate(row int) int {
 			row = hop.runOf(row)
 		case hop.isNull(row):
 			return nullRow
-		default:
+		case hop.Shape == layout.Indexed:
 			row = integerAt(hop.values, hop.Width, row)
 			if hop.indexKey.Type.Class == scalar.Unsigned && hop.Width < 8 {
 				row &= 1<<(8*hop.Width) - 1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/cleave-go/cleave/batch"
+	"github.com/cleave-go/cleave/cpu/internal/distinct"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/layout"
 	"github.com/cleave-go/cleave/internal/reshape"
@@ -22,6 +23,8 @@ type blockScratch struct {
 	wide   *states[uint64]
 	joined *states[kernel.MurmurStream]
 	slots  *slotFinder
+	values *valueFinder
+	pairs  *distinct.Set // see [worker.byTuple]
 	ranges *rangeScratch
 }
 
@@ -160,6 +163,8 @@ func (r *termRouter) newRouter(entries entryTables) router {
 		return r.withOwners(r.byRange())
 	case r.term.Kind == routing.BySlot:
 		return r.bySlot()
+	case r.term.Kind == routing.ByValue:
+		return r.byValue()
 	default:
 		return r.withOwners(r.byPosition)
 	}

@@ -19,6 +19,7 @@ type stream struct {
 	mover   *host // like that, with the allocator of the move in hand
 	ctx     context.Context
 	plan    *routing.Plan
+	meet    func(labels []int64, tuples []string) error
 	ids     []uint32
 	limit   int // the most partitions that the pieces expect
 
@@ -40,7 +41,7 @@ func (b *host) NewStream(ctx context.Context, plan *routing.Plan, like *batch.Ba
 	if !onepass.Takes(like.Columns...) {
 		return nil
 	}
-	s := &stream{backend: b, ctx: ctx, plan: plan, limit: plan.Partitions}
+	s := &stream{backend: b, ctx: ctx, plan: plan, meet: options.Meet, limit: plan.Partitions}
 	s.mover = &host{threads: b.threads, kernels: b.kernels, jobs: newJobPool()}
 	s.Stream = onepass.New(like, onepass.Config{
 		Kernels: b.kernels, Threads: b.Threads(), Allocator: b.allocator, Move: s.move,
@@ -83,6 +84,11 @@ func (s *stream) addSparse(in *batch.Batch, plan *routing.Plan) error {
 		return err
 	}
 	defer routed.Release()
+	if plan.Hashed {
+		if err := s.meet(routed.Slots, routed.Tuples); err != nil {
+			return err
+		}
+	}
 	if err := s.makeRoomFor(routed.Slots); err != nil {
 		return err
 	}

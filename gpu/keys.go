@@ -33,6 +33,10 @@ func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
 	for k := range term.Keys {
 		key := &term.Keys[k]
 		column := &b.Columns[key.Column]
+		if key.Path != nil {
+			c.refuse(key.Name, batch.ErrDevice, "the GPU cannot partition by a field of a struct yet")
+			column = reshape.Aligned(column, key.Path[0])
+		}
 		if key.From != nil {
 			ids := c.take(c.source, b.Rows*idSize, &c.borrowed)
 			c.fail(c.routeAlone(c.termRouter(key.From, b), b.Rows, ids.address))

@@ -70,7 +70,7 @@ func (g *gpu) Move(ctx context.Context, b *batch.Batch, ids *batch.IDs) (*batch.
 		r := givenRouter(c.reach(ids), ids.Partitions)
 		r.blame = func(fault uint64) error { return reshape.RangeError(ids, int(uint32(fault))) }
 		parts := c.move(b, r)
-		parts.Plan, parts.Slots = ids.Plan, ids.Slots
+		parts.Plan, parts.Slots, parts.Tuples = ids.Plan, ids.Slots, ids.Tuples
 		return parts
 	})
 }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -24,6 +25,10 @@ const (
 func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids driver.DevicePtr) []int64 {
 	if b.Rows == 0 {
 		return []int64{}
+	}
+	if plan.Hashed {
+		c.fail(fmt.Errorf("%w: the GPU cannot partition by value yet", batch.ErrDevice))
+		return nil
 	}
 	term := plan.Terms[0]
 	if len(plan.Terms) > 1 {

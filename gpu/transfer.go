@@ -176,11 +176,11 @@ const idSize = 4
 
 func (g *gpu) DownloadIDs(ctx context.Context, ids *batch.IDs, allocator memory.Allocator) (*batch.IDs, error) {
 	movable := *ids // the ids themselves may be for more partitions than rows can be moved into
-	movable.Partitions, movable.Slots = 1, nil
+	movable.Partitions, movable.Slots, movable.Tuples = 1, nil, nil
 	refusal := reshape.CheckIDs(&movable, &batch.Batch{Rows: max(ids.Rows, 0), Device: g})
 	return produce(ctx, g, refusal, func(c *call) *batch.IDs {
 		buffer := newDownloader(c, allocator, 0).bytes(addressOf(ids.Buffer, 0), ids.Rows*idSize)
-		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Plan: ids.Plan, Slots: ids.Slots}
+		return &batch.IDs{Rows: ids.Rows, Partitions: ids.Partitions, Buffer: buffer, Plan: ids.Plan, Slots: ids.Slots, Tuples: ids.Tuples}
 	})
 }
 

@@ -9,10 +9,10 @@ import (
 )
 
 // Composed places rows by several terms at once, such as a day and a hash bucket: two rows are in one partition if
-// they are under every term. A term is a [Hash], a [Range], a [RoundRobin], a [Time] or a [Mongrel].
+// they are under every term. A term is any other scheme but a [Mapped], a [Spread] or a [Replicate].
 //
-// Partitions are ordered by the first term, then by the second, and so on. [Plan.Values] takes a label apart into each
-// term's own. If any term's plan is sparse, so is this one.
+// If any term's plan is sparse, so is this one. Unless a term is a [Value], partitions are ordered by
+// the first term, then by the second, and so on, and [Plan.Values] takes a label apart into each term's own.
 type Composed []Scheme
 
 // Bind implements [Scheme].
@@ -60,20 +60,25 @@ func (c Composed) validate() error {
 func (c Composed) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	terms := make([]*routing.Term, len(c))
 	for k, term := range c {
-		bound, err := term.Bind(schema)
-		switch {
-		case err != nil:
-		case len(routing.Of(bound).Terms) > 1:
-			err = errNotATerm
-		case routing.Of(bound).HasHot():
-			err = errHotTerm
-		}
-		if err != nil {
+		var err error
+		if terms[k], err = bindTerm(term, schema); err != nil {
 			return nil, fmt.Errorf("term %d: %w", k, err)
 		}
-		terms[k] = routing.Of(bound).Terms[0]
 	}
 	return routing.Compose(terms)
+}
+
+func bindTerm(term Scheme, schema *arrow.Schema) (*routing.Term, error) {
+	bound, err := term.Bind(schema)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(routing.Of(bound).Terms) > 1:
+		return nil, errNotATerm
+	case routing.Of(bound).HasHot():
+		return nil, errHotTerm
+	}
+	return routing.Of(bound).Terms[0], nil
 }
 
 type composedDocument struct {

@@ -120,6 +120,9 @@ func (h Hash) plan(schema *arrow.Schema) (*routing.Plan, error) {
 		}
 		term.Keys = append(term.Keys, key)
 	}
+	if h.Like == Iceberg {
+		term.Name, term.Result = h.Keys[0]+"_bucket", arrow.PrimitiveTypes.Int32
+	}
 	switch {
 	case s.seeded:
 		term.Seed = h.Seed
@@ -137,7 +140,11 @@ func (h Hash) plan(schema *arrow.Schema) (*routing.Plan, error) {
 }
 
 func (h *Hash) bindKey(name string, schema *arrow.Schema) (routing.Key, error) {
-	key, err := routing.BindKey(name, schema)
+	find := routing.BindKey
+	if h.Like == Iceberg {
+		find = routing.BindField
+	}
+	key, err := find(name, schema)
 	if err != nil {
 		return routing.Key{}, err
 	}

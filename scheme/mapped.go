@@ -54,7 +54,7 @@ func (m Mapped) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	plan := routing.Of(bound)
 	switch {
 	case plan.Sparse():
-		return nil, fmt.Errorf("%w: time slots have no fixed number, and so cannot be mapped", ErrInvalid)
+		return nil, fmt.Errorf("%w: time slots and values have no fixed number, and so cannot be mapped", ErrInvalid)
 	case plan.Partitions != m.Mapping.Partitions():
 		hint := ""
 		if plan.Label(plan.Partitions-1, nil) == routing.NullLabel {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/cleave-go/cleave/internal/routing"
 )
 
@@ -17,7 +19,10 @@ type Plan struct {
 type handle = routing.Handle
 
 // A Label names a partition as its system does. Unlike an id of a sparse plan, it means the same in every batch.
-// Under several terms it holds a value for each, which [Plan.Values] gives.
+//
+// A partition also has a tuple, which is a typed value or null for each of [Plan.Fields]. Under a [Value], the label is a
+// hash of that in 63 bits, which never changes. Should a batch or a stream have two tuples with one label,
+// it fails with [ErrCollision].
 type Label int64
 
 // NullLabel is the partition that Iceberg and Kafka keep for nulls.
@@ -34,8 +39,8 @@ func (l Label) String() string {
 // Columns returns the schema index of each key column, term by term.
 func (p *Plan) Columns() []int { return routing.Of(p).Columns() }
 
-// Sparse reports whether the plan places rows by time, and so has no fixed number of partitions. Each routed or moved
-// batch then has only those that it has rows for, in the order of their labels, with null last.
+// Sparse reports whether the plan places rows by time or by value, and so has no fixed number of partitions. Each routed
+// or moved batch then has only those that it has rows for, in the order of their labels, with null last.
 func (p *Plan) Sparse() bool { return routing.Of(p).Sparse() }
 
 // Route returns the id of one key's partition, given one value for each of [Plan.Columns]:
@@ -106,13 +111,31 @@ func (p *Plan) Hash(values ...any) (uint32, error) {
 func (p *Plan) Label(id int, slots []int64) Label { return Label(routing.Of(p).Label(id, slots)) }
 
 // Values returns, for each term of a [Composed] scheme, the label that it alone would give the partition's rows. For any
-// other scheme, the label itself is the only value.
+// other scheme, the label itself is the only value. It returns nil for a label that is a hash: use the partition's tuple.
 func (p *Plan) Values(label Label) []Label {
 	var values []Label
 	for _, value := range routing.Of(p).Values(int64(label)) {
 		values = append(values, Label(value))
 	}
 	return values
+}
+
+// Fields returns the name and the type of each value in a partition's tuple, which has one for each term. Iceberg's terms
+// have Iceberg's: created_day is a date32, user_id_bucket an int32. Any other term's value is its own label, as an int64.
+// A [Mapped] scheme has the one field "worker".
+func (p *Plan) Fields() []arrow.Field { return routing.Of(p).Fields() }
+
+// Tuple returns the tuple of one key's partition, given the values of [Plan.Route]. It has nil for null, and otherwise the
+// Go type in which Arrow's arrays hand out the field's values.
+func (p *Plan) Tuple(values ...any) ([]any, error) {
+	if !routing.Of(p).HasHot() {
+		return routing.Of(p).TypedKey(values...)
+	}
+	label, err := p.Locate(values...)
+	if err != nil {
+		return nil, err
+	}
+	return routing.Of(p).Typed(int64(label), ""), nil
 }
 
 // Fingerprint sums up where the plan puts each key. Two plans with one fingerprint give equal keys the same partition.

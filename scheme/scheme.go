@@ -1,9 +1,9 @@
 // Package scheme says which partition each row belongs to.
 //
-// A [Scheme] is a declaration. [Hash], [Range], [RoundRobin], [Time] and [Mongrel] are terms, each of which turns keys
-// into a number. [Composed] combines terms, and [Mapped] gives a scheme's partitions to workers. [Spread] and [Replicate]
-// are a hash for the two sides of a join that has hot keys. Binding a scheme to a schema gives a [Plan], which
-// the backends execute and which also places single keys.
+// A [Scheme] is a declaration. [Hash], [Range], [RoundRobin], [Time], [Value] and [Mongrel] are
+// terms, each of which turns keys into a value. [Composed] combines terms, and [Mapped] gives a scheme's partitions to
+// workers. [Spread] and [Replicate] are a hash for the two sides of a join that has hot keys. Binding a scheme to a schema
+// gives a [Plan], which the backends execute and which also places single keys.
 package scheme
 
 import (
@@ -31,6 +31,8 @@ var (
 	ErrType = scalar.ErrType
 	// ErrValue marks a key that its system has no place for, such as a time before MongrelDB's first slot.
 	ErrValue = routing.ErrValue
+	// ErrCollision marks a batch or a stream that has two different tuples with one label: see [Label].
+	ErrCollision = routing.ErrCollision
 )
 
 // A Scheme is a rule that gives each row a partition. Schemes are immutable values, safe to share.

@@ -64,7 +64,7 @@ func (t Time) validate() error {
 }
 
 func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
-	key, err := routing.BindKey(t.Key, schema)
+	key, err := routing.BindField(t.Key, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,10 @@ func (t Time) plan(schema *arrow.Schema) (*routing.Plan, error) {
 	period := periods[t.Period]
 	term := routing.SlotTerm(key, 1, key.Type.PerDay()/period.wordsPerDay)
 	term.Like, term.Months, term.Span = string(Iceberg), period.months, period.length.Microseconds()
+	term.Name, term.Result = t.Key+"_"+string(t.Period), arrow.PrimitiveTypes.Int32
+	if t.Period == Day {
+		term.Result = arrow.FixedWidthTypes.Date32
+	}
 	term.Keys[0].LimitWords(math.MinInt32, math.MaxInt32, "it is too far from 1970 for Iceberg's 32-bit count")
 	return term.Plan(), nil
 }

@@ -259,6 +259,10 @@ func (m *mover) hand(mv *move) error {
 		if m.stage.Plan().Sparse() {
 			m.partitions = mv.parts.Len()
 		}
+		if err := m.buffer.out.meet(mv.parts.Slots, mv.parts.Tuples); err != nil {
+			mv.parts.Release()
+			return err
+		}
 		return m.buffer.add(mv.parts, m.limits().held)
 	}
 	leastRows := mv.load.Rows / m.partitions / 2 // a rare partition waits for more

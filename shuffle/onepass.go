@@ -25,7 +25,7 @@ func newPath(s *Stage, out *outlet, b *batch.Batch) path {
 	if engine := s.options.Engine; engine.Choose(b).Backend == cleave.CPU && b.Device == nil {
 		p := &onePass{stage: s, out: out, mostKept: s.options.Budget / 8}
 		p.stream = backend.HostOf(engine).NewStream(out.ctx, routing.Of(s.Plan()), b, backend.StreamOptions{
-			Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Hold: out.hold,
+			Budget: s.options.Budget, Target: s.options.Target, Send: p.send, Meet: out.meet, Hold: out.hold,
 		})
 		if p.stream != nil {
 			return p

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -21,6 +22,8 @@ type outlet struct {
 	attempt uint64        // tells this stream's frames from those of the sender's other streams
 	numbers map[int]int64 // of the next piece for each owner
 
+	tuples map[scheme.Label]string // of all the labels that the stream has met, if those are hashes
+
 	sent    []PartitionStats
 	indexOf map[scheme.Label]int // in sent
 	last    int                  // likewise
@@ -31,6 +34,22 @@ func newOutlet(ctx context.Context, s *Stage, sink Sink) *outlet {
 	return &outlet{ctx: ctx, stage: s, sink: sink, attempt: rand.Uint64(), numbers: map[int]int64{}, indexOf: map[scheme.Label]int{}}
 }
 
+// meet notes the tuples of some labels, if they have any. It fails if the stream has met another with one of the labels.
+func (o *outlet) meet(labels []int64, tuples []string) error {
+	if o.tuples == nil && tuples != nil {
+		o.tuples = make(map[scheme.Label]string, len(tuples))
+	}
+	for i, tuple := range tuples {
+		switch known, met := o.tuples[scheme.Label(labels[i])]; {
+		case !met:
+			o.tuples[scheme.Label(labels[i])] = strings.Clone(tuple) // or it would keep all the tuples of its batch
+		case known != tuple:
+			return routing.Of(o.stage.Plan()).Collision(known, tuple)
+		}
+	}
+	return nil
+}
+
 // send lends the sink a piece whose rows have so many bytes.
 func (o *outlet) send(piece Piece, bytes int) error {
 	if err := o.ctx.Err(); err != nil {
@@ -39,7 +58,7 @@ func (o *outlet) send(piece Piece, bytes int) error {
 	if o.mixed && piece.Batch.Metadata.Len() > 0 {
 		piece.Batch.Metadata, piece.packed = arrow.Metadata{}, nil
 	}
-	piece.outlet, piece.built = o, piece.Batch
+	piece.outlet, piece.built, piece.tuple = o, piece.Batch, o.tuples[piece.Label]
 	piece.Partition, piece.Owner, _ = o.stage.ownership.find(piece.Label)
 	piece.Sender, piece.Number = o.stage.options.Rank, o.numbers[piece.Owner]
 	o.numbers[piece.Owner]++

@@ -11,12 +11,13 @@ import (
 	"github.com/cleave-go/cleave/internal/backend"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/reshape"
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
 // A Piece is consecutive rows of one partition. It is never empty.
 type Piece struct {
-	// Label is the partition as its system numbers it. For a composed scheme, [scheme.Plan.Values] takes it apart.
+	// Label is the partition as its system numbers it. [Piece.Tuple] gives its value under each term.
 	Label scheme.Label
 	// Partition is its id, from 0, or [NoPartition] for a slot.
 	Partition int
@@ -28,9 +29,18 @@ type Piece struct {
 	Batch *batch.Batch
 
 	outlet *outlet
+	tuple  string        // if the label is its hash
 	built  *batch.Batch  // Batch as the sink got it, of which the next two fields are true
 	packed *batch.Packed // if its buffers are slices of one body
 	tight  bool          // whether its buffers are those that Pack would make
+}
+
+// Tuple is [batch.Parts.Tuple] for the piece's partition. It returns nil for a piece that no stage made.
+func (p Piece) Tuple() []any {
+	if p.outlet == nil {
+		return nil
+	}
+	return routing.Of(p.outlet.stage.Plan()).Typed(int64(p.Label), p.tuple)
 }
 
 // Pack returns the piece as [cleave.Engine.Pack] would, where it lives. A piece on the GPU is not copied, since the

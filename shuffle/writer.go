@@ -277,5 +277,5 @@ func (w *Writer) labelOf(b *batch.Batch, row int, first int64) (scheme.Label, er
 		return 0, rebatch.Locate(err, b.Schema, first+int64(row), 1)
 	}
 	defer ids.Release()
-	return w.stage.Plan().Label(int(ids.Values()[0]), ids.Slots), nil
+	return w.stage.Plan().Label(int(ids.Values()[0]), ids.Slots), w.out.meet(ids.Slots, ids.Tuples)
 }

@@ -30,6 +30,8 @@ func CheckIDs(ids *batch.IDs, b *batch.Batch) error {
 		return fmt.Errorf("%w: the ids are not where their batch is", batch.ErrDevice)
 	case ids.Slots != nil && len(ids.Slots) != ids.Partitions:
 		return fmt.Errorf("%w: %d slots for %d partitions", batch.ErrIDs, len(ids.Slots), ids.Partitions)
+	case ids.Tuples != nil && len(ids.Tuples) != len(ids.Slots):
+		return fmt.Errorf("%w: %d tuples for %d slots", batch.ErrIDs, len(ids.Tuples), len(ids.Slots))
 	case ids.Slots != nil && ids.Partitions == 0 && ids.Rows == 0: // a sparse plan has no partitions for no rows
 		return nil
 	}

@@ -58,7 +58,7 @@ func PackParts(m Machine, parts *batch.Parts) *batch.PackedParts {
 	}
 	p.bodies.Retain()
 	index := wire.NewIndex(b.Schema, b.Metadata, slices.Clone(parts.Offsets), packing)
-	return &batch.PackedParts{Bodies: p.bodies, Device: b.Device, Plan: parts.Plan, Slots: parts.Slots, Index: index}
+	return &batch.PackedParts{Bodies: p.bodies, Device: b.Device, Plan: parts.Plan, Slots: parts.Slots, Tuples: parts.Tuples, Index: index}
 }
 
 // A packer deals gathered columns out to the bodies of their parts.

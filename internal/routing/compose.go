@@ -23,6 +23,8 @@ const (
 // The terms' numbers are the digits of one combined number, with the first term's the highest. A term with a fixed count
 // has its id as its digit, and if all terms have one, the combined number is the plan's id. Otherwise the plan is sparse,
 // and the combined number is its label. Stored labels depend on this arithmetic, which never changes.
+//
+// A value fits no digit, so a plan that goes by one is hashed instead.
 func Compose(terms []*Term) (*Plan, error) {
 	if len(terms) == 1 {
 		return terms[0].Plan(), nil
@@ -30,6 +32,9 @@ func Compose(terms []*Term) (*Plan, error) {
 	p := &Plan{Terms: slices.Clone(terms), Radixes: make([]int64, len(terms))}
 	if keys := len(p.Columns()); keys > MaxKeys {
 		return nil, fmt.Errorf("%w: the terms have %d key columns; the most is %d", ErrLimit, keys, MaxKeys)
+	}
+	if slices.ContainsFunc(terms, func(t *Term) bool { return t.Kind == ByValue }) {
+		return &Plan{Terms: p.Terms, Hashed: true}, nil
 	}
 	fixed := uint64(1)
 	for k, t := range terms {
@@ -96,8 +101,12 @@ func (p *Plan) Digit(k int, number int64) int64 {
 	}
 }
 
-// Values takes a label apart into that of each term. With one term, or with a mapping, the label is the only value.
+// Values takes a label apart into that of each term. With one term, or with a mapping, the label is the only value. A
+// hashed label has none.
 func (p *Plan) Values(label int64) []int64 {
+	if p.Hashed {
+		return nil
+	}
 	if len(p.Terms) == 1 || p.Mapping != nil {
 		return []int64{label}
 	}

@@ -39,6 +39,13 @@ func (p *Plan) fingerprint() string {
 func (p *Plan) Digest() [16]byte {
 	digest := sha256.New()
 	fmt.Fprintln(digest, p.fingerprint(), p.Columns())
+	for _, t := range p.Terms {
+		for _, key := range t.inputs() {
+			if key.Path != nil {
+				fmt.Fprintln(digest, key.Path)
+			}
+		}
+	}
 	if hot := p.Terms[0].Hot; hot != nil {
 		fmt.Fprintln(digest, hot.Replicates, hot.Keys)
 	}
@@ -48,6 +55,9 @@ func (p *Plan) Digest() [16]byte {
 func (t *Term) describe(w io.Writer) {
 	fmt.Fprintln(w, t.Kind, t.Like, t.Partitions, t.Buckets, t.Function, t.Fold, t.Reduction, t.Seed,
 		t.Months, t.UpperInclusive, t.labels, len(t.Keys))
+	if t.Constant {
+		fmt.Fprintln(w, t.FirstLabel)
+	}
 	for i := range t.Keys {
 		t.describeKey(w, &t.Keys[i])
 	}
@@ -63,6 +73,10 @@ func (t *Term) describeKey(w io.Writer, k *Key) {
 	switch kt, e := k.Type, k.Encoding; {
 	case k.From != nil:
 		k.From.describe(w)
+	case t.Kind == ByValue:
+		// Only a truncation that wraps around depends on the width of its integers.
+		wraps := t.Width&(t.Width-1) != 0 && kt.Family == scalar.IntegerFamily && kt.Class == scalar.Signed && kt.Width == 4
+		fmt.Fprintln(w, kt.Family, kt.Unit, kt.Zoned, t.Width, wraps)
 	case t.Kind == ByRange:
 		fmt.Fprintln(w, kt.Family, kt.Zoned, k.Descending, k.NullsFirst)
 	case t.Kind == ByHash && t.Like == "":
@@ -111,6 +125,10 @@ func (p *Plan) Complements(other *Plan) bool {
 }
 
 func (t *Term) meets(other *Term) bool {
+	if t.Kind == ByValue {
+		return t.Plan().fingerprint() == other.Plan().fingerprint() ||
+			t.Keys[0].Type.Class == scalar.Null || other.Keys[0].Type.Class == scalar.Null
+	}
 	comparesValues := t.Kind == BySlot || t.Kind == ByRange && t.Like == ""
 	return comparesValues || t.Plan().fingerprint() == other.Plan().fingerprint() ||
 		slices.EqualFunc(t.inputs(), other.inputs(), encodedAlike)

@@ -16,6 +16,7 @@ import (
 type Key struct {
 	Name     string // of the column
 	Column   int    // its index in the schema
+	Path     []int  // if the key is a field within that column, its index in each struct that lies around it
 	DataType arrow.DataType
 	Type     scalar.Type // of the values, behind any dictionary or run-end encoding
 	Children []Key       // a struct's fields, or a list's element
@@ -48,6 +49,59 @@ func BindKey(name string, schema *arrow.Schema) (Key, error) {
 		return Key{}, key.Blame(err)
 	}
 	return key, nil
+}
+
+// BindField is [BindKey] that also finds a field within structs, by a name such as "address.country". A null struct has
+// null fields.
+func BindField(name string, schema *arrow.Schema) (Key, error) {
+	if schema == nil || schema.HasField(name) {
+		return BindKey(name, schema)
+	}
+	paths := pathsTo(name, schema.Fields())
+	switch {
+	case len(paths) == 0:
+		return BindKey(name, schema)
+	case len(paths) > 1:
+		return Key{}, fmt.Errorf("%w %q: %d fields have that name; rename all but one", ErrColumn, name, len(paths))
+	}
+	key := Key{Name: name, Column: paths[0][0], Path: paths[0][1:]}
+	field, _ := key.fieldIn(schema)
+	if err := key.classify(field, len(key.Path)); err != nil {
+		return Key{}, key.Blame(err)
+	}
+	return key, nil
+}
+
+// pathsTo returns every way down through structs whose names, joined by dots, are the given one.
+func pathsTo(name string, fields []arrow.Field) (paths [][]int) {
+	for i, field := range fields {
+		if field.Name == name {
+			paths = append(paths, []int{i})
+		}
+		rest, within := strings.CutPrefix(name, field.Name+".")
+		if parent, ok := arrowtype.Storage(field.Type).(*arrow.StructType); ok && within {
+			for _, path := range pathsTo(rest, parent.Fields()) {
+				paths = append(paths, append([]int{i}, path...))
+			}
+		}
+	}
+	return paths
+}
+
+// fieldIn returns the field that lies where the key does, and whether that has the key's name.
+func (k *Key) fieldIn(schema *arrow.Schema) (field arrow.Field, ok bool) {
+	if k.Column >= schema.NumFields() {
+		return field, false
+	}
+	field, rest := schema.Field(k.Column), k.Name
+	for _, i := range k.Path {
+		parent, isStruct := arrowtype.Storage(field.Type).(*arrow.StructType)
+		if rest, ok = strings.CutPrefix(rest, field.Name+"."); !ok || !isStruct || i >= parent.NumFields() {
+			return field, false
+		}
+		field = parent.Field(i)
+	}
+	return field, field.Name == rest
 }
 
 // KeyOf returns the key for a column that cleave itself computes, of a type that can be a key.
@@ -108,11 +162,11 @@ func checkKeys(keys []Key, schema *arrow.Schema) error {
 	}
 	for i := range keys {
 		key := &keys[i]
-		if key.Column >= schema.NumFields() || schema.Field(key.Column).Name != key.Name {
+		field, ok := key.fieldIn(schema)
+		if !ok {
 			return fmt.Errorf("%w %q at index %d, where it was when the scheme was bound; the columns are %s",
 				ErrColumn, key.Name, key.Column, columnNames(schema))
 		}
-		field := schema.Field(key.Column)
 		if !arrow.TypeEqual(field.Type, key.DataType) {
 			return fmt.Errorf("%w: key column %q is %s, but was %s when the scheme was bound",
 				scalar.ErrType, key.Name, field.Type, key.DataType)

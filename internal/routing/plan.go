@@ -38,6 +38,8 @@ const NullLabel = math.MinInt64
 type Plan struct {
 	Terms      []*Term
 	Partitions int // every id is below it; 0 if the plan is sparse
+	// Hashed says that the plan is sparse, and that a label is the hash of a partition's tuple: see [LabelOf].
+	Hashed bool
 
 	// The rest is for several terms: see [Compose].
 	Radixes []int64 // of each term's digit
@@ -65,7 +67,7 @@ func CompareLabels[T ~int64](a, b T) int { return cmp.Compare(a-1, b-1) } // Nul
 
 // ByPosition reports whether a row's partition depends on where the row stands.
 func (p *Plan) ByPosition() bool {
-	return p.Spreads() || slices.ContainsFunc(p.Terms, func(t *Term) bool { return t.Kind == ByPosition })
+	return p.Spreads() || slices.ContainsFunc(p.Terms, func(t *Term) bool { return t.Kind == ByPosition && !t.Constant })
 }
 
 // Owners returns the id of each combined number, or nil if each is its own.
@@ -74,7 +76,9 @@ func (p *Plan) Owners() []uint32 { return p.Mapping.owners() }
 // WithOwners returns the plan that gives p's id i the id owners[i]. There is a label for each new id.
 func (p *Plan) WithOwners(owners []uint32, labels []int64) *Plan {
 	if len(p.Terms) == 1 {
-		return p.Terms[0].WithOwners(owners, labels).Plan()
+		mapped := p.Terms[0].WithOwners(owners, labels)
+		mapped.Name, mapped.Result = workerName, nil
+		return mapped.Plan()
 	}
 	mapped := *p
 	mapped.Partitions, mapped.Mapping, mapped.workers = len(labels), p.Mapping.withOwners(owners), labels
@@ -176,6 +180,13 @@ func (p *Plan) Route(values ...any) (uint32, error) {
 
 // Locate returns the label of one key, for any plan.
 func (p *Plan) Locate(values ...any) (int64, error) {
+	if p.Hashed {
+		tuple, err := p.tupleOf(values)
+		if err != nil {
+			return 0, err
+		}
+		return LabelOf(tuple), nil
+	}
 	number, err := p.number(values)
 	if err != nil || p.Sparse() {
 		return number, err

@@ -21,23 +21,30 @@ const (
 	ByRange    Kind = 2 // count the boundaries that do not come after the keys
 	ByPosition Kind = 3 // deal the rows out in turn
 	BySlot     Kind = 4 // take the key's word as the number of a slot, of which there is no fixed count
+	ByValue    Kind = 5 // go by the key itself, or its truncation: see [Term.AppendValue]
 )
 
 // A Term turns keys into a number. It gives a row a bucket, which is the row's id unless the term's table has owners.
 type Term struct {
 	Kind       Kind
-	Partitions int // every id is below it; it counts a partition for nulls, and is 0 for BySlot
+	Partitions int // every id is below it; it counts a partition for nulls, and is 0 for BySlot and ByValue
 	Buckets    int // how many the kind tells apart, without a partition for nulls
 	Keys       []Key
 	Like       string // the system whose placement it matches
 	FirstLabel int64  // the label of id 0
 	Table      *Table // the boundaries and the owners, if it has either
 
+	// Neither of these plays a part in placing a row.
+	Name   string         // of the term's field, unless its keys and its kind make that
+	Result arrow.DataType // of the field, or nil for int64
+
 	Rule                  // ByHash
 	Hot            *Hot   // ByHash: optional
 	Position       uint64 // ByHash: that of row 0 in its stream, if hot keys are spread
 	UpperInclusive bool   // ByRange: count only the boundaries that come before the keys
 	First          uint32 // ByPosition: the bucket of row 0
+	Constant       bool   // ByPosition: there is one bucket, so the position does not count after all
+	Width          int    // ByValue: that of the truncation, or 0 for none
 	Months         int    // BySlot: if not 0, the word is a day, and a slot is this many months
 	Span           int64  // BySlot: about how many values a slot holds, with time in microseconds; see [Compose]
 
@@ -67,7 +74,9 @@ func SlotTerm(key Key, multiplier, width int64) *Term {
 }
 
 // Plan returns the plan that has this one term.
-func (t *Term) Plan() *Plan { return &Plan{Terms: []*Term{t}, Partitions: t.Partitions} }
+func (t *Term) Plan() *Plan {
+	return &Plan{Terms: []*Term{t}, Partitions: t.Partitions, Hashed: t.Kind == ByValue}
+}
 
 // Owners returns the id of each bucket, or nil if each is its own.
 func (t *Term) Owners() []uint32 { return t.Table.owners() }
@@ -116,7 +125,8 @@ func (t *Term) accepts(schema *arrow.Schema) error {
 		return err
 	}
 	for i := range keys { // some systems place a uuid otherwise than its bytes
-		if key := &keys[i]; key.Type.UUID != isUUIDIn(schema.Field(key.Column), key.Type) {
+		key := &keys[i]
+		if field, _ := key.fieldIn(schema); key.Type.UUID != isUUIDIn(field, key.Type) {
 			return key.Blame(fmt.Errorf("%w: it is a uuid either here or where the scheme was bound, but not in both", scalar.ErrType))
 		}
 	}
