@@ -17,15 +17,17 @@ type Manifest struct {
 	// Fingerprint is that of the scheme bound to those types. Splits that have the same one, unless it is empty, are
 	// co-partitioned.
 	Fingerprint string
+	// OmittedKeys are the key columns that the split lacks. If there are any, [Verify] cannot check where its rows are.
+	OmittedKeys []string
 	Format      Format
 	Compression string
 	Rows        int64
-	Files       []Part // by partition, the null one last
+	Files       []Part // by the names of their folders, or else by partition with the null one last
 }
 
-// A Part is the file of one partition.
+// A Part is a file of one partition.
 type Part struct {
-	Name      string `json:"name"`
+	Name      string `json:"name"`      // its path within the split, with slashes
 	Partition *int64 `json:"partition"` // its label; nil for the partition of nulls
 	Rows      int64  `json:"rows"`
 	Bytes     int64  `json:"bytes"`
@@ -40,7 +42,7 @@ func manifestOf(stored *manifest.Manifest) *Manifest {
 		return nil
 	}
 	m := &Manifest{
-		Scheme: stored.Scheme, KeyTypes: map[string]string{}, Fingerprint: stored.Fingerprint,
+		Scheme: stored.Scheme, KeyTypes: map[string]string{}, Fingerprint: stored.Fingerprint, OmittedKeys: stored.OmittedKeys,
 		Format: Format(stored.Format), Compression: stored.Compression, Rows: stored.Rows,
 	}
 	for _, key := range stored.Keys {

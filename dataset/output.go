@@ -47,6 +47,12 @@ type SplitOptions struct {
 	Memory Memory
 	// Overwrite lets the split replace an earlier one.
 	Overwrite bool
+	// Columns, unless it is empty, has the only ones to keep, in their new order. No others are read, apart from the keys.
+	// A key that is left out is listed in [Manifest.OmittedKeys], unless folders give its values.
+	Columns []string
+	// MaxFileSize, unless it is 0, is the bytes that a file may have. A partition then has as many files as it needs, and a
+	// row that is too large for any gets one to itself.
+	MaxFileSize int64
 }
 
 // Split writes a folder with one file for each partition that has rows, in which they keep their order, and a
@@ -56,7 +62,7 @@ func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options 
 	m, err := output.Split(ctx, in.files, s, dir, output.Options{
 		Engine: options.Engine, Format: manifest.Format(options.Format), Compression: options.Compression,
 		Memory: output.Memory(cmp.Or(options.Memory, DefaultMemory)), Overwrite: options.Overwrite,
-		Report: cmdinput.Of(in).Report(),
+		Columns: options.Columns, MaxFileSize: options.MaxFileSize, Report: cmdinput.Of(in).Report(),
 	})
 	return manifestOf(m), err
 }

@@ -50,7 +50,7 @@ func wantSplit(t *testing.T, path string, s scheme.Scheme, options SplitOptions)
 	}
 	got := map[scheme.Label][]string{}
 	for _, part := range m.Files {
-		got[part.Label()] = readRows(t, filepath.Join(dir, part.Name))
+		got[part.Label()] = append(got[part.Label()], readRows(t, filepath.Join(dir, part.Name))...)
 	}
 	if !reflect.DeepEqual(got, want) || m.Rows != int64(first) {
 		t.Errorf("the %d files do not have the rows of the %d partitions", len(got), len(want))

@@ -57,7 +57,7 @@ func TestManifestsAreReadStrictly(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for want, text := range map[string]string{
 		"{2} <nil>":             "\uFEFF// edited\r\n" + strings.Replace(stored, "2}", "2,}", 1),
-		"its version is 2":      strings.Replace(stored, `1,`, `2, "new": 0,`, 1),
+		"its version is 3":      strings.Replace(stored, `1,`, `3, "new": 0,`, 1),
 		`unknown field "fil"`:   strings.Replace(stored, "files", "fil", 1),
 		`unknown field "FILES"`: strings.Replace(stored, "files", "FILES", 1),
 		`"format" occurs twice`: strings.Replace(stored, `"files"`, `"format": "parquet", "files"`, 1),

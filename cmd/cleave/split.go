@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
 
 	"github.com/cleave-go/cleave/dataset"
@@ -22,7 +24,9 @@ type splitCommand struct {
 	Overwrite   bool           `help:"Replace an earlier split in that folder, once the new one is complete."`
 	Format      dataset.Format `enum:",parquet,arrow" default:"" placeholder:"FORMAT" help:"parquet or arrow (default: that of the input)."`
 	Compression string         `enum:",snappy,zstd,gzip,brotli,lz4,none" default:"" placeholder:"CODEC" help:"Parquet: snappy (default), zstd, gzip, brotli, lz4 or none. Arrow: none (default), lz4 or zstd."`
-	Memory      byteCount      `default:"1GiB" placeholder:"SIZE" help:"The most memory to use; the rest waits on disk (default: ${default})."`
+	Columns     []string       `placeholder:"COL" help:"Keep only these columns, in this order, and read no others but the keys."`
+	MaxFileSize byteCount      `placeholder:"SIZE" help:"Start another file for a partition rather than pass this size, such as 128MiB."`
+	Memory      memorySize     `default:"1GiB" placeholder:"SIZE" help:"The most memory to use; the rest waits on disk (default: ${default})."`
 	JSON        bool           `help:"Print the summary as JSON."`
 	cli.SchemeFlags
 	cli.EngineFlags
@@ -41,11 +45,21 @@ func (*splitCommand) Help() string {
 type byteCount int
 
 func (b *byteCount) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n > math.MaxInt || dataset.Memory(n) < dataset.MinMemory {
-		return fmt.Errorf("%q is not a size of at least %dMiB, such as 512MiB or 4GB", text, dataset.MinMemory>>20)
+	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
+	if err != nil || n == 0 || n > math.MaxInt {
+		return fmt.Errorf("%q is not a size, such as 512MiB or 4GB", text)
 	}
 	*b = byteCount(n)
+	return nil
+}
+
+// A memorySize is a byteCount that is enough for a split.
+type memorySize byteCount
+
+func (m *memorySize) UnmarshalText(text []byte) error {
+	if err := (*byteCount)(m).UnmarshalText(text); err != nil || dataset.Memory(*m) < dataset.MinMemory {
+		return fmt.Errorf("%q is not a size of at least %dMiB, such as 512MiB or 4GB", text, dataset.MinMemory>>20)
+	}
 	return nil
 }
 
@@ -64,7 +78,9 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Splitting: showSplitting,
 		SplitOptions: dataset.SplitOptions{
 			Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
+			MaxFileSize: int64(c.MaxFileSize),
 		},
+		Choose: func(schema *arrow.Schema) []string { return cli.ColumnNames(c.Columns, schema) },
 		Scheme: func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error) {
 			c.SampleBytes = sampleBytes
 			c.Sampling = func() func() { return showSampling(cmdinput.Of(in)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -11,7 +12,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/splitjob"
 )
@@ -30,26 +30,31 @@ func (s *summary) print(out io.Writer) {
 	fmt.Fprintf(out, "Took %.2f s, %s rows/s, on the %s backend (%s)\n",
 		s.Seconds, humanize.Comma(int64(s.RowsPerSecond)), s.Backend, s.Device)
 	if s.Rows > 0 {
-		largest := slices.MaxFunc(s.Files, func(a, b dataset.Part) int { return cmp.Compare(a.Rows, b.Rows) })
-		s.printHistogram(out, largest.Rows)
-		fmt.Fprintf(out, "Skew %.2f: the largest partition, %s, has %s, and the mean is %s\n", s.Skew, largest.Label(),
+		sizes := (*splitjob.Summary)(s).Sizes()
+		largest := slices.MaxFunc(sizes, func(a, b splitjob.Size) int { return cmp.Compare(a.Rows, b.Rows) })
+		s.printHistogram(out, sizes, largest.Rows)
+		name := largest.First.Label().String()
+		if folder := path.Dir(largest.First.Name); folder != "." {
+			name = cli.Printable(folder)
+		}
+		fmt.Fprintf(out, "Skew %.2f: the largest partition, %s, has %s, and the mean is %s\n", s.Skew, name,
 			counted(largest.Rows, "row"), humanize.CommafWithDigits(float64(s.Rows)/float64(s.Partitions), 1))
 	}
 }
 
 // printHistogram shows how many partitions have each size.
-func (s *summary) printHistogram(out io.Writer, largest int64) {
+func (s *summary) printHistogram(out io.Writer, sizes []splitjob.Size, largest int64) {
 	const mostBins, longestBar = 8, 40
 	smallest := largest
-	for _, part := range s.Files {
+	for _, part := range sizes {
 		smallest = min(smallest, part.Rows)
 	}
 	width := (largest-smallest)/mostBins + 1
 	bins := make([]int64, 1+(largest-smallest)/width)
-	for _, part := range s.Files {
+	for _, part := range sizes {
 		bins[(part.Rows-smallest)/width]++
 	}
-	empty := int64(s.Partitions - len(s.Files))
+	empty := int64(s.Partitions - len(sizes))
 	tallest := max(slices.Max(bins), empty)
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/cleave-go/cleave/internal/cli"
 	"github.com/cleave-go/cleave/internal/splitjob"
@@ -40,6 +41,9 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 		for _, problem := range problems {
 			fmt.Fprintln(cli.Stdout, cli.Printable(problem.File+": "+problem.Cause))
 		}
+	}
+	if verdict.OmittedKeys != nil {
+		fmt.Fprintf(os.Stderr, "note: the partitions of its rows were not checked, since it was split without the keys %q\n", verdict.OmittedKeys)
 	}
 	if len(problems) > 0 {
 		return fmt.Errorf("%s has %s, starting with %s: %s; split the input again",

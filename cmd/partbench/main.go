@@ -25,7 +25,7 @@ type command struct {
 
 	Scheme cli.SchemeFlags `embed:""`
 	Engine cli.EngineFlags `embed:""`
-	Path   cpu.Path        `group:"Engine" placeholder:"avx512|avx2|go" help:"The CPU's instruction set (default: the widest)."`
+	Path   cpu.Path        `group:"Engine" enum:",avx512,avx2,go" default:"" placeholder:"avx512|avx2|go" help:"The CPU's instruction set (default: the widest)."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

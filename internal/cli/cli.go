@@ -45,6 +45,7 @@ func Main(name string, grammar any, options ...kong.Option) {
 	parser := kong.Must(grammar, append([]kong.Option{
 		kong.Name(name),
 		kong.Exit(exit),
+		kong.PostBuild(foldWords),
 		kong.Vars{"version": name + " " + version(), "systems": systemNames()},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -73,16 +72,20 @@ func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.S
 	if err := f.check(); err != nil {
 		return nil, err
 	}
+	var schema *arrow.Schema
+	if in != nil {
+		schema = in.Schema()
+	}
 	switch {
 	case f.SchemeFile != "":
 		return dataset.ReadScheme(f.SchemeFile)
 	case f.RoundRobin:
 		return scheme.RoundRobin{Partitions: *f.Partitions}, nil
 	case f.Hash != nil:
-		return scheme.Hash{Keys: f.Hash, Partitions: *f.Partitions, Seed: f.seed(), Like: f.Like}, nil
+		return scheme.Hash{Keys: ColumnNames(f.Hash, schema), Partitions: *f.Partitions, Seed: f.seed(), Like: f.Like}, nil
 	case f.Boundaries != "":
 		boundaries, err := readBoundaries(ctx, f.Boundaries)
-		return scheme.Range{Keys: f.sortKeys(), Boundaries: boundaries, UpperInclusive: f.Like == scheme.Spark}, err
+		return scheme.Range{Keys: f.sortKeys(schema), Boundaries: boundaries, UpperInclusive: f.Like == scheme.Spark}, err
 	default:
 		return f.sample(ctx, in)
 	}
@@ -117,21 +120,9 @@ func (f *SchemeFlags) seed() uint32 {
 	return *f.Seed
 }
 
-// sortSuffixes matches only those that are known, so that a column's name may itself hold a colon.
-var sortSuffixes = regexp.MustCompile(`(:(asc|desc|nulls-first|nulls-last))*$`)
-
-func (f *SchemeFlags) sortKeys() (keys []scheme.SortKey) {
+func (f *SchemeFlags) sortKeys(schema *arrow.Schema) (keys []scheme.SortKey) {
 	for _, text := range f.Range {
-		suffixes := sortSuffixes.FindString(text)
-		key := scheme.SortKey{Column: strings.TrimSuffix(text, suffixes), Descending: strings.Contains(suffixes, ":desc")}
-		_, nulls, _ := strings.Cut(suffixes, ":nulls-") // of two, the first counts
-		switch {
-		case strings.HasPrefix(nulls, "first"):
-			key.Nulls = scheme.NullsFirst
-		case strings.HasPrefix(nulls, "last"):
-			key.Nulls = scheme.NullsLast
-		}
-		keys = append(keys, key)
+		keys = append(keys, sortKey(text, schema))
 	}
 	return keys
 }
@@ -141,7 +132,7 @@ func (f *SchemeFlags) sample(ctx context.Context, in *dataset.Input) (scheme.Sch
 		return nil, errors.New("--range with -n samples the input; name one, or give --boundaries")
 	}
 	options := shuffle.SamplerOptions{
-		Keys: f.sortKeys(), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes,
+		Keys: f.sortKeys(in.Schema()), Partitions: *f.Partitions, Seed: uint64(f.seed()), MaxBytes: f.SampleBytes,
 	}
 	done := func() {}
 	if f.Sampling != nil {

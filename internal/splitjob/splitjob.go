@@ -27,6 +27,8 @@ type Job struct {
 	// Scheme is called once the input is open, and the output has been found usable. It may sample the input, within so
 	// many bytes.
 	Scheme func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error)
+	// Choose, if it is set, is given the input's columns, and returns those of the options.
+	Choose func(*arrow.Schema) []string
 	// Splitting, if it is set, is called before the rows are split, and the function that it returns afterwards.
 	Splitting func(cmdinput.Input) (done func())
 }
@@ -42,7 +44,7 @@ type Summary struct {
 	RowsPerSecond float64        `json:"rows_per_second"`
 	Backend       cleave.Backend `json:"backend"`
 	Device        string         `json:"device"`
-	Partitions    int            `json:"partitions"` // empty ones included, unless they are time slots
+	Partitions    int            `json:"partitions"` // empty ones included, unless the plan is sparse
 	Skew          float64        `json:"skew"`       // the largest partition's rows over the mean
 	Files         []dataset.Part `json:"files"`
 	// Conversions names each key that is placed by another type than its column has.
@@ -62,6 +64,9 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	extra := cmdinput.Of(in)
 	if err := extra.CheckOutput(j.Out, j.Overwrite); err != nil {
 		return nil, err
+	}
+	if j.Choose != nil {
+		j.Columns = j.Choose(in.Schema())
 	}
 	s, err := j.Scheme(in, int(min(j.Memory/4, sample.DefaultBytes)))
 	if err != nil {
@@ -83,13 +88,33 @@ func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Ch
 	s := &Summary{
 		Out: out, Format: m.Format, Compression: m.Compression, Rows: m.Rows, Files: m.Files,
 		Seconds: took.Seconds(), RowsPerSecond: float64(m.Rows) / took.Seconds(),
-		Backend: choice.Backend, Device: choice.Name, Partitions: max(partitions, len(m.Files)),
-	}
+		Backend: choice.Backend, Device: choice.Name}
+	sizes := s.Sizes()
+	s.Partitions = max(partitions, len(sizes))
 	for _, part := range m.Files {
 		s.Bytes += part.Bytes
-		s.Skew = max(s.Skew, float64(part.Rows)*float64(s.Partitions)/float64(max(m.Rows, 1)))
+	}
+	for _, size := range sizes {
+		s.Skew = max(s.Skew, float64(size.Rows)*float64(s.Partitions)/float64(max(m.Rows, 1)))
 	}
 	return s
+}
+
+// A Size is the rows of one partition, in all its files.
+type Size struct {
+	First *dataset.Part
+	Rows  int64
+}
+
+// Sizes returns those of the partitions that have files.
+func (s *Summary) Sizes() (sizes []Size) {
+	for i, part := range s.Files {
+		if i == 0 || part.Label() != s.Files[i-1].Label() {
+			sizes = append(sizes, Size{First: &s.Files[i]})
+		}
+		sizes[len(sizes)-1].Rows += part.Rows
+	}
+	return sizes
 }
 
 func conversions(keys []arrow.Field, stored *arrow.Schema) (notes []string) {
@@ -123,6 +148,8 @@ type Verdict struct {
 	Files    int               `json:"files"`
 	Problems []dataset.Problem `json:"problems"` // never nil
 	Rows     int64             `json:"rows"`
+	// OmittedKeys are those that the split lacks, for want of which the partitions of its rows were not checked.
+	OmittedKeys []string `json:"omitted_keys,omitempty"`
 }
 
 // Verify is [dataset.Verify].
@@ -131,5 +158,5 @@ func Verify(ctx context.Context, dir string, engine *cleave.Engine, threads int)
 	if err != nil {
 		return Verdict{}, err
 	}
-	return Verdict{Files: len(m.Files), Problems: append([]dataset.Problem{}, problems...), Rows: m.Rows}, nil
+	return Verdict{Files: len(m.Files), Problems: append([]dataset.Problem{}, problems...), Rows: m.Rows, OmittedKeys: m.OmittedKeys}, nil
 }

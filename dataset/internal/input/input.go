@@ -62,7 +62,7 @@ func OpenParts(ctx context.Context, dir string, parts []manifest.Part) (*Input, 
 	paths := make([]string, len(parts))
 	for i, part := range parts {
 		paths[i] = filepath.Join(dir, part.Name)
-		if part.Name != filepath.Base(paths[i]) {
+		if !part.IsInside() {
 			return nil, fmt.Errorf("%w: %q is not the name of a file", manifest.Err, part.Name)
 		}
 	}

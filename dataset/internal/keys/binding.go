@@ -216,6 +216,16 @@ func (b *Binding) Types() (types []manifest.KeyType) {
 	return types
 }
 
+// Names returns that of each key column, once.
+func (b *Binding) Names() (names []string) {
+	for _, k := range b.keys {
+		if !slices.Contains(names, k.Name) {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}
+
 // Convert returns a record in the binding's schema, of columns that start at row first of the table. Release it.
 func (b *Binding) Convert(columns []arrow.Array, rows, first int64, allocator memory.Allocator) (arrow.RecordBatch, error) {
 	columns = slices.Clip(columns)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/tidwall/jsonc"
 
@@ -16,10 +17,10 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
-// The manifest's name in the folder of a split, and the header that this release writes.
+// The manifest's name in the folder of a split, the latest version that this release reads, and its kind.
 const (
 	Name    = "_cleave.json"
-	Version = 1
+	Version = 2
 	Kind    = "split" // tells it from a scheme file
 )
 
@@ -35,11 +36,29 @@ type Manifest struct {
 	Fingerprint string          `json:"fingerprint,omitempty"` // of the scheme bound to those types
 	Format      Format          `json:"format"`
 	Compression string          `json:"compression"`
-	Rows        int64           `json:"rows"`
-	Files       []Part          `json:"files"` // by partition, the null one last
+	Layout
+	Rows  int64  `json:"rows"`
+	Files []Part `json:"files"` // see [Manifest.Sort]
 }
 
-// A Part is the file of one partition.
+// A Layout is what version 2 adds. A manifest that has none of it is written as version 1.
+type Layout struct {
+	MaxFileSize int64    `json:"max_file_size,omitempty"`
+	OmittedKeys []string `json:"omitted_keys,omitempty"`
+	Folders     []Folder `json:"folders,omitempty"` // from the outermost
+	Schema      []byte   `json:"schema,omitempty"`  // of the table, as an Arrow IPC stream, if folders hold any of its columns
+}
+
+// A Folder describes all those at one depth, which are named Name=value.
+type Folder struct {
+	Name string `json:"name"`
+	// Column is set if they hold the table's column of that name, which the files then lack.
+	Column bool `json:"column,omitempty"`
+	// Order has the entries of that column's dictionary, if it is ordered.
+	Order []string `json:"order,omitempty"`
+}
+
+// A Part is a file of one partition.
 type Part struct {
 	Name      string `json:"name"`
 	Partition *int64 `json:"partition"` // its label; nil for the partition of nulls
@@ -124,7 +143,7 @@ func parse(data []byte) (*Manifest, error) {
 	}
 	switch {
 	case m.Version > Version:
-		return nil, fmt.Errorf("%w: its version is %d, but this release reads version %d", Err, m.Version, Version)
+		return nil, fmt.Errorf("%w: its version is %d, but this release reads up to version %d", Err, m.Version, Version)
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", Err, err)
 	case m.Version < 1 || m.Kind != Kind || m.Format != Parquet && m.Format != Arrow:
@@ -135,6 +154,10 @@ func parse(data []byte) (*Manifest, error) {
 
 // Write puts the manifest in a folder.
 func (m *Manifest) Write(dir string) error {
+	m.Version = Version
+	if reflect.ValueOf(m.Layout).IsZero() {
+		m.Version = 1
+	}
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err

@@ -1,7 +1,12 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
@@ -16,11 +21,12 @@ const (
 	Arrow   Format = "arrow"
 )
 
-// NewPart returns the part of a plan's partition, with the name of its file and no rows. All names are made here.
-func NewPart(plan *scheme.Plan, label scheme.Label, format Format) Part {
+// NewPart returns a file of a plan's partition, with its name and no rows. So many of that partition come before it.
+// The names of all files are made here.
+func (m *Manifest) NewPart(plan *scheme.Plan, label scheme.Label, folder string, before int) Part {
 	terms := routing.Of(plan).Terms
 	isSparkBucket := len(terms) == 1 && terms[0].Like == string(scheme.Spark) && terms[0].Owners() == nil
-	part := Part{Name: fileName(label, format, isSparkBucket)}
+	part := Part{Name: path.Join(folder, m.fileName(label, before, isSparkBucket))}
 	if label != scheme.NullLabel {
 		part.Partition = new(int64(label))
 	}
@@ -28,26 +34,66 @@ func NewPart(plan *scheme.Plan, label scheme.Label, format Format) Part {
 }
 
 // MayBeNamedRight reports whether any plan would give a part its name, which can be told before the scheme is bound.
-func (p Part) MayBeNamedRight(format Format) bool {
-	return p.Name == fileName(p.Label(), format, false) || p.Name == fileName(p.Label(), format, true)
+func (m *Manifest) MayBeNamedRight(p Part, before int) bool {
+	folder, name := path.Split(p.Name)
+	return p.IsInside() && (folder == "" || m.Folders != nil) &&
+		(name == m.fileName(p.Label(), before, false) || name == m.fileName(p.Label(), before, true))
 }
 
-func fileName(label scheme.Label, format Format, isSparkBucket bool) string {
-	number := fmt.Sprintf("%05d", int64(label))
+// IsInside reports whether a part's name is that of a file within the split's folder.
+func (p Part) IsInside() bool { return filepath.IsLocal(p.Name) && path.Clean(p.Name) == p.Name }
+
+func (m *Manifest) fileName(label scheme.Label, before int, isSparkBucket bool) string {
+	number, sequence := fmt.Sprintf("%05d", int64(label)), fmt.Sprintf("%05d", before)
 	if label == scheme.NullLabel {
 		number = label.String()
 	}
-	if isSparkBucket { // Spark finds its number after the last underscore
-		number = "00000_" + number
+	switch {
+	case m.Folders != nil:
+		number = sequence
+	case isSparkBucket: // Spark finds its number after the last underscore
+		number = sequence + "_" + number
+	case m.MaxFileSize > 0 || before > 0:
+		number += "-" + sequence
 	}
-	return fmt.Sprintf("part-%s.%s", number, format)
+	return fmt.Sprintf("part-%s.%s", number, m.Format)
 }
 
-// Names returns those of all the files of the split, the manifest included.
-func (m *Manifest) Names() map[string]bool {
-	names := map[string]bool{Name: true}
+// Add lists a file. Those of one partition must come in order.
+func (m *Manifest) Add(part Part) {
+	m.Files = append(m.Files, part)
+	m.Rows += part.Rows
+}
+
+// Sort puts the files in the order of their folders' names, or else of their partitions.
+func (m *Manifest) Sort() {
+	slices.SortStableFunc(m.Files, func(a, b Part) int {
+		return cmp.Or(strings.Compare(a.Folder(), b.Folder()), routing.CompareLabels(a.Label(), b.Label()))
+	})
+}
+
+// Folder returns the path of the part's own within the split, or "".
+func (p Part) Folder() string { return parent(p.Name) }
+
+func parent(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }
+
+// An Entry is a kind of thing in the folder of a split.
+type Entry uint8
+
+// The zero Entry is no part of the split.
+const (
+	IsFile Entry = iota + 1
+	IsFolder
+)
+
+// Entries returns the paths of all that the split holds, the manifest included.
+func (m *Manifest) Entries() map[string]Entry {
+	entries := map[string]Entry{Name: IsFile}
 	for _, part := range m.Files {
-		names[part.Name] = true
+		entries[part.Name] = IsFile
+		for folder := part.Folder(); folder != "" && entries[folder] == 0; folder = parent(folder) {
+			entries[folder] = IsFolder
+		}
 	}
-	return names
+	return entries
 }

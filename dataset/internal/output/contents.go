@@ -3,6 +3,9 @@ package output
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,13 +19,14 @@ import (
 	"github.com/cleave-go/cleave/internal/arrowtype"
 )
 
-// The contents of a split are the columns that its files hold. They are the input's, less those that the split's own
+// The contents of a split are the columns that its files hold. They are those that were chosen, less those that the split's own
 // folders give: pyarrow cannot read a column from both, and other readers take the folder's word for it.
 type contents struct {
 	schema       *arrow.Schema
 	columns      []int       // where the input has each of them
 	decimalBytes map[int]int // as in parquet.WriteOptions
 	claims       []claim
+	omittedKeys  []string // those that were not chosen
 }
 
 // A claim is what a folder says of a column of the input.
@@ -31,14 +35,53 @@ type claim struct {
 	column int
 }
 
-func contentsOf(in *input.Input, b *keys.Binding, dir string) (contents, error) {
-	c := contents{schema: in.Schema, decimalBytes: map[int]int{}}
+// narrow returns an input of just the chosen columns and the keys.
+func narrow(in *input.Input, chosen []string, b *keys.Binding) (*input.Input, error) {
+	for i, name := range chosen {
+		if !in.Schema.HasField(name) {
+			return nil, fmt.Errorf("there is no column %q to keep; the columns are %.500s", name, strings.Join(quotedNames(in.Schema), ", "))
+		}
+		if slices.Contains(chosen[:i], name) {
+			return nil, fmt.Errorf("column %q is named twice among those to keep", name)
+		}
+	}
+	some := in.Select(slices.Concat(chosen, b.Names())...)
+	some.Schema = unify.Of(in.Schema, some.Schema.Fields())
+	return some, nil
+}
+
+func quotedNames(schema *arrow.Schema) (names []string) {
+	for _, field := range schema.Fields() {
+		names = append(names, strconv.Quote(field.Name))
+	}
+	return names
+}
+
+// placesOf returns where a schema has the chosen columns, which are all of them if there are none.
+func placesOf(schema *arrow.Schema, chosen []string) (places []int) {
+	for _, name := range chosen {
+		places = append(places, schema.FieldIndices(name)...)
+	}
+	for i := 0; len(chosen) == 0 && i < schema.NumFields(); i++ {
+		places = append(places, i)
+	}
+	return places
+}
+
+func contentsOf(in *input.Input, b *keys.Binding, chosen []string, dir string) (contents, error) {
+	c := contents{decimalBytes: map[int]int{}}
+	for _, key := range b.Names() {
+		if len(chosen) > 0 && !slices.Contains(chosen, key) {
+			c.omittedKeys = append(c.omittedKeys, key)
+		}
+	}
 	folders, err := outputFolderValues(dir)
 	if err != nil {
 		return c, err
 	}
-	for i, field := range in.Schema.Fields() {
-		omitted := false
+	var stored []arrow.Field
+	for _, i := range placesOf(in.Schema, chosen) {
+		field, omitted := in.Schema.Field(i), false
 		for _, folder := range folders {
 			if cast.Fold(folder.Key) == cast.Fold(field.Name) {
 				c.claims = append(c.claims, claim{folder, i})
@@ -46,14 +89,14 @@ func contentsOf(in *input.Input, b *keys.Binding, dir string) (contents, error) 
 			}
 		}
 		if omitted {
-			c.schema = unify.Without(c.schema, field.Name)
 			continue
 		}
 		if bytes := b.DecimalBytes(field.Name); bytes > 0 {
 			c.decimalBytes[len(c.columns)] = bytes
 		}
-		c.columns = append(c.columns, i)
+		c.columns, stored = append(c.columns, i), append(stored, field)
 	}
+	c.schema = unify.Of(in.Schema, stored)
 	if c.columns == nil && c.claims != nil {
 		return c, fmt.Errorf("%w: %s is named for every column, which would leave its files none; rename it", ErrOutput, dir)
 	}

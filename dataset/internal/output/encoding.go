@@ -25,21 +25,31 @@ type encoding struct {
 	newWriter   func(out io.Writer, footers *stash.Stash) tableWriter
 	// takesSlices is set where a writer stores only what its rows use of their buffers and dictionaries.
 	takesSlices bool
-	// learns is set where a writer is an [ipcfile.Writer] that must see every record before it writes the first.
+	// learns is set where a writer is a [learner].
 	learns bool
+	// emptyBytes is the size of a file with no rows.
+	emptyBytes int64
 }
 
-// A tableWriter writes one file. Each call of Write makes one row group.
+// A tableWriter writes one file.
 type tableWriter interface {
-	Write(...arrow.RecordBatch) error
+	// Offer returns the most bytes that the file would have if it ended with the records, or 0 if it can have any number.
+	// Unless that is above the limit it accepts them, as one row group.
+	Offer(records []arrow.RecordBatch, limit int64) (size int64, _ error)
 	Close() error
 }
 
-func newEncoding(ctx context.Context, in *input.Input, c contents, format manifest.Format, compression string) (*encoding, error) {
+// A learner must be offered all the records of its file before it is given any to write.
+type learner interface {
+	Write([]arrow.RecordBatch) error
+	DictionaryBytes() int
+}
+
+func newEncoding(ctx context.Context, in *input.Input, c contents, o Options) (*encoding, error) {
 	e, schema := new(encoding), c.schema
-	switch format {
+	switch o.Format {
 	case manifest.Parquet:
-		e.compression = cmp.Or(compression, "snappy")
+		e.compression = cmp.Or(o.Compression, "snappy")
 		e.takesSlices = !ipcfile.HasDictionaries(schema)
 		vectors, err := nullVectors(ctx, in, c)
 		if err != nil {
@@ -50,17 +60,24 @@ func newEncoding(ctx context.Context, in *input.Input, c contents, format manife
 			Codec: e.compression, Threads: threads, NullVectors: vectors, DecimalBytes: c.decimalBytes,
 		}
 		own, err := parquet.NewTemplate(schema, options)
+		if err != nil {
+			return nil, err
+		}
 		e.newWriter = func(out io.Writer, footers *stash.Stash) tableWriter { return own.NewWriter(out, footers) }
-		return e, err
 	case manifest.Arrow:
-		e.compression = cmp.Or(compression, "none")
+		e.compression = cmp.Or(o.Compression, "none")
 		e.learns = ipcfile.HasDictionaries(schema)
 		own, err := newIPCTemplate(schema, e.compression)
-		e.newWriter = func(out io.Writer, _ *stash.Stash) tableWriter { return own.NewFile(out) }
-		return e, err
+		if err != nil {
+			return nil, err
+		}
+		e.newWriter = func(out io.Writer, _ *stash.Stash) tableWriter {
+			return &arrowWriter{Writer: own.NewFile(out), template: own, learns: e.learns, measures: o.MaxFileSize > 0, empty: e.emptyBytes}
+		}
 	default:
-		return nil, fmt.Errorf("unknown format %q; it must be %q or %q", format, manifest.Parquet, manifest.Arrow)
+		return nil, fmt.Errorf("unknown format %q; it must be %q or %q", o.Format, manifest.Parquet, manifest.Arrow)
 	}
+	return e, e.newWriter((*byteCounter)(&e.emptyBytes), nil).Close()
 }
 
 func newIPCTemplate(schema *arrow.Schema, compression string) (*ipcfile.Template, error) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/cleave-go/cleave/dataset/internal/input"
@@ -98,7 +99,7 @@ func borrow(path string, fill func(dir string) error) error {
 	} else if err = fill(hidden); err != nil {
 		entries, _ := os.ReadDir(hidden)
 		for _, entry := range entries {
-			_ = os.Remove(filepath.Join(hidden, entry.Name()))
+			_ = os.RemoveAll(filepath.Join(hidden, entry.Name()))
 		}
 	}
 	// Unlike os.Rename, this takes the place of an empty folder.
@@ -141,13 +142,18 @@ func (f *outputFolder) check() (occupant, error) {
 	if err != nil {
 		return refuse("holds no earlier split, which is all that --overwrite replaces (%v)", err)
 	}
-	listed := m.Names()
 	var paths []string
-	for _, entry := range entries {
-		if entry.IsDir() || !listed[entry.Name()] {
-			return refuse("holds %q, which is no part of its split; move that away first", entry.Name())
+	err = walk(f.path, m, func(name string, entry fs.DirEntry, listed manifest.Entry) (err error) {
+		switch {
+		case listed == 0 || entry.IsDir() != (listed == manifest.IsFolder):
+			_, err = refuse("holds %q, which is no part of its split; move that away first", name)
+		case listed == manifest.IsFile:
+			paths = append(paths, filepath.Join(f.path, name))
 		}
-		paths = append(paths, filepath.Join(f.path, entry.Name()))
+		return err
+	})
+	if err != nil {
+		return 0, err
 	}
 	return earlierSplit, checkSpared(f.input, paths...)
 }
@@ -179,7 +185,10 @@ func (f *outputFolder) commit(m *manifest.Manifest) error {
 }
 
 func (f *outputFolder) moveTo(dir string, m *manifest.Manifest) error {
-	for name := range m.Names() {
+	for name := range m.Entries() {
+		if strings.Contains(name, "/") {
+			continue // it moves with its folder
+		}
 		if err := os.Rename(filepath.Join(f.work, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}
@@ -197,7 +206,7 @@ func (f *outputFolder) sync(m *manifest.Manifest) error {
 		}
 	}
 	group, _ := parallel.NewGroup(context.Background(), maxOpenFiles)
-	for name := range m.Names() {
+	for name := range m.Entries() {
 		group.Go(func() error { return syncPath(filepath.Join(f.work, name)) })
 	}
 	return errors.Join(group.Wait(), f.lock.Sync())

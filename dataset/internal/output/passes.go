@@ -99,7 +99,7 @@ func (p *passes) splitRange(ctx context.Context, rows table, ids []int) error {
 		return err
 	}
 	return p.split(ctx, rows, byID, func(piece shuffle.Piece) error {
-		return p.take(ctx, p.bound.Plan.Label(ids[piece.Label], nil), piece.Batch)
+		return p.take(ctx, address{label: p.bound.Plan.Label(ids[piece.Label], nil)}, piece.Batch, p.contents.columns)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/dataset/internal/input"
@@ -26,6 +27,8 @@ type Options struct {
 	Compression string
 	Memory      Memory
 	Overwrite   bool
+	Columns     []string
+	MaxFileSize int64
 	Report      *cmdinput.Report
 }
 
@@ -36,15 +39,23 @@ func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, op
 	if options.Memory < MinMemory {
 		return nil, fmt.Errorf("a split needs at least %d MiB of memory, not %d bytes", MinMemory>>20, options.Memory)
 	}
+	if options.MaxFileSize < 0 {
+		return nil, fmt.Errorf("the size of a file cannot be limited to %d bytes", options.MaxFileSize)
+	}
 	bound, err := keys.Bind(ctx, in, s, options.Format)
+	if err == nil && len(options.Columns) > 0 {
+		if in, err = narrow(in, options.Columns, bound); err == nil {
+			bound, err = keys.Bind(ctx, in, s, options.Format)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	contents, err := contentsOf(in, bound, dir)
+	contents, err := contentsOf(in, bound, options.Columns, dir)
 	if err != nil {
 		return nil, err
 	}
-	encoding, err := newEncoding(ctx, in, contents, options.Format, options.Compression)
+	encoding, err := newEncoding(ctx, in, contents, options)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +65,9 @@ func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, op
 	options.Report.Plan = bound.Plan
 	options.Report.Converted = bound.Schema.Fields()[in.Schema.NumFields():]
 	m := &manifest.Manifest{
-		Version: manifest.Version, Kind: manifest.Kind, Keys: bound.Types(), Fingerprint: bound.Plan.Fingerprint(),
+		Kind: manifest.Kind, Keys: bound.Types(), Fingerprint: bound.Plan.Fingerprint(),
 		Format: options.Format, Compression: encoding.compression,
+		Layout: manifest.Layout{MaxFileSize: options.MaxFileSize, OmittedKeys: contents.omittedKeys},
 	}
 	if m.Scheme, err = s.MarshalJSON(); err != nil {
 		return nil, err
@@ -66,15 +78,15 @@ func Split(ctx context.Context, in *input.Input, s scheme.Scheme, dir string, op
 	}
 	defer folder.abandon()
 
-	sp := &splitter{options: options, in: in, bound: bound, contents: contents, encoding: encoding, dir: folder.work}
-	err = sp.run(ctx, m)
+	sp := &splitter{options: options, in: in, bound: bound, contents: contents, encoding: encoding, manifest: m, dir: folder.work}
+	err = sp.run(ctx)
 	if err == nil {
 		err = cmp.Or(m.Write(folder.work), context.Cause(ctx))
 	}
 	if err == nil {
 		err = folder.commit(m)
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok && filepath.Dir(e.Path) == folder.work {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(e.Path, folder.work+string(filepath.Separator)) {
 		err = fmt.Errorf("writing %s: %w", dir, e.Err)
 	}
 	if err != nil {

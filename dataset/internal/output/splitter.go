@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/semaphore"
@@ -19,8 +21,6 @@ import (
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/parallel"
-	"github.com/cleave-go/cleave/internal/rebatch"
-	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/tempfile"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -46,6 +46,7 @@ type splitter struct {
 	bound    *keys.Binding
 	contents contents
 	encoding *encoding
+	manifest *manifest.Manifest
 	dir      string
 
 	host       *cleave.Engine // compacts and joins pieces
@@ -53,22 +54,17 @@ type splitter struct {
 	footers    *stash.Stash
 	overhead   int64 // of a piece in memory
 	partitions map[scheme.Label]*partition
-	ended      bool             // the stage has been given its last row
-	parts      []*manifest.Part // of all the partitions so far, which jobs fill in
+	ended      bool // the stage has been given its last row
 
-	jobs   *parallel.Group
-	memory *semaphore.Weighted // for the rows that jobs hold
+	jobs      *parallel.Group
+	memory    *semaphore.Weighted // for the rows that jobs hold
+	tree      tree
+	listing   sync.Mutex   // for the files of the manifest
+	oversized atomic.Int64 // files
 }
 
-// A partition is what the splitter knows of one. Only its jobs, which run in turn, touch the file.
-type partition struct {
-	spilled spill.Chain
-	lastJob chan struct{} // closed when that ends
-	file    *partFile
-}
-
-// run writes every file, and adds its part to a manifest.
-func (s *splitter) run(ctx context.Context, m *manifest.Manifest) (err error) {
+// run writes every file, and adds it to the manifest.
+func (s *splitter) run(ctx context.Context) (err error) {
 	if s.host, err = cleave.Open(cleave.Options{Backend: cleave.CPU, Threads: 1, Allocator: s.in.Options.Allocator}); err != nil {
 		return err
 	}
@@ -80,6 +76,7 @@ func (s *splitter) run(ctx context.Context, m *manifest.Manifest) (err error) {
 	s.footers = stash.New(func() (*os.File, error) { return tempfile.Create(s.dir) }, new(blame.Witness))
 	defer s.footers.Close()
 	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
+	s.tree.root, s.tree.parents = s.dir, map[string]bool{}
 	s.jobs, ctx = parallel.NewGroup(ctx, 1+maxOpenFiles)
 	s.jobs.Go(func() error {
 		rows := table{s.bound.Schema, func(take taker) error { return s.read(ctx, take) }}
@@ -92,21 +89,17 @@ func (s *splitter) run(ctx context.Context, m *manifest.Manifest) (err error) {
 			return s.splitInPasses(ctx, rows, fanOut)
 		}
 		return s.split(ctx, rows, s.bound.Scheme, func(piece shuffle.Piece) error {
-			return s.take(ctx, piece.Label, piece.Batch)
+			return s.take(ctx, address{label: piece.Label}, piece.Batch, s.contents.columns)
 		})
 	})
 	if err := s.jobs.Wait(); err != nil {
 		return err
 	}
-	if len(s.parts) == 0 {
-		err = s.writeEmpty()
+	if len(s.manifest.Files) == 0 {
+		return s.writeEmpty()
 	}
-	for _, part := range s.parts {
-		m.Files = append(m.Files, *part)
-		m.Rows += part.Rows
-	}
-	slices.SortFunc(m.Files, func(a, b manifest.Part) int { return routing.CompareLabels(a.Label(), b.Label()) })
-	return err
+	s.manifest.Sort()
+	return nil
 }
 
 // read hands over the input's rows, in the schema of the binding.
@@ -147,13 +140,11 @@ func (s *splitter) writeEmpty() error {
 	if !s.bound.Plan.Sparse() {
 		label = s.bound.Plan.Label(0, nil)
 	}
-	return s.newFile(label).append(func() error { return nil }, true)
-}
-
-func (s *splitter) newFile(label scheme.Label) *partFile {
-	part := manifest.NewPart(s.bound.Plan, label, s.options.Format)
-	s.parts = append(s.parts, &part)
-	return &partFile{Part: &part, dir: s.dir, encoding: s.encoding, footers: s.footers}
+	p := &partition{address: address{label: label}}
+	if err := s.begin(p, s.encoding); err != nil {
+		return err
+	}
+	return s.end(p)
 }
 
 // A taker takes over a batch, even if it fails.
@@ -231,15 +222,15 @@ func feed(ctx context.Context, from table, to *shuffle.Writer) error {
 }
 
 // take spills the stored columns of a piece, or has them written.
-func (s *splitter) take(ctx context.Context, label scheme.Label, piece *batch.Batch) error {
-	if len(s.contents.columns) < len(piece.Columns) {
-		piece = piece.Select(s.contents.columns)
+func (s *splitter) take(ctx context.Context, at address, piece *batch.Batch, stored []int) error {
+	if len(stored) < len(piece.Columns) || !slices.IsSorted(stored) {
+		piece = piece.Select(stored)
 		defer piece.Release()
 	}
-	p := s.partitions[label]
+	p := s.partitions[at.label]
 	if p == nil {
-		p = &partition{file: s.newFile(label)}
-		s.partitions[label] = p
+		p = &partition{address: at}
+		s.partitions[at.label] = p
 	}
 	// Once the input has ended, a piece is its partition's last, and spilling it would gain nothing.
 	last := s.ended && len(s.partitions) <= maxBegun
@@ -290,7 +281,7 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch)
 				return context.Cause(ctx)
 			}
 		}
-		err := p.file.append(func() error { return s.write(ctx, p.file, spilled, kept) }, piece == nil)
+		err := s.write(ctx, p, spilled, kept)
 		if err == nil { // or else the next job waits to be cancelled
 			close(done)
 		}
@@ -299,81 +290,13 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch)
 	return nil
 }
 
-// write adds spilled pieces to a file, and then those that were kept in memory.
-func (s *splitter) write(ctx context.Context, f *partFile, spilled spill.Chain, kept []*batch.Batch) error {
-	groups, err := s.spill.Groups(spilled, s.options.Memory.rowGroup())
+// write adds spilled pieces to a partition's files, and then those that were kept in memory. If none were, it ends them.
+func (s *splitter) write(ctx context.Context, p *partition, spilled spill.Chain, kept []*batch.Batch) (err error) {
+	defer func() { err = cmp.Or(err, p.file.rest()) }()
+	b, err := s.newBacklog(spilled, kept)
 	if err != nil {
 		return err
 	}
-	learn := func(records []arrow.RecordBatch) error {
-		return f.learn(records, stash.BudgetOf(s.in.Options.Allocator))
-	}
-	for i := 0; s.encoding.learns && i < len(groups); i++ {
-		if err := s.withRecords(ctx, groups[i], nil, learn); err != nil {
-			return err
-		}
-	}
-	if len(groups) == 0 && kept != nil {
-		groups = append(groups, nil)
-	}
-	for i, group := range groups {
-		var more []*batch.Batch
-		if i == len(groups)-1 {
-			more = kept
-		}
-		before := f.Rows
-		if err := s.withRecords(ctx, group, more, f.write); err != nil {
-			return err
-		}
-		s.options.Report.Written.Add(f.Rows - before)
-		s.spill.Discard(group)
-	}
-	return nil
-}
-
-// withRecords lends some spilled pieces, followed by more, in the form that the encoding needs.
-func (s *splitter) withRecords(
-	ctx context.Context, spilled []spill.Extent, more []*batch.Batch, use func([]arrow.RecordBatch) error,
-) error {
-	loaded, err := s.load(ctx, spilled)
-	defer mem.ReleaseAll(loaded)
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-		return err
-	}
-	pieces := slices.Concat(loaded, more)
-	if s.options.Format == manifest.Arrow && len(pieces) > 1 { // or each would be a record batch of its own
-		pieces, err = rebatch.Join(ctx, s.host, pieces)
-		defer mem.ReleaseAll(pieces)
-		if err != nil {
-			return err
-		}
-	}
-	records := make([]arrow.RecordBatch, len(pieces))
-	for i, piece := range pieces {
-		if records[i], err = piece.Record(); err != nil {
-			return err
-		}
-		defer records[i].Release()
-	}
-	return use(records)
-}
-
-// load returns spilled pieces, which the caller releases even after an error. It joins them as it goes if they are so
-// many or so wide that their arrays would outweigh their rows.
-func (s *splitter) load(ctx context.Context, spilled []spill.Extent) (pieces []*batch.Batch, _ error) {
-	most, whole := 2+int(s.options.Memory.rowGroup()/2/s.overhead), 0
-	for some := range slices.Chunk(spilled, most) {
-		loaded, err := s.spill.Load(some)
-		pieces = append(pieces, loaded...)
-		if err == nil && len(spilled) > most {
-			loaded, err = rebatch.Join(ctx, s.host, pieces[whole:])
-			mem.ReleaseAll(pieces[whole:])
-			pieces = append(pieces[:whole], loaded...)
-			whole = len(pieces) - 1 // those before it are as large as their types allow
-		}
-		if err != nil {
-			return pieces, err
-		}
-	}
-	return pieces, nil
+	defer b.release()
+	return b.write(ctx, p, kept == nil)
 }

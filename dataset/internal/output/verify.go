@@ -38,7 +38,7 @@ func Verify(
 	v := &verifier{dir: dir, scheme: s, threads: threads, report: report}
 	err = v.checkListing(m)
 	if err == nil {
-		err = v.sift(ctx, func(_ int, part manifest.Part) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part) })
+		err = v.sift(ctx, func(_ int, part listedPart) error { return checkBytes(ctx, filepath.Join(dir, part.Name), part.Part) })
 	}
 	if err == nil && len(v.parts) > 0 {
 		err = v.checkRows(ctx, m, engine)
@@ -51,28 +51,34 @@ type verifier struct {
 	scheme  scheme.Scheme
 	threads int
 	report  func(file, cause string)
-	parts   []manifest.Part // those in which no fault has been found yet
+	parts   []listedPart // those in which no fault has been found yet
+}
+
+type listedPart struct {
+	manifest.Part
+	before int // the files of its partition that come before it
 }
 
 func (v *verifier) checkListing(m *manifest.Manifest) error {
-	entries, err := os.ReadDir(v.dir)
+	err := walk(v.dir, m, func(name string, entry fs.DirEntry, listed manifest.Entry) error {
+		if listed == 0 && !input.IsHidden(entry) {
+			v.report(name, "it is not in the manifest")
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	listed := m.Names()
-	for _, entry := range entries {
-		if !listed[entry.Name()] && !input.IsHidden(entry) {
-			v.report(entry.Name(), "it is not in the manifest")
-		}
-	}
 	var rows int64
+	files := map[scheme.Label]int{}
 	for _, part := range m.Files {
-		if part.MayBeNamedRight(m.Format) && listed[part.Name] {
-			v.parts = append(v.parts, part)
+		before := files[part.Label()]
+		if m.MayBeNamedRight(part, before) && (before == 0 || m.MaxFileSize > 0) {
+			v.parts = append(v.parts, listedPart{part, before})
 		} else {
 			v.report(part.Name, "the manifest lists it twice, or for the wrong partition")
 		}
-		delete(listed, part.Name)
+		files[part.Label()]++
 		rows += part.Rows
 	}
 	if rows != m.Rows {
@@ -82,7 +88,7 @@ func (v *verifier) checkListing(m *manifest.Manifest) error {
 }
 
 // sift checks each remaining part, and drops those that fail.
-func (v *verifier) sift(ctx context.Context, check func(i int, part manifest.Part) error) error {
+func (v *verifier) sift(ctx context.Context, check func(i int, part listedPart) error) error {
 	faults := make([]error, len(v.parts))
 	group, _ := parallel.NewGroup(ctx, v.threads)
 	for i, part := range v.parts {

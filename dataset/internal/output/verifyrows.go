@@ -26,11 +26,20 @@ type rowCheck struct {
 }
 
 func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *cleave.Engine) error {
-	in, err := input.OpenParts(ctx, v.dir, v.parts)
+	parts := make([]manifest.Part, len(v.parts))
+	for i, part := range v.parts {
+		parts[i] = part.Part
+	}
+	in, err := input.OpenParts(ctx, v.dir, parts)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
+	if m.OmittedKeys != nil {
+		return v.sift(ctx, func(i int, part listedPart) error {
+			return new(rowCheck).check(ctx, nil, in.Only(i).Select(), part.Part)
+		})
+	}
 	c, err := v.newRowCheck(in, m.Keys)
 	if err != nil {
 		return err
@@ -47,12 +56,12 @@ func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *
 		return err
 	}
 	defer start.Close()
-	return v.sift(ctx, func(i int, part manifest.Part) error {
-		if name := manifest.NewPart(plan, part.Label(), m.Format).Name; name != part.Name {
+	return v.sift(ctx, func(i int, part listedPart) error {
+		if name := m.NewPart(plan, part.Label(), part.Folder(), part.before).Name; name != part.Name {
 			return fmt.Errorf("its name should be %s", name)
 		}
 		r := *start // each file counts its own rows
-		return c.check(ctx, &r, in.Only(i).Select(c.stored...), part)
+		return c.check(ctx, &r, in.Only(i).Select(c.stored...), part.Part)
 	})
 }
 
@@ -143,7 +152,7 @@ func (c *rowCheck) check(ctx context.Context, r *router, in *input.Input, part m
 	var rows int64
 	err := in.Each(ctx, func(record arrow.RecordBatch) error {
 		rows += record.NumRows()
-		if len(c.stored) == 0 { // round-robin alone has no keys to check
+		if len(c.stored) == 0 { // as under round-robin alone, there are no keys to check
 			return nil
 		}
 		return c.checkRecord(ctx, r, record, part.Label())

@@ -18,6 +18,7 @@ import (
 
 // A Template is what all the files of one schema and codec share. It is safe for concurrent use.
 type Template struct {
+	endBytes int64  // see [bytesToEnd]
 	footer   footer // without row groups
 	columns  []target
 	encoders chan *encoder // one for each thread
@@ -80,6 +81,7 @@ func NewTemplate(schema *arrow.Schema, options WriteOptions) (*Template, error) 
 		t.addMetadata(schemaKey, origin)
 	}
 	t.addTargets(read.roots, nil, d.leaves)
+	t.endBytes = bytesToEnd(&t.footer)
 	return t, nil
 }
 

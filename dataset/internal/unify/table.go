@@ -126,16 +126,12 @@ func (t *Table) Unlike(name string, given, wanted arrow.DataType) (path string, 
 
 // With returns a schema that has more columns, and metadata that is still true.
 func With(schema *arrow.Schema, more ...arrow.Field) *arrow.Schema {
-	return withColumns(schema, append(schema.Fields(), more...))
+	return Of(schema, append(schema.Fields(), more...))
 }
 
-// Without returns a schema that lacks the columns of a name, and has metadata that is still true.
-func Without(schema *arrow.Schema, name string) *arrow.Schema {
-	return withColumns(schema, slices.DeleteFunc(schema.Fields(), func(f arrow.Field) bool { return f.Name == name }))
-}
-
-func withColumns(schema *arrow.Schema, fields []arrow.Field) *arrow.Schema {
-	if len(fields) == schema.NumFields() {
+// Of returns a schema that has other columns, and what is still true of the metadata.
+func Of(schema *arrow.Schema, fields []arrow.Field) *arrow.Schema {
+	if slices.EqualFunc(fields, schema.Fields(), func(a, b arrow.Field) bool { return a.Name == b.Name }) {
 		return schema
 	}
 	var t Table

@@ -277,7 +277,7 @@ func TestGeo(t *testing.T) {
 	const spelled = `"crs": {"id": {"authority": "EPSG", "code": 4326}}, `
 	got, err = unified(t, points, file(wkb+spelled+`"geometry_types": ["Polygon"], "bbox": [5, 5, 6, 6]`))
 	wantJSON(t, got, err, geoKey, valueOf(file(wkb+spelled+`"geometry_types": []`).Metadata(), geoKey))
-	wantJSON(t, Without(got, "g"), nil, geoKey, "")
+	wantJSON(t, without(got, "g"), nil, geoKey, "")
 	for want, other := range map[string]*arrow.Schema{
 		"EPSG:3857":     file(wkb + `"crs": {"id": {"authority": "EPSG", "code": 3857}}`),
 		"unknown CRS":   file(wkb + `"crs": null`),
@@ -317,9 +317,9 @@ func TestSparksSchema(t *testing.T) {
 	old := schema(notes(SparkSchemaKey, describe("k", "integer", "span", "interval year")), k, span)
 	got, err := unified(t, old, schema(notes(SparkSchemaKey, describe("k", "long")), field("k", p.Int64)))
 	wantJSON(t, got, err, SparkSchemaKey, describe("k", "long", "span", "interval year"))
-	wantJSON(t, With(Without(old, "k"), field("day", w.Date32)), nil, SparkSchemaKey,
+	wantJSON(t, With(without(old, "k"), field("day", w.Date32)), nil, SparkSchemaKey,
 		describe("span", "interval year", "day", "date"))
-	wantJSON(t, With(Without(old, "span"), field("other", w.Float16)), nil, SparkSchemaKey, "")
+	wantJSON(t, With(without(old, "span"), field("other", w.Float16)), nil, SparkSchemaKey, "")
 	if _, err := unified(t, old, schema(notes(SparkSchemaKey, describe("span", "integer")), span)); err == nil {
 		t.Error("integers have become months")
 	}
@@ -382,4 +382,8 @@ func TestMetadataThatIsNotWhatItSeems(t *testing.T) {
 			}
 		}
 	}
+}
+
+func without(schema *arrow.Schema, name string) *arrow.Schema {
+	return Of(schema, slices.DeleteFunc(schema.Fields(), func(f arrow.Field) bool { return f.Name == name }))
 }
