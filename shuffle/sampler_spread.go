@@ -68,13 +68,20 @@ func (s *Sampler) loads() (loads []float64, movable []sample.Tally) {
 		if key.Rows >= least {
 			movable = append(movable, key)
 		}
+		if len(movable) == 2*routing.MaxHotKeys {
+			movable = heaviest(movable)
+		}
 	}
-	slices.SortStableFunc(movable, func(a, b sample.Tally) int { return b.Rows - a.Rows })
 	met := map[uint32]bool{} // keys of two buckets have the same bits only if their hash has more
-	movable = slices.DeleteFunc(movable, func(key sample.Tally) bool {
+	return loads, slices.DeleteFunc(heaviest(movable), func(key sample.Tally) bool {
 		again := met[key.Hash]
 		met[key.Hash] = true
 		return again
 	})
-	return loads, movable[:min(len(movable), routing.MaxHotKeys)]
+}
+
+// heaviest sorts some keys, and keeps as many as can be hot.
+func heaviest(keys []sample.Tally) []sample.Tally {
+	slices.SortStableFunc(keys, func(a, b sample.Tally) int { return b.Rows - a.Rows })
+	return keys[:min(len(keys), routing.MaxHotKeys)]
 }
