@@ -19,6 +19,10 @@ import (
 // pool allocates every result on the host, because C may not keep a pointer into Go's heap.
 var pool = batch.NewPool()
 
+// ballast counts as live memory, and is never touched. With the rows in the pool, Go's heap is otherwise so small that
+// a stream would have it collected every few pieces.
+var ballast = make([]byte, 16<<20)
+
 // engines has one engine for each set of options. They are never closed, so a result can outlive its partitioner.
 var engines = struct {
 	sync.Mutex

@@ -114,7 +114,7 @@ func allowForSplits(change dataset.Memory) {
 		splits.undo()
 	}
 	if splits.memory += change; splits.memory > 0 {
-		splits.undo = splitjob.LimitMemory(splits.memory)
+		splits.undo = splitjob.LimitMemory(splits.memory + dataset.Memory(len(ballast)))
 	} else {
 		debug.FreeOSMemory()
 	}

@@ -37,7 +37,7 @@ def nested(rows: int, batches: int) -> list[pa.RecordBatch]:
 
 def skewed(rows: int, batches: int) -> list[pa.RecordBatch]:
     random = np.random.default_rng(0)
-    return [batch.set_column(0, "key", [random.zipf(1.2, rows)]) for batch in numbers(2, rows, batches)]
+    return [batch.set_column(0, "key", pa.array(random.zipf(1.2, rows))) for batch in numbers(2, rows, batches)]
 
 
 # The batches, and the number of partitions.

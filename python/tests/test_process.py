@@ -196,3 +196,24 @@ def test_a_process_can_fork_and_end_beside_streams_and_collectors():
         print(len(next(streams[0])) > 0)
     """)
     assert output.split() == ["refused"] * 3 + ["True"]
+
+
+def test_a_stream_and_its_collector_stay_within_their_budgets():
+    output = run("""
+        import resource
+
+        def peak():
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+        def batches():  # 512 MiB, none of which is shared
+            for _ in range(256):
+                yield pa.record_batch({"k": pa.arange(0, 1 << 18)})
+
+        stage = cleave.Stage(cleave.Hash("k", 64), table.select(["k"]), budget=16 << 20)
+        collector, before = stage.collector(), peak()
+        for frame in stage.frames(pa.RecordBatchReader.from_batches(table.select(["k"]).schema, batches())):
+            collector.add(frame)
+        print(sum(len(part) for label in collector.wait() for part in collector.batches(label)), peak() - before)
+    """)
+    rows, grown = map(int, output.split())
+    assert (rows, grown < 128) == (1 << 26, True), grown

@@ -125,6 +125,7 @@ func (w *Writer) do(bound *Bound, step func(*shuffle.Writer) error) error {
 			return w.Put(keep(bound, lent))
 		})
 	}
+	defer w.Offer()
 	return step(w.writer)
 }
 

@@ -111,7 +111,17 @@ func (p *Pump[T]) wake() {
 	}
 }
 
-// Put takes over an item, even if it fails, and returns when there is room for more.
+// Offer wakes those who wait, if there is an item. Call it before anything that may take long.
+func (p *Pump[T]) Offer() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.items) > 0 {
+		p.wake()
+	}
+}
+
+// Put takes over an item, even if it fails, and returns when there is room for more. It wakes those who wait only
+// once half the room is used, since they would otherwise take a core from the task for each item.
 func (p *Pump[T]) Put(item T) error {
 	p.mu.Lock()
 	if p.ctx.Err() != nil {
@@ -121,7 +131,9 @@ func (p *Pump[T]) Put(item T) error {
 	}
 	defer p.mu.Unlock()
 	p.items, p.size = append(p.items, item), p.size+item.Size()
-	p.wake()
+	if p.size > p.room/2 {
+		p.wake()
+	}
 	for p.size > p.room && p.ctx.Err() == nil {
 		p.resume.Wait()
 	}
