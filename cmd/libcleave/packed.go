@@ -99,12 +99,8 @@ func cleaveUnpack(first *C.cleave_packed, count C.size_t, out *C.cleave_result, 
 		if err != nil {
 			return err
 		}
-		use := forGood
-		if count > 1 {
-			use = briefly
-		}
 		for i := range given {
-			packed, err := takePacked(engine, &given[i], use)
+			packed, err := takePacked(engine, &given[i], forGood) // even a join shares an ordered dictionary
 			if err != nil {
 				return err
 			}
@@ -160,9 +156,9 @@ func takePacked(engine *cleave.Engine, given *C.cleave_packed, needed duration) 
 		}
 		packed.Device = device
 	}
-	moved := *given
+	moved := new(*given)
 	*given = C.cleave_packed{}
-	letGo := func() { C.cleave_packed_release(&moved) }
+	letGo := func() { C.cleave_packed_release(moved) }
 	switch {
 	case moved.body_size == 0:
 		letGo()

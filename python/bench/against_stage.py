@@ -78,7 +78,7 @@ def measure(partbench: str, batches: list[pa.RecordBatch], partitions: int, turn
         for _ in range(turns):
             go = go_stage(partbench, file, partitions)
             same = pa.concat_tables([table] * -(-go["rows"] // len(table)))[: go["rows"]]  # it repeats a short input
-            ours = (python_rate(same, partitions, use) for use in [iter, partial(map, pa.record_batch)])
+            ours = python_rate(same, partitions, iter), python_rate(same, partitions, partial(map, pa.record_batch))
             rates.append([go["rows_per_second"], *ours])
     return [statistics.median(each) for each in zip(*rates, strict=True)]
 

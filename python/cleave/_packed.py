@@ -120,7 +120,7 @@ class Message:
             fields.body, fields.body_size = address_of(self.body), len(self.body)
         return fields
 
-    def _given(self) -> Owned:
+    def _given(self) -> _OwnedPacked:
         """Returns a struct for a call to move, which keeps the body alive."""
         given, lent = _OwnedPacked(), self._lent()
         ctypes.memmove(given.address, ctypes.byref(lent), ctypes.sizeof(lent))

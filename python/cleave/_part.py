@@ -1,6 +1,5 @@
 """The rows of one partition, and packing any rows."""
 
-from ctypes import c_size_t
 from typing import Any, SupportsIndex
 
 from cleave._arrow import ArrowData, Exported, input_of, result_of
@@ -40,5 +39,8 @@ def unpack(packed: Packed, *more: Packed) -> Part:
     for one in every:
         if not isinstance(one, Packed):
             raise TypeError(f"only a cleave.Packed can be unpacked, not a {type(one).__name__}")
-    given = array_of(PackedFields, [one._lent() for one in every]) if more else (packed._given(), c_size_t(1))
-    return Part(result_of("cleave_unpack", *given), 0)
+    given = [one._given() for one in every]
+    moved = array_of(PackedFields, [owned.fields for owned in given])
+    for owned in given:
+        owned.fields.release = None
+    return Part(result_of("cleave_unpack", *moved), 0)

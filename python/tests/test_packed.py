@@ -116,6 +116,17 @@ def test_several_are_joined():
     assert pa.table(cleave.unpack(*map(cleave.pack, parts))).equals(TABLE.take(np.argsort(IDS, kind="stable")))
 
 
+def test_joined_rows_keep_the_body_whose_ordered_dictionary_they_share():
+    packed = cleave.pack(pa.table({"d": pa.array(["a"], pa.dictionary(pa.int8(), pa.string(), ordered=True))}))
+    bodies = [np.array(packed.body) for _ in range(2)]
+    joined = pa.table(cleave.unpack(*(cleave.Packed(packed.header, body) for body in bodies)))
+    alive = list(map(weakref.ref, bodies))
+    del bodies
+    assert (joined["d"].to_pylist(), any(body() is not None for body in alive)) == (["a", "a"], True)
+    del joined
+    assert [body() for body in alive] == [None, None]
+
+
 def test_damage_is_an_error():
     packed = cleave.pack(pa.table({"s": ["a", "bc"]}))
     wild = bytearray(packed.body)
