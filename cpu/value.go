@@ -136,6 +136,9 @@ func (j *job) rankTuples(plan *routing.Plan, ids []uint32) (labels []int64, tupl
 		firsts[i] = len(met)
 		met = w.tuples.Take(met)
 	}
+	if len(met) == 0 {
+		return []int64{}, nil, nil
+	}
 	labels, tuples, ranks, err := plan.Rank(met)
 	if err != nil {
 		return nil, nil, err

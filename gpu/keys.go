@@ -33,10 +33,6 @@ func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
 	for k := range term.Keys {
 		key := &term.Keys[k]
 		column := &b.Columns[key.Column]
-		if key.Path != nil {
-			c.refuse(key.Name, batch.ErrDevice, "the GPU cannot partition by a field of a struct yet")
-			column = reshape.Aligned(column, key.Path[0])
-		}
 		if key.From != nil {
 			ids := c.take(c.source, b.Rows*idSize, &c.borrowed)
 			c.fail(c.routeAlone(c.termRouter(key.From, b), b.Rows, ids.address))
@@ -55,6 +51,12 @@ func (c *call) listKeys(term *routing.Term, b *batch.Batch) *keyList {
 func (l *keyList) add(source keySource, column *batch.Column, rows, parent, depth int) {
 	key, e, d := source.key, &source.key.Encoding, &source.key.Domain
 	var hops []launch.Hop
+	for _, field := range key.Path {
+		if hasValidity(column) {
+			hops = append(hops, launch.Hop{Array: l.numbersOf(column), Validity: validityOf(column), IsStruct: true})
+		}
+		column = reshape.Aligned(column, field)
+	}
 	for column.Shape == layout.Indexed || column.Shape == layout.Runs {
 		hops = append(hops, l.hopOf(column))
 		values := &column.Children[len(column.Children)-1]

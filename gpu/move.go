@@ -21,7 +21,7 @@ func (g *gpu) Partition(ctx context.Context, plan *routing.Plan, b *batch.Batch)
 	return produce(ctx, g, g.checkPartitionable(plan, b), func(c *call) *batch.Parts {
 		r, slots := c.routerFor(plan, b)
 		parts := c.move(b, r)
-		parts.Slots = slots
+		parts.Slots, parts.Tuples = slots.labels, slots.tuples
 		return parts
 	})
 }
@@ -45,19 +45,19 @@ func (g *gpu) checkPartitionable(plan *routing.Plan, b *batch.Batch) error {
 }
 
 // routerFor is [call.planRouter] for any plan and batch. It also returns the slots if the plan is sparse.
-func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots []int64) {
+func (c *call) routerFor(plan *routing.Plan, b *batch.Batch) (r router, slots slotTable) {
 	switch {
 	case plan.Sparse(): // the partitions are not known until every row has been routed
 		ids := c.scratch(b.Rows * idSize)
-		slots = c.routeSlots(plan, b, ids)
-		if len(slots) > 0 {
-			c.fail(reshape.CheckPartitions(len(slots)))
+		slots = c.routeSparse(plan, b, ids)
+		if len(slots.labels) > 0 {
+			c.fail(reshape.CheckPartitions(len(slots.labels)))
 		}
-		return givenRouter(ids, len(slots)), slots
+		return givenRouter(ids, len(slots.labels)), slots
 	case b.Rows == 0:
-		return router{partitions: plan.Partitions}, nil
+		return router{partitions: plan.Partitions}, slots
 	default:
-		return c.planRouter(plan, b), nil
+		return c.planRouter(plan, b), slots
 	}
 }
 

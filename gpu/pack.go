@@ -31,7 +31,7 @@ func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.
 			return c.movePacked(b, r, slots)
 		}
 		parts := c.move(b, r)
-		parts.Slots = slots
+		parts.Slots, parts.Tuples = slots.labels, slots.tuples
 		c.demote()
 		if !c.ok() {
 			return nil
@@ -43,7 +43,7 @@ func (g *gpu) PartitionPacked(ctx context.Context, plan *routing.Plan, b *batch.
 }
 
 // movePacked scatters flat columns that have rows into their bodies, which the device lays out in one allocation.
-func (c *call) movePacked(b *batch.Batch, r router, slots []int64) *batch.PackedParts {
+func (c *call) movePacked(b *batch.Batch, r router, slots slotTable) *batch.PackedParts {
 	m := c.newMover(b, r, true)
 	memory, bodies := m.newBodies()
 	m.listStrands()
@@ -69,7 +69,7 @@ func (c *call) movePacked(b *batch.Batch, r router, slots []int64) *batch.Packed
 	}
 	memory.size = packing.Bodies[count]
 	index := wire.NewIndex(b.Schema, b.Metadata, offsets, packing)
-	return &batch.PackedParts{Bodies: memory, Device: b.Device, Index: index, Slots: slots}
+	return &batch.PackedParts{Bodies: memory, Device: b.Device, Index: index, Slots: slots.labels, Tuples: slots.tuples}
 }
 
 // newBodies returns memory enough for the bodies however the rows fall, and gives each strand its tables of places.

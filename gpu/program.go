@@ -16,6 +16,7 @@ type kernel[Args any] string
 
 const (
 	routeGiven    kernel[launch.RouteArgs]   = "route_given"
+	readItems     kernel[launch.ItemsArgs]   = "read_items"
 	prepare       kernel[launch.MoveArgs]    = "prepare"
 	scan          kernel[launch.ScanArgs]    = "scan"
 	scatter       kernel[launch.MoveArgs]    = "scatter"

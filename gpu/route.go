@@ -21,8 +21,8 @@ func (g *gpu) Route(ctx context.Context, plan *routing.Plan, b *batch.Batch) (*b
 		ids := &batch.IDs{Rows: b.Rows, Partitions: plan.Partitions, Buffer: buffer, Device: g}
 		switch {
 		case plan.Sparse():
-			ids.Slots = c.routeSlots(plan, b, buffer.address)
-			ids.Partitions = len(ids.Slots)
+			found := c.routeSparse(plan, b, buffer.address)
+			ids.Partitions, ids.Slots, ids.Tuples = len(found.labels), found.labels, found.tuples
 		case b.Rows > 0:
 			c.fail(c.routeAlone(c.planRouter(plan, b), b.Rows, buffer.address))
 		}
@@ -147,6 +147,8 @@ func kernelFor(term *routing.Term, keys []launch.Key) routeKernel {
 		return "route_position"
 	case term.Kind == routing.BySlot:
 		return "route_slot"
+	case term.Kind == routing.ByValue:
+		return "route_tuple"
 	case term.Kind == routing.ByRange:
 		return "route_range" + readerOf(keys)
 	case term.Like == "" && !slices.ContainsFunc(term.Keys, func(k routing.Key) bool { return k.Type.Nested() }),

@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -21,26 +20,31 @@ const (
 	crowdedProbes = 32
 )
 
-// routeSlots stores the ids of a sparse plan, and returns the slots that they index.
-func (c *call) routeSlots(plan *routing.Plan, b *batch.Batch, ids driver.DevicePtr) []int64 {
-	if b.Rows == 0 {
-		return []int64{}
-	}
-	if plan.Hashed {
-		c.fail(fmt.Errorf("%w: the GPU cannot partition by value yet", batch.ErrDevice))
-		return nil
-	}
+// A slotTable is the partitions of one batch under a sparse plan, as [batch.IDs] has them.
+type slotTable struct {
+	labels []int64
+	tuples []string
+}
+
+// routeSparse stores the ids of a sparse plan, and returns the table that they index.
+func (c *call) routeSparse(plan *routing.Plan, b *batch.Batch, ids driver.DevicePtr) slotTable {
 	term := plan.Terms[0]
-	if len(plan.Terms) > 1 {
+	switch {
+	case b.Rows == 0:
+		return slotTable{labels: []int64{}}
+	case plan.Hashed:
+		return c.routeTuples(plan, b, ids)
+	case len(plan.Terms) > 1:
 		labels := batch.Column{Layout: layout.Layout{Shape: layout.Fixed, Width: wideSize}, Values: c.combine(plan, b, wideSize)}
 		term, b = routing.Numbering, &batch.Batch{Rows: b.Rows, Columns: []batch.Column{labels}}
 	}
 	slots, fault := c.numberSlots(term, b, ids)
 	c.fail(fault)
-	return slots
+	return slotTable{labels: slots}
 }
 
-// numberSlots is routeSlots for one term, and a batch that has rows. It returns the fault of the first row that has one.
+// numberSlots is [call.routeSparse] for one BySlot term, and a batch that has rows. It returns the fault of the first row
+// that has one.
 func (c *call) numberSlots(term *routing.Term, b *batch.Batch, ids driver.DevicePtr) (slots []int64, fault error) {
 	cells := c.scratch(b.Rows * idSize)
 	entries, fault := c.findSlots(term, b, cells)

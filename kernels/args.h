@@ -227,6 +227,7 @@ struct Hop {
   i64 first;
   u32 items;
   bool is_runs;
+  bool is_struct;
   bool is_unsigned;
 };
 static_assert(sizeof(Hop) == 56);
@@ -235,7 +236,8 @@ static_assert(offsetof(Hop, validity) == 32);
 static_assert(offsetof(Hop, first) == 40);
 static_assert(offsetof(Hop, items) == 48);
 static_assert(offsetof(Hop, is_runs) == 52);
-static_assert(offsetof(Hop, is_unsigned) == 53);
+static_assert(offsetof(Hop, is_struct) == 53);
+static_assert(offsetof(Hop, is_unsigned) == 54);
 
 struct Boundaries {
   const u8* valid;
@@ -346,6 +348,54 @@ static_assert(offsetof(Slots, mask) == 8);
 static_assert(offsetof(Slots, most_probes) == 12);
 static_assert(offsetof(Slots, months) == 16);
 
+struct Cut {
+  u32 width;
+  bool is_text;
+  bool is_decimal;
+};
+static_assert(sizeof(Cut) == 8);
+static_assert(offsetof(Cut, width) == 0);
+static_assert(offsetof(Cut, is_text) == 4);
+static_assert(offsetof(Cut, is_decimal) == 5);
+
+struct Tuples {
+  const Cut* cuts;
+  u32* cells;
+  u32* rows;
+  u32* count;
+  u64 seed;
+  u32 mask;
+  u32 most;
+};
+static_assert(sizeof(Tuples) == 48);
+static_assert(offsetof(Tuples, cuts) == 0);
+static_assert(offsetof(Tuples, cells) == 8);
+static_assert(offsetof(Tuples, rows) == 16);
+static_assert(offsetof(Tuples, count) == 24);
+static_assert(offsetof(Tuples, seed) == 32);
+static_assert(offsetof(Tuples, mask) == 40);
+static_assert(offsetof(Tuples, most) == 44);
+
+struct ItemsArgs {
+  const u32* rows;
+  const Key* keys;
+  const Cut* cuts;
+  u64* fault;
+  u64* places;
+  u64* words;
+  u64 count;
+  u32 key_count;
+};
+static_assert(sizeof(ItemsArgs) == 64);
+static_assert(offsetof(ItemsArgs, rows) == 0);
+static_assert(offsetof(ItemsArgs, keys) == 8);
+static_assert(offsetof(ItemsArgs, cuts) == 16);
+static_assert(offsetof(ItemsArgs, fault) == 24);
+static_assert(offsetof(ItemsArgs, places) == 32);
+static_assert(offsetof(ItemsArgs, words) == 40);
+static_assert(offsetof(ItemsArgs, count) == 48);
+static_assert(offsetof(ItemsArgs, key_count) == 56);
+
 struct Pass {
   u16* digits;
   u32* row_counts;
@@ -381,11 +431,12 @@ struct RouteArgs {
   Frame* frames;
   Search search;
   Slots slots;
+  Tuples tuples;
   u32 key_count;
   u32 buckets;
   u32 first;
 };
-static_assert(sizeof(RouteArgs) == 528);
+static_assert(sizeof(RouteArgs) == 576);
 static_assert(offsetof(RouteArgs, pass) == 0);
 static_assert(offsetof(RouteArgs, ids) == 56);
 static_assert(offsetof(RouteArgs, fault) == 64);
@@ -398,9 +449,10 @@ static_assert(offsetof(RouteArgs, hot) == 400);
 static_assert(offsetof(RouteArgs, frames) == 432);
 static_assert(offsetof(RouteArgs, search) == 440);
 static_assert(offsetof(RouteArgs, slots) == 488);
-static_assert(offsetof(RouteArgs, key_count) == 512);
-static_assert(offsetof(RouteArgs, buckets) == 516);
-static_assert(offsetof(RouteArgs, first) == 520);
+static_assert(offsetof(RouteArgs, tuples) == 512);
+static_assert(offsetof(RouteArgs, key_count) == 560);
+static_assert(offsetof(RouteArgs, buckets) == 564);
+static_assert(offsetof(RouteArgs, first) == 568);
 
 enum Shape : u32 {
   kShapeBits = 0,

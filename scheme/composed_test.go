@@ -54,8 +54,13 @@ func TestComposedTimesDivideTheLabelAndFailClosed(t *testing.T) {
 	}
 	_, err := plan.Locate(at, at, at.AddDate(9000, 0, 0), 34)
 	wantError(t, "a far hour", err, scheme.ErrValue, "out of the reach")
-	_, err = slices.Repeat(scheme.Composed{by(scheme.Hour)}, 3).Bind(schemaOf(micros))
-	wantError(t, "three hours", err, scheme.ErrLimit, "62 bits")
+	hours := slices.Repeat(scheme.Composed{by(scheme.Hour)}, 3)
+	_, err = append(hours, scheme.RoundRobin{Partitions: 2}).Bind(schemaOf(micros))
+	wantError(t, "three hours and a turn", err, scheme.ErrLimit, "62 bits")
+	hour := int32(want[2])
+	if got := must(must(hours.Bind(schemaOf(micros))).Tuple(at, at, at)); !slices.Equal(got, []any{hour, hour, hour}) {
+		t.Errorf("three hours, which Iceberg allows, give %v", got)
+	}
 }
 
 func TestComposedSlotsOfAMillisecondReachToday(t *testing.T) {

@@ -3,7 +3,6 @@ package shuffle_test
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -38,23 +37,10 @@ func againstPlain(b *testing.B, hot scheme.Scheme, records []arrow.RecordBatch, 
 	pool := batch.NewPool()
 	defer pool.Close()
 	engine := must(cleave.Open(cleave.Options{Allocator: pool, Threads: 1}))
-	runs := []func() float64{prepare(b, engine, hashInto(256), records), prepare(b, engine, hot, records)}
-	plainSkew, skew := runs[0](), runs[1]() // which also warms the pool
-	var times [2][]time.Duration
-	for b.Loop() {
-		for i, run := range runs {
-			start := time.Now()
-			run()
-			times[i] = append(times[i], time.Since(start))
-		}
-	}
-	perRow := func(times []time.Duration) float64 {
-		slices.Sort(times)
-		return float64(times[len(times)/2]) / float64(len(records)) / float64(records[0].NumRows())
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(perRow(times[1]), "ns/row")
-	b.ReportMetric(perRow(times[1])/perRow(times[0]), "x-plain")
+	run, plain := prepare(b, engine, hot, records), prepare(b, engine, hashInto(256), records)
+	skew, plainSkew := run(), plain()
+	perRow := inTurns(b, records, run, plain)
+	b.ReportMetric(perRow[0]/perRow[1], "x-plain")
 	if skew > 0 {
 		b.ReportMetric(skew, "skew")
 		b.ReportMetric(plainSkew, "plain-skew")

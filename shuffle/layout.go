@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/scheme"
 )
@@ -49,10 +50,11 @@ type Layout struct {
 	Duplicated bool `json:"duplicated"`
 }
 
-// specOf claims nothing for a plan that has no fingerprint, since the rows' keys then do not say where they are.
+// specOf claims nothing for a plan that has no fingerprint, since the rows' keys then do not say where they are. Nor
+// does it for a key within a struct, which its columns could not tell from another field of that.
 func specOf(s scheme.Scheme, plan *scheme.Plan) Spec {
 	spec := Spec{Kind: keyed, Columns: plan.Columns(), Fingerprint: plan.Fingerprint()}
-	if spec.Fingerprint == "" {
+	if spec.Fingerprint == "" || routing.Of(plan).ReadsFields() {
 		return Spec{}
 	}
 	switch s := declared(s).(type) {

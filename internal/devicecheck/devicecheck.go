@@ -93,6 +93,8 @@ func trials() (all []trial, err error) {
 		},
 		{scheme: months, columns: "day", rows: manyRows},
 		{scheme: scheme.Composed{months, hash("", 7, "small")}, columns: "day small", rows: fewRows},
+		{scheme: scheme.Composed{scheme.Value{Key: "text", Truncate: 1}, scheme.Value{Key: "flag"}}, columns: "text flag", rows: manyRows},
+		{scheme: scheme.Composed{months, scheme.Value{Key: "small", Truncate: 1e9}}, columns: "day small", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 3}, columns: "long list", rows: fewRows},
 		{scheme: scheme.RoundRobin{Partitions: 2}, columns: "number text flag", rows: manyRows, packed: true},
 		{scheme: hash("", launch.MaxRadix+1, "text"), columns: "text flag", rows: fewRows, packed: true},

@@ -158,13 +158,14 @@ type Lookup struct {
 	Multiplier, Shift uint32
 }
 
-// A Hop is a dictionary's indices, or the ends of runs, through which a row finds its value.
+// A Hop is a dictionary's indices, the ends of runs, or a struct that may be null, through which a row finds its value.
 type Hop struct {
 	Array      Array
 	Validity   In[uint8]
 	First      int64  // runs: the position of row 0
 	Items      uint32 // the entries, or the runs
 	IsRuns     bool
+	IsStruct   bool
 	IsUnsigned bool
 }
 
@@ -228,6 +229,37 @@ type Slots struct {
 	Months     uint32 // in a slot: 1 or 12, or 0 if a key's word is its slot
 }
 
+// A Cut says how a key becomes an item of a tuple: see [routing.Term.AppendValue].
+type Cut struct {
+	Width             uint32 // of its truncation, or 0 for none
+	IsText, IsDecimal bool
+}
+
+// Tuples is a hash table of rows whose tuples differ, with open addressing.
+type Tuples struct {
+	Cuts  In[Cut]     // of each key
+	Cells Out[uint32] // zeroed; each becomes 1 more than the number of a row
+	Rows  Out[uint32] // the same rows, in no order
+	Count Out[uint32] // of those; zeroed
+	Seed  uint64
+	Mask  uint32 // the count of cells, a power of two, less one
+	Most  uint32 // if Count passes this, the table is crowded and the ids mean nothing
+}
+
+// ItemsArgs is the argument of read_items, which reads each key of some rows that route_tuple has found no fault in.
+// Without Words it sets the place of each item to 0 for a null, and otherwise to 1 more than its size. With Words it
+// writes each item there, from its place on, in whole words.
+type ItemsArgs struct {
+	Rows     In[uint32]
+	Keys     In[Key]
+	Cuts     In[Cut]
+	Fault    Out[uint64] // never read
+	Places   Out[uint64] // by row, and then by key
+	Words    Out[uint64]
+	Count    uint64 // of items
+	KeyCount uint32
+}
+
 // A Pass orders rows by one digit of their ids.
 //
 // Its counts come in planes: plane 0 counts rows, and each further one counts the bytes of a string column or, for
@@ -259,6 +291,7 @@ type RouteArgs struct {
 	Frames   Out[Frame] // route_rule_any: one for each thread of the grid, at each depth that has keys within it
 	Search   Search     // route_range_*
 	Slots    Slots      // route_slot
+	Tuples   Tuples     // route_tuple
 	KeyCount uint32
 	Buckets  uint32
 	First    uint32 // route_position: the bucket of row 0

@@ -14,16 +14,29 @@ import (
 	"github.com/cleave-go/cleave/scheme"
 )
 
+// KeyOf is [Key] for a plan's keys, which may be fields within its columns.
+func KeyOf(plan *scheme.Plan, record arrow.RecordBatch, row int) []any {
+	values := Key(record, plan.Columns(), row)
+	for k, path := range routing.Of(plan).Paths() {
+		for _, field := range path {
+			if values[k] != nil {
+				values[k] = values[k].([]any)[field]
+			}
+		}
+	}
+	return values
+}
+
 // Label returns that of one row of a record, which stands at a position in its stream, by single-key routing.
 func Label(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) (scheme.Label, error) {
-	label, err := routing.Of(plan).StartingAt(position).Locate(Key(record, plan.Columns(), row)...)
+	label, err := routing.Of(plan).StartingAt(position).Locate(KeyOf(plan, record, row)...)
 	return scheme.Label(label), err
 }
 
 // Labels is [Label] for a plan that may replicate the row.
 func Labels(plan *scheme.Plan, position uint64, record arrow.RecordBatch, row int) ([]scheme.Label, error) {
 	if routing.Of(plan).Replicates() {
-		return plan.LocateAll(Key(record, plan.Columns(), row)...)
+		return plan.LocateAll(KeyOf(plan, record, row)...)
 	}
 	label, err := Label(plan, position, record, row)
 	return []scheme.Label{label}, err
@@ -42,7 +55,7 @@ func CheckIDs(plan *scheme.Plan, first uint64, record arrow.RecordBatch, ids []u
 		}
 		if got := plan.Label(int(ids[row]), slots); got != want {
 			return fmt.Errorf("row %d, with the key %#v, is in partition %v, not %v",
-				row, Key(record, plan.Columns(), row), got, want)
+				row, KeyOf(plan, record, row), got, want)
 		}
 	}
 	return nil

@@ -24,7 +24,8 @@ const (
 // has its id as its digit, and if all terms have one, the combined number is the plan's id. Otherwise the plan is sparse,
 // and the combined number is its label. Stored labels depend on this arithmetic, which never changes.
 //
-// A value fits no digit, so a plan that goes by one is hashed instead.
+// A value fits no digit, so a plan that goes by one is hashed instead. So is one of Iceberg's terms alone whose digits do
+// not fit, since every partition spec must have a plan.
 func Compose(terms []*Term) (*Plan, error) {
 	if len(terms) == 1 {
 		return terms[0].Plan(), nil
@@ -33,22 +34,37 @@ func Compose(terms []*Term) (*Plan, error) {
 	if keys := len(p.Columns()); keys > MaxKeys {
 		return nil, fmt.Errorf("%w: the terms have %d key columns; the most is %d", ErrLimit, keys, MaxKeys)
 	}
+	hashed := &Plan{Terms: slices.Clone(terms), Hashed: true}
 	if slices.ContainsFunc(terms, func(t *Term) bool { return t.Kind == ByValue }) {
-		return &Plan{Terms: p.Terms, Hashed: true}, nil
+		return hashed, nil
 	}
+	switch err := p.setRadixes(); {
+	case err == nil:
+		return p, nil
+	case slices.ContainsFunc(terms, func(t *Term) bool { return t.Like != LikeIceberg && !t.Constant }):
+		return nil, err
+	default:
+		return hashed, nil
+	}
+}
+
+// LikeIceberg is the [Term.Like] of Iceberg's buckets and periods.
+const LikeIceberg = "iceberg"
+
+func (p *Plan) setRadixes() error {
 	fixed := uint64(1)
-	for k, t := range terms {
+	for k, t := range p.Terms {
 		p.Radixes[k] = int64(t.Partitions)
 		fixed *= uint64(max(t.Partitions, 1))
 		if fixed > MaxPartitions {
-			return nil, fmt.Errorf("%w: the terms make more than %d partitions", ErrLimit, int64(MaxPartitions))
+			return fmt.Errorf("%w: the terms make more than %d partitions", ErrLimit, int64(MaxPartitions))
 		}
 	}
 	if slices.Contains(p.Radixes, 0) {
-		return p, p.divideBits(labelBits - bits.Len64(fixed-1))
+		return p.divideBits(labelBits - bits.Len64(fixed-1))
 	}
 	p.Partitions = int(fixed)
-	return p, nil
+	return nil
 }
 
 // divideBits gives the BySlot terms digits that reach about equally far, and as far as room allows.

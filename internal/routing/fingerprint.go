@@ -39,12 +39,8 @@ func (p *Plan) fingerprint() string {
 func (p *Plan) Digest() [16]byte {
 	digest := sha256.New()
 	fmt.Fprintln(digest, p.fingerprint(), p.Columns())
-	for _, t := range p.Terms {
-		for _, key := range t.inputs() {
-			if key.Path != nil {
-				fmt.Fprintln(digest, key.Path)
-			}
-		}
+	if p.ReadsFields() {
+		fmt.Fprintln(digest, p.Paths())
 	}
 	if hot := p.Terms[0].Hot; hot != nil {
 		fmt.Fprintln(digest, hot.Replicates, hot.Keys)

@@ -108,6 +108,19 @@ func (p *Plan) Columns() []int {
 	return columns
 }
 
+// Paths returns the [Key.Path] within each of [Plan.Columns].
+func (p *Plan) Paths() (paths [][]int) {
+	for _, t := range p.Terms {
+		for _, key := range t.inputs() {
+			paths = append(paths, key.Path)
+		}
+	}
+	return paths
+}
+
+// ReadsFields reports whether any key is a field within a struct.
+func (p *Plan) ReadsFields() bool { return len(slices.Concat(p.Paths()...)) > 0 }
+
 // clone returns a copy whose terms can be changed.
 func (p *Plan) clone() *Plan {
 	copied := *p

@@ -110,6 +110,12 @@ func encoded(size int32, values generator) generator {
 	}
 }
 
+// drawnFrom draws evenly from so many strings, which all batches share.
+func drawnFrom(size int, values generator) generator {
+	all := sync.OnceValue(func() *array.String { return array.NewStringData(values(rand.New(rand.NewPCG(0, 0)), 0, size)) })
+	return text(func(to []byte, r *rand.Rand) []byte { return append(to, all().Value(r.IntN(size))...) })
+}
+
 func withDictionary(indices, dictionary *array.Data) *array.Data {
 	dataType := &arrow.DictionaryType{IndexType: indices.DataType(), ValueType: dictionary.DataType()}
 	return array.NewDataWithDictionary(dataType, indices.Len(), indices.Buffers(), 0, 0, dictionary)
@@ -145,11 +151,13 @@ func appendCountry(to []byte, r *rand.Rand) []byte {
 
 var (
 	countryNumbers  = fixed(arrow.PrimitiveTypes.Int32, func(r *rand.Rand, _ int) int32 { return int32(popular(r, len(countries))) })
-	instantsOfAYear = fixed(arrow.FixedWidthTypes.Timestamp_us, func(r *rand.Rand, _ int) int64 {
-		const start, year = 1_735_689_600e6, 365 * 86_400e6
-		return start + r.Int64N(year)
-	})
+	instantsOfAYear = instantsWithin(365)
 )
+
+func instantsWithin(days int64) generator {
+	const start, day = 1_735_689_600e6, 86_400e6
+	return fixed(arrow.FixedWidthTypes.Timestamp_us, func(r *rand.Rand, _ int) int64 { return start + r.Int64N(days*day) })
+}
 
 func countryIndices(r *rand.Rand, first, n int) *array.Data {
 	next := -1

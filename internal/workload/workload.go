@@ -75,6 +75,22 @@ var (
 	CountryNumbers    = Text.withKey("country-number", countryNumbers).withTime()
 )
 
+// Workloads to partition by value, as lake tables are. The name of each says how many values its key has.
+var (
+	// Events has a user's id, and an instant within 64 days.
+	Events          = Workload{"events", 16, BatchRows, []column{{Key, uniformInt64}, {Time, instantsWithin(64)}}}
+	Text200         = Text.withKey("text-200", drawnFrom(200, letters("", 8, 32)))
+	Codes200        = Text.withKey("codes-200", drawnFrom(200, letters("", 2, 12)))
+	URLs200         = Text.withKey("urls-200", drawnFrom(200, letters("https://www.example.com/catalogue/items/", 8, 64)))
+	Dictionary200   = Text.withKey("dictionary-200", encoded(200, letters("", 8, 32)))
+	Views200        = Text.withKey("views-200", viewed(drawnFrom(200, letters("", 8, 32))))
+	Numbers200      = Narrow.withKey("numbers-200", int64Below(200))
+	SmallText200    = Workload{"small-batches-text-200", 1024, 4096, Text200.columns}
+	TinyText200     = Workload{"tiny-batches-text-200", 4096, 64, []column{Text200.columns[0], Narrow.columns[1]}}
+	Text50Thousand  = Workload{"text-50000", 4, BatchRows, Text.withKey("", drawnFrom(50_000, letters("", 8, 32))).columns}
+	TextAllDistinct = Workload{"text-all-distinct", 1, BatchRows, Text.columns}
+)
+
 func (w Workload) withTime() Workload {
 	w.columns = slices.Insert(slices.Clone(w.columns), 1, column{Time, instantsOfAYear})
 	return w

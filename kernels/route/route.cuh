@@ -6,6 +6,7 @@
 #include "hash.cuh"
 #include "range.cuh"
 #include "slot.cuh"
+#include "tuple.cuh"
 
 // Makes a router of a rule that has place(row), and too much code to copy for several rows.
 template <class Placing>
@@ -124,5 +125,6 @@ ROUTE_KERNEL(route_rule_any, RowByRow<AnyHash>)
 ONE_KEY_ROUTE_KERNELS(route_range, OneRange)
 ROUTE_KERNEL(route_range_any, RowByRow<AnyRange>)
 ROUTE_KERNEL(route_slot, RowByRow<SlotRule>)
+ROUTE_KERNEL(route_tuple, RowByRow<TupleRule>)
 ROUTE_KERNEL(route_position, ByPosition)
 ROUTE_KERNEL(route_given, ByGivenIds)

@@ -50,6 +50,7 @@ DEVICE Place locate(const Key& key, u32 row, Accused& accused) {
   for (u32 i = 0; i < key.hop_count; i++) {
     const Hop& hop = key.hops[i];
     if (!is_valid(hop.validity, hop.array, row)) return {};
+    if (hop.is_struct) continue;
     auto number = [&](u32 at) {
       return sign_extend(read_number(hop.array, at), hop.is_unsigned ? 8 : hop.array.width);
     };

@@ -62,7 +62,7 @@ type outcome struct {
 func singleKeyOutcome(t *testing.T, rule scheme.Scheme, record arrow.RecordBatch) outcome {
 	o, plan := outcome{rule: rule, record: record}, must(rule.Bind(record.Schema()))(t)
 	for row := range int(record.NumRows()) {
-		label, err := plan.Locate(reference.Key(record, plan.Columns(), row)...)
+		label, err := plan.Locate(reference.KeyOf(plan, record, row)...)
 		if o.labels = append(o.labels, label); err == nil {
 			continue
 		}

@@ -53,3 +53,6 @@ func (p Placement) Label() scheme.Label {
 	}
 	return scheme.NullLabel
 }
+
+// Colliding has two strings that have one label under a [scheme.Value]. The second was found by running XXH64 backwards.
+var Colliding = [2]string{"one-label-value", "0077642b9uxRJdR"}
