@@ -2,6 +2,9 @@
 
 A time runs from building the graph on frames in the workers' memory until every output partition is there too. Both
 sides have their defaults, and any sampling is within the time.
+
+`--against unspread` compares a merge with one that is given the plain hash, and so neither counts nor spreads keys. Run
+that apart from Dask's: whatever follows Dask finds that cleave's memory has been given back, and pays to get it again.
 """
 
 import argparse
@@ -9,7 +12,7 @@ import logging
 import os
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,6 +25,7 @@ import cleave
 import cleave.dask
 
 Work = Callable[[], dd.DataFrame]
+OF_DASK = ["dask", "p2p", "tasks"]  # its merge, and its two shuffles
 
 
 class Outcome(NamedTuple):
@@ -86,33 +90,27 @@ def in_memory(make: Callable[[int], pd.DataFrame], partitions: int) -> dd.DataFr
     return frame
 
 
-def time_merges(client: Client, names: list[str], how: str, rounds: int) -> None:
-    print(
-        f"{how + ' join':<12} {'left':>9} {'right':>9} {'cleave':>7} {'unspread':>8} {'dask':>7} {'ratio':>6}", end=""
-    )
-    print("   largest partition: cleave, unspread, dask")
-    for name in names:
+def report(workload: str, outcomes: Mapping[str, Outcome]) -> None:
+    for name, (seconds, largest, _) in outcomes.items():
+        ratio = seconds / outcomes["cleave"].seconds
+        print(f"{workload:<20} {name:<9} {seconds:>8.3f} {ratio:>9.2f} {largest:>18,}", flush=True)
+
+
+def cases(arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Work]]]:
+    for name in arguments.merges:
         join = JOINS[name]
         left, right = in_memory(join.left, join.left_partitions), in_memory(join.right, join.right_partitions)
-        outcomes = compare(client, ways_to_merge(left, right, how), rounds).values()
-        ours, unspread, theirs = (outcome.seconds for outcome in outcomes)
-        print(f"{name:<12} {join.rows:>9} {join.keys:>9} {ours:>7.3f} {unspread:>8.3f} {theirs:>7.3f}", end="")
-        print(f" {theirs / ours:>6.2f}  ", *(f"{outcome.largest:>9}" for outcome in outcomes), flush=True)
-
-
-def time_shuffles(client: Client, names: list[str], rounds: int) -> None:
-    print(f"{'shuffle':<12} {'rows':>9} {'in':>5} {'out':>5} {'cleave':>7} {'p2p':>7} {'tasks':>7}")
-    for name in names:
+        yield f"{arguments.how} {name}", ways_to_merge(left, right, arguments.how)
+    for name in arguments.shuffles:
         make, inputs, rows, outputs = SHUFFLES[name]
-        outcomes = compare(client, ways_to_shuffle(in_memory(partial(make, rows=rows), inputs), outputs), rounds)
-        times = (f"{outcome.seconds:>7.2f}" for outcome in outcomes.values())
-        print(f"{name:<12} {inputs * rows:>9} {inputs:>5} {outputs:>5}", *times, flush=True)
+        yield f"shuffle {name}", ways_to_shuffle(in_memory(partial(make, rows=rows), inputs), outputs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--merges", nargs="+", choices=JOINS, default=[])
     parser.add_argument("--shuffles", nargs="+", choices=SHUFFLES, default=[])
+    parser.add_argument("--against", nargs="+", choices=[*OF_DASK, "unspread"], default=OF_DASK)
     parser.add_argument("--how", choices=["inner", "left", "right", "outer"], default="inner")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
@@ -132,10 +130,10 @@ def main() -> None:
         compare(client, ways_to_shuffle(warm, 8), 1)
         compare(client, ways_to_merge(warm, warm, "inner"), 1)
         print(f"{arguments.workers} workers; seconds, the median of {arguments.rounds} rounds")
-        if arguments.merges:
-            time_merges(client, arguments.merges, arguments.how, arguments.rounds)
-        if arguments.shuffles:
-            time_shuffles(client, arguments.shuffles, arguments.rounds)
+        print(f"{'workload':<20} {'way':<9} {'seconds':>8} {'/ cleave':>9} {'largest partition':>18}")
+        for workload, ways in cases(arguments):
+            chosen = {name: work for name, work in ways.items() if name in ["cleave", *arguments.against]}
+            report(workload, compare(client, chosen, arguments.rounds))
 
 
 if __name__ == "__main__":
