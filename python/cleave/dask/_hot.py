@@ -35,8 +35,8 @@ class Tally(NamedTuple):
 
 
 def counted(inputs: int) -> range:
-    """Returns the inputs to tally, evenly spaced."""
-    step = min(math.ceil(inputs / _COUNTED), _LONGEST_STEP)
+    """Returns evenly spaced inputs to tally. Every other is enough: a key that only one has cannot be spread."""
+    step = min(max(math.ceil(inputs / _COUNTED), 2), _LONGEST_STEP)
     return range((inputs - 1) % step // 2, inputs, step)
 
 
