@@ -34,6 +34,21 @@ const (
 // memory, and must all be released. Its temporary files are on the file system of dir.
 func (m Memory) Options(dir string) Options { return Options(output.Memory(m).Options(dir)) }
 
+// A Layout says where a split puts the files of a partition.
+type Layout string
+
+// The layouts.
+const (
+	// Flat puts all the files side by side, each named for its partition's label.
+	Flat Layout = "flat"
+	// Folders puts them in a folder for each term, such as created_day=2024-05-01/country=DE, by which readers prune. A value
+	// that some reader could not get back from such a name is a [scheme.ErrValue].
+	Folders Layout = "folders"
+)
+
+// DefaultMaxFolders is the default of [SplitOptions.MaxFolders].
+const DefaultMaxFolders = 100_000
+
 // SplitOptions configure [Split]. The zero value is the default.
 type SplitOptions struct {
 	// Engine partitions the rows. The default is [cleave.Default].
@@ -53,16 +68,22 @@ type SplitOptions struct {
 	// MaxFileSize, unless it is 0, is the bytes that a file may have. A partition then has as many files as it needs, and a
 	// row that is too large for any gets one to itself.
 	MaxFileSize int64
+	// Layout is [Folders] by default for a scheme that has a [scheme.Value], or is composed of Iceberg's terms, as those of
+	// [scheme.ParseTerms] are. For the scheme of an earlier split it is that split's, and for any other [Flat].
+	Layout Layout
+	// MaxFolders is the most partitions that a split in folders or by value may have. More are a [scheme.ErrLimit].
+	MaxFolders int
 }
 
-// Split writes a folder with one file for each partition that has rows, in which they keep their order, and a
+// Split writes a folder with a file, or several, for each partition that has rows, in which they keep their order, and a
 // manifest. A table with no rows gets one empty file. The folder appears when it is complete; until then, and after any
 // failure, dir is as it was or missing.
 func Split(ctx context.Context, in *Input, s scheme.Scheme, dir string, options SplitOptions) (*Manifest, error) {
 	m, err := output.Split(ctx, in.files, s, dir, output.Options{
 		Engine: options.Engine, Format: manifest.Format(options.Format), Compression: options.Compression,
 		Memory: output.Memory(cmp.Or(options.Memory, DefaultMemory)), Overwrite: options.Overwrite,
-		Columns: options.Columns, MaxFileSize: options.MaxFileSize, Report: cmdinput.Of(in).Report(),
+		Columns: options.Columns, MaxFileSize: options.MaxFileSize, Layout: output.Layout(options.Layout),
+		MaxFolders: cmp.Or(options.MaxFolders, DefaultMaxFolders), Report: cmdinput.Of(in).Report(),
 	})
 	return manifestOf(m), err
 }

@@ -25,7 +25,7 @@ func (*routeCommand) Help() string {
 }
 
 func (c *routeCommand) Run(ctx context.Context) error {
-	for _, read := range []string{c.SchemeFile, c.Boundaries} {
+	for _, read := range []string{c.SchemeFile, c.Boundaries, c.Iceberg} {
 		if isSameFile(read, c.Out) {
 			return fmt.Errorf("%s is an input; choose another output", c.Out)
 		}

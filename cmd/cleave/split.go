@@ -26,6 +26,8 @@ type splitCommand struct {
 	Compression string         `enum:",snappy,zstd,gzip,brotli,lz4,none" default:"" placeholder:"CODEC" help:"Parquet: snappy (default), zstd, gzip, brotli, lz4 or none. Arrow: none (default), lz4 or zstd."`
 	Columns     []string       `placeholder:"COL" help:"Keep only these columns, in this order, and read no others but the keys."`
 	MaxFileSize byteCount      `placeholder:"SIZE" help:"Start another file for a partition rather than pass this size, such as 128MiB."`
+	Layout      dataset.Layout `enum:",folders,flat" default:"" placeholder:"LAYOUT" help:"folders, named for each term's value (the default with --by), or flat."`
+	MaxFolders  int            `default:"100000" placeholder:"N" help:"Refuse to write more folders than this (default: ${default})."`
 	Memory      memorySize     `default:"1GiB" placeholder:"SIZE" help:"The most memory to use; the rest waits on disk (default: ${default})."`
 	JSON        bool           `help:"Print the summary as JSON."`
 	cli.SchemeFlags
@@ -36,6 +38,7 @@ func (*splitCommand) Help() string {
 	return `The folder appears whole or not at all. Examples:
 
 	cleave split events/ --hash user_id -n 64 --out by-user
+	cleave split events/ --by 'day(created), bucket(16, user_id), country' --out lake
 	cleave split orders.parquet --hash id -n 200 --like spark --out buckets
 	cleave split clicks/ --scheme by-user/_cleave.json --out clicks-by-user
 	producer | cleave split - --range time -n 16 --format parquet --out ranges`
@@ -67,6 +70,12 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.Out == "-" {
 		return errors.New("a split is a folder, and cannot go to standard output; name one, or use cleave route")
 	}
+	if c.MaxFolders < 1 {
+		return fmt.Errorf("--max-folders is %d; it must be at least 1", c.MaxFolders)
+	}
+	if c.Layout == "" && c.By != nil { // even with a term that is not Iceberg's
+		c.Layout = dataset.Folders
+	}
 	memory := dataset.Memory(c.Memory)
 	defer splitjob.LimitMemory(memory)()
 	engine, err := c.Open(nil)
@@ -78,7 +87,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Splitting: showSplitting,
 		SplitOptions: dataset.SplitOptions{
 			Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
-			MaxFileSize: int64(c.MaxFileSize),
+			MaxFileSize: int64(c.MaxFileSize), Layout: c.Layout, MaxFolders: c.MaxFolders,
 		},
 		Choose: func(schema *arrow.Schema) []string { return cli.ColumnNames(c.Columns, schema) },
 		Scheme: func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error) {

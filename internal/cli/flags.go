@@ -37,6 +37,8 @@ const heavyKeysShown = 3
 
 // SchemeFlags describe a scheme. Embed them in a kong grammar.
 type SchemeFlags struct {
+	By         []string      `group:"Scheme" xor:"kind" sep:"none" placeholder:"TERMS" help:"Place rows by a list of terms: COL, year(COL), month(COL), day(COL), hour(COL), bucket(N, COL), truncate(W, COL)."`
+	Iceberg    string        `group:"Scheme" xor:"kind" placeholder:"METADATA.json" help:"Place rows by the current partition spec in an Iceberg table's metadata file."`
 	Hash       []string      `group:"Scheme" xor:"kind" placeholder:"COL" help:"Place rows by the hash of these columns."`
 	Range      []string      `group:"Scheme" xor:"kind" placeholder:"COL[:desc][:nulls-first|:nulls-last]" help:"Place rows by their order in these columns."`
 	RoundRobin bool          `group:"Scheme" xor:"kind" help:"Deal the rows out in turn."`
@@ -54,8 +56,11 @@ type SchemeFlags struct {
 
 // Given reports whether any of the flags was used.
 func (f *SchemeFlags) Given() bool {
-	return f.Hash != nil || f.Range != nil || f.RoundRobin || f.SchemeFile != "" ||
-		f.Partitions != nil || f.Seed != nil || f.Boundaries != "" || f.Like != ""
+	return f.hasKind() || f.Partitions != nil || f.Seed != nil || f.Boundaries != "" || f.Like != ""
+}
+
+func (f *SchemeFlags) hasKind() bool {
+	return f.By != nil || f.Iceberg != "" || f.Hash != nil || f.Range != nil || f.RoundRobin || f.SchemeFile != ""
 }
 
 // Resolve returns the valid scheme that the flags describe. It samples the input if it must, and leaves it ready to
@@ -77,6 +82,10 @@ func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.S
 		schema = in.Schema()
 	}
 	switch {
+	case f.By != nil:
+		return scheme.ParseTerms(strings.Join(f.By, ", "))
+	case f.Iceberg != "":
+		return readIcebergSpec(f.Iceberg)
 	case f.SchemeFile != "":
 		return dataset.ReadScheme(f.SchemeFile)
 	case f.RoundRobin:
@@ -95,10 +104,12 @@ func (f *SchemeFlags) describe(ctx context.Context, in *dataset.Input) (scheme.S
 func (f *SchemeFlags) check() error {
 	counted, bounded := f.Partitions != nil, f.Boundaries != ""
 	switch {
-	case f.Hash == nil && f.Range == nil && !f.RoundRobin && f.SchemeFile == "":
-		return errors.New("no scheme; give --hash, --range, --round-robin or --scheme")
+	case !f.hasKind():
+		return errors.New("no scheme; give --by, --hash, --range, --round-robin or --scheme")
 	case bounded && f.Range == nil:
 		return errors.New("--boundaries goes only with --range")
+	case counted && (f.By != nil || f.Iceberg != ""):
+		return errors.New("each term has its own number of partitions, as in bucket(16, id); leave out -n")
 	case counted && f.SchemeFile != "":
 		return errors.New("--scheme has its own number of partitions; leave out -n")
 	case f.Range != nil && counted == bounded:

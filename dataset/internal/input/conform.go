@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
@@ -30,11 +31,18 @@ type maker func(arrays []arrow.Array, first, n int) (arrow.Array, error)
 
 // choose returns which of the file's columns are needed for those of the input.
 func (c *conformer) choose(has []arrow.Field) (chosen []int, err error) {
-	if unify.Signature(has) != c.file.signature {
+	if unify.Signature(c.file.split.insert(has)) != c.file.signature {
 		return nil, ErrChanged
 	}
 	index := c.file.index
 	stored := len(has)
+	var inFolders []restored
+	if c.file.split != nil {
+		inFolders = c.file.split.columns
+	}
+	for _, column := range inFolders {
+		has = append(has, column.Field)
+	}
 	if index != nil && !index.Positions {
 		has = append(has, index.Field)
 	}
@@ -49,6 +57,9 @@ func (c *conformer) choose(has []arrow.Field) (chosen []int, err error) {
 		case k >= 0 && k < stored:
 			c.makers = append(c.makers, slicer(len(chosen)))
 			chosen = append(chosen, k)
+		case k >= 0 && k-stored < len(inFolders):
+			column := &inFolders[k-stored]
+			c.makers = append(c.makers, c.repeater(c.file.splitFolders[column.depth].Value, column.column))
 		case k >= 0, index.Fills(field):
 			c.makers = append(c.makers, c.labeller(index))
 		default:
@@ -91,16 +102,23 @@ func (c *conformer) labeller(index *unify.Range) maker {
 // filler makes a column that the file lacks, of its folder's value or else of nulls.
 func (c *conformer) filler(field arrow.Field) maker {
 	values := c.file.folderValues(field.Name)
+	if len(values) == 0 {
+		return func(_ []arrow.Array, _, n int) (arrow.Array, error) { return array.NewNull(n), nil }
+	}
+	return c.repeater(values[0], func(text string, rows int, allocator memory.Allocator) (arrow.Array, error) {
+		return FolderColumn(text, field.Type, rows, allocator)
+	})
+}
+
+// repeater makes a column of the text of a folder.
+func (c *conformer) repeater(text string, column func(string, int, memory.Allocator) (arrow.Array, error)) maker {
 	return func(_ []arrow.Array, _, n int) (arrow.Array, error) {
-		if len(values) == 0 {
-			return array.NewNull(n), nil
-		}
-		size := n * (8 + len(values[0]))
+		size := n * (8 + len(text))
 		c.caster.Room -= size
 		if c.caster.Room < 0 || size > math.MaxInt32 {
 			return nil, batch.ErrOverflow
 		}
-		return FolderColumn(values[0], field.Type, n, c.caster.Allocator)
+		return column(text, n, c.caster.Allocator)
 	}
 }
 

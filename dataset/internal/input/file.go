@@ -21,6 +21,9 @@ type file struct {
 	folders   []FolderValue
 	container container
 
+	split        *restoration  // if it lies in the folders of one
+	splitFolders []FolderValue // those, which are not among the others
+
 	signature uint64       // of its columns, when it was opened
 	index     *unify.Range // its pandas labels, if only its metadata has them
 	repeated  []string     // the keys of its folders that it also has as columns, folded

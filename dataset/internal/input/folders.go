@@ -2,7 +2,6 @@ package input
 
 import (
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/hive"
 	"github.com/cleave-go/cleave/dataset/internal/local"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -25,17 +25,9 @@ import (
 // A FolderValue is what a folder named key=value says of every row beneath it.
 type FolderValue struct{ Key, Value string }
 
-const folderNull = "__HIVE_DEFAULT_PARTITION__"
-
 func parseFolder(name string) (FolderValue, bool) {
-	unescape := func(s string) string {
-		if unescaped, err := url.PathUnescape(s); err == nil {
-			return unescaped
-		}
-		return s
-	}
-	key, value, ok := strings.Cut(name, "=")
-	return FolderValue{unescape(key), unescape(value)}, ok && key != ""
+	key, value, ok := hive.Cut(name)
+	return FolderValue{key, value}, ok
 }
 
 // FolderValuesAbove returns those of the unbroken line of key=value folders that a path, as it was typed, lies in.
@@ -128,7 +120,7 @@ func (f *file) folderValues(key string) (values []string) {
 
 // folderType returns the type that Spark would infer, where that gives back the same text: 007 stays a string.
 func folderType(values []string) arrow.DataType {
-	values = slices.DeleteFunc(values, func(v string) bool { return v == folderNull })
+	values = slices.DeleteFunc(values, func(v string) bool { return v == hive.Null })
 	all := func(fits func(string) bool) bool {
 		return len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return !fits(v) })
 	}
@@ -157,7 +149,7 @@ func FolderColumn(value string, t arrow.DataType, rows int, allocator memory.All
 	parsed := arrow.DataType(arrow.BinaryTypes.String)
 	id := t.ID()
 	switch {
-	case value == folderNull:
+	case value == hive.Null:
 		return cast.Exact(array.NewNull(rows), t, allocator)
 	case value == array.NullValueStr: // Arrow would parse this text as a null, so it stays a string
 	case (arrow.IsInteger(id) || arrow.IsDecimal(id)) && plainNumber.MatchString(value):

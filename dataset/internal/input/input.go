@@ -54,11 +54,15 @@ type Input struct {
 
 // Open finds the files at paths, and their schema. Close the input.
 func Open(ctx context.Context, paths []string, options Options) (*Input, error) {
-	return openChecked(ctx, paths, options, governed.NewSurvey().Check)
+	claim := findSplits
+	if options.IgnoreFolders {
+		claim = func([]*file) error { return nil }
+	}
+	return openChecked(ctx, paths, options, governed.NewSurvey().Check, claim)
 }
 
 // OpenParts opens the files of a split as one input, so that its columns have the types that they were split with.
-func OpenParts(ctx context.Context, dir string, parts []manifest.Part) (*Input, error) {
+func OpenParts(ctx context.Context, dir string, m *manifest.Manifest, parts []manifest.Part) (*Input, error) {
 	paths := make([]string, len(parts))
 	for i, part := range parts {
 		paths[i] = filepath.Join(dir, part.Name)
@@ -67,11 +71,22 @@ func OpenParts(ctx context.Context, dir string, parts []manifest.Part) (*Input, 
 		}
 	}
 	listed := func(string) error { return nil } // the manifest says that they count, whatever log lies above them
-	return openChecked(ctx, paths, Options{Threads: 1, IgnoreFolders: true}, listed)
+	split, err := newRestoration(dir, m)
+	if err != nil {
+		return nil, err
+	}
+	return openChecked(ctx, paths, Options{Threads: 1, IgnoreFolders: true}, listed, func(files []*file) error {
+		for _, f := range files {
+			split.claim(f, len(m.Folders))
+		}
+		return nil
+	})
 }
 
-// openChecked is [Open] for files that pass a check, as in [findFiles].
-func openChecked(ctx context.Context, paths []string, options Options, check func(path string) error) (*Input, error) {
+// openChecked is [Open] for files that pass a check, as in [findFiles]. Claim finds those that lie in a split's folders.
+func openChecked(
+	ctx context.Context, paths []string, options Options, check func(path string) error, claim func([]*file) error,
+) (*Input, error) {
 	if options.Threads < 0 || options.BatchBytes < 0 {
 		return nil, errors.New("the threads and the bytes in a batch cannot be negative")
 	}
@@ -81,6 +96,9 @@ func openChecked(ctx context.Context, paths []string, options Options, check fun
 		options.Allocator = memory.NewGoAllocator()
 	}
 	files, err := findFiles(paths, check)
+	if err == nil {
+		err = claim(files)
+	}
 	if err != nil {
 		return nil, err
 	}

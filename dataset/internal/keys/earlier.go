@@ -34,11 +34,19 @@ func ReadScheme(path string) (scheme.Scheme, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m == nil, m.Keys == nil && m.Fingerprint == "": // there are no keys to meet
+	case m == nil, m.Keys == nil && m.Fingerprint == "" && m.Folders == nil: // there are no keys to meet
 		return s, nil
 	default:
 		return &earlierSplit{s, path, m}, nil
 	}
+}
+
+// ManifestOf returns that of the split whose scheme s is, or nil.
+func ManifestOf(s scheme.Scheme) *manifest.Manifest {
+	if first, ok := s.(*earlierSplit); ok {
+		return first.manifest
+	}
+	return nil
 }
 
 // Bind refuses keys that would not meet the split's.
@@ -65,7 +73,7 @@ func (s *earlierSplit) hasFingerprintOf(plan *scheme.Plan) bool {
 // keysThatMeet returns the input's keys, with the split's types where their own would not meet those.
 func (s *earlierSplit) keysThatMeet(ctx context.Context, in *input.Input, output manifest.Format) (_ []key, err error) {
 	types := s.manifest.Keys
-	if types == nil {
+	if types == nil && s.manifest.Folders == nil { // one in folders has none only if its scheme has none
 		if types, err = s.recoverKeys(ctx, in.Schema); err != nil {
 			_, missing := keysOf(s.Scheme, in.Schema)
 			return nil, cmp.Or(missing, err)
@@ -136,7 +144,7 @@ func (s *earlierSplit) recoverKeys(ctx context.Context, schema *arrow.Schema) ([
 	if own != nil && !slices.ContainsFunc(own, func(key manifest.KeyType) bool { return key.Items != nil }) {
 		return own, nil
 	}
-	in, err := input.OpenParts(ctx, filepath.Dir(s.path), s.manifest.Files)
+	in, err := input.OpenParts(ctx, filepath.Dir(s.path), s.manifest, s.manifest.Files)
 	if err == nil {
 		defer in.Close()
 		if keys := s.provenKeys(in.Schema); keys != nil {

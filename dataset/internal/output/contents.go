@@ -1,11 +1,13 @@
 package output
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,18 +15,21 @@ import (
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
 	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/dataset/internal/unify"
 	"github.com/cleave-go/cleave/internal/arrowtype"
+	"github.com/cleave-go/cleave/scheme"
 )
 
-// The contents of a split are the columns that its files hold. They are those that were chosen, less those that the split's own
-// folders give: pyarrow cannot read a column from both, and other readers take the folder's word for it.
+// The contents of a split are the columns that its files hold. They are those that were chosen, less those that folders around or
+// within the split give: pyarrow cannot read a column from both, and other readers take the folder's word for it.
 type contents struct {
 	schema       *arrow.Schema
-	columns      []int       // where the input has each of them
-	decimalBytes map[int]int // as in parquet.WriteOptions
+	table        *arrow.Schema // also has the columns that folders within the split give
+	columns      []int         // where the input has each of them
+	decimalBytes map[int]int   // as in parquet.WriteOptions
 	claims       []claim
 	omittedKeys  []string // those that were not chosen
 }
@@ -68,7 +73,8 @@ func placesOf(schema *arrow.Schema, chosen []string) (places []int) {
 	return places
 }
 
-func contentsOf(in *input.Input, b *keys.Binding, chosen []string, dir string) (contents, error) {
+// contentsOf takes the levels of the split's own folders, which are nil for a file that lies in none.
+func contentsOf(in *input.Input, b *keys.Binding, chosen []string, inner levels, dir string) (contents, error) {
 	c := contents{decimalBytes: map[int]int{}}
 	for _, key := range b.Names() {
 		if len(chosen) > 0 && !slices.Contains(chosen, key) {
@@ -79,7 +85,7 @@ func contentsOf(in *input.Input, b *keys.Binding, chosen []string, dir string) (
 	if err != nil {
 		return c, err
 	}
-	var stored []arrow.Field
+	var table, stored []arrow.Field
 	for _, i := range placesOf(in.Schema, chosen) {
 		field, omitted := in.Schema.Field(i), false
 		for _, folder := range folders {
@@ -91,16 +97,56 @@ func contentsOf(in *input.Input, b *keys.Binding, chosen []string, dir string) (
 		if omitted {
 			continue
 		}
+		if table = append(table, field); inner.holds(field.Name) {
+			continue
+		}
 		if bytes := b.DecimalBytes(field.Name); bytes > 0 {
 			c.decimalBytes[len(c.columns)] = bytes
 		}
 		c.columns, stored = append(c.columns, i), append(stored, field)
 	}
-	c.schema = unify.Of(in.Schema, stored)
+	c.table, c.schema = unify.Of(in.Schema, table), unify.Of(in.Schema, stored)
 	if c.columns == nil && c.claims != nil {
 		return c, fmt.Errorf("%w: %s is named for every column, which would leave its files none; rename it", ErrOutput, dir)
 	}
-	return c, nil
+	return c, c.checkLevels(inner, folders)
+}
+
+// checkLevels fails unless readers can tell the names of a split's folders from all others, and have files to read.
+func (c *contents) checkLevels(inner levels, outer []input.FolderValue) error {
+	taken := map[string]string{}
+	for _, field := range c.schema.Fields() {
+		taken[cast.Fold(field.Name)] = fmt.Sprintf("column %q; leave that out with --columns", field.Name)
+	}
+	for _, folder := range outer {
+		taken[cast.Fold(folder.Key)] = fmt.Sprintf("the output's own folder %q; rename that", folder.Key+"="+folder.Value)
+	}
+	for _, l := range inner {
+		switch other := taken[cast.Fold(l.Name)]; {
+		case other != "":
+			return fmt.Errorf("%w: readers could not tell the folders %q from %s, or use --layout flat", scheme.ErrInvalid, l.Name, other)
+		case l.Column && l.key != l.Name, !utf8.ValidString(l.Name):
+			return fmt.Errorf("%w: column %q would be %s in the names of folders, and to Polars and DuckDB; rename it, or use --layout flat",
+				scheme.ErrInvalid, l.Name, l.key)
+		case c.columns == nil:
+			return fmt.Errorf("%w: folders would hold every column, and leave the files none; use --layout flat", scheme.ErrInvalid)
+		}
+		taken[cast.Fold(l.Name)] = "those of another term; leave one out"
+	}
+	return nil
+}
+
+// describe returns the table's schema as a manifest has it.
+func (c *contents) describe(inner levels) ([]byte, error) {
+	if !slices.ContainsFunc(inner, func(l *level) bool { return l.Column }) {
+		return nil, nil
+	}
+	var stream bytes.Buffer
+	template, err := ipcfile.NewTemplate(c.table, "none")
+	if err == nil {
+		err = template.NewStream(&stream).Close()
+	}
+	return stream.Bytes(), err
 }
 
 // outputFolderValues returns those that a reader finds for the files in dir.

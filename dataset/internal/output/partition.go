@@ -34,7 +34,7 @@ type partition struct {
 }
 
 // begin starts the partition's next file.
-func (s *splitter) begin(p *partition, e *encoding) error {
+func (s *splitter) begin(p *partition) error {
 	if p.files == 0 {
 		if err := s.tree.make(p.folder); err != nil {
 			return err
@@ -42,7 +42,7 @@ func (s *splitter) begin(p *partition, e *encoding) error {
 	}
 	part := s.manifest.NewPart(s.bound.Plan, p.label, p.folder, p.files)
 	p.file = &partFile{Part: &part, dir: s.dir}
-	p.file.writer = e.newWriter(p.file, s.footers)
+	p.file.writer = s.encoding.newWriter(p.file, s.footers)
 	p.file.digest.Reset()
 	p.files++
 	return nil
@@ -110,7 +110,7 @@ func (b *backlog) written(ctx context.Context, rows span) {
 // is full. A row that is too large for any file gets one to itself.
 func (b *backlog) fit(ctx context.Context, p *partition, rows span) (_ span, err error) {
 	if p.file == nil {
-		if err := b.begin(p, b.encoding); err != nil {
+		if err := b.begin(p); err != nil {
 			return rows, err
 		}
 	}

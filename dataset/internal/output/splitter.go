@@ -47,7 +47,9 @@ type splitter struct {
 	contents contents
 	encoding *encoding
 	manifest *manifest.Manifest
-	dir      string
+	levels   levels // nil unless the layout is in folders
+	out      string // as it was given
+	dir      string // in which the work is done
 
 	host       *cleave.Engine // compacts and joins pieces
 	spill      *spill.Spill
@@ -64,7 +66,8 @@ type splitter struct {
 }
 
 // run writes every file, and adds it to the manifest.
-func (s *splitter) run(ctx context.Context) (err error) {
+func (s *splitter) run(ctx context.Context, dir string) (err error) {
+	s.dir = dir
 	if s.host, err = cleave.Open(cleave.Options{Backend: cleave.CPU, Threads: 1, Allocator: s.in.Options.Allocator}); err != nil {
 		return err
 	}
@@ -85,7 +88,8 @@ func (s *splitter) run(ctx context.Context) (err error) {
 		if err := stash.BudgetOf(s.in.Options.Allocator).CheckColumns(arrays, 5); err != nil {
 			return err
 		}
-		if fanOut := s.options.Memory.FanOut(rows.schema); s.bound.Plan.Partitions > fanOut {
+		plan, fanOut := s.bound.Plan, s.options.Memory.FanOut(rows.schema)
+		if plan.Partitions > fanOut || plan.Sparse() || s.levels != nil {
 			return s.splitInPasses(ctx, rows, fanOut)
 		}
 		return s.split(ctx, rows, s.bound.Scheme, func(piece shuffle.Piece) error {
@@ -96,7 +100,7 @@ func (s *splitter) run(ctx context.Context) (err error) {
 		return err
 	}
 	if len(s.manifest.Files) == 0 {
-		return s.writeEmpty()
+		return s.writeEmpty(ctx)
 	}
 	s.manifest.Sort()
 	return nil
@@ -116,6 +120,9 @@ func (s *splitter) read(ctx context.Context, take taker) error {
 			return err
 		}
 		defer keyed.Release()
+		if err := s.levels.noteOrders(keyed); err != nil {
+			return err
+		}
 		first += record.NumRows()
 		s.options.Report.Read.Add(record.NumRows())
 		b, err := batch.FromRecord(keyed)
@@ -135,13 +142,22 @@ func (s *splitter) newSpill() (*spill.Spill, error) {
 }
 
 // writeEmpty gives a split with no rows the file of its first partition, without which readers would find no columns.
-func (s *splitter) writeEmpty() error {
+// It lies in no folder, and so has them all.
+func (s *splitter) writeEmpty(ctx context.Context) (err error) {
+	if s.levels != nil {
+		if s.contents, err = contentsOf(s.in, s.bound, s.options.Columns, nil, s.out); err != nil {
+			return err
+		}
+		if s.encoding, err = newEncoding(ctx, s.in, s.contents, s.options); err != nil {
+			return err
+		}
+	}
 	label := scheme.NullLabel
 	if !s.bound.Plan.Sparse() {
 		label = s.bound.Plan.Label(0, nil)
 	}
 	p := &partition{address: address{label: label}}
-	if err := s.begin(p, s.encoding); err != nil {
+	if err := s.begin(p); err != nil {
 		return err
 	}
 	return s.end(p)
@@ -162,6 +178,10 @@ func (s *splitter) split(ctx context.Context, rows table, by scheme.Scheme, sink
 	if err := s.shuffle(ctx, rows, by, sink); err != nil {
 		return err
 	}
+	return s.endFiles(ctx)
+}
+
+func (s *splitter) endFiles(ctx context.Context) error {
 	for label, p := range s.partitions {
 		if err := s.launch(ctx, p, nil); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -19,10 +20,12 @@ import (
 
 // A rowCheck routes the keys of a split again.
 type rowCheck struct {
-	stored  []string            // the keys that the files hold
-	folders []input.FolderValue // those that the split's folders give
-	bound   *keys.Binding       // of all those, in that order
-	mayHold func(part, row scheme.Label) bool
+	stored    []string            // the keys that the files hold
+	folders   []input.FolderValue // those that the split's folders give
+	bound     *keys.Binding       // of all those, in that order
+	mayHold   func(part, row scheme.Label) bool
+	levels    levels // of the split's own folders, or of those that it could have had
+	inFolders bool
 }
 
 func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *cleave.Engine) error {
@@ -30,7 +33,7 @@ func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *
 	for i, part := range v.parts {
 		parts[i] = part.Part
 	}
-	in, err := input.OpenParts(ctx, v.dir, parts)
+	in, err := input.OpenParts(ctx, v.dir, m, parts)
 	if err != nil {
 		return err
 	}
@@ -47,6 +50,11 @@ func (v *verifier) checkRows(ctx context.Context, m *manifest.Manifest, engine *
 	plan := c.bound.Plan
 	if m.Keys != nil && plan.Fingerprint() != m.Fingerprint {
 		v.report(manifest.Name, "its fingerprint is not that of its scheme and keys")
+	}
+	if c.inFolders = m.Folders != nil; c.inFolders || routing.Of(plan).Hashed {
+		if c.levels, err = levelsOf(plan); err != nil {
+			return err
+		}
 	}
 	if err := c.allowForPositions(); err != nil {
 		return err
@@ -122,6 +130,10 @@ func (c *rowCheck) allowForPositions() (err error) {
 	if !plan.ByPosition() || len(plan.Terms) == 1 {
 		return nil
 	}
+	if plan.Hashed { // its labels have no digits, so only checkValues can tell
+		c.mayHold = func(_, _ scheme.Label) bool { return true }
+		return nil
+	}
 	byKeys := func(combined scheme.Label) int64 { // with 0 as the digit of each round-robin term
 		number, weight := int64(combined), int64(1)
 		for k, term := range slices.Backward(plan.Terms) {
@@ -150,12 +162,13 @@ func (c *rowCheck) allowForPositions() (err error) {
 
 func (c *rowCheck) check(ctx context.Context, r *router, in *input.Input, part manifest.Part) error {
 	var rows int64
+	var firstTuple []any
 	err := in.Each(ctx, func(record arrow.RecordBatch) error {
 		rows += record.NumRows()
 		if len(c.stored) == 0 { // as under round-robin alone, there are no keys to check
 			return nil
 		}
-		return c.checkRecord(ctx, r, record, part.Label())
+		return c.checkRecord(ctx, r, record, part, &firstTuple)
 	})
 	if err == nil && rows != part.Rows {
 		return fmt.Errorf("it has %d rows, not %d", rows, part.Rows)
@@ -163,7 +176,7 @@ func (c *rowCheck) check(ctx context.Context, r *router, in *input.Input, part m
 	return err
 }
 
-func (c *rowCheck) checkRecord(ctx context.Context, r *router, record arrow.RecordBatch, part scheme.Label) error {
+func (c *rowCheck) checkRecord(ctx context.Context, r *router, record arrow.RecordBatch, part manifest.Part, firstTuple *[]any) error {
 	columns, first := slices.Clip(record.Columns()), r.rows
 	for _, folder := range c.folders {
 		dataType := c.bound.Schema.Field(len(columns)).Type
@@ -178,9 +191,42 @@ func (c *rowCheck) checkRecord(ctx context.Context, r *router, record arrow.Reco
 		return err
 	}
 	defer ids.Release()
+	checked := map[uint32]bool{}
 	for row, id := range ids.Values() {
-		if label := c.bound.Plan.Label(int(id), ids.Slots); !c.mayHold(part, label) {
+		if row > 0 && (id == ids.Values()[row-1] || checked[id]) {
+			continue
+		}
+		checked[id] = true
+		if err := c.checkValues(ids.Tuple(int(id)), part.Folder(), firstTuple); err != nil {
+			return fmt.Errorf("row %d is misplaced: %w", first+int64(row), err)
+		}
+		if label := c.bound.Plan.Label(int(id), ids.Slots); !c.mayHold(part.Label(), label) {
 			return fmt.Errorf("row %d is misplaced: it belongs in partition %s", first+int64(row), label)
+		}
+	}
+	return nil
+}
+
+// checkValues compares those of a row with its file's folder or, if that has none, with those of its first row.
+func (c *rowCheck) checkValues(tuple []any, folder string, first *[]any) error {
+	if *first == nil {
+		*first = tuple
+	}
+	names := strings.Split(folder, "/")
+	for depth, l := range c.levels {
+		value := tuple[l.index]
+		switch {
+		case l.term.Kind == routing.ByPosition:
+		case c.inFolders:
+			name, _, err := l.name(value)
+			if err != nil {
+				return err
+			}
+			if len(names) != len(c.levels) || names[depth] != name {
+				return fmt.Errorf("it belongs beneath %s", name)
+			}
+		case fmt.Sprintf("%#v", value) != fmt.Sprintf("%#v", (*first)[l.index]):
+			return fmt.Errorf("its %s is not that of the first row", l.Name)
 		}
 	}
 	return nil

@@ -29,10 +29,10 @@ class Layout(NamedTuple):
 
 LAYOUTS = {
     "hash": Layout(["--hash", "key", "-n", "64"], {"part": "hash(key) % 64"}, 64),
-    "month": Layout(["--by", "month(shipdate)"], {"month": "date_trunc('month', shipdate)::date"}, 83),
+    "month": Layout(["--by", "month(shipdate)"], {"month": "date_trunc('month', shipdate)::date"}, 84),
     "flag": Layout(["--by", "returnflag"], {"returnflag": ""}, 3),
     "month,flag": Layout(
-        ["--by", "month(shipdate), returnflag"], {"month": "date_trunc('month', shipdate)::date", "returnflag": ""}, 249
+        ["--by", "month(shipdate), returnflag"], {"month": "date_trunc('month', shipdate)::date", "returnflag": ""}, 252
     ),
 }
 
