@@ -10,7 +10,6 @@ import (
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/internal/backend"
-	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/tempfile"
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 	"github.com/cleave-go/cleave/shuffle/internal/store"
@@ -31,8 +30,8 @@ var (
 
 // CollectorOptions configure a [Collector]. The zero value is the default.
 type CollectorOptions struct {
-	// Budget is the most bytes of pieces that stay in host memory, and so bounds one frame too. The rest go to a file.
-	// The default is the stage's budget, and the least 64 KiB.
+	// Budget is the most bytes of pieces that stay in host memory. The rest go to a file. The default is the stage's
+	// budget, and the least 64 KiB. A frame of more than this and more than 256 MiB is refused.
 	Budget int
 	// TempDir is the folder for that file, which has no name and so never outlives the process. The default is
 	// [os.TempDir].
@@ -56,7 +55,6 @@ type Collector struct {
 	settled  chan struct{} // closed once the collector is complete or has failed
 
 	mu       sync.Mutex
-	roomMade sync.Cond
 	tally    *tally.Tally
 	store    *store.Store // nil once it is freed
 	err      error        // why the collector has stopped
@@ -103,8 +101,7 @@ func (s *Stage) newCollector(options CollectorOptions, create func() (*os.File, 
 		return nil, err
 	}
 	c := &Collector{stage: s, options: options, template: like, settled: make(chan struct{})}
-	c.roomMade.L = &c.mu
-	c.tally = tally.New(s.options.Senders, routing.Of(s.Plan()).ByPosition())
+	c.tally = tally.New(s.options.Senders)
 	c.store = store.New(store.Options{
 		Budget: options.Budget, DeviceBudget: options.DeviceBudget,
 		Allocator: backend.HostOf(s.options.Engine).Allocator(), Counts: c.tally.Counts, Create: create,
@@ -172,7 +169,6 @@ func (c *Collector) settle() {
 	default:
 		close(c.settled)
 	}
-	c.roomMade.Broadcast()
 }
 
 func (c *Collector) freeIfStopped() {

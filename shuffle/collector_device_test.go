@@ -52,8 +52,9 @@ func TestDeviceFramesSpillToTheHostAndOnToDisk(t *testing.T) {
 				}
 				return collector.Add(ctx, f)
 			})
-			j.verify(t, collector)
 			stats := collector.Stats()
+			j.sendResident(t, collector.Add) // as a retry
+			j.verify(t, collector)
 			if (stats.Downloaded > 0) != c.downloaded || (stats.Spilled > 0) != c.spilled || (stats.Downloaded < sent) != c.options.OnDevice {
 				t.Errorf("%s: of %d bytes on the device, %+v", name, sent, stats)
 			}

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
@@ -40,6 +42,31 @@ func (c *Collector) Labels() (labels []scheme.Label, _ error) {
 		}
 	}
 	return labels, nil
+}
+
+// Tuple is [batch.Parts.Tuple] for one of [Collector.Labels].
+func (c *Collector) Tuple(ctx context.Context, label scheme.Label) ([]any, error) {
+	if plan := routing.Of(c.stage.Plan()); !plan.Hashed {
+		return plan.Typed(int64(label), ""), c.checkOwned(label)
+	}
+	for b, err := range c.Batches(ctx, label) {
+		if err != nil {
+			return nil, err
+		}
+		return c.stage.firstTuple(ctx, b)
+	}
+	return nil, fmt.Errorf("%w: no row has the label %v", errOptions, label)
+}
+
+func (s *Stage) firstTuple(ctx context.Context, b *batch.Batch) ([]any, error) {
+	row := b.Slice(0, 1)
+	defer row.Release()
+	ids, err := s.partitioner.RouteBatch(ctx, row)
+	if err != nil {
+		return nil, err
+	}
+	defer ids.Release()
+	return ids.Tuple(0), nil
 }
 
 // Batches yields the rows of a partition that this rank owns, by sender and then in input order, or else an error. It
@@ -77,9 +104,11 @@ func (c *Collector) Batch(ctx context.Context, label scheme.Label) (*batch.Batch
 		return c.noRows(ctx)
 	case len(batches) == 1:
 		return batches[0].Slice(0, batches[0].Rows), nil
-	default:
-		return c.stage.options.Engine.Concat(ctx, batches...)
 	}
+	if slices.ContainsFunc(batches, func(b *batch.Batch) bool { return !b.Metadata.Equal(batches[0].Metadata) }) {
+		batches[0].Metadata = arrow.Metadata{} // which is what Concat keeps
+	}
+	return c.stage.options.Engine.Concat(ctx, batches...)
 }
 
 func (c *Collector) noRows(ctx context.Context) (*batch.Batch, error) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -77,101 +78,61 @@ func (c *Collector) lose(err error) error {
 
 // take reads what follows a head.
 func (c *Collector) take(ctx context.Context, head *frame.Head, r io.Reader) error {
-	piece, err := c.reserve(ctx, head)
+	room, err := c.reserve(ctx, head)
 	if err != nil {
 		return err
 	}
-	if piece == nil {
-		if err := head.SkipRest(r); err != nil {
-			return err
-		}
-		return c.keep(head, nil)
+	if room == nil {
+		err = head.SkipRest(r)
+	} else {
+		err = room.Fill(r)
 	}
-	filled := false
-	defer func() { // even if r panics, so that other frames do not wait for the room
-		if !filled {
-			c.drop(piece)
-		}
-	}()
-	if err := head.ReadRest(r, piece.Header, batch.Bytes(piece.Body)); err != nil {
-		return err
-	}
-	filled = true
-	return c.keep(head, piece)
+	return c.conclude(head, room, err)
 }
 
 // reserve returns room for a frame's piece, or nil if it has none that is wanted.
-func (c *Collector) reserve(ctx context.Context, head *frame.Head) (*store.Piece, error) {
+func (c *Collector) reserve(ctx context.Context, head *frame.Head) (*store.Room, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for {
-		if err := c.admit(ctx, head); err != nil || !c.tally.Wants(head) {
-			return nil, err
-		}
-		if err := c.store.Admits(head); err != nil {
-			return nil, c.stop(err)
-		}
-		piece, err := c.store.Reserve(head)
-		if err != nil {
-			return nil, c.stop(err)
-		}
-		c.stats.Spilled = c.store.Spilled()
-		if piece != nil {
-			return piece, nil
-		}
-		c.awaitRoom(ctx)
+	if err := c.admit(ctx, head); err != nil || !c.tally.Wants(head) {
+		return nil, err
 	}
+	room, err := c.store.Reserve(head)
+	if err != nil {
+		return nil, c.stop(err)
+	}
+	c.stats.Spilled = c.store.Spilled()
+	return room, nil
 }
 
-// awaitRoom gives up the lock until a reservation or ctx has ended.
-func (c *Collector) awaitRoom(ctx context.Context) {
-	stop := context.AfterFunc(ctx, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.roomMade.Broadcast()
-	})
-	defer stop()
-	c.roomMade.Wait()
-}
-
-// keep records a frame that has been read, and takes over its piece if it has one.
-func (c *Collector) keep(head *frame.Head, piece *store.Piece) error {
+// conclude keeps or drops a frame, given the outcome of reading it. Its room may be nil.
+func (c *Collector) conclude(head *frame.Head, room *store.Room, err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	wanted := c.err == nil && c.tally.Wants(head) // a repeat may have overtaken it
-	if piece != nil {
-		c.endReservation(piece, wanted)
+	wanted := err == nil && c.err == nil && c.tally.Wants(head) // a repeat may have overtaken it
+	if wanted {
+		err = room.Keep()
+	} else if room != nil {
+		room.Drop()
+	}
+	if errors.Is(err, store.ErrSpill) {
+		return c.stop(err)
+	}
+	if err := cmp.Or(c.err, err); err != nil {
+		return err
 	}
 	return c.record(head, wanted)
 }
 
-func (c *Collector) drop(piece *store.Piece) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.endReservation(piece, false)
-}
-
-func (c *Collector) endReservation(piece *store.Piece, keep bool) {
-	switch {
-	case keep:
-		c.store.Keep(piece)
-	case c.store != nil:
-		c.store.Drop(piece)
-	default:
-		piece.Release()
-	}
-	c.roomMade.Broadcast()
-}
-
 // takeOnDevice reports false if a frame has to go to the host.
 func (c *Collector) takeOnDevice(ctx context.Context, head *frame.Head, packed batch.Packed) (bool, error) {
-	if !c.options.OnDevice || head.Kind != frame.DevicePiece { // only the host can check the other kind's checksum
+	if !c.options.OnDevice || head.Kind != frame.DevicePiece { // the other kind's checksum takes a download to check
 		return false, nil
 	}
 	if device, _ := c.stage.options.Engine.GPU(); device != packed.Device {
 		return false, fmt.Errorf("%w: the frame is on %s, which another engine opened", batch.ErrDevice, packed.Device.Name())
 	}
-	if err := head.Check(packed.Header, nil); err != nil {
+	if err := checkSum(head, packed); err != nil {
 		return false, err
 	}
 	c.mu.Lock()
@@ -185,6 +146,9 @@ func (c *Collector) takeOnDevice(ctx context.Context, head *frame.Head, packed b
 	}
 	return true, c.record(head, wanted)
 }
+
+// leastLimit is the bytes that a frame may have under any budget.
+const leastLimit = 256 << 20
 
 // admit reports an error unless the collector is running and the frame is meant for it.
 func (c *Collector) admit(ctx context.Context, head *frame.Head) error {
@@ -206,6 +170,9 @@ func (c *Collector) admit(ctx context.Context, head *frame.Head) error {
 		return mismatch(fmt.Sprintf("other owners, or does not count %d senders and %d ranks", options.Senders, options.Ranks))
 	case head.Owner != uint64(options.Rank):
 		return fmt.Errorf("%w: it is for rank %d, and this is rank %d", ErrFrame, head.Owner, options.Rank)
+	case head.Size() > int64(max(c.options.Budget, leastLimit)):
+		return c.stop(fmt.Errorf("%w: piece %d of sender %d has %d bytes; raise the collector's budget to take more than %d",
+			batch.ErrLimit, head.Number, head.Sender, head.Size(), max(c.options.Budget, leastLimit)))
 	case head.Kind != frame.End && c.checkOwned(scheme.Label(head.Label)) != nil:
 		return mismatch(fmt.Sprintf("sent partition %v, which rank %d does not own", scheme.Label(head.Label), options.Rank))
 	}
@@ -214,9 +181,6 @@ func (c *Collector) admit(ctx context.Context, head *frame.Head) error {
 
 // record enters a frame in the tally.
 func (c *Collector) record(head *frame.Head, kept bool) error {
-	if c.err != nil {
-		return c.err
-	}
 	if !kept && head.Kind != frame.End {
 		c.stats.Repeats++
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -24,6 +25,7 @@ import (
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
+	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
 var spilling = shuffle.CollectorOptions{Budget: shuffle.MinBudget}
@@ -78,14 +80,6 @@ func TestEveryTypeIsCollectedInOrder(t *testing.T) {
 			}
 			check(t, receivers.Wait())
 			j.verify(t, collectors...)
-			for _, label := range must(collectors[0].Labels()) {
-				if whole, err := collectors[0].Batch(t.Context(), label); err == nil {
-					must(whole.Record()).Release()
-					whole.Release()
-				} else if !errors.Is(err, batch.ErrOverflow) {
-					t.Error(err)
-				}
-			}
 		})
 	}
 }
@@ -136,6 +130,64 @@ func TestSlotsAreCollected(t *testing.T) {
 	}
 }
 
+func TestPartitionsByValueAreNamed(t *testing.T) {
+	cities := func(list string) []arrow.RecordBatch {
+		return []arrow.RecordBatch{recordOf(fromJSON(t, arrow.BinaryTypes.String, list))}
+	}
+	inputs := [][]arrow.RecordBatch{cities(`["Oslo", null, "Oslo"]`), cities(`["Lima", "Oslo"]`)}
+	j := job{must(scheme.ParseTerms("key")), shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 1}, inputs}
+	c := j.collector(t, 0, spilling)
+	check(t, receive(t, c, j.send(t, 0)[0], j.send(t, 1)[0]))
+	rows := map[any]int{}
+	for _, label := range must(c.Labels()) {
+		b := must(c.Batch(t.Context(), label))
+		rows[must(c.Tuple(t.Context(), label))[0]] = b.Rows
+		b.Release()
+	}
+	if want := (map[any]int{"Oslo": 3, "Lima": 1, nil: 1}); !maps.Equal(rows, want) {
+		t.Errorf("the partitions are %v, want %v", rows, want)
+	}
+
+	first, second := j.frames(t, 0)[0], j.frames(t, 1)[:2]
+	collide := func(h *frame.Head) { h.Label = must(frame.Parse(first)).Label }
+	c = j.collector(t, 0, spilling)
+	wantError(t, receive(t, c, first, forged(second[0], collide), forged(second[1], collide)), scheme.ErrCollision)
+}
+
+func TestABatchHasOnlyMetadataThatAllItsRowsHad(t *testing.T) {
+	tagged := func(tag string) []arrow.RecordBatch {
+		r := narrow(10, ascending)
+		return []arrow.RecordBatch{array.NewRecordBatchWithMetadata(r.Schema(), r.Columns(), 10, arrow.MetadataFrom(map[string]string{"tag": tag}))}
+	}
+	for second, want := range map[string]int{"a": 1, "b": 0} {
+		for _, onDevice := range []bool{false, true} {
+			j := job{hashInto(1), shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 1}, [][]arrow.RecordBatch{tagged("a"), tagged(second)}}
+			c := j.collector(t, 0, shuffle.CollectorOptions{OnDevice: onDevice})
+			check(t, receive(t, c, j.send(t, 0)[0], j.send(t, 1)[0]))
+			b := must(c.Batch(t.Context(), 0))
+			if b.Metadata.Len() != want {
+				t.Errorf("rows tagged a and %s have %v", second, b.Metadata)
+			}
+			b.Release()
+		}
+	}
+}
+
+func TestSchemasThatAreEqualFit(t *testing.T) {
+	sender := func(item string, keys ...string) job {
+		field := arrow.Field{Name: item, Type: int64Type, Nullable: true}
+		schema := arrow.NewSchema([]arrow.Field{
+			{Name: "key", Type: int64Type, Metadata: arrow.NewMetadata(keys, keys)}, {Name: "b", Type: arrow.ListOfField(field)},
+		}, nil)
+		record := array.NewRecordBatch(schema, []arrow.Array{ints(1, ascending), fromJSON(t, schema.Field(1).Type, "[[1]]")}, 1)
+		return job{hashInto(1), shuffle.Options{Engine: openEngine(t, cleave.CPU), Ranks: 1}, [][]arrow.RecordBatch{{record}}}
+	}
+	own := sender("item", "x", "y")
+	c := own.collector(t, 0, spilling)
+	check(t, receive(t, c, sender("element", "y", "x").send(t, 0)[0]))
+	own.verify(t, c)
+}
+
 func TestRowsOfTwoAttemptsNeverMix(t *testing.T) {
 	for _, options := range []shuffle.CollectorOptions{{}, spilling} {
 		j := narrowJob(t, 2, 8000)
@@ -163,6 +215,8 @@ func TestAttemptsThatBothEndMustAgree(t *testing.T) {
 	other.inputs = narrowJob(t, 2, 1000).inputs[1:]
 	shorter.inputs = [][]arrow.RecordBatch{byKey.inputs[0][1:]}
 	byPosition.scheme = scheme.RoundRobin{Partitions: 3}
+	recut := byPosition
+	recut.options.Target = 300
 	for name, c := range map[string]struct {
 		first, second job
 		want          error
@@ -172,7 +226,7 @@ func TestAttemptsThatBothEndMustAgree(t *testing.T) {
 		"fewer":                        {byKey, shorter, shuffle.ErrMismatch},
 		"as many others":               {byKey, other, shuffle.ErrMismatch},
 		"by position":                  {byPosition, byPosition, nil},
-		"by position in another order": {byPosition, reversed(byPosition), shuffle.ErrMismatch},
+		"by position, in other pieces": {byPosition, recut, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			collector := c.first.collector(t, 0, shuffle.CollectorOptions{})
@@ -302,29 +356,41 @@ func TestACollectorKeepsToItsBudget(t *testing.T) {
 	}
 }
 
-func TestAFrameWaitsForRoomUntilItsContextEnds(t *testing.T) {
-	j := narrowJob(t, 2, 2500)
+func TestAStalledFrameHoldsUpNoOther(t *testing.T) {
+	j := narrowJob(t, 3, 2500) // two of whose frames do not fit the budget
 	j.scheme, j.options.Target = hashInto(1), 1<<20
-	first, second := j.send(t, 0)[0], j.send(t, 1)[0]
-	synctest.Test(t, func(t *testing.T) {
-		c := j.collector(t, 0, spilling)
+	c := j.collector(t, 0, spilling)
+	var receivers errgroup.Group
+	var finishes []func()
+	for sender := range 2 {
+		stream := j.send(t, sender)[0]
 		stalled, feed := io.Pipe()
-		var receivers errgroup.Group
 		receivers.Go(func() error { return c.Receive(t.Context(), stalled) })
-		must(feed.Write(first[:1000]))
-		synctest.Wait()
+		must(feed.Write(stream[:10_000]))
+		finishes = append(finishes, func() {
+			must(feed.Write(stream[10_000:]))
+			check(t, feed.Close())
+		})
+	}
+	check(t, receive(t, c, j.send(t, 0)[0], j.send(t, 2)[0])) // the first is a retry
+	for _, finish := range finishes {
+		finish()
+	}
+	check(t, receivers.Wait())
+	j.verify(t, c)
+}
 
-		impatient, cancel := context.WithTimeout(t.Context(), 1)
-		defer cancel()
-		wantError(t, c.Receive(impatient, bytes.NewReader(second)), context.DeadlineExceeded)
-
-		receivers.Go(func() error { return receive(t, c, second) })
-		synctest.Wait()
-		must(feed.Write(first[1000:]))
-		check(t, feed.Close())
-		check(t, receivers.Wait())
-		j.verify(t, c)
-	})
+func TestAFrameMayBeLargerThanTheBudget(t *testing.T) {
+	j := narrowJob(t, 2, 30_000)
+	j.options.Target = 100_000
+	c := j.collector(t, 0, spilling)
+	first := j.send(t, 0)[0]
+	damaged := slices.Clone(first)
+	damaged[70_000]++
+	wantError(t, receive(t, c, damaged), shuffle.ErrFrame, "damaged")
+	wantError(t, receive(t, c, first[:70_000]), io.ErrUnexpectedEOF)
+	check(t, receive(t, c, j.send(t, 1)[0], first))
+	j.verify(t, c)
 }
 
 func TestASlowReceiverSlowsTheSource(t *testing.T) {
@@ -360,12 +426,14 @@ func TestASlowReceiverSlowsTheSource(t *testing.T) {
 }
 
 func TestAFullDiskStopsTheCollector(t *testing.T) {
-	j := narrowJob(t, 1, 20_000)
-	c := must(j.stage(t, 0).NewCollectorOn(spilling, func() (*os.File, error) { return os.OpenFile("/dev/full", os.O_RDWR, 0) }))
-	defer c.Close()
-	wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC, "spilling")
-	wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC)
-	wantNoRows(t, c, syscall.ENOSPC)
+	for _, target := range []int{1000, 100_000} { // for frames that are spilled, and that go straight to the file
+		j := narrowJob(t, 1, 30_000)
+		j.options.Target = target
+		c := must(j.stage(t, 0).NewCollectorOn(spilling, func() (*os.File, error) { return os.OpenFile("/dev/full", os.O_RDWR, 0) }))
+		wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC, "spilling")
+		wantError(t, receive(t, c, j.send(t, 0)[0]), syscall.ENOSPC)
+		wantNoRows(t, c, syscall.ENOSPC)
+	}
 }
 
 func TestADamagedSpillIsAnError(t *testing.T) {

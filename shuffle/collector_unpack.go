@@ -3,6 +3,7 @@ package shuffle
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -65,6 +66,12 @@ func (c *Collector) newUnpacker(ctx context.Context, use func(*batch.Batch) erro
 
 // add takes over a piece.
 func (u *unpacker) add(piece *store.Piece) error {
+	if u.bytes+int(piece.Size()) > u.room {
+		if err := u.flush(); err != nil {
+			piece.Release()
+			return err
+		}
+	}
 	u.gathered = append(u.gathered, piece)
 	u.bytes += int(piece.Size())
 	if u.bytes < u.room {
@@ -108,7 +115,21 @@ func (u *unpacker) join(pieces group) error {
 	if err != nil {
 		return rebatch.InHalves(pieces, rebatch.JoinError(pieces.blame(err), len(pieces)), u.join)
 	}
+	if b.Metadata.Len() > 0 && !u.allHave(b.Metadata, pieces) {
+		b.Metadata = arrow.Metadata{}
+	}
 	return u.deliver(b, pieces)
+}
+
+func (u *unpacker) allHave(metadata arrow.Metadata, pieces group) bool {
+	return !slices.ContainsFunc(pieces, func(piece *store.Piece) bool {
+		b, err := u.opener.Open(&piece.Packed)
+		if err != nil {
+			return true
+		}
+		defer b.Release()
+		return !b.Metadata.Equal(metadata)
+	})
 }
 
 // joined sends up the bodies that are on the host in one copy.

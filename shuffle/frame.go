@@ -1,18 +1,16 @@
 package shuffle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/mem"
-	"github.com/cleave-go/cleave/internal/routing"
-	"github.com/cleave-go/cleave/internal/wire"
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
@@ -47,12 +45,10 @@ func (f *Frame) Download(ctx context.Context, engine *cleave.Engine) (*Frame, er
 	if f.Device == nil {
 		return &Frame{Owner: f.Owner, Header: f.Header, Body: mem.Retained(f.Body)}, nil
 	}
-	if head.Kind == frame.DevicePiece {
-		if err := head.Check(packed.Header, nil); err != nil {
-			return nil, err
-		}
+	if err := checkSum(&head, packed); err != nil {
+		return nil, err
 	}
-	host, err := engine.DownloadPacked(ctx, &packed)
+	host, err := cmp.Or(engine, cleave.Default()).DownloadPacked(ctx, &packed)
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +70,10 @@ func (f *Frame) Upload(ctx context.Context, engine *cleave.Engine) (*Frame, erro
 	if f.Device != nil || head.Kind == frame.End {
 		return &Frame{Owner: f.Owner, Header: f.Header, Body: mem.Retained(f.Body), Device: f.Device}, nil
 	}
-	if err := head.Check(packed.Header, batch.Bytes(packed.Body)); err != nil {
+	if err := checkSum(&head, packed); err != nil {
 		return nil, err
 	}
-	resident, err := engine.UploadPacked(ctx, &packed)
+	resident, err := cmp.Or(engine, cleave.Default()).UploadPacked(ctx, &packed)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +87,9 @@ func (f *Frame) Upload(ctx context.Context, engine *cleave.Engine) (*Frame, erro
 
 // open takes a frame apart. The packed batch borrows its header and its body.
 func (f *Frame) open() (frame.Head, batch.Packed, error) {
+	if f == nil {
+		return frame.Head{}, batch.Packed{}, fmt.Errorf("%w: it is nil", ErrFrame)
+	}
 	head, err := frame.Parse(f.Header)
 	if err != nil {
 		return head, batch.Packed{}, err
@@ -104,6 +103,18 @@ func (f *Frame) open() (frame.Head, batch.Packed, error) {
 		err = fmt.Errorf("%w: the body is not where the frame says", batch.ErrDevice)
 	}
 	return head, packed, err
+}
+
+// checkSum verifies a frame's checksum, unless that would take reading the device.
+func checkSum(head *frame.Head, packed batch.Packed) error {
+	switch {
+	case packed.Device == nil:
+		return head.Check(packed.Header, batch.Bytes(packed.Body))
+	case head.Kind == frame.DevicePiece:
+		return head.Check(packed.Header, nil)
+	default:
+		return nil
+	}
 }
 
 // seal returns a frame's header, with the checksum of a packed header and of a body that lies in several places.
@@ -151,6 +162,9 @@ var errNotSent = fmt.Errorf("%w: only a piece from a stage can be framed", ErrFr
 func (p Piece) head(kind frame.Kind, bodySize int) frame.Head {
 	head := p.outlet.head(kind, p.Owner, p.Number)
 	head.Label, head.Rows, head.BodySize = uint64(p.Label), uint64(p.Batch.Rows), uint64(bodySize)
+	if p.tuple != "" {
+		head.Tuple = xxh3.HashString(p.tuple)
+	}
 	return head
 }
 
@@ -158,16 +172,5 @@ func (o *outlet) head(kind frame.Kind, owner int, number int64) frame.Head {
 	return frame.Head{
 		Kind: kind, Sender: uint64(o.stage.options.Rank), Owner: uint64(owner),
 		Attempt: o.attempt, Number: uint64(number), Identity: o.stage.identity(),
-	}
-}
-
-// identify sums up what every process of a shuffle must have alike. The digests are a stored format.
-func (s *Stage) identify() frame.Identity {
-	digest := func(values ...any) uint64 { return xxh3.HashString(fmt.Sprintln(values...)) }
-	return frame.Identity{
-		Name:   xxh3.HashString(s.options.Name),
-		Schema: xxh3.Hash(wire.Preamble(arrow.NewSchema(s.schema.Fields(), nil), arrow.Metadata{})),
-		Scheme: digest(routing.Of(s.Plan()).Digest(), s.broadcasts),
-		Owners: digest(s.options.Senders, s.options.Ranks, s.options.owners()),
 	}
 }

@@ -100,6 +100,7 @@ func TestALaterVersionIsNamed(t *testing.T) {
 func TestAddChecksAFrameAndKeepsACopy(t *testing.T) {
 	j := narrowJob(t, 1, 1000)
 	c := j.collector(t, 0, shuffle.CollectorOptions{})
+	wantError(t, c.Add(t.Context(), nil), shuffle.ErrFrame)
 	must(j.stage(t, 0).SendFrames(t.Context(), streamOf(j.inputs[0]...), func(ctx context.Context, f *shuffle.Frame) error {
 		header, body := slices.Clone(f.Header), append([]byte{0}, batch.Bytes(f.Body)...)
 		wantError(t, c.Add(ctx, &shuffle.Frame{Header: header, Body: memory.NewBufferBytes(body)}), shuffle.ErrFrame)

@@ -3,6 +3,7 @@ package shuffle_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"testing"
@@ -94,6 +95,18 @@ func (j job) verify(t *testing.T, collectors ...*shuffle.Collector) {
 		labels, err := c.Labels()
 		check(t, err)
 		for _, label := range labels {
+			owed := judge.owed[label]
+			if whole, err := c.Batch(t.Context(), label); !errors.Is(err, batch.ErrOverflow) {
+				check(t, err)
+				if whole.Rows != len(owed) {
+					t.Fatalf("as one batch, partition %d has %d rows of %d", label, whole.Rows, len(owed))
+				}
+				if whole.Rows > 0 {
+					check(t, judge.sink(t.Context(), shuffle.Piece{Label: label, Batch: whole}))
+				}
+				whole.Release()
+				judge.owed[label] = owed
+			}
 			for b, err := range c.Batches(t.Context(), label) {
 				check(t, err)
 				if !b.Schema.Equal(j.inputs[0][0].Schema()) {

@@ -32,10 +32,8 @@ func (f *Frame) Packed() (*batch.Packed, error) {
 	case err != nil:
 	case head.Kind == frame.End:
 		err = fmt.Errorf("%w: it ends a stream, and has no rows", ErrFrame)
-	case f.Device == nil:
-		err = head.Check(packed.Header, batch.Bytes(packed.Body))
-	case head.Kind == frame.DevicePiece:
-		err = head.Check(packed.Header, nil)
+	default:
+		err = checkSum(&head, packed)
 	}
 	if err != nil {
 		return nil, err

@@ -13,6 +13,8 @@ import (
 // Send is [Stage.Run] for a shuffle whose ranks have collectors. It writes each piece as a frame to the writer of the
 // rank that owns it, and then an end to every rank. There is a writer for each rank, this one too. Send does not flush
 // or close them.
+//
+// A sender has one stream in a shuffle: to a collector, a second call is a retry of the first.
 func (s *Stage) Send(ctx context.Context, in Stream, to []io.Writer) (Stats, error) {
 	if len(to) != s.options.Ranks || slices.Contains(to, nil) {
 		return Stats{}, fmt.Errorf("%w: each of the %d ranks needs a writer", errOptions, s.options.Ranks)

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -10,15 +11,14 @@ import (
 // blockSize is a stored format. A body is summed in blocks, since XXH3 is twice as fast in one call as on a stream.
 const blockSize = 64 << 10
 
-// joints are buffers for blocks that straddle spans.
-var joints = sync.Pool{New: func() any { return new([blockSize]byte) }}
+var blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // Sum returns the checksum of a packed header and of a body that lies in some spans. It is the XXH3 of the header, and
 // then that of each block of the body, seeded with the one before.
 func Sum(header []byte, body ...[]byte) uint64 {
 	sum := xxh3.Hash(header)
-	joint := joints.Get().(*[blockSize]byte)
-	defer joints.Put(joint)
+	joint := blocks.Get().(*[blockSize]byte) // for one that straddles spans
+	defer blocks.Put(joint)
 	joined := 0
 	for _, span := range body {
 		for len(span) > 0 {
@@ -41,10 +41,18 @@ func Sum(header []byte, body ...[]byte) uint64 {
 
 // Check reports an error unless the head has the checksum of a packed header and a body.
 func (h *Head) Check(header, body []byte) error {
-	if h.Kind == DevicePiece {
-		body = nil
+	sum := xxh3.Hash(header)
+	for block := range slices.Chunk(body, blockSize) {
+		sum = h.withBlock(sum, block)
 	}
-	return h.compare(Sum(header, body))
+	return h.compare(sum)
+}
+
+func (h *Head) withBlock(sum uint64, block []byte) uint64 {
+	if h.Kind == DevicePiece {
+		return sum
+	}
+	return xxh3.HashSeed(block, sum)
 }
 
 func (h *Head) compare(sum uint64) error {

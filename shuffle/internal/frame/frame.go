@@ -24,7 +24,7 @@ const (
 	version = 1
 
 	// HeadSize is the bytes of a head.
-	HeadSize = 128
+	HeadSize = 136
 )
 
 // A Kind says what a frame carries.
@@ -47,6 +47,7 @@ type Head struct {
 	Attempt       uint64
 	Number        uint64 // of the attempt's pieces for this owner that come before the frame
 	Label         uint64 // the bits of an int64
+	Tuple         uint64 // a second digest of the values of which the label is a hash, or 0 if it is none
 	Rows          uint64
 	Identity
 	HeaderSize, BodySize uint64
@@ -54,9 +55,9 @@ type Head struct {
 }
 
 // words lists the fields in their stored order.
-func (h *Head) words() [14]*uint64 {
+func (h *Head) words() [15]*uint64 {
 	return [...]*uint64{
-		(*uint64)(&h.Kind), &h.Sender, &h.Owner, &h.Attempt, &h.Number, &h.Label, &h.Rows,
+		(*uint64)(&h.Kind), &h.Sender, &h.Owner, &h.Attempt, &h.Number, &h.Label, &h.Tuple, &h.Rows,
 		&h.Name, &h.Schema, &h.Scheme, &h.Owners, &h.HeaderSize, &h.BodySize, &h.Checksum,
 	}
 }
@@ -99,7 +100,8 @@ func (h *Head) possible() bool {
 	case End:
 		return h.Rows == 0 && h.HeaderSize == 0 && h.BodySize == 0
 	case HostPiece, DevicePiece:
-		return max(h.Number, h.HeaderSize, h.BodySize) <= layout.MaxOffset && h.Rows <= layout.MaxRows && h.BodySize%mem.Alignment == 0
+		inRange := max(h.Number, h.HeaderSize, h.BodySize) <= layout.MaxOffset && h.Rows >= 1 && h.Rows <= layout.MaxRows
+		return inRange && h.BodySize%mem.Alignment == 0
 	default:
 		return false
 	}
@@ -131,9 +133,29 @@ func (h *Head) ReadRest(r io.Reader, header, body []byte) error {
 		if _, err := io.ReadFull(r, block); err != nil {
 			return cutShort(err)
 		}
-		if h.Kind != DevicePiece {
-			sum = xxh3.HashSeed(block, sum)
+		sum = h.withBlock(sum, block)
+	}
+	return h.compare(sum)
+}
+
+// CopyRest is [Head.ReadRest] into a writer, through a buffer of one block.
+func (h *Head) CopyRest(w io.Writer, r io.Reader) error {
+	header := xxh3.New()
+	if _, err := io.CopyN(io.MultiWriter(w, header), r, int64(h.HeaderSize)); err != nil {
+		return cutShort(err)
+	}
+	buffer := blocks.Get().(*[blockSize]byte)
+	defer blocks.Put(buffer)
+	sum := header.Sum64()
+	for at := uint64(0); at < h.BodySize; at += blockSize {
+		block := buffer[:min(blockSize, h.BodySize-at)]
+		if _, err := io.ReadFull(r, block); err != nil {
+			return cutShort(err)
 		}
+		if _, err := w.Write(block); err != nil {
+			return err
+		}
+		sum = h.withBlock(sum, block)
 	}
 	return h.compare(sum)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 
 	"github.com/cleave-go/cleave/batch"
@@ -24,13 +25,31 @@ type segment struct{ start, end int64 }
 // linkSize is a segment's start and end, and their checksum.
 const linkSize = 8 + 8 + 8
 
+func appendLink(b []byte, to segment) []byte {
+	start := len(b)
+	b = binary.LittleEndian.AppendUint64(b, uint64(to.start))
+	b = binary.LittleEndian.AppendUint64(b, uint64(to.end))
+	return binary.LittleEndian.AppendUint64(b, frame.Sum(b[start:]))
+}
+
 func (f *spillFile) open(create func() (*os.File, error)) (err error) {
-	const together = 32 << 10 // bytes of small frames that go out in one write
 	if f.File == nil {
 		f.File, err = create()
-		f.writer = bufio.NewWriterSize(f.File, together)
 	}
 	return err
+}
+
+// reserve sets aside a segment of so many bytes, and its link.
+func (f *spillFile) reserve(size int64) segment {
+	start := f.size
+	f.size += size + linkSize
+	return segment{start, start + size}
+}
+
+// startWriting precedes some calls of append, and flush follows them.
+func (f *spillFile) startWriting() {
+	const together = 32 << 10 // bytes of small frames that go out in one write
+	f.writer = bufio.NewWriterSize(io.NewOffsetWriter(f.File, f.size), together)
 }
 
 // append writes pieces as the segment that follows another, and returns the partition's last segment.
@@ -45,9 +64,7 @@ func (f *spillFile) append(before segment, pieces []*Piece) segment {
 		f.write(batch.Bytes(p.Body))
 	}
 	written := segment{start, f.size}
-	link := binary.LittleEndian.AppendUint64(f.writer.AvailableBuffer(), uint64(before.start))
-	link = binary.LittleEndian.AppendUint64(link, uint64(before.end))
-	f.write(binary.LittleEndian.AppendUint64(link, frame.Sum(link)))
+	f.write(appendLink(f.writer.AvailableBuffer(), before))
 	return written
 }
 

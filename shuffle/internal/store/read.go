@@ -125,7 +125,7 @@ func (s *Store) take(c *cursor) (*Piece, error) {
 	}
 	h := c.head
 	piece := &Piece{h, batch.Packed{Header: make([]byte, h.HeaderSize), Body: batch.NewBuffer(s.Allocator, int(h.BodySize))}}
-	rest := io.NewSectionReader(s.file, c.rest.start+frame.HeadSize, h.Size()-frame.HeadSize)
+	rest := io.NewSectionReader(s.file.File, c.rest.start+frame.HeadSize, h.Size()-frame.HeadSize)
 	if err := h.ReadRest(rest, piece.Header, batch.Bytes(piece.Body)); err != nil {
 		piece.Release()
 		return nil, inFile(err)

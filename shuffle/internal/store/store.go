@@ -6,7 +6,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 
@@ -94,51 +93,14 @@ func (s *Store) cost(h *frame.Head) int {
 	return heapCost(h) + mem.SizeClass(int(h.BodySize))
 }
 
-// Admits reports an error if a piece could not be held even alone.
-func (s *Store) Admits(h *frame.Head) error {
-	if h.Size() > int64(s.Budget) || s.cost(h) > s.Budget {
-		return fmt.Errorf("%w: piece %d of sender %d has %d bytes, too many for a collector's budget of %d; raise that, or lower the senders' target",
-			batch.ErrLimit, h.Number, h.Sender, h.Size(), s.Budget)
-	}
-	return nil
-}
-
-// Reserve returns a piece whose header and body are to be filled, and spills if there is no room for it. It returns nil
-// if other reservations are in the way. Give the piece to [Store.Keep] or [Store.Drop].
-func (s *Store) Reserve(h *frame.Head) (*Piece, error) {
-	room := s.Budget - s.reserved - s.cost(h)
-	if room < 0 {
-		return nil, nil
-	}
-	if s.held > room {
-		if err := s.spill(); err != nil {
-			return nil, fmt.Errorf("spilling received pieces: %w", err)
-		}
-	}
-	var from memory.Allocator = s.pool
-	if int(h.BodySize) <= s.mostCut {
-		from = s.slab
-	}
-	p := &Piece{*h, batch.Packed{Header: make([]byte, h.HeaderSize), Body: batch.NewBuffer(from, int(h.BodySize))}}
-	s.reserved += s.cost(h)
-	return p, nil
-}
-
-// Keep takes over a reserved piece.
-func (s *Store) Keep(p *Piece) {
-	s.reserved -= s.cost(&p.Head)
+// keepOnHost takes over a piece whose cost has been reserved.
+func (s *Store) keepOnHost(p *Piece) {
 	s.held += s.cost(&p.Head)
-	to := s.partition(int64(p.Label))
+	to := s.partition(p.Label)
 	if len(to.onHost) == 0 {
 		s.unspilled = append(s.unspilled, to)
 	}
 	to.onHost = append(to.onHost, p)
-}
-
-// Drop gives up a reserved piece.
-func (s *Store) Drop(p *Piece) {
-	s.reserved -= s.cost(&p.Head)
-	p.Release()
 }
 
 // KeepOnDevice retains a piece where it is, if there is room for the whole allocation in which its body lies.
@@ -154,16 +116,16 @@ func (s *Store) KeepOnDevice(h *frame.Head, packed batch.Packed) bool {
 	s.allocations[whole] = true
 	s.heldOnDevice += more
 	packed.Header, packed.Body = slices.Clone(packed.Header), mem.Retained(packed.Body)
-	to := s.partition(int64(h.Label))
+	to := s.partition(h.Label)
 	to.onDevice = append(to.onDevice, &Piece{*h, packed})
 	return true
 }
 
-func (s *Store) partition(label int64) *partition {
-	p := s.partitions[label]
+func (s *Store) partition(label uint64) *partition {
+	p := s.partitions[int64(label)]
 	if p == nil {
 		p = new(partition)
-		s.partitions[label] = p
+		s.partitions[int64(label)] = p
 	}
 	return p
 }
@@ -173,6 +135,7 @@ func (s *Store) spill() error {
 	if err := s.file.open(s.Create); err != nil {
 		return err
 	}
+	s.file.startWriting()
 	for _, p := range s.unspilled {
 		p.onHost = s.counted(p.onHost)
 		p.lastSegment = s.file.append(p.lastSegment, p.onHost)
@@ -199,7 +162,7 @@ func (s *Store) counted(pieces []*Piece) []*Piece {
 	return pieces
 }
 
-// Seal readies the store for reading. After it, pieces may only be dropped.
+// Seal readies the store for reading. After it, room may only be dropped.
 func (s *Store) Seal() {
 	for _, p := range s.partitions {
 		p.onHost, p.onDevice = s.counted(p.onHost), s.counted(p.onDevice)
@@ -209,7 +172,7 @@ func (s *Store) Seal() {
 // Spilled returns the bytes of the file.
 func (s *Store) Spilled() int64 { return s.file.size }
 
-// Close frees the pieces that were kept, and the file. Reserved pieces may still be dropped.
+// Close frees the pieces that were kept, and the file. Room that was reserved may still be dropped.
 func (s *Store) Close() {
 	for _, p := range s.partitions {
 		mem.ReleaseAll(p.onHost)

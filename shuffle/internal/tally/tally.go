@@ -3,6 +3,7 @@
 package tally
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/shuffle/internal/frame"
 )
 
@@ -18,11 +20,11 @@ var ErrMismatch = errors.New("a sender does not fit the shuffle")
 
 // A Tally is not safe for concurrent use, but once it is complete [Tally.Counts] may be called at any time.
 type Tally struct {
-	senders    int
-	byPosition bool
-	attempts   map[attemptID]*attempt
-	latest     map[uint64]*attempt // of each sender
-	winners    map[uint64]*attempt
+	senders  int
+	attempts map[attemptID]*attempt
+	latest   map[uint64]*attempt // of each sender
+	tuples   map[uint64]uint64   // of each label that is a hash
+	winners  map[uint64]*attempt
 }
 
 type attemptID struct {
@@ -37,17 +39,17 @@ type attempt struct {
 	pieces  uint64
 	beyond  uint64 // the highest number, plus one
 	rows    int64
-	spread  uint64 // sums up the rows of each partition, however they were cut into pieces
-	sum     uint64 // of the pieces' checksums
+	counts  uint64 // sums up the rows of each partition, however they were cut into pieces
 	ended   bool
 	total   uint64 // the pieces that were sent, if it has ended
 }
 
-// New returns an empty tally. ByPosition says that a row's partition depends on where it stands in its stream.
-func New(senders int, byPosition bool) *Tally {
+// New returns an empty tally.
+func New(senders int) *Tally {
 	return &Tally{
-		senders: senders, byPosition: byPosition,
+		senders:  senders,
 		attempts: map[attemptID]*attempt{}, latest: map[uint64]*attempt{}, winners: map[uint64]*attempt{},
+		tuples: map[uint64]uint64{},
 	}
 }
 
@@ -76,6 +78,12 @@ func (t *Tally) Totals() (rows, pieces int64) {
 
 // Note records a frame, wanted or not, of a sender in range.
 func (t *Tally) Note(h *frame.Head) error {
+	if h.Tuple != 0 {
+		if cmp.Or(t.tuples[h.Label], h.Tuple) != h.Tuple {
+			return fmt.Errorf("%w: sender %d has other values than another for label %d", routing.ErrCollision, h.Sender, h.Label)
+		}
+		t.tuples[h.Label] = h.Tuple
+	}
 	id := attemptID{h.Sender, h.Attempt}
 	a := t.attempts[id]
 	if a == nil {
@@ -88,16 +96,12 @@ func (t *Tally) Note(h *frame.Head) error {
 	if !a.ended || a.pieces < a.total {
 		return nil
 	}
-	// Other ranks may have settled on this attempt, so the job's rows are right only if it agrees with ours.
-	switch winner := t.winners[h.Sender]; {
-	case winner == nil:
+	winner := t.winners[h.Sender]
+	if winner == nil {
 		t.winners[h.Sender] = a
-	case winner.spread != a.spread:
+	} else if winner.counts != a.counts { // other ranks may have settled on a, and the job's rows would be of both
 		return fmt.Errorf("%w: two attempts of sender %d ended, but with other rows: %d and %d for this rank",
 			ErrMismatch, h.Sender, winner.rows, a.rows)
-	case t.byPosition && winner.sum != a.sum:
-		return fmt.Errorf("%w: two attempts of sender %d ended with pieces that differ, and the scheme places rows by their position",
-			ErrMismatch, h.Sender)
 	}
 	return nil
 }
@@ -116,8 +120,7 @@ func (a *attempt) add(h *frame.Head) bool {
 		a.pieces++
 		a.beyond = max(a.beyond, h.Number+1)
 		a.rows += int64(h.Rows)
-		a.spread += h.Rows * xxh3.HashSeed(nil, h.Label)
-		a.sum += h.Checksum
+		a.counts += h.Rows * xxh3.HashSeed(nil, h.Label)
 	}
 	return !a.ended || a.beyond <= a.total
 }
