@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cleave import Hash
 from cleave.dask._keys import Keys
@@ -60,13 +61,13 @@ class HotKeys:
         buckets = _buckets(partition, keys, self.outputs)
         output_of = np.tile(np.arange(self.outputs, dtype=np.uint32), _buckets_each(self.outputs))
         output_of[self.buckets] = self._output(np.arange(len(self.buckets)), source % self.ways * self.spread)
-        ids = output_of.take(buckets)
+        ids = _look_up(output_of, buckets)
         if self.spread.all():
             return partition, ids
 
         copies_of = np.zeros(len(output_of), np.int32)
         copies_of[self.buckets] = np.where(self.spread, 0, self.ways - 1)
-        copied = np.flatnonzero(copies_of.take(buckets))
+        copied = np.flatnonzero(_look_up(copies_of, buckets))
         rows = np.repeat(copied, copies_of[buckets[copied]])
         turns = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows)
         more = self._output(np.searchsorted(self.buckets, buckets[rows]), turns)
@@ -106,6 +107,11 @@ def _hot(outputs: int, inputs: int, tallies: Sequence[Tally]) -> dict[int, _Hot]
         return {}
     ways = {bucket: min(round(share / _SHARE), inputs, outputs) for bucket, share in shares.items()}
     return {bucket: _Hot(rows[bucket], count) for bucket, count in ways.items() if count > 0}
+
+
+def _look_up(table: Any, buckets: Any) -> Any:
+    """NumPy would first widen the buckets, in fresh memory."""
+    return pa.array(table).take(buckets).to_numpy()
 
 
 def _buckets_each(outputs: int) -> int:
