@@ -2,65 +2,34 @@ package cpu
 
 import "github.com/cleave-go/cleave/internal/routing"
 
-// compose sets the router of the plan, given those of its terms. If the plan is sparse, that gives each row the number
-// of its label in w.met.
-func (w *worker) compose(plan *routing.Plan) {
+// compose returns the router of the plan, given those of its terms.
+func (w *worker) compose(plan *routing.Plan) router {
 	switch {
-	case plan.Hashed:
-		w.route = w.byTuple(plan)
-	case len(plan.Terms) > 1 && plan.Sparse():
-		w.met = newSlotFinder(&w.finder)
-		w.route = func(numbers []uint32, from int) error {
-			labels := resize(&w.labels, len(numbers))
-			if err := combine(w, plan, labels, from); err != nil {
-				return err
-			}
-			w.met.number(numbers, labels, nil, routing.Numbering)
-			return nil
-		}
-	case len(plan.Terms) > 1:
-		w.route = func(ids []uint32, from int) error {
-			if err := combine(w, plan, ids, from); err != nil {
-				return err
-			}
-			if owners := plan.Owners(); owners != nil {
-				translate(ids, owners)
-			}
-			return nil
-		}
+	case plan.Sparse():
+		return w.byCombination(plan)
+	case len(plan.Terms) == 1:
+		return w.terms[0].route
 	default:
-		w.route, w.met = w.terms[0].route, w.terms[0].room.slots
+		return func(ids []uint32, from int) error { return w.byDigits(plan, ids, from) }
 	}
 }
 
-// combine routes a block under each term in turn, and makes the results the digits of one number for each row, as
+// byDigits routes a block under each term in turn, and makes the results the digits of one number for each row, as
 // [routing.Compose] defines.
-func combine[Number uint32 | uint64](w *worker, plan *routing.Plan, combined []Number, from int) error {
-	clear(combined)
-	numbers := resize(&w.numbers, len(combined))
+func (w *worker) byDigits(plan *routing.Plan, ids []uint32, from int) error {
+	clear(ids)
+	digits := resize(&w.numbers, len(ids))
 	for k, r := range w.terms[:len(plan.Terms)] {
-		if err := r.route(numbers, from); err != nil {
+		if err := r.route(digits, from); err != nil {
 			return err
 		}
-		radix := Number(plan.Radixes[k])
-		if r.term.Kind != routing.BySlot { // whose ids are its digits
-			for i, id := range numbers {
-				combined[i] = combined[i]*radix + Number(id)
-			}
-			continue
+		radix := uint32(plan.Radixes[k])
+		for i, digit := range digits {
+			ids[i] = ids[i]*radix + digit
 		}
-		digits := r.room.slots.digitsOf(plan, k)
-		for i, number := range numbers {
-			combined[i] = combined[i]*radix + Number(digits[number])
-		}
+	}
+	if owners := plan.Owners(); owners != nil {
+		translate(ids, owners)
 	}
 	return nil
-}
-
-// digitsOf returns the digit of each slot that the finder of term k has met so far.
-func (f *slotFinder) digitsOf(plan *routing.Plan, k int) []int64 {
-	for _, slot := range f.slots[len(f.digits):] {
-		f.digits = append(f.digits, plan.Digit(k, slot))
-	}
-	return f.digits
 }

@@ -82,14 +82,15 @@ func (b *host) Route(ctx context.Context, plan *routing.Plan, in *batch.Batch) (
 	j := b.start(ctx, in, 0, b.Threads())
 	defer j.finish()
 	ids := &batch.IDs{Rows: in.Rows, Partitions: plan.Partitions, Buffer: batch.NewBuffer(b.allocator, 4*in.Rows)}
-	err := j.route(plan, ids.Values())
-	if err == nil && plan.Sparse() {
-		if plan.Hashed {
-			ids.Slots, ids.Tuples, err = j.rankTuples(plan, ids.Values())
-		} else {
-			ids.Slots, err = j.rankSlots(ids.Values())
+	var err error
+	if plan.Sparse() {
+		var found batch.IDs
+		if found, err = j.routeSparse(plan, ids.Values()); err == nil {
+			ids.Partitions, ids.Slots, ids.Tuples = found.Partitions, found.Slots, found.Tuples
+			err = j.toIDs(ids.Values())
 		}
-		ids.Partitions = len(ids.Slots)
+	} else {
+		err = j.route(plan, ids.Values())
 	}
 	if err != nil {
 		ids.Release()
@@ -116,14 +117,6 @@ func (b *host) Move(ctx context.Context, in *batch.Batch, ids *batch.IDs) (*batc
 
 // Partition counts the ids while they are in the cache.
 func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batch) (*batch.Parts, error) {
-	if plan.Sparse() { // the partitions are not known until every row has been routed
-		ids, err := b.Route(ctx, plan, in)
-		if err != nil {
-			return nil, err
-		}
-		defer ids.Release()
-		return b.Move(ctx, in, ids)
-	}
 	if err := cmp.Or(backend.Check(in, nil), plan.Accepts(in.Schema), backend.CheckMovable(plan)); err != nil {
 		return nil, err
 	}
@@ -132,6 +125,9 @@ func (b *host) Partition(ctx context.Context, plan *routing.Plan, in *batch.Batc
 	}
 	j := b.start(ctx, in, plan.Partitions, b.Threads())
 	defer j.finish()
+	if plan.Sparse() {
+		return j.partitionSparse(plan)
+	}
 	ids := resize(&j.ids, in.Rows)
 	if err := j.route(plan, ids); err != nil {
 		return nil, err

@@ -48,13 +48,13 @@ type worker struct {
 
 	route router        // of the plan
 	terms []*termRouter // for each of its terms, and any more that earlier plans had
-	met   *slotFinder   // the partitions of a sparse plan
 
-	// Room for a plan that has several terms.
-	numbers []uint32    // of a block, under one term
-	labels  []uint64    // of a block, if the plan is sparse
-	finder  *slotFinder // of those labels
-	tuples  routing.Tuples
+	numbers []uint32 // room for a block's, under one of several terms
+
+	// For a sparse plan, by the worker's own numbers.
+	ids    []uint32
+	labels []int64
+	tuples routing.Tuples
 
 	rows         []uint32 // for each partition: the worker's count of rows, and then where they start
 	bytes, limit []int    // for each partition: the same for the bytes of a string column, and where they end
@@ -65,16 +65,20 @@ type worker struct {
 // start returns a job that uses at most so many threads.
 func (b *host) start(ctx context.Context, in *batch.Batch, partitions, threads int) *job {
 	j := b.jobs.Get().(*job)
-	j.host, j.ctx, j.in, j.partitions = b, ctx, in, partitions
-	j.rows = in.Rows
+	j.host, j.ctx, j.in, j.rows = b, ctx, in, in.Rows
+	j.employ(partitions, threads)
+	return j
+}
+
+// employ divides the batch among at most so many workers.
+func (j *job) employ(partitions, threads int) {
 	// Each worker has a counter for each partition, so it must have as many rows for scratch to stay O(rows + N).
-	count := max(1, min(threads, in.Rows/max(minWorkerRows, partitions)))
+	count := max(1, min(threads, j.in.Rows/max(minWorkerRows, partitions)))
 	for len(j.allWorkers) < count {
 		j.allWorkers = append(j.allWorkers, &worker{number: len(j.allWorkers)})
 	}
-	j.workers = j.allWorkers[:count]
-	j.divide(0, in.Rows)
-	return j
+	j.partitions, j.workers = partitions, j.allWorkers[:count]
+	j.divide(0, j.in.Rows)
 }
 
 // divide gives each worker a span of the rows from up to to.
@@ -87,7 +91,7 @@ func (j *job) divide(from, to int) {
 
 // finish returns the job to its pool, holding on to no batch and no plan.
 func (j *job) finish() {
-	for _, w := range j.workers {
+	for _, w := range j.allWorkers {
 		w.route = nil
 		for _, r := range w.terms {
 			r.term, r.keys, r.kept, r.route = nil, nil, nil, nil

@@ -18,29 +18,30 @@ type blockScratch struct {
 	offsets [blockRows + 1]int32
 	encoded []byte
 	entries entryTables
+	indices keyScratch // see [termRouter.byEntryMet]
 
 	narrow states[uint32]
 	wide   *states[uint64]
 	joined *states[kernel.MurmurStream]
-	slots  *slotFinder
-	values *valueFinder
-	pairs  *distinct.Set // see [worker.byTuple]
+	finder *finder
+	pairs  distinct.Pairs // see [worker.byCombination]
 	ranges *rangeScratch
 }
 
-// A router sets a number for each row of one block, whose first row is from: its id or, for slots, the worker's own
+// A router sets a number for each row of one block, whose first row is from: its id or, if there is no fixed count, the worker's own
 // number. If several rows are faulty, it may blame any.
 type router func(ids []uint32, from int) error
 
 // A termRouter has all that one worker needs to route by one term. Each kind of term has a method that makes a router.
 type termRouter struct {
-	room    blockScratch
-	kernels *kernel.Set
-	term    *routing.Term
-	keys    []keyColumn
-	rows    int
-	kept    []uint32 // the job's
-	route   router
+	room     blockScratch
+	kernels  *kernel.Set
+	term     *routing.Term
+	keys     []keyColumn
+	rows     int
+	kept     []uint32 // the job's
+	route    router
+	isPaired bool // see [worker.byCombination]
 }
 
 // route sets the id of every row. If the job moves rows, the workers count them too. On Zen 5, it gains less than a tenth
@@ -98,7 +99,7 @@ func (j *job) prepare(plan *routing.Plan) error {
 		}
 	}
 	for _, w := range j.workers {
-		w.compose(plan)
+		w.route = w.compose(plan)
 	}
 	return nil
 }

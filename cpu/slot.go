@@ -1,11 +1,9 @@
 package cpu
 
-// A sparse plan's partitions are not known in advance. So each worker numbers the slots as it meets them, and those
-// numbers are translated afterwards: into ids in the order of the labels, and for a stream into its own numbers.
-
 import (
-	"slices"
+	"math/bits"
 
+	"github.com/cleave-go/cleave/cpu/internal/distinct"
 	"github.com/cleave-go/cleave/cpu/internal/kernel"
 	"github.com/cleave-go/cleave/internal/routing"
 )
@@ -30,79 +28,103 @@ func (n *numbering) numberOf(slot int64) uint32 {
 	return number
 }
 
-// translate replaces each number by its entry in a table.
-func translate(numbers, table []uint32) {
-	for i, number := range numbers {
-		numbers[i] = table[number]
+// A finder numbers the slots or the values that one worker finds for one term, which are either words or strings.
+type finder struct {
+	words   distinct.Words
+	met     []uint64 // the word that has each number, or for a period of months its slot
+	strings distinct.Strings
+	null    int // the number, or -1 until it has one
+
+	isStrings bool
+	entries   []uint32 // see [termRouter.byEntryMet]
+}
+
+// newFinder returns one that has met nothing, in memory that is kept for the next job.
+func (r *termRouter) newFinder(isStrings bool) *finder {
+	f := roomFor(&r.room.finder)
+	f.met, f.null, f.isStrings = f.met[:0], -1, isStrings
+	if isStrings {
+		f.strings.Reset(r.rows)
+	} else {
+		f.words.Reset(r.rows, f.add)
 	}
+	return f
 }
 
-// A slotFinder numbers the slots that one worker finds for one term, or for all the terms together.
-type slotFinder struct {
-	numbering
-	// recent spares most rows the calendar and the map. It is indexed by a hash of the key's word.
-	recent [1 << recentBits]struct {
-		word   uint64
-		number uint32 // plus 1, so that 0 is an empty cell
+func (f *finder) add(word uint64) uint32 {
+	f.met = append(f.met, word)
+	return uint32(len(f.met) - 1)
+}
+
+// count returns how many numbers have been given.
+func (f *finder) count() int {
+	if f.isStrings {
+		return f.strings.Len()
 	}
-	digits []int64 // by number, if the term is one of several: see [slotFinder.digitsOf]
+	return len(f.met)
 }
 
-const recentBits = 13
-
-// newSlotFinder returns one that has met no slot, in memory that room keeps for the next job.
-func newSlotFinder(room **slotFinder) *slotFinder {
-	finder := roomFor(room)
-	*finder = slotFinder{}
-	return finder
+// fillNulls gives the rows whose bits are set the number of null.
+func (f *finder) fillNulls(kernels *kernel.Set, numbers []uint32, b *keyBlock) {
+	switch {
+	case !b.hasNulls():
+		return
+	case f.null >= 0:
+	case f.isStrings:
+		f.null = int(f.strings.Reserve())
+	default:
+		f.null = int(f.add(0))
+	}
+	kernel.Fill(kernels, numbers, b.nulls, uint32(f.null))
 }
 
-// number sets the number of the slot that a term gives each word, unless the word's bit in nulls is set.
-func (f *slotFinder) number(numbers []uint32, words, nulls []uint64, term *routing.Term) {
-	const goldenRatio = 0x9E3779B97F4A7C15 // multiplying by it spreads consecutive words evenly
-	for i, word := range words {
-		if nulls != nil && nulls[i/64]>>(i%64)&1 != 0 {
-			continue
+// numberWords sets the number of each row of a block, given its word. What lies under a null gets none.
+func (r *termRouter) numberWords(numbers []uint32, words []uint64, b *keyBlock) {
+	valid := 0
+	for _, nulls := range b.nulls {
+		if valid += bits.TrailingZeros64(^nulls); ^nulls != 0 {
+			break
 		}
-		recent := &f.recent[word*goldenRatio>>(64-recentBits)]
-		if recent.word != word || recent.number == 0 {
-			recent.word, recent.number = word, f.numberOf(term.Slot(int64(word)))+1
-		}
-		numbers[i] = recent.number - 1
 	}
+	if valid < b.rows {
+		if b.hasNulls() {
+			words = append(r.room.words[:0], words...)
+			kernel.Fill(r.kernels, words, b.nulls, words[valid])
+		}
+		r.room.finder.words.Number(numbers, words)
+	}
+	r.room.finder.fillNulls(r.kernels, numbers, b)
 }
 
 // bySlot gives each row the worker's own number for its slot.
 func (r *termRouter) bySlot() router {
-	finder := newSlotFinder(&r.room.slots)
+	if f := r.newFinder(false); r.term.Months > 0 { // many days have one slot
+		numbers := map[int64]uint32{}
+		f.words.Reset(r.rows, func(day uint64) uint32 {
+			slot := r.term.Slot(int64(day))
+			if _, met := numbers[slot]; !met {
+				numbers[slot] = f.add(uint64(slot))
+			}
+			return numbers[slot]
+		})
+	}
 	return func(numbers []uint32, from int) error {
 		b, err := r.keys[0].load(r.kernels, &r.room.key, from, len(numbers))
-		if err != nil {
-			return err
+		if err == nil {
+			r.numberWords(numbers, b.scaled(r.room.words[:]), b)
 		}
-		finder.number(numbers, b.scaled(r.room.words[:]), b.nulls, r.term)
-		if b.hasNulls() {
-			kernel.Fill(r.kernels, numbers, b.nulls, finder.numberOf(routing.NullLabel))
-		}
-		return nil
+		return err
 	}
 }
 
-// rankSlots returns all the slots that the workers met, in order, and turns the workers' numbers into indices of those.
-func (j *job) rankSlots(ids []uint32) ([]int64, error) {
-	slots := []int64{} // not nil, which would say that the plan is not sparse
-	for _, w := range j.workers {
-		slots = append(slots, w.met.slots...)
+// numberFor returns the id or the slot, as [routing.Plan.Digit] takes it, for which the router has given its own number.
+func (r *termRouter) numberFor(own uint32) int64 {
+	switch {
+	case r.term.Kind != routing.BySlot:
+		return int64(own)
+	case int(own) == r.room.finder.null:
+		return routing.NullLabel
+	default:
+		return int64(r.room.finder.met[own])
 	}
-	slices.SortFunc(slots, routing.CompareLabels)
-	slots = slices.Compact(slots)
-	return slots, j.each(func(w *worker) error {
-		ranks := make([]uint32, len(w.met.slots))
-		for number, slot := range w.met.slots {
-			rank, _ := slices.BinarySearchFunc(slots, slot, routing.CompareLabels)
-			ranks[number] = uint32(rank)
-		}
-		translate(ids[w.from:w.to], ranks)
-		return nil
-	})
 }

@@ -79,29 +79,31 @@ func (s *stream) AddRouted(in *batch.Batch, ids []uint32) error {
 
 // addSparse routes the whole batch first, to learn whether the stream has numbers for its slots.
 func (s *stream) addSparse(in *batch.Batch, plan *routing.Plan) error {
-	routed, err := s.backend.Route(s.ctx, plan, in)
+	j := s.backend.start(s.ctx, in, 0, s.SpareThreads())
+	defer j.finish()
+	ids := resize(&j.ids, in.Rows)
+	found, err := j.routeSparse(plan, ids)
 	if err != nil {
 		return err
 	}
-	defer routed.Release()
-	if plan.Hashed {
-		if err := s.meet(routed.Slots, routed.Tuples); err != nil {
-			return err
-		}
-	}
-	if err := s.makeRoomFor(routed.Slots); err != nil {
+	if err := s.makeRoomFor(found.Slots); err != nil {
 		return err
 	}
-	numbers := make([]uint32, len(routed.Slots))
-	for i, slot := range routed.Slots {
-		numbers[i] = s.met.numberOf(slot)
+	if err := s.meet(found.Slots, found.Tuples); err != nil {
+		return err
+	}
+	numbers := resize(&s.ids, found.Partitions)
+	for id, slot := range found.Slots {
+		numbers[id] = s.met.numberOf(slot)
+	}
+	for _, w := range j.workers {
+		translate(w.ids, numbers)
+	}
+	if err := j.toIDs(ids); err != nil {
+		return err
 	}
 	s.rows += int64(in.Rows)
-	return s.Fill(in, len(s.met.slots), func(from, to int) ([]uint32, error) {
-		ids := routed.Values()[from:to]
-		translate(ids, numbers)
-		return ids, nil
-	})
+	return s.Fill(in, len(s.met.slots), func(from, to int) ([]uint32, error) { return ids[from:to], nil })
 }
 
 // makeRoomFor flushes a stream that has too few numbers left for some slots. One that merely moves on through time

@@ -1,61 +1,87 @@
 package cpu
 
-// Under a hashed plan, each worker numbers each term's values as it meets them, and then the combinations of those. So
-// rows are only ever compared: a label is computed once for each combination, at the end.
-
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
-	"github.com/cleave-go/cleave/cpu/internal/distinct"
-	"github.com/cleave-go/cleave/cpu/internal/kernel"
+	"github.com/cleave-go/cleave/internal/layout"
+	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/internal/scalar"
 )
 
-// A valueFinder numbers the values that one worker finds for one term. It may also number what lies under a null.
-type valueFinder struct {
-	distinct.Set
+// byValue gives each row the worker's own number for its value. A string that lies under a null may get one too.
+func (r *termRouter) byValue() router {
+	key := &r.keys[0]
+	f := r.newFinder(key.Type.IsBytes() || key.Type.Family == scalar.DecimalFamily)
+	route := func(numbers []uint32, from int) error {
+		b, err := key.load(r.kernels, &r.room.key, from, len(numbers))
+		switch {
+		case err != nil:
+			return err
+		case f.isStrings:
+			r.numberStrings(numbers, b)
+			f.fillNulls(r.kernels, numbers, b)
+		default:
+			r.numberWords(numbers, r.valueWords(b), b)
+		}
+		return nil
+	}
+	if len(key.hops) > 0 && key.hops[0].Shape == layout.Indexed && key.hops[0].items <= r.rows {
+		return r.byEntryMet(route)
+	}
+	return route
 }
 
-const nullValue = 0 // the number
-
-// byValue gives each row the worker's own number for its value.
-func (r *termRouter) byValue() router {
-	finder := roomFor(&r.room.values)
-	finder.Reset()
-	finder.Reserve()
+// byEntryMet routes a dictionary by a table of the entries that rows have used, and leaves to route only the first row of
+// each. So an entry that no row uses makes no partition, and needs no place.
+func (r *termRouter) byEntryMet(route router) router {
+	hop, f := &r.keys[0].hops[0], r.room.finder
+	table := resize(&f.entries, hop.items)
+	fill(table, unmet)
 	return func(numbers []uint32, from int) error {
-		b, err := r.keys[0].load(r.kernels, &r.room.key, from, len(numbers))
-		if err != nil {
-			return err
-		}
-		switch t := b.Type; {
-		case t.Class == scalar.Null:
-		case t.IsBytes():
-			for i := range numbers {
-				numbers[i] = finder.OfString(r.term.Cut(b.bytes(i)))
+		block := hop.indices(&r.room.indices, from, len(numbers))
+		indices := block.integers(r.room.indices.places[:])
+		for i := 0; i < len(numbers); i++ {
+			if i += lookUp(numbers[i:], indices[i:], table); i == len(numbers) || block.isNull(i) {
+				continue
 			}
-		case t.Family == scalar.DecimalFamily:
-			for i := range numbers {
-				v, _ := t.Int128(b.bytes(i))
-				numbers[i] = finder.OfPair(distinct.Pair(r.term.TruncateDecimal(v)))
+			if err := route(numbers[i:i+1], from+i); err != nil {
+				return err
 			}
-		default:
-			finder.Words(numbers, r.valueWords(b))
+			table[indices[i]] = numbers[i]
 		}
-		kernel.Fill(r.kernels, numbers, b.nulls, nullValue)
+		f.fillNulls(r.kernels, numbers, &block)
 		return nil
 	}
 }
 
-// valueWords returns [routing.Term.AppendValue] of a block whose values have 8 bytes.
+const unmet = math.MaxUint32
+
+// lookUp sets numbers until it comes to an index that has none in the table. It returns how many it has set.
+//
+//go:noinline
+func lookUp(numbers []uint32, indices []uint64, table []uint32) int {
+	numbers = numbers[:len(indices)]
+	for i, index := range indices {
+		if index >= uint64(len(table)) || table[index] == unmet {
+			return i
+		}
+		numbers[i] = table[index]
+	}
+	return len(indices)
+}
+
+// valueWords returns [routing.Term.AppendValue] of a block for which that has 8 bytes.
 func (r *termRouter) valueWords(b *keyBlock) []uint64 {
 	room := r.room.words[:b.rows]
 	switch {
 	case b.Type.Class == scalar.Float:
-		for i := range room {
-			room[i] = binary.LittleEndian.Uint64(r.term.AppendValue(r.room.encoded[:0], b.bytes(i)))
+		for i, double := range b.doubles(room) {
+			if double == 0 { // which keeps its sign
+				room[i] = uint64(b.values[(i+1)*b.Type.Width-1]) << 56
+			}
 		}
 		return room
 	case r.term.Width == 0:
@@ -67,84 +93,55 @@ func (r *termRouter) valueWords(b *keyBlock) []uint64 {
 	return room
 }
 
-// appendItem adds to a tuple the value for which the router has given a number.
-func (r *termRouter) appendItem(tuple []byte, number uint32) []byte {
-	switch kind := r.term.Kind; {
-	case kind == routing.BySlot:
-		return r.term.AppendNumber(tuple, r.room.slots.slots[number])
-	case kind != routing.ByValue:
-		return r.term.AppendNumber(tuple, int64(number))
-	case number == nullValue:
-		return routing.AppendItem(tuple, nil)
-	}
-	var room [16]byte
-	switch t, finder := &r.term.Keys[0].Type, r.room.values; {
-	case t.IsBytes():
-		return routing.AppendItem(tuple, finder.String(number, &room))
-	case t.Family == scalar.DecimalFamily:
-		binary.LittleEndian.PutUint64(room[:], finder.Pair(number).Lo)
-		binary.LittleEndian.PutUint64(room[8:], finder.Pair(number).Hi)
-		return routing.AppendItem(tuple, room[:])
+// numberStrings numbers [routing.Term.AppendValue] of any other block.
+func (r *termRouter) numberStrings(numbers []uint32, b *keyBlock) {
+	set, width := &r.room.finder.strings, r.term.Width
+	switch {
+	case b.Type.Family == scalar.DecimalFamily:
+		words, offsets := r.room.words[:], r.room.offsets[:b.rows+1]
+		b.int128s(words)
+		b.eachNull(func(row int) { words[2*row], words[2*row+1] = 0, 0 })
+		for i := 0; width > 0 && i < b.rows; i++ {
+			v := r.term.TruncateDecimal(scalar.Int128{Lo: words[2*i], Hi: words[2*i+1]})
+			words[2*i], words[2*i+1] = v.Lo, v.Hi
+		}
+		for i := range offsets {
+			offsets[i] = int32(16 * i)
+		}
+		set.Number(numbers, offsets, mem.View[byte](words), 0)
+	case b.loose == nil && (width == 0 || b.Type.Family != scalar.TextFamily || isASCII(b.values[b.offsets[0]:b.offsets[b.rows]])):
+		set.Number(numbers, b.offsets, b.values, width)
 	default:
-		return routing.AppendWord(tuple, finder.Pair(number).Lo)
-	}
-}
-
-// byTuple returns the router of a hashed plan. Each term pairs its own number with that of the terms before it, and
-// numbers those pairs. The last term's are the numbers of the tuples.
-func (w *worker) byTuple(plan *routing.Plan) router {
-	terms := w.terms[:len(plan.Terms)]
-	for _, r := range terms {
-		roomFor(&r.room.pairs).Reset()
-	}
-	return func(numbers []uint32, from int) error {
-		own, words := resize(&w.numbers, len(numbers)), resize(&w.labels, len(numbers))
-		clear(numbers)
-		for _, r := range terms {
-			if err := r.route(own, from); err != nil {
-				return err
-			}
-			for i := range words {
-				words[i] = uint64(numbers[i])<<32 | uint64(own[i])
-			}
-			r.room.pairs.Words(numbers, words)
+		for i := range numbers {
+			numbers[i] = set.NumberOf(r.term.Cut(b.bytes(i)))
 		}
-		return nil
 	}
 }
 
-// appendTuple adds the tuple that has a number under some terms.
-func appendTuple(tuple []byte, terms []*termRouter, number uint32) []byte {
-	if len(terms) == 0 {
-		return tuple
+func isASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= 32; text = text[32:] {
+		all |= binary.LittleEndian.Uint64(text) | binary.LittleEndian.Uint64(text[8:]) |
+			binary.LittleEndian.Uint64(text[16:]) | binary.LittleEndian.Uint64(text[24:])
 	}
-	last := terms[len(terms)-1]
-	pair := last.room.pairs.Pair(number).Lo
-	return last.appendItem(appendTuple(tuple, terms[:len(terms)-1], uint32(pair>>32)), uint32(pair&math.MaxUint32))
+	return all&0x8080808080808080 == 0 && !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x80 })
 }
 
-// rankTuples is [job.rankSlots] for a hashed plan. It also returns the tuple of each label.
-func (j *job) rankTuples(plan *routing.Plan, ids []uint32) (labels []int64, tuples []string, _ error) {
-	var met []string
-	firsts := make([]int, len(j.workers))
-	for i, w := range j.workers {
-		terms := w.terms[:len(plan.Terms)]
-		for number := range terms[len(terms)-1].room.pairs.Len() {
-			w.tuples.Bytes = appendTuple(w.tuples.Bytes, terms, uint32(number))
-			w.tuples.End()
-		}
-		firsts[i] = len(met)
-		met = w.tuples.Take(met)
+// mayHaveNulls reports whether any row of a key that is not nested can be null.
+func (k *keyColumn) mayHaveNulls() bool {
+	return k.validity.bytes != nil || slices.ContainsFunc(k.hops, func(hop array) bool { return hop.validity.bytes != nil })
+}
+
+// appendItem adds to a tuple the value for which the router has given its own number.
+func (r *termRouter) appendItem(tuple []byte, own uint32) []byte {
+	switch f := r.room.finder; {
+	case r.term.Kind != routing.ByValue:
+		return r.term.AppendNumber(tuple, r.numberFor(own))
+	case int(own) == f.null:
+		return routing.AppendItem(tuple, nil)
+	case f.isStrings:
+		return routing.AppendItem(tuple, f.strings.String(own))
+	default:
+		return routing.AppendWord(tuple, f.met[own])
 	}
-	if len(met) == 0 {
-		return []int64{}, nil, nil
-	}
-	labels, tuples, ranks, err := plan.Rank(met)
-	if err != nil {
-		return nil, nil, err
-	}
-	return labels, tuples, j.each(func(w *worker) error {
-		translate(ids[w.from:w.to], ranks[firsts[w.number]:])
-		return nil
-	})
 }

@@ -58,16 +58,23 @@ func (b *keyBlock) scaled(room []uint64) []uint64 {
 		words = room
 	}
 	if divisor := uint64(b.Encoding.Divisor); divisor != 1 {
-		reciprocal := math.MaxUint64 / divisor
-		for i, word := range words {
-			sign := uint64(int64(word) >> 63) // floor(v / d) is ^(^v / d) for a negative v
-			quotient, _ := bits.Mul64(word^sign, reciprocal)
-			_, exact := bits.Sub64((word^sign)-quotient*divisor, divisor, 0) // or else it is one short
-			room[i] = (quotient + 1 - exact) ^ sign
-		}
+		floorDivide(room, words, divisor)
 		words = room
 	}
 	return words
+}
+
+// floorDivide divides int64s by a divisor above 1, rounding down. It multiplies by a reciprocal that has one more bit than
+// any magnitude, which makes the quotient exact (Granlund and Montgomery, 1994).
+func floorDivide(quotients, words []uint64, divisor uint64) {
+	shift := (bits.Len64(divisor-1) - 1) & 63
+	reciprocal, _ := bits.Div64(1<<shift, divisor-1, divisor)
+	quotients = quotients[:len(words)]
+	for i, word := range words {
+		sign := uint64(int64(word) >> 63) // floor(v / d) is ^(^v / d) for a negative v
+		high, _ := bits.Mul64(word^sign, reciprocal)
+		quotients[i] = high>>shift ^ sign
+	}
 }
 
 // doubles returns [routing.AsFloat64].

@@ -116,7 +116,7 @@ type StreamOptions struct {
 	Budget, Target int
 	// Send borrows a piece. Its columns start at offset 0, have exact null counts, and share memory with no other rows.
 	Send func(scheme.Label, *batch.Batch) error
-	// Meet is told the [batch.IDs.Slots] and [batch.IDs.Tuples] of a hashed plan's rows, before any of those is sent.
+	// Meet is told the [batch.IDs.Slots] and [batch.IDs.Tuples] of a sparse plan's rows, before any of those is sent.
 	Meet func(labels []int64, tuples []string) error
 	// Hold is told the bytes of the open pieces whenever they grow.
 	Hold func(bytes int)

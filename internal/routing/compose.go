@@ -117,6 +117,14 @@ func (p *Plan) Digit(k int, number int64) int64 {
 	}
 }
 
+// WithDigit adds term k's digit to the combined number of the terms before it. A plan of one term has no digits.
+func (p *Plan) WithDigit(combined int64, k int, number int64) int64 {
+	if len(p.Terms) == 1 {
+		return number
+	}
+	return combined*p.Radixes[k] + p.Digit(k, number)
+}
+
 // Values takes a label apart into that of each term. With one term, or with a mapping, the label is the only value. A
 // hashed label has none.
 func (p *Plan) Values(label int64) []int64 {

@@ -233,7 +233,7 @@ func (p *Plan) number(values []any) (combined int64, _ error) {
 		if err != nil {
 			return 0, err
 		}
-		combined = combined*p.Radixes[k] + p.Digit(k, number)
+		combined = p.WithDigit(combined, k, number)
 		values = values[n:]
 	}
 	if owners := p.Owners(); owners != nil {
