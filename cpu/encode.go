@@ -50,9 +50,9 @@ func (f *folder[State]) form(hashes, seeds []State, b *keyBlock) bool {
 	}
 	switch form := e.Form; {
 	case form == routing.AsInteger && e.Flip == 0:
-		f.Words(hashes, seeds, b.scaled(room), e.Size)
+		f.Words(hashes, seeds, b.scaled(f.kernels, room), e.Size)
 	case form == routing.AsBigEndian, form == routing.AsInteger && e.Size == 1:
-		bigEndian(b.scaled(room), e.Size)
+		bigEndian(b.scaled(f.kernels, room), e.Size)
 	case form == routing.AsJavaDouble:
 		bigEndian(b.oneNaN(room), 8)
 	case form == routing.AsFloat32:

@@ -44,9 +44,9 @@ func (r *termRouter) newFinder(isStrings bool) *finder {
 	f := roomFor(&r.room.finder)
 	f.met, f.null, f.isStrings = f.met[:0], -1, isStrings
 	if isStrings {
-		f.strings.Reset(r.rows)
+		f.strings.Reset(r.kernels, r.rows)
 	} else {
-		f.words.Reset(r.rows, f.add)
+		f.words.Reset(r.kernels, r.rows, f.add)
 	}
 	return f
 }
@@ -100,7 +100,7 @@ func (r *termRouter) numberWords(numbers []uint32, words []uint64, b *keyBlock) 
 func (r *termRouter) bySlot() router {
 	if f := r.newFinder(false); r.term.Months > 0 { // many days have one slot
 		numbers := map[int64]uint32{}
-		f.words.Reset(r.rows, func(day uint64) uint32 {
+		f.words.Reset(r.kernels, r.rows, func(day uint64) uint32 {
 			slot := r.term.Slot(int64(day))
 			if _, met := numbers[slot]; !met {
 				numbers[slot] = f.add(uint64(slot))
@@ -111,7 +111,7 @@ func (r *termRouter) bySlot() router {
 	return func(numbers []uint32, from int) error {
 		b, err := r.keys[0].load(r.kernels, &r.room.key, from, len(numbers))
 		if err == nil {
-			r.numberWords(numbers, b.scaled(r.room.words[:]), b)
+			r.numberWords(numbers, b.scaled(r.kernels, r.room.words[:]), b)
 		}
 		return err
 	}

@@ -27,7 +27,7 @@ func (w *worker) byCombination(plan *routing.Plan) router {
 	terms := w.terms[:len(plan.Terms)]
 	for k, r := range terms {
 		r.isPaired = k > 0 || len(terms) == 1 && r.term.Kind == routing.ByValue && r.room.finder.isStrings && r.keys[0].mayHaveNulls()
-		r.room.pairs.Reset(r.rows)
+		r.room.pairs.Reset(r.kernels, r.rows)
 	}
 	if len(terms) == 1 && !terms[0].isPaired {
 		return terms[0].route

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/cleave-go/cleave/internal/layout"
@@ -39,38 +38,22 @@ func (r *termRouter) byValue() router {
 func (r *termRouter) byEntryMet(route router) router {
 	hop, f := &r.keys[0].hops[0], r.room.finder
 	table := resize(&f.entries, hop.items)
-	fill(table, unmet)
+	clear(table)
 	return func(numbers []uint32, from int) error {
 		block := hop.indices(&r.room.indices, from, len(numbers))
 		indices := block.integers(r.room.indices.places[:])
 		for i := 0; i < len(numbers); i++ {
-			if i += lookUp(numbers[i:], indices[i:], table); i == len(numbers) || block.isNull(i) {
+			if i += r.kernels.InWindow(numbers[i:], indices[i:], table, 0); i == len(numbers) || block.isNull(i) {
 				continue
 			}
 			if err := route(numbers[i:i+1], from+i); err != nil {
 				return err
 			}
-			table[indices[i]] = numbers[i]
+			table[indices[i]] = numbers[i] + 1
 		}
 		f.fillNulls(r.kernels, numbers, &block)
 		return nil
 	}
-}
-
-const unmet = math.MaxUint32
-
-// lookUp sets numbers until it comes to an index that has none in the table. It returns how many it has set.
-//
-//go:noinline
-func lookUp(numbers []uint32, indices []uint64, table []uint32) int {
-	numbers = numbers[:len(indices)]
-	for i, index := range indices {
-		if index >= uint64(len(table)) || table[index] == unmet {
-			return i
-		}
-		numbers[i] = table[index]
-	}
-	return len(indices)
 }
 
 // valueWords returns [routing.Term.AppendValue] of a block for which that has 8 bytes.
@@ -87,8 +70,16 @@ func (r *termRouter) valueWords(b *keyBlock) []uint64 {
 	case r.term.Width == 0:
 		return b.integers(room)
 	}
-	for i, word := range b.integers(room) {
-		room[i] = r.term.TruncateWord(word)
+	words, width := b.integers(room), uint64(r.term.Width)
+	if width == 1 || b.Type.Class == scalar.Unsigned && b.Type.Width == 8 {
+		for i, word := range words {
+			room[i] = r.term.TruncateWord(word)
+		}
+		return room
+	}
+	r.kernels.FloorDivide(room, words, width)
+	for i := range room {
+		room[i] = r.term.Wrap(room[i] * width)
 	}
 	return room
 }

@@ -49,7 +49,7 @@ func widenIntegers[T int8 | int16 | int32 | uint8 | uint16 | uint32](dst []uint6
 }
 
 // scaled returns floor(value * Multiplier / Divisor).
-func (b *keyBlock) scaled(room []uint64) []uint64 {
+func (b *keyBlock) scaled(kernels *kernel.Set, room []uint64) []uint64 {
 	words, room := b.integers(room), room[:b.rows]
 	if multiplier := b.Encoding.Multiplier.Lo; multiplier != 1 {
 		for i, word := range words {
@@ -58,23 +58,10 @@ func (b *keyBlock) scaled(room []uint64) []uint64 {
 		words = room
 	}
 	if divisor := uint64(b.Encoding.Divisor); divisor != 1 {
-		floorDivide(room, words, divisor)
+		kernels.FloorDivide(room, words, divisor)
 		words = room
 	}
 	return words
-}
-
-// floorDivide divides int64s by a divisor above 1, rounding down. It multiplies by a reciprocal that has one more bit than
-// any magnitude, which makes the quotient exact (Granlund and Montgomery, 1994).
-func floorDivide(quotients, words []uint64, divisor uint64) {
-	shift := (bits.Len64(divisor-1) - 1) & 63
-	reciprocal, _ := bits.Div64(1<<shift, divisor-1, divisor)
-	quotients = quotients[:len(words)]
-	for i, word := range words {
-		sign := uint64(int64(word) >> 63) // floor(v / d) is ^(^v / d) for a negative v
-		high, _ := bits.Mul64(word^sign, reciprocal)
-		quotients[i] = high>>shift ^ sign
-	}
 }
 
 // doubles returns [routing.AsFloat64].

@@ -82,8 +82,7 @@ func (t *Term) Cut(value []byte) []byte {
 	return value
 }
 
-// TruncateWord rounds an integer down to a multiple of the term's width. Below the least int32 or int64 it wraps around,
-// as Iceberg's own libraries do. What results is then no multiple, and so is the truncation of nothing else.
+// TruncateWord rounds an integer down to a multiple of the term's width.
 func (t *Term) TruncateWord(word uint64) uint64 {
 	kt := &t.Keys[0].Type
 	switch {
@@ -93,8 +92,13 @@ func (t *Term) TruncateWord(word uint64) uint64 {
 		return word - word%uint64(t.Width)
 	}
 	_, remainder := scalar.FloorDivide(int64(word), int64(t.Width))
-	word -= uint64(remainder)
-	if kt.Width == 4 {
+	return t.Wrap(word - uint64(remainder))
+}
+
+// Wrap makes a truncation that lies below the least int32 wrap around, as one below the least int64 does, and as in Iceberg's
+// own libraries. What results is then no multiple of the width, and so is the truncation of nothing else.
+func (t *Term) Wrap(word uint64) uint64 {
+	if kt := &t.Keys[0].Type; kt.Width == 4 && kt.Class == scalar.Signed {
 		return uint64(int32(word))
 	}
 	return word

@@ -7,18 +7,7 @@ package distinct
 
 import (
 	"math/bits"
-	"math/rand/v2"
 )
-
-// The seeds differ between processes, so that no input can be made to crowd a table. No result depends on them.
-var seeds = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
-
-const goldenRatio = 0x9E3779B97F4A7C15
-
-func fold(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a, b)
-	return hi ^ lo
-}
 
 // cellsFor returns the size of a hash table with open addressing for so many values. While it fits the cache, it is so empty
 // that few values lie beyond their first cell, since each row of those is a mispredicted branch.

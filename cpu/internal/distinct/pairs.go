@@ -1,11 +1,16 @@
 package distinct
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
+)
 
 // Pairs numbers pairs of numbers, from 0.
 type Pairs struct {
-	pairs []uint64 // by number, with the first in the high half
-	rows  int
+	kernels *kernel.Set
+	pairs   []uint64 // by number, with the first in the high half
+	rows    int
 
 	// While there can be few pairs, each has a place in a grid.
 	grid  []uint32 // at first<<shift + second: the number plus 1, or 0
@@ -19,8 +24,9 @@ type Pairs struct {
 const mostGrid = 1 << 16
 
 // Reset forgets every pair, ready for about so many rows.
-func (p *Pairs) Reset(rows int) {
-	p.pairs, p.rows, p.grid, p.shift, p.hashed = p.pairs[:0], rows, p.grid[:0], 0, false
+func (p *Pairs) Reset(kernels *kernel.Set, rows int) {
+	p.kernels, p.rows = kernels, rows
+	p.pairs, p.grid, p.shift, p.hashed = p.pairs[:0], p.grid[:0], 0, false
 }
 
 // Len returns how many numbers have been given.
@@ -48,27 +54,12 @@ func (p *Pairs) Number(firsts, seconds []uint32, firstCount, secondCount int) {
 		return
 	}
 	for i := 0; i < len(firsts); i++ {
-		if i += inGrid(firsts[i:], seconds[i:], p.grid, 1<<p.shift); i < len(firsts) {
+		if i += p.kernels.InGrid(firsts[i:], seconds[i:], p.grid, 1<<p.shift); i < len(firsts) {
 			cell := &p.grid[firsts[i]<<p.shift+seconds[i]]
 			firsts[i] = p.add(pairOf(firsts[i], seconds[i]))
 			*cell = firsts[i] + 1
 		}
 	}
-}
-
-// inGrid is [inWindow] for a grid.
-//
-//go:noinline
-func inGrid(firsts, seconds, grid []uint32, stride uint32) int {
-	seconds = seconds[:len(firsts)]
-	for i, first := range firsts {
-		number := grid[first*stride+seconds[i]]
-		if number == 0 {
-			return i
-		}
-		firsts[i] = number - 1
-	}
-	return len(firsts)
 }
 
 func (p *Pairs) add(pair uint64) uint32 {
@@ -90,7 +81,7 @@ func (p *Pairs) fit(firstCount, secondCount int) {
 	default: // Meeting the same pairs in the same order gives them the same numbers.
 		met := p.pairs
 		p.hashed, p.pairs = true, p.pairs[:0]
-		p.words.Reset(p.rows, p.add)
+		p.words.Reset(p.kernels, p.rows, p.add)
 		p.words.Number(make([]uint32, len(met)), met)
 	}
 }

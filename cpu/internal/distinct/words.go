@@ -1,9 +1,15 @@
 package distinct
 
-import "math/bits"
+import (
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/cleave-go/cleave/cpu/internal/kernel"
+)
 
 // Words remembers a number for each 64-bit word. It asks its caller for that when it first meets the word.
 type Words struct {
+	kernels  *kernel.Set
 	numberOf func(word uint64) uint32
 	rows     int
 
@@ -33,8 +39,8 @@ type wordCell struct {
 const mostWindow = 1 << 13
 
 // Reset forgets every word, ready for about so many rows.
-func (w *Words) Reset(rows int, numberOf func(word uint64) uint32) {
-	w.numberOf, w.rows, w.state = numberOf, rows, empty
+func (w *Words) Reset(kernels *kernel.Set, rows int, numberOf func(word uint64) uint32) {
+	w.kernels, w.numberOf, w.rows, w.state = kernels, numberOf, rows, empty
 }
 
 // Number sets the number of each word.
@@ -45,7 +51,7 @@ func (w *Words) Number(numbers []uint32, words []uint64) {
 	}
 	i := 0
 	for ; w.state == near; i++ {
-		if i += inWindow(numbers[i:], words[i:], w.window, w.base); i == len(words) {
+		if i += w.kernels.InWindow(numbers[i:], words[i:], w.window, w.base); i == len(words) {
 			return
 		}
 		at := words[i] - w.base
@@ -63,29 +69,12 @@ func (w *Words) Number(numbers []uint32, words []uint64) {
 	}
 }
 
-// inWindow sets numbers until it comes to a word that has none in the window. It returns how many it has set.
-//
-//go:noinline
-func inWindow(numbers []uint32, words []uint64, window []uint32, base uint64) int {
-	numbers = numbers[:len(words)]
-	for i, word := range words {
-		at := word - base
-		if at >= uint64(len(window)) || window[at] == 0 {
-			return i
-		}
-		numbers[i] = window[at] - 1
-	}
-	return len(words)
-}
-
-// inFirstCells is [inWindow] for a hash table.
-//
-//go:noinline
+// inFirstCells is [kernel.Set.InWindow] for the first cell that each word has in a hash table.
 func inFirstCells(numbers []uint32, words []uint64, cells []wordCell) int {
 	numbers = numbers[:len(words)]
-	seed, mask := seeds[0], uint64(len(cells)-1)
+	mask := uint64(len(cells) - 1)
 	for i, word := range words {
-		c := &cells[hashWord(word, seed)&mask]
+		c := &cells[hashWord(word)&mask]
 		if c.word != word || c.number == 0 {
 			return i
 		}
@@ -94,8 +83,13 @@ func inFirstCells(numbers []uint32, words []uint64, cells []wordCell) int {
 	return len(words)
 }
 
-func hashWord(word, seed uint64) uint64 {
-	return bits.RotateLeft64(fold(word^seed, goldenRatio)*goldenRatio, 32)
+// wordSeed differs between processes, so that no input can be made to crowd a table. No result depends on it.
+var wordSeed = rand.Uint64()
+
+func hashWord(word uint64) uint64 {
+	const goldenRatio = 0x9E3779B97F4A7C15
+	high, low := bits.Mul64(word^wordSeed, goldenRatio)
+	return (high ^ low) * goldenRatio >> 32
 }
 
 func (w *Words) leaveWindow() {
@@ -109,7 +103,7 @@ func (w *Words) leaveWindow() {
 
 // cellOf returns the cell that has a word, or else the empty one in which it belongs.
 func (w *Words) cellOf(word uint64) *wordCell {
-	for at := hashWord(word, seeds[0]); ; at++ {
+	for at := hashWord(word); ; at++ {
 		if c := &w.cells[at&uint64(len(w.cells)-1)]; c.number == 0 || c.word == word {
 			return c
 		}

@@ -128,6 +128,18 @@ func fill32(elements []uint32, bitmap []uint64, value uint32)
 func deal(ids []uint32, hashes []uint32, cells []uint64, lists []uint32, draw uint64, step uint64, multiplier uint32, shift uint32)
 
 //go:noescape
+func inWindow(numbers []uint32, words []uint64, window []uint32, first uint64) (rows int)
+
+//go:noescape
+func inGrid(firsts []uint32, seconds []uint32, grid []uint32, stride uint32) (rows int)
+
+//go:noescape
+func knownStrings(numbers []uint32, offsets []int32, data []byte, cells []uint32, entries *byte, seeds *[8]uint32, most int) (rows int)
+
+//go:noescape
+func floorDivide(quotients []uint64, words []uint64, reciprocal uint64, shift int)
+
+//go:noescape
 func count(counts []uint32, ids []uint32, ahead []byte)
 
 //go:noescape

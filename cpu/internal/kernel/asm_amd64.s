@@ -7522,6 +7522,389 @@ rows:
 	JB      rows
 	RET
 
+// func inWindow(numbers []uint32, words []uint64, window []uint32, first uint64) (rows int)
+// Requires: AVX
+TEXT ·inWindow(SB), NOSPLIT, $0-88
+	MOVQ numbers_base+0(FP), AX
+	MOVQ words_base+24(FP), CX
+	MOVQ window_base+48(FP), DX
+	MOVQ first+72(FP), BX
+	MOVQ window_len+56(FP), SI
+	XORQ DI, DI
+
+rows:
+	MOVQ (CX)(DI*8), R8
+	SUBQ BX, R8
+	CMPQ R8, SI
+	JAE  miss0
+	MOVL (DX)(R8*4), R8
+	SUBL $0x01, R8
+	JCS  miss0
+	MOVL R8, (AX)(DI*4)
+	MOVQ 8(CX)(DI*8), R8
+	SUBQ BX, R8
+	CMPQ R8, SI
+	JAE  miss1
+	MOVL (DX)(R8*4), R8
+	SUBL $0x01, R8
+	JCS  miss1
+	MOVL R8, 4(AX)(DI*4)
+	MOVQ 16(CX)(DI*8), R8
+	SUBQ BX, R8
+	CMPQ R8, SI
+	JAE  miss2
+	MOVL (DX)(R8*4), R8
+	SUBL $0x01, R8
+	JCS  miss2
+	MOVL R8, 8(AX)(DI*4)
+	MOVQ 24(CX)(DI*8), R8
+	SUBQ BX, R8
+	CMPQ R8, SI
+	JAE  miss3
+	MOVL (DX)(R8*4), R8
+	SUBL $0x01, R8
+	JCS  miss3
+	MOVL R8, 12(AX)(DI*4)
+	ADDQ $0x04, DI
+	CMPQ DI, numbers_len+8(FP)
+	JB   rows
+	JMP  miss0
+
+miss3:
+	INCQ DI
+
+miss2:
+	INCQ DI
+
+miss1:
+	INCQ DI
+
+miss0:
+	MOVQ DI, rows+80(FP)
+	VZEROUPPER
+	RET
+
+// func inGrid(firsts []uint32, seconds []uint32, grid []uint32, stride uint32) (rows int)
+// Requires: AVX
+TEXT ·inGrid(SB), NOSPLIT, $0-88
+	MOVQ firsts_base+0(FP), AX
+	MOVQ seconds_base+24(FP), CX
+	MOVQ grid_base+48(FP), DX
+	MOVL stride+72(FP), BX
+	XORQ SI, SI
+
+rows:
+	MOVL  (AX)(SI*4), DI
+	IMULL BX, DI
+	ADDL  (CX)(SI*4), DI
+	MOVL  (DX)(DI*4), DI
+	SUBL  $0x01, DI
+	JCS   miss0
+	MOVL  DI, (AX)(SI*4)
+	MOVL  4(AX)(SI*4), DI
+	IMULL BX, DI
+	ADDL  4(CX)(SI*4), DI
+	MOVL  (DX)(DI*4), DI
+	SUBL  $0x01, DI
+	JCS   miss1
+	MOVL  DI, 4(AX)(SI*4)
+	MOVL  8(AX)(SI*4), DI
+	IMULL BX, DI
+	ADDL  8(CX)(SI*4), DI
+	MOVL  (DX)(DI*4), DI
+	SUBL  $0x01, DI
+	JCS   miss2
+	MOVL  DI, 8(AX)(SI*4)
+	MOVL  12(AX)(SI*4), DI
+	IMULL BX, DI
+	ADDL  12(CX)(SI*4), DI
+	MOVL  (DX)(DI*4), DI
+	SUBL  $0x01, DI
+	JCS   miss3
+	MOVL  DI, 12(AX)(SI*4)
+	ADDQ  $0x04, SI
+	CMPQ  SI, firsts_len+8(FP)
+	JB    rows
+	JMP   miss0
+
+miss3:
+	INCQ SI
+
+miss2:
+	INCQ SI
+
+miss1:
+	INCQ SI
+
+miss0:
+	MOVQ SI, rows+80(FP)
+	VZEROUPPER
+	RET
+
+// func knownStrings(numbers []uint32, offsets []int32, data []byte, cells []uint32, entries *byte, seeds *[8]uint32, most int) (rows int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·knownStrings(SB), NOSPLIT, $0-128
+	MOVQ    numbers_base+0(FP), AX
+	MOVQ    offsets_base+24(FP), CX
+	MOVQ    data_base+48(FP), DX
+	MOVQ    cells_base+72(FP), BX
+	MOVQ    entries+96(FP), SI
+	MOVQ    most+112(FP), DI
+	MOVQ    cells_len+80(FP), R8
+	DECQ    R8
+	MOVQ    seeds+104(FP), R9
+	VMOVDQU (R9), Y0
+	LEAQ    onesThenZeros<>+32(SB), R9
+	XORQ    R10, R10
+
+rows:
+	MOVL         (CX)(R10*4), R11
+	MOVL         4(CX)(R10*4), R12
+	SUBQ         R11, R12
+	CMPQ         R12, DI
+	CMOVQHI      DI, R12
+	CMPQ         R12, $0x20
+	JA           miss0
+	PREFETCHT0   1024(DX)(R11*1)
+	VMOVDQU      (DX)(R11*1), Y1
+	MOVQ         R9, R11
+	SUBQ         R12, R11
+	VPAND        (R11), Y1, Y1
+	VPADDD       Y0, Y1, Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPADDQ       X3, X2, X3
+	VPSHUFD      $0x0e, X3, X2
+	VPADDQ       X3, X2, X3
+	VMOVQ        X3, R11
+	IMULQ        allWide9E3779B97F4A7C15<>+0(SB), R11
+	SHRQ         $0x20, R11
+	ANDQ         R8, R11
+	MOVL         (BX)(R11*4), R11
+	LEAQ         (R11)(R11*4), R13
+	CMPQ         R12, 32(SI)(R13*8)
+	JNE          miss0
+	VPXOR        (SI)(R13*8), Y1, Y1
+	VPTEST       Y1, Y1
+	JNZ          miss0
+	DECL         R11
+	MOVL         R11, (AX)(R10*4)
+	MOVL         4(CX)(R10*4), R11
+	MOVL         8(CX)(R10*4), R12
+	SUBQ         R11, R12
+	CMPQ         R12, DI
+	CMOVQHI      DI, R12
+	CMPQ         R12, $0x20
+	JA           miss1
+	PREFETCHT0   1024(DX)(R11*1)
+	VMOVDQU      (DX)(R11*1), Y1
+	MOVQ         R9, R11
+	SUBQ         R12, R11
+	VPAND        (R11), Y1, Y1
+	VPADDD       Y0, Y1, Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPADDQ       X3, X2, X3
+	VPSHUFD      $0x0e, X3, X2
+	VPADDQ       X3, X2, X3
+	VMOVQ        X3, R11
+	IMULQ        allWide9E3779B97F4A7C15<>+0(SB), R11
+	SHRQ         $0x20, R11
+	ANDQ         R8, R11
+	MOVL         (BX)(R11*4), R11
+	LEAQ         (R11)(R11*4), R13
+	CMPQ         R12, 32(SI)(R13*8)
+	JNE          miss1
+	VPXOR        (SI)(R13*8), Y1, Y1
+	VPTEST       Y1, Y1
+	JNZ          miss1
+	DECL         R11
+	MOVL         R11, 4(AX)(R10*4)
+	MOVL         8(CX)(R10*4), R11
+	MOVL         12(CX)(R10*4), R12
+	SUBQ         R11, R12
+	CMPQ         R12, DI
+	CMOVQHI      DI, R12
+	CMPQ         R12, $0x20
+	JA           miss2
+	PREFETCHT0   1024(DX)(R11*1)
+	VMOVDQU      (DX)(R11*1), Y1
+	MOVQ         R9, R11
+	SUBQ         R12, R11
+	VPAND        (R11), Y1, Y1
+	VPADDD       Y0, Y1, Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPADDQ       X3, X2, X3
+	VPSHUFD      $0x0e, X3, X2
+	VPADDQ       X3, X2, X3
+	VMOVQ        X3, R11
+	IMULQ        allWide9E3779B97F4A7C15<>+0(SB), R11
+	SHRQ         $0x20, R11
+	ANDQ         R8, R11
+	MOVL         (BX)(R11*4), R11
+	LEAQ         (R11)(R11*4), R13
+	CMPQ         R12, 32(SI)(R13*8)
+	JNE          miss2
+	VPXOR        (SI)(R13*8), Y1, Y1
+	VPTEST       Y1, Y1
+	JNZ          miss2
+	DECL         R11
+	MOVL         R11, 8(AX)(R10*4)
+	MOVL         12(CX)(R10*4), R11
+	MOVL         16(CX)(R10*4), R12
+	SUBQ         R11, R12
+	CMPQ         R12, DI
+	CMOVQHI      DI, R12
+	CMPQ         R12, $0x20
+	JA           miss3
+	PREFETCHT0   1024(DX)(R11*1)
+	VMOVDQU      (DX)(R11*1), Y1
+	MOVQ         R9, R11
+	SUBQ         R12, R11
+	VPAND        (R11), Y1, Y1
+	VPADDD       Y0, Y1, Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPADDQ       X3, X2, X3
+	VPSHUFD      $0x0e, X3, X2
+	VPADDQ       X3, X2, X3
+	VMOVQ        X3, R11
+	IMULQ        allWide9E3779B97F4A7C15<>+0(SB), R11
+	SHRQ         $0x20, R11
+	ANDQ         R8, R11
+	MOVL         (BX)(R11*4), R11
+	LEAQ         (R11)(R11*4), R13
+	CMPQ         R12, 32(SI)(R13*8)
+	JNE          miss3
+	VPXOR        (SI)(R13*8), Y1, Y1
+	VPTEST       Y1, Y1
+	JNZ          miss3
+	DECL         R11
+	MOVL         R11, 12(AX)(R10*4)
+	ADDQ         $0x04, R10
+	CMPQ         R10, numbers_len+8(FP)
+	JB           rows
+	JMP          miss0
+
+miss3:
+	INCQ R10
+
+miss2:
+	INCQ R10
+
+miss1:
+	INCQ R10
+
+miss0:
+	MOVQ R10, rows+120(FP)
+	VZEROUPPER
+	RET
+
+DATA onesThenZeros<>+0(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+8(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+16(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+24(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+32(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+40(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+48(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+56(SB)/8, $0x0000000000000000
+GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $64
+
+DATA allWide9E3779B97F4A7C15<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+8(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+16(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+24(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+32(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+40(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+48(SB)/8, $0x9e3779b97f4a7c15
+DATA allWide9E3779B97F4A7C15<>+56(SB)/8, $0x9e3779b97f4a7c15
+GLOBL allWide9E3779B97F4A7C15<>(SB), RODATA|NOPTR, $64
+
+// func floorDivide(quotients []uint64, words []uint64, reciprocal uint64, shift int)
+// Requires: MMX+
+TEXT ·floorDivide(SB), NOSPLIT, $0-64
+	MOVQ quotients_base+0(FP), BX
+	MOVQ words_base+24(FP), SI
+	MOVQ reciprocal+48(FP), DI
+	MOVQ shift+56(FP), CX
+	XORQ R8, R8
+
+rows:
+	PREFETCHT0 8192(SI)(R8*8)
+	MOVQ       (SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, (BX)(R8*8)
+	MOVQ       8(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 8(BX)(R8*8)
+	MOVQ       16(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 16(BX)(R8*8)
+	MOVQ       24(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 24(BX)(R8*8)
+	MOVQ       32(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 32(BX)(R8*8)
+	MOVQ       40(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 40(BX)(R8*8)
+	MOVQ       48(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 48(BX)(R8*8)
+	MOVQ       56(SI)(R8*8), AX
+	MOVQ       AX, R9
+	SARQ       $0x3f, R9
+	XORQ       R9, AX
+	MULQ       DI
+	SHRQ       CL, DX
+	XORQ       R9, DX
+	MOVQ       DX, 56(BX)(R8*8)
+	ADDQ       $0x08, R8
+	CMPQ       R8, quotients_len+8(FP)
+	JB         rows
+	RET
+
 // func count(counts []uint32, ids []uint32, ahead []byte)
 // Requires: MMX+
 TEXT ·count(SB), NOSPLIT, $0-72

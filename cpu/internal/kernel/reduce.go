@@ -68,3 +68,19 @@ func (s *Set) Modulo64(ids []uint32, hashes []uint64, n uint32) {
 		ids[i] = uint32(min(r, r-modulus))
 	}
 }
+
+// FloorDivide divides int64s by a divisor from 2 to 2^63, rounding down. It multiplies by a reciprocal that has one more bit
+// than any magnitude, which makes the quotient exact (Granlund and Montgomery, 1994).
+func (s *Set) FloorDivide(quotients, words []uint64, divisor uint64) {
+	words = words[:len(quotients)]
+	whole, shift := s.whole(len(words)), (bits.Len64(divisor-1)-1)&63
+	reciprocal, _ := bits.Div64(1<<shift, divisor-1, divisor)
+	if whole > 0 {
+		s.floorDivide(quotients[:whole], words, reciprocal, shift)
+	}
+	for i := whole; i < len(words); i++ {
+		sign := uint64(int64(words[i]) >> 63) // floor(v / d) is ^(^v / d) for a negative v
+		high, _ := bits.Mul64(words[i]^sign, reciprocal)
+		quotients[i] = high>>shift ^ sign
+	}
+}

@@ -23,6 +23,8 @@ func AVX2() *Set {
 		search:    searchAVX2,
 		deal:      deal,
 
+		floorDivide: floorDivide, inWindow: inWindow, inGrid: inGrid, knownStrings: knownStrings,
+
 		count: count,
 		scatter: [33][2]scatterFunc{
 			1: {scatter1x1, scatter1x2}, 2: {scatter2x1, scatter2x2}, 4: {scatter4x1, scatter4x2},

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/testkit/arrowgen"
 )
 
@@ -53,10 +54,14 @@ func Type(t testing.TB, name string) arrow.DataType {
 	i := slices.IndexFunc(arrowgen.FlatTypes, func(dataType arrow.DataType) bool {
 		return strings.ReplaceAll(dataType.String(), " tz=", "") == name
 	})
-	if i < 0 {
+	if i >= 0 {
+		return arrowgen.FlatTypes[i]
+	}
+	dataType := arrowtype.Parse(name)
+	if dataType == nil {
 		t.Fatalf("unknown type %q", name)
 	}
-	return arrowgen.FlatTypes[i]
+	return dataType
 }
 
 var otherSpellings = map[string]arrow.DataType{"uuid": arrowgen.UUID, "serial": arrow.PrimitiveTypes.Int64}
@@ -93,7 +98,7 @@ func stored(t testing.TB, dataType arrow.DataType, value any) []byte {
 		return []byte(text)
 	case !isText:
 		return make([]byte, width)
-	case id == arrow.BINARY, id == arrow.EXTENSION:
+	case id == arrow.BINARY, id == arrow.FIXED_SIZE_BINARY, id == arrow.EXTENSION:
 		b, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
 		if err != nil {
 			t.Fatal(err)
