@@ -110,8 +110,12 @@ func (r *termRouter) bySlot() router {
 	}
 	return func(numbers []uint32, from int) error {
 		b, err := r.keys[0].load(r.kernels, &r.room.key, from, len(numbers))
-		if err == nil {
-			r.numberWords(numbers, b.scaled(r.kernels, r.room.words[:]), b)
+		switch e, room := &r.keys[0].Encoding, r.room.words[:]; {
+		case err != nil:
+		case e.Divisor > 1 && e.Multiplier.Lo == 1 && !b.hasNulls():
+			r.room.finder.words.NumberQuotients(numbers, b.integers(room), uint64(e.Divisor), room)
+		default:
+			r.numberWords(numbers, b.scaled(r.kernels, room), b)
 		}
 		return err
 	}

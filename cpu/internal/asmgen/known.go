@@ -35,13 +35,23 @@ func storeKnown(element, to Mem, miss string) {
 	MOVL(number, to)
 }
 
-// inWindow follows kernel.Set.InWindow.
-func inWindow() {
-	function("inWindow", "numbers []uint32, words []uint64, window []uint32, first uint64", "rows int")
+// inWindow follows kernel.Set.InWindow, or QuotientsInWindow.
+func inWindow(divides bool) {
+	const parameters = "numbers []uint32, words []uint64, window []uint32, first uint64"
+	load := func(word Mem) Register { return copyOf(word) }
+	if divides {
+		function("quotientsInWindow", parameters+", reciprocal uint64, shift int", "rows int")
+		load = divider()
+	} else {
+		function("inWindow", parameters, "rows int")
+	}
 	numbers, words, window := base("numbers"), base("words"), base("window")
 	first, size := Load(Param("first"), GP64()), copyOf(lengthOf("window"))
 	untilMiss("numbers", func(i Register, j int, miss string) {
-		place := copyOf(at(words, i, 8).Offset(8 * j))
+		if j == 0 && divides {
+			PREFETCHT0(at(words, i, 8).Offset(8 * blockRows))
+		}
+		place := load(at(words, i, 8).Offset(8 * j))
 		SUBQ(first, place)
 		jumpIf(place, JAE, size, miss)
 		storeKnown(at(window, place, 4), at(numbers, i, 4).Offset(4*j), miss)
@@ -105,23 +115,31 @@ func knownStrings() {
 	})
 }
 
+// divider loads the parameters reciprocal and shift, and returns what divides a word by those.
+func divider() func(word Mem) Register {
+	reciprocal := Load(Param("reciprocal"), GP64())
+	Load(Param("shift"), RCX)
+	return func(word Mem) Register {
+		MOVQ(word, RAX)
+		sign := copyOf(RAX)
+		SARQ(U8(63), sign)
+		XORQ(sign, RAX)
+		MULQ(reciprocal)
+		SHRQ(CL, RDX)
+		XORQ(sign, RDX)
+		return RDX
+	}
+}
+
 // floorDivide follows kernel.Set.FloorDivide.
 func floorDivide() {
 	function("floorDivide", "quotients, words []uint64, reciprocal uint64, shift int")
-	quotients, words, reciprocal := base("quotients"), base("words"), Load(Param("reciprocal"), GP64())
-	Load(Param("shift"), RCX)
+	quotients, words, quotientOf := base("quotients"), base("words"), divider()
 	const step = cacheLine / 8
 	eachRow("quotients", step, func(i Register) {
 		PREFETCHT0(at(words, i, 8).Offset(8 * blockRows))
 		for j := range step {
-			MOVQ(at(words, i, 8).Offset(8*j), RAX)
-			sign := copyOf(RAX)
-			SARQ(U8(63), sign)
-			XORQ(sign, RAX)
-			MULQ(reciprocal)
-			SHRQ(CL, RDX)
-			XORQ(sign, RDX)
-			MOVQ(RDX, at(quotients, i, 8).Offset(8*j))
+			MOVQ(quotientOf(at(words, i, 8).Offset(8*j)), at(quotients, i, 8).Offset(8*j))
 		}
 	})
 	RET()

@@ -69,6 +69,16 @@ func (w *Words) Number(numbers []uint32, words []uint64) {
 	}
 }
 
+// NumberQuotients is [Words.Number] of what [kernel.Set.FloorDivide] makes of some words. It overwrites room.
+func (w *Words) NumberQuotients(numbers []uint32, words []uint64, divisor uint64, room []uint64) {
+	found := 0
+	if w.state == near {
+		found = w.kernels.QuotientsInWindow(numbers, words, w.window, w.base, divisor)
+	}
+	w.kernels.FloorDivide(room[found:len(words)], words[found:], divisor)
+	w.Number(numbers[found:], room[found:len(words)])
+}
+
 // inFirstCells is [kernel.Set.InWindow] for the first cell that each word has in a hash table.
 func inFirstCells(numbers []uint32, words []uint64, cells []wordCell) int {
 	numbers = numbers[:len(words)]

@@ -131,6 +131,9 @@ func deal(ids []uint32, hashes []uint32, cells []uint64, lists []uint32, draw ui
 func inWindow(numbers []uint32, words []uint64, window []uint32, first uint64) (rows int)
 
 //go:noescape
+func quotientsInWindow(numbers []uint32, words []uint64, window []uint32, first uint64, reciprocal uint64, shift int) (rows int)
+
+//go:noescape
 func inGrid(firsts []uint32, seconds []uint32, grid []uint32, stride uint32) (rows int)
 
 //go:noescape

@@ -7584,6 +7584,95 @@ miss0:
 	VZEROUPPER
 	RET
 
+// func quotientsInWindow(numbers []uint32, words []uint64, window []uint32, first uint64, reciprocal uint64, shift int) (rows int)
+// Requires: AVX, MMX+
+TEXT ·quotientsInWindow(SB), NOSPLIT, $0-104
+	MOVQ reciprocal+80(FP), BX
+	MOVQ shift+88(FP), CX
+	MOVQ numbers_base+0(FP), SI
+	MOVQ words_base+24(FP), DI
+	MOVQ window_base+48(FP), R8
+	MOVQ first+72(FP), R9
+	MOVQ window_len+56(FP), R10
+	XORQ R11, R11
+
+rows:
+	PREFETCHT0 8192(DI)(R11*8)
+	MOVQ       (DI)(R11*8), AX
+	MOVQ       AX, R12
+	SARQ       $0x3f, R12
+	XORQ       R12, AX
+	MULQ       BX
+	SHRQ       CL, DX
+	XORQ       R12, DX
+	SUBQ       R9, DX
+	CMPQ       DX, R10
+	JAE        miss0
+	MOVL       (R8)(DX*4), AX
+	SUBL       $0x01, AX
+	JCS        miss0
+	MOVL       AX, (SI)(R11*4)
+	MOVQ       8(DI)(R11*8), AX
+	MOVQ       AX, R12
+	SARQ       $0x3f, R12
+	XORQ       R12, AX
+	MULQ       BX
+	SHRQ       CL, DX
+	XORQ       R12, DX
+	SUBQ       R9, DX
+	CMPQ       DX, R10
+	JAE        miss1
+	MOVL       (R8)(DX*4), AX
+	SUBL       $0x01, AX
+	JCS        miss1
+	MOVL       AX, 4(SI)(R11*4)
+	MOVQ       16(DI)(R11*8), AX
+	MOVQ       AX, R12
+	SARQ       $0x3f, R12
+	XORQ       R12, AX
+	MULQ       BX
+	SHRQ       CL, DX
+	XORQ       R12, DX
+	SUBQ       R9, DX
+	CMPQ       DX, R10
+	JAE        miss2
+	MOVL       (R8)(DX*4), AX
+	SUBL       $0x01, AX
+	JCS        miss2
+	MOVL       AX, 8(SI)(R11*4)
+	MOVQ       24(DI)(R11*8), AX
+	MOVQ       AX, R12
+	SARQ       $0x3f, R12
+	XORQ       R12, AX
+	MULQ       BX
+	SHRQ       CL, DX
+	XORQ       R12, DX
+	SUBQ       R9, DX
+	CMPQ       DX, R10
+	JAE        miss3
+	MOVL       (R8)(DX*4), AX
+	SUBL       $0x01, AX
+	JCS        miss3
+	MOVL       AX, 12(SI)(R11*4)
+	ADDQ       $0x04, R11
+	CMPQ       R11, numbers_len+8(FP)
+	JB         rows
+	JMP        miss0
+
+miss3:
+	INCQ R11
+
+miss2:
+	INCQ R11
+
+miss1:
+	INCQ R11
+
+miss0:
+	MOVQ R11, rows+96(FP)
+	VZEROUPPER
+	RET
+
 // func inGrid(firsts []uint32, seconds []uint32, grid []uint32, stride uint32) (rows int)
 // Requires: AVX
 TEXT ·inGrid(SB), NOSPLIT, $0-88

@@ -28,10 +28,11 @@ type Set struct {
 	search    func(ids []uint32, keys []uint64, bounds []int64, guide []uint32, parameters [10]int64)
 	deal      func(ids, hashes []uint32, cells []uint64, lists []uint32, draw, step uint64, multiplier, shift uint32)
 
-	floorDivide  func(quotients, words []uint64, reciprocal uint64, shift int)
-	inWindow     func(numbers []uint32, words []uint64, window []uint32, first uint64) (rows int)
-	inGrid       func(firsts, seconds, grid []uint32, stride uint32) (rows int)
-	knownStrings func(numbers []uint32, offsets []int32, data []byte, cells []uint32, entries *byte, seeds *[8]uint32, most int) (rows int)
+	floorDivide       func(quotients, words []uint64, reciprocal uint64, shift int)
+	inWindow          func(numbers []uint32, words []uint64, window []uint32, first uint64) (rows int)
+	quotientsInWindow func(numbers []uint32, words []uint64, window []uint32, first, reciprocal uint64, shift int) (rows int)
+	inGrid            func(firsts, seconds, grid []uint32, stride uint32) (rows int)
+	knownStrings      func(numbers []uint32, offsets []int32, data []byte, cells []uint32, entries *byte, seeds *[8]uint32, most int) (rows int)
 
 	count        func(counts, ids []uint32, ahead []byte)
 	scatter      [33][2]scatterFunc // by width, for one strand and for two

@@ -27,6 +27,17 @@ func (s *Set) InWindow(numbers []uint32, words []uint64, window []uint32, first 
 	return found
 }
 
+// QuotientsInWindow is [Set.InWindow] of what [Set.FloorDivide] gives, in one pass, so that the division's wait for memory
+// hides the rest. It takes only whole vectors, and leaves the other rows to those two.
+func (s *Set) QuotientsInWindow(numbers []uint32, words []uint64, window []uint32, first, divisor uint64) (found int) {
+	whole := s.whole(len(numbers))
+	if whole == 0 {
+		return 0
+	}
+	reciprocal, shift := reciprocalOf(divisor)
+	return s.quotientsInWindow(numbers[:whole], words[:whole], window, first, reciprocal, shift)
+}
+
 // InGrid looks up first*stride + second, which must lie in the table, and puts its number in the place of the first.
 func (s *Set) InGrid(firsts, seconds, grid []uint32, stride uint32) (found int) {
 	seconds = seconds[:len(firsts)]

@@ -69,12 +69,11 @@ func (s *Set) Modulo64(ids []uint32, hashes []uint64, n uint32) {
 	}
 }
 
-// FloorDivide divides int64s by a divisor from 2 to 2^63, rounding down. It multiplies by a reciprocal that has one more bit
-// than any magnitude, which makes the quotient exact (Granlund and Montgomery, 1994).
+// FloorDivide divides int64s by a divisor from 2 to 2^63, rounding down.
 func (s *Set) FloorDivide(quotients, words []uint64, divisor uint64) {
 	words = words[:len(quotients)]
-	whole, shift := s.whole(len(words)), (bits.Len64(divisor-1)-1)&63
-	reciprocal, _ := bits.Div64(1<<shift, divisor-1, divisor)
+	whole := s.whole(len(words))
+	reciprocal, shift := reciprocalOf(divisor)
 	if whole > 0 {
 		s.floorDivide(quotients[:whole], words, reciprocal, shift)
 	}
@@ -83,4 +82,11 @@ func (s *Set) FloorDivide(quotients, words []uint64, divisor uint64) {
 		high, _ := bits.Mul64(words[i]^sign, reciprocal)
 		quotients[i] = high>>shift ^ sign
 	}
+}
+
+// reciprocalOf returns one that has a bit more than any magnitude, which makes quotients exact (Granlund and Montgomery, 1994).
+func reciprocalOf(divisor uint64) (reciprocal uint64, shift int) {
+	shift = (bits.Len64(divisor-1) - 1) & 63
+	reciprocal, _ = bits.Div64(1<<shift, divisor-1, divisor)
+	return reciprocal, shift
 }

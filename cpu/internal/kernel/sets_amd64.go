@@ -23,7 +23,7 @@ func AVX2() *Set {
 		search:    searchAVX2,
 		deal:      deal,
 
-		floorDivide: floorDivide, inWindow: inWindow, inGrid: inGrid, knownStrings: knownStrings,
+		floorDivide: floorDivide, inWindow: inWindow, quotientsInWindow: quotientsInWindow, inGrid: inGrid, knownStrings: knownStrings,
 
 		count: count,
 		scatter: [33][2]scatterFunc{
