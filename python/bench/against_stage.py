@@ -70,7 +70,7 @@ def python_rate(table: pa.Table, partitions: int, use: Callable[[Iterable[cleave
 
 
 def measure(partbench: str, batches: list[pa.RecordBatch], partitions: int, turns: int) -> list[float]:
-    """Returns the rates of Go, of Python, and of Python when it gives each piece to pyarrow."""
+    """Returns Go's rate, and the shares of it that Python has within a turn: bare, and giving each piece to pyarrow."""
     table, rates = pa.Table.from_batches(batches), []
     with tempfile.TemporaryDirectory() as folder:
         with pa.ipc.new_file(file := Path(folder, "rows.arrow"), table.schema) as writer:
@@ -79,24 +79,22 @@ def measure(partbench: str, batches: list[pa.RecordBatch], partitions: int, turn
             go = go_stage(partbench, file, partitions)
             same = pa.concat_tables([table] * -(-go["rows"] // len(table)))[: go["rows"]]  # it repeats a short input
             ours = python_rate(same, partitions, iter), python_rate(same, partitions, partial(map, pa.record_batch))
-            rates.append([go["rows_per_second"], *ours])
+            rates.append([go["rows_per_second"], *(rate / go["rows_per_second"] for rate in ours)])
     return [statistics.median(each) for each in zip(*rates, strict=True)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("partbench")
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--work", nargs="+", choices=WORKS, default=WORKS)
     arguments = parser.parse_args()
 
-    print(f"{'work':<14} {'partitions':>10} {'Go Mrows/s':>10} {'Python':>7} {'of Go':>6} {'with pyarrow':>13}")
+    print(f"{'work':<14} {'partitions':>10} {'Go Mrows/s':>10} {'Python':>7} {'with pyarrow':>13}")
     for name in arguments.work:
         make, partitions = WORKS[name]
         go, bare, imported = measure(arguments.partbench, make(), partitions, arguments.turns)
-        print(
-            f"{name:<14} {partitions:>10} {go / 1e6:>10.1f} {bare / 1e6:>7.1f} {bare / go:>6.0%} {imported / go:>13.0%}"
-        )
+        print(f"{name:<14} {partitions:>10} {go / 1e6:>10.1f} {bare:>7.0%} {imported:>13.0%}")
 
 
 if __name__ == "__main__":
