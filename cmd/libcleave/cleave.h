@@ -24,15 +24,15 @@ struct ArrowDeviceArrayStream;
 
 typedef enum {
   CLEAVE_OK = 0,
-  CLEAVE_ERR_ARGUMENT = 1,   // a missing pointer, an unknown option or an index out of range
-  CLEAVE_ERR_SCHEME = 2,     // an invalid scheme, or a key column that the data lacks
-  CLEAVE_ERR_TYPE = 3,       // a type that cannot be a key, or cannot be moved
-  CLEAVE_ERR_DATA = 4,       // a malformed array, sample or packed batch, or a key or id that has no partition
-  CLEAVE_ERR_LIMIT = 5,      // too many partitions, rows or bytes
-  CLEAVE_ERR_MEMORY = 6,     // out of host or GPU memory; the partitioner stays usable
-  CLEAVE_ERR_DEVICE = 7,     // no usable GPU, or the GPU failed
-  CLEAVE_ERR_STREAM = 8,     // the input stream failed
-  CLEAVE_ERR_FORKED = 9,     // this process was forked after the library was loaded
+  CLEAVE_ERR_ARGUMENT = 1,  // a missing pointer, an unknown option or an index out of range
+  CLEAVE_ERR_SCHEME = 2,    // an invalid scheme, or a key column that the data lacks
+  CLEAVE_ERR_TYPE = 3,      // a type that cannot be a key, or cannot be moved
+  CLEAVE_ERR_DATA = 4,    // a malformed array, sample or packed batch, or a key or id that has no partition of its own
+  CLEAVE_ERR_LIMIT = 5,   // too many partitions, rows or bytes
+  CLEAVE_ERR_MEMORY = 6,  // out of host or GPU memory; the partitioner stays usable
+  CLEAVE_ERR_DEVICE = 7,  // no usable GPU, or the GPU failed
+  CLEAVE_ERR_STREAM = 8,  // the input stream failed
+  CLEAVE_ERR_FORKED = 9,  // this process was forked after the library was loaded
   CLEAVE_ERR_INTERNAL = 10,  // a fault in cleave
   CLEAVE_ERR_STOPPED = 11,   // the call's cleave_until ended it
   CLEAVE_ERR_FILE = 12,      // a file or a folder cannot be read, written or used
@@ -69,6 +69,14 @@ typedef struct {
   bool (*stop)(void* context);  // is asked, on the calling thread, about 20 times a second
   void* context;
 } cleave_until;
+
+// ---- Schemes of terms: see docs/schemes.md
+
+// Gives the JSON of the scheme that people type as "day(created), bucket(16, user_id), country".
+cleave_code cleave_parse_terms(const char* text, cleave_bytes* scheme_json, cleave_error* error);
+// Gives the JSON of the scheme of an Iceberg partition spec. That and the table's schema are as its metadata has them.
+cleave_code cleave_parse_iceberg(const char* spec_json, const char* schema_json, cleave_bytes* scheme_json,
+                                 cleave_error* error);
 
 // ---- Partitioners
 
@@ -115,6 +123,10 @@ void cleave_result_release(cleave_result* result);
 // Gives a partition's label, such as a time slot or a database's bucket. It means the same in every result.
 #define CLEAVE_NULL_LABEL INT64_MIN
 cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t* out, cleave_error* error);
+
+// Gives the tuples of a result of cleave_route or cleave_partition: a table with a row for each of its partitions, and
+// a named column for each term, which has the term's value or null. It is a result with one partition, on the host.
+cleave_code cleave_tuples(const cleave_result* result, cleave_result* out, cleave_error* error);
 
 // Gives a short text that sums up where the scheme puts keys of these types. Two results that have the same one put
 // equal keys in the same partition, so they can be joined partition by partition; two that differ may not, even under
@@ -197,7 +209,7 @@ void cleave_stage_release(cleave_stage* stage);
 typedef struct {
   int64_t rows;
   int64_t label;
-  int64_t partition;  // CLEAVE_NO_PARTITION for a slot
+  int64_t partition;  // CLEAVE_NO_PARTITION for a slot or a value
   int64_t sender, owner;
   int64_t number;  // among the pieces that this writer has made for that owner
   bool on_device;
@@ -210,6 +222,8 @@ typedef cleave_packed cleave_frame;
 // Gives the rows as a result with one partition, without a copy.
 cleave_code cleave_piece_rows(const cleave_piece* piece, cleave_result* out, cleave_error* error);
 cleave_code cleave_piece_frame(const cleave_piece* piece, cleave_frame* out, cleave_error* error);
+// Gives the one row of cleave_tuples for the piece's partition.
+cleave_code cleave_piece_tuple(const cleave_piece* piece, cleave_result* out, cleave_error* error);
 void cleave_piece_release(cleave_piece* piece);
 
 // These are cleave_copy_packed and cleave_unpack for a frame.
@@ -271,6 +285,9 @@ cleave_code cleave_collector_receive(const cleave_collector* collector, cleave_r
 cleave_code cleave_collector_wait(const cleave_collector* collector, const cleave_until* until, cleave_error* error);
 // Gives an int64_t for each partition that this rank owns. Like the calls that read, it fails until the wait is over.
 cleave_code cleave_collector_labels(const cleave_collector* collector, cleave_bytes* out, cleave_error* error);
+// Is cleave_tuples, with a row for each of those labels. By value, it reads the first batch of each partition.
+cleave_code cleave_collector_tuples(const cleave_collector* collector, cleave_result* out, const cleave_until* until,
+                                    cleave_error* error);
 // Gives a partition's rows, by sender and then in input order, as a result with one partition. It is outside the
 // budget.
 cleave_code cleave_collector_read(const cleave_collector* collector, int64_t label, cleave_result* out,

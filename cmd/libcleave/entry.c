@@ -28,6 +28,15 @@ cleave_code refuse(cleave_error* error) { return fail(error, CLEAVE_ERR_FORKED, 
 
 // Go's prototypes have no const, hence the casts to void*.
 
+cleave_code cleave_parse_terms(const char* text, cleave_bytes* scheme_json, cleave_error* error) {
+  return ENTER(cleaveParseTerms, (void*)text, scheme_json);
+}
+
+cleave_code cleave_parse_iceberg(const char* spec_json, const char* schema_json, cleave_bytes* scheme_json,
+                                 cleave_error* error) {
+  return ENTER(cleaveParseIceberg, (void*)spec_json, (void*)schema_json, scheme_json);
+}
+
 cleave_code cleave_open(const char* scheme_json, const cleave_options* options, cleave_partitioner* out,
                         cleave_error* error) {
   return ENTER(cleaveOpen, (void*)scheme_json, (void*)options, out);

@@ -39,12 +39,12 @@ var codes = []struct {
 	{C.CLEAVE_ERR_FRAME, []error{shuffle.ErrFrame}},
 	{C.CLEAVE_ERR_MEMORY, []error{syscall.ENOMEM, gpu.ErrOutOfMemory, driver.ErrOutOfMemory}},
 	{C.CLEAVE_ERR_DEVICE, []error{cleave.ErrNoGPU, batch.ErrDevice}},
-	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument, cleave.ErrClosed, chunked.ErrUnbound, chunked.ErrUnfinished}},
+	{C.CLEAVE_ERR_ARGUMENT, []error{errArgument, cleave.ErrClosed, chunked.ErrUnbound, chunked.ErrUnfinished, chunked.ErrNoTuples}},
 	{C.CLEAVE_ERR_STREAM, []error{errStream}},
 	{C.CLEAVE_ERR_LIMIT, []error{scheme.ErrLimit, batch.ErrLimit, batch.ErrOverflow}},
 	{C.CLEAVE_ERR_TYPE, []error{scheme.ErrType, batch.ErrUnsupported}},
 	{C.CLEAVE_ERR_SCHEME, []error{scheme.ErrInvalid, scheme.ErrColumn}},
-	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, batch.ErrMalformed, batch.ErrPacked, batch.ErrIDs, shuffle.ErrBadSample}},
+	{C.CLEAVE_ERR_DATA, []error{scheme.ErrValue, scheme.ErrCollision, batch.ErrMalformed, batch.ErrPacked, batch.ErrIDs, shuffle.ErrBadSample}},
 	{C.CLEAVE_ERR_FILE, []error{errFile}},
 }
 

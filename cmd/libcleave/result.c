@@ -94,6 +94,11 @@ cleave_code cleave_label(const cleave_result* result, int64_t partition, int64_t
   return code ? code : cleaveLabel(contents_of(result)->result, partition, out, error);
 }
 
+cleave_code cleave_tuples(const cleave_result* result, cleave_result* out, cleave_error* error) {
+  const cleave_code code = check_result(result, out, error);
+  return code ? code : cleaveTuples(contents_of(result)->result, out, error);
+}
+
 cleave_code cleave_fingerprint(const cleave_result* result, cleave_bytes* out, cleave_error* error) {
   const cleave_code code = check_result(result, out, error);
   return code ? code : cleaveFingerprint(contents_of(result)->result, out, error);

@@ -87,6 +87,10 @@ cleave_code cleave_piece_frame(const cleave_piece* piece, cleave_frame* out, cle
   return ENTER(cleavePieceFrame, (void*)piece, out);
 }
 
+cleave_code cleave_piece_tuple(const cleave_piece* piece, cleave_result* out, cleave_error* error) {
+  return ENTER(cleavePieceTuple, (void*)piece, out);
+}
+
 DEFINE_RELEASE(cleave_piece_release, cleave_piece)
 
 cleave_code cleave_copy_frame(const cleave_frame* frame, int32_t device, cleave_frame* out, cleave_error* error) {
@@ -118,6 +122,11 @@ cleave_code cleave_collector_wait(const cleave_collector* collector, const cleav
 
 cleave_code cleave_collector_labels(const cleave_collector* collector, cleave_bytes* out, cleave_error* error) {
   return ENTER(cleaveCollectorLabels, (void*)collector, out);
+}
+
+cleave_code cleave_collector_tuples(const cleave_collector* collector, cleave_result* out, const cleave_until* until,
+                                    cleave_error* error) {
+  return ENTER(cleaveCollectorTuples, (void*)collector, out, (void*)until);
 }
 
 cleave_code cleave_collector_read(const cleave_collector* collector, int64_t label, cleave_result* out,

@@ -36,11 +36,14 @@ from cleave._ranges import Range, Sample, SortKey
 from cleave._schemes import Hash, RoundRobin, Scheme, Time
 from cleave._stage import Stage, stream
 from cleave._stream import Piece, Stream
+from cleave._terms import Composed, Named, Value
+from cleave._tuples import Tuples
 
 __all__ = [
     "ArrowData",
     "CleaveError",
     "Collector",
+    "Composed",
     "DataError",
     "DeviceError",
     "FileError",
@@ -51,6 +54,7 @@ __all__ = [
     "Hash",
     "Ids",
     "LimitError",
+    "Named",
     "OutOfMemoryError",
     "Packed",
     "Part",
@@ -73,7 +77,9 @@ __all__ = [
     "Stream",
     "StreamError",
     "Time",
+    "Tuples",
     "UnsupportedTypeError",
+    "Value",
     "Verdict",
     "copartition",
     "move",

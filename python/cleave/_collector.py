@@ -22,6 +22,7 @@ from cleave._library import (
 from cleave._packed import Frame
 from cleave._part import Part
 from cleave._stream import Piece
+from cleave._tuples import Tuples
 
 # Those that return once some bytes have come are first. Otherwise a sender's last frame could wait for more to follow.
 _READS = ["recv_into", "readinto1", "readinto"]
@@ -69,8 +70,13 @@ class Collector:
         return self.labels()
 
     def labels(self) -> list[int | None]:
-        """Returns those of the partitions that this rank owns, empty ones too. Of time slots, those that have rows."""
+        """Returns those of the partitions that this rank owns, empty ones too, unless they are slots or values."""
         return list(map(label_of, memoryview(call_for_bytes("cleave_collector_labels", self._collector)).cast("q")))
+
+    def tuples(self) -> Tuples:
+        """Returns the tuple of each of `labels()`. By value, it reads the first batch of each partition."""
+        call_patiently("cleave_collector_tuples", self._collector, result := OwnedResult())
+        return Tuples(result)
 
     def read(self, label: int | None) -> Part:
         """Returns a partition's rows, by sender and then in input order. They lie outside the budget."""

@@ -14,7 +14,7 @@ class UnsupportedTypeError(CleaveError, TypeError):
 
 
 class DataError(CleaveError, ValueError):
-    """An array, a sample or a packed batch is malformed, or a key or an id has no partition."""
+    """An array, a sample or a packed batch is malformed, or a key or an id has no partition of its own."""
 
 
 class LimitError(CleaveError, ValueError):

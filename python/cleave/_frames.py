@@ -64,6 +64,7 @@ def without_unnamed_index(data: Any) -> Any:
 
 def keys_of(frame: Any, names: Collection[str]) -> Any:
     """Returns a table with just these columns of a frame, so that the others need no conversion."""
+    names = _holders(names, [name for name, _ in _sources(frame)] if _is_pandas(frame) else frame.columns)
     if _is_pandas(frame):
         keys = {name: array_of(values_of(frame, source)) for name, source in find(frame, names).items()}
         return key_table(frame, keys, names)
@@ -71,6 +72,15 @@ def keys_of(frame: Any, names: Collection[str]) -> Any:
     kept = names if names and set(names) <= set(frame.columns) else frame.columns
     nulls = polars.repeat(None, len(frame), eager=True)
     return polars.DataFrame({name: frame.get_column(name) if name in names else nulls for name in kept})
+
+
+def _holders(names: Collection[str], columns: Collection[str]) -> set[str]:
+    """Returns the names, with a path such as "address.country" replaced by the columns that may hold that field."""
+    found = set()
+    for name in names:
+        parents = [] if name in columns else [column for column in columns if name.startswith(f"{column}.")]
+        found.update(parents or [name])
+    return found
 
 
 def find(frame: Any, names: Collection[str]) -> dict[str, Hashable]:

@@ -47,10 +47,12 @@ ArrowSchema._fields_ = (
 class ArrowArray(ctypes.Structure):
     """Only its first fields."""
 
-    _fields_ = (
-        *((name, c_int64) for name in ["length", "null_count", "offset", "n_buffers", "n_children"]),
-        ("buffers", ctypes.POINTER(c_void_p)),
-    )
+
+ArrowArray._fields_ = (
+    *((name, c_int64) for name in ["length", "null_count", "offset", "n_buffers", "n_children"]),
+    ("buffers", ctypes.POINTER(c_void_p)),
+    ("children", ctypes.POINTER(ctypes.POINTER(ArrowArray))),
+)
 
 
 class Options(ctypes.Structure):

@@ -12,6 +12,7 @@ from cleave._frames import is_frame, keys_of
 from cleave._library import Owned, call, call_for_bytes, label_of, options_of, unsigned
 from cleave._part import Part
 from cleave._schemes import Scheme, check
+from cleave._tuples import Tuples
 
 if TYPE_CHECKING:
     import pyarrow
@@ -40,6 +41,11 @@ class _Whole(Exported):
         label = c_int64()
         call("cleave_label", self._result, c_int64(self._index(partition)), byref(label))
         return label_of(label.value)
+
+    @functools.cached_property
+    def tuples(self) -> Tuples:
+        """Each partition's value under each term of the scheme."""
+        return Tuples(result_of("cleave_tuples", self._result))
 
     def _index(self, partition: int) -> int:
         count: int = self._result.fields.partitions

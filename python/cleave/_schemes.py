@@ -64,7 +64,7 @@ class Scheme:
 
     def _renamed(self, names: Mapping[str, str]) -> Self:
         """Returns the same rule for columns of other names."""
-        document = _parse(self.to_json())
+        document = parse(self.to_json())
         for term in _terms(document):
             _rename(term, names)
         return self._of(json.dumps(document))
@@ -80,11 +80,10 @@ class Scheme:
 
     @functools.cached_property
     def _document(self) -> Any:
-        return _parse(self._json)
+        return parse(self._json)
 
     def _stated(self) -> dict[str, Any]:
-        """Returns the fields that are not zero or empty, which is what one that is left out stands for."""
-        return {name: value for name, value in self._document.items() if value}
+        return _stated_in(self._document)
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return type(self)._of, (self._json,)
@@ -96,25 +95,35 @@ class Scheme:
         return hash(json.dumps(self._stated(), sort_keys=True))
 
     def __repr__(self) -> str:
-        shown = (f"{k}={v!r}" for k, v in self._stated().items() if k not in ("version", "kind", "boundaries", "hot"))
+        shown = (f"{k}={v!r}" for k, v in self._stated().items() if k not in ("kind", "boundaries", "hot"))
         return f"<cleave.{type(self).__name__}: {', '.join(shown)}>"
 
 
-def _parse(text: str) -> Any:
+def parse(text: str) -> Any:
     """Reads a document as the library does, for which a null field is a missing one. Fractions keep their digits."""
     return json.loads(text, parse_float=str, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if v is not None})
 
 
+def _stated_in(document: Any) -> dict[str, Any]:
+    """Returns the fields that are not zero or empty, which is what one that is left out stands for."""
+    stated = {name: value for name, value in document.items() if value and name != "version"}
+    if "term" in stated:
+        stated["term"] = _stated_in(stated["term"])
+    if "terms" in stated:
+        stated["terms"] = list(map(_stated_in, stated["terms"]))
+    return stated
+
+
 def _terms(document: Any) -> list[Any]:
-    """Returns the documents that read keys: those within a mapped or a composed scheme, or else its own."""
+    """Returns the documents that read keys: those within a mapped, composed or named scheme, or else its own."""
     inner = document.get("scheme", document)
-    return list(inner.get("terms", [inner]))
+    return [term.get("term", term) for term in inner.get("terms", [inner])]
 
 
 def _columns_of(term: Any) -> list[str]:
     term = term.get("hash", term)
     if "key" in term:
-        return [term["key"]]
+        return [term["key"]] if term["key"] or term["kind"] != "void" else []
     keys = [key if isinstance(key, str) else key["column"] for key in term.get("keys", [])]
     return [*keys, *term.get("columns", {}).values(), *term.get("spread", [])]
 
@@ -151,7 +160,7 @@ def check_joins(scheme: Scheme) -> None:
     if scheme._by_position:
         raise SchemeError("round-robin has no keys: alone or as a term, it brings no equal keys together")
     if not all(map(_has_fixed_count, _terms(scheme._document))):
-        raise SchemeError("each table would have its own time slots; join by a Hash or a Range")
+        raise SchemeError("each table would have its own time slots or values; join by a Hash or a Range")
 
 
 class Hash(Scheme):
@@ -215,7 +224,7 @@ class RoundRobin(Scheme):
 
 
 class Time(Scheme):
-    """Places a row as Iceberg's time transforms do. A result has only the slots that its rows use: see its `label`."""
+    """Places a row as Iceberg's time transforms do. A result has only the slots that its rows use: see its `tuples`."""
 
     _kind = "time"
 

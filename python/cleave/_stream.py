@@ -1,6 +1,7 @@
 """One stream through a stage, and its pieces."""
 
 import atexit
+import builtins
 import functools
 import json
 import weakref
@@ -20,8 +21,9 @@ from cleave._library import (
     call_patiently,
     label_of,
 )
-from cleave._packed import Frame
-from cleave._part import Part
+from cleave._packed import Frame, Packed
+from cleave._part import Part, unpack
+from cleave._tuples import Tuples, Values
 
 Source: TypeAlias = ArrowData | Iterable[ArrowData]
 
@@ -45,8 +47,18 @@ class Piece(Part):
 
     @property
     def partition(self) -> int | None:
-        """Its partition's index, or None for a time slot."""
+        """Its partition's index, or None for a time slot or a value."""
         return None if self._fields[3] == NO_PARTITION else int(self._fields[3])
+
+    @property
+    def tuple(self) -> Values:
+        """Its partition's value under each term of the scheme."""
+        return self.tuples[0]
+
+    @functools.cached_property
+    def tuples(self) -> Tuples:
+        """Has only that one, with the names of its fields, and as Arrow data."""
+        return Tuples(unpack(Packed(*self._packed_tuple))._result)
 
     @property
     def sender(self) -> int:
@@ -74,8 +86,8 @@ class Piece(Part):
             source if isinstance(source, Frame) else Frame._from("cleave_piece_frame", self._address)._for(self.owner)
         )
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return Piece, ((self.frame().to_host(), *self._fields[1:-1], False),)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> builtins.tuple[Any, ...]:
+        return Piece, ((self.frame().to_host(), *self._fields[1:-1], False),), {"_packed_tuple": self._packed_tuple}
 
     def __repr__(self) -> str:
         return f"<cleave.Piece {self.number} from {self.sender} to {self.owner}: {len(self)} rows of {self.label}>"
@@ -83,6 +95,12 @@ class Piece(Part):
     @property
     def _address(self) -> c_void_p:
         return c_void_p(address_in(self._fields[0], b"cleave_piece"))
+
+    @functools.cached_property
+    def _packed_tuple(self) -> builtins.tuple[bytes, bytes]:
+        """A header and a body, which a pickle keeps, since a frame has no tuple."""
+        packed = Part(result_of("cleave_piece_tuple", self._address), 0)._packed()
+        return packed.header, packed.body.tobytes()
 
     @functools.cached_property
     def _result(self) -> OwnedResult:  # type: ignore[override]

@@ -266,6 +266,41 @@ static void a_hot_key_is_spread_and_replicated(void) {
   for (int i = 0; i < 3; i++) cleave_bytes_release((cleave_bytes*[]){&sample, &spread, &replicate}[i]);
 }
 
+// The scheme cuts the users from -2 to 1 to multiples of 2.
+static void assert_truncates(cleave_bytes* scheme, const char* field) {
+  cleave_partitioner p;
+  cleave_result parts, ids, tuples, of_ids, none;
+  struct ArrowArray rows = make_users(-2, 4), same = make_users(-2, 4);
+  assert(!cleave_open(scheme->data, NULL, &p, NULL));
+  cleave_bytes_release(scheme);
+  assert(!cleave_partition(&p, USERS(&rows), &parts, NULL) && !cleave_route(&p, USERS(&same), &ids, NULL));
+  cleave_close(&p);
+  assert(!cleave_tuples(&parts, &tuples, NULL) && !cleave_tuples(&ids, &of_ids, NULL));
+  cleave_result_release(&ids);
+  FAILS(CLEAVE_ERR_ARGUMENT, "released", cleave_tuples(&ids, &none, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "by a scheme", cleave_tuples(&tuples, &none, &error));
+
+  int64_t values[2], routed[2];
+  take_tuples(&tuples, field, 2, values);
+  take_tuples(&of_ids, field, 2, routed);
+  assert(parts.partitions == 2 && !memcmp(values, routed, sizeof values));
+  for (int i = 0; i < 2; i++) assert_users(&parts, i, 2, (int64_t[]){values[i] + 1, values[i]});
+  cleave_result_release(&parts);
+}
+
+static void terms_are_read_and_partitions_have_tuples(void) {
+  const char spec[] = "[{\"name\": \"pair\", \"transform\": \"truncate[2]\", \"source-id\": 1}]";
+  const char schema[] = "{\"fields\": [{\"id\": 1, \"name\": \"user_id\", \"type\": \"long\"}]}";
+  cleave_bytes scheme;
+  assert(!cleave_parse_terms("truncate(2, user_id)", &scheme, NULL));
+  assert_truncates(&scheme, "user_id_trunc");
+  assert(!cleave_parse_iceberg(spec, schema, &scheme, NULL));
+  assert_truncates(&scheme, "pair");
+  FAILS(CLEAVE_ERR_SCHEME, "week", cleave_parse_terms("week(user_id)", &scheme, &error));
+  FAILS(CLEAVE_ERR_SCHEME, "the id 1", cleave_parse_iceberg(spec, "{\"fields\": []}", &scheme, &error));
+  FAILS(CLEAVE_ERR_ARGUMENT, "NULL", cleave_parse_iceberg(spec, NULL, &scheme, &error));
+}
+
 static bool third_time(void* asked) { return ++*(int*)asked == 3; }
 
 // The working folder has a file of rows, table.arrows, and nothing else.
@@ -290,6 +325,7 @@ static void a_split_is_whole_or_missing(void) {
 }
 
 int main(void) {
+  terms_are_read_and_partitions_have_tuples();
   a_hot_key_is_spread_and_replicated();
   a_split_is_whole_or_missing();
   a_move_takes_both_its_inputs();

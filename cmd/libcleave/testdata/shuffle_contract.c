@@ -165,10 +165,52 @@ static void a_collector_moves_frames_and_is_never_short(void) {
   cleave_collector_release(&idle);
 }
 
+static void pieces_and_collected_partitions_have_tuples(void) {
+  cleave_partitioner p;
+  cleave_stage stage;
+  cleave_collector collector;
+  assert(!cleave_open("{\"version\": 1, \"kind\": \"value\", \"key\": \"user_id\"}", NULL, &p, NULL));
+  assert(!cleave_stage_open(&p, &users_schema, NULL, &stage, NULL));
+  assert(!cleave_collector_open(&stage, NULL, &collector, NULL));
+  cleave_close(&p);
+  cleave_writer writer = open_writer(stage);
+  struct ArrowArray rows = make_users(7, 3);
+  assert(!cleave_writer_write(&writer, USERS(&rows), NULL) && !cleave_writer_finish(&writer, NULL));
+
+  cleave_piece piece;
+  cleave_frame frame;
+  cleave_result tuples, part;
+  int64_t values[3];
+  while (assert(!cleave_writer_next(&writer, &piece, NULL, NULL)), piece.rows > 0) {
+    assert(!cleave_piece_tuple(&piece, &tuples, NULL) && !cleave_piece_rows(&piece, &part, NULL));
+    assert(!cleave_piece_frame(&piece, &frame, NULL) && !cleave_collector_add(&collector, &frame, NULL, NULL));
+    cleave_piece_release(&piece);
+    take_tuples(&tuples, "user_id", 1, values);
+    assert_users(&part, 0, 1, values);
+    cleave_result_release(&part);
+  }
+  FAILS(CLEAVE_ERR_SHUFFLE, "sender 0", cleave_collector_tuples(&collector, &tuples, NULL, &error));
+  assert(!cleave_writer_end(&writer, 0, &frame, NULL) && !cleave_collector_add(&collector, &frame, NULL, NULL));
+  cleave_writer_release(&writer);
+
+  cleave_bytes labels;
+  assert(!cleave_collector_labels(&collector, &labels, NULL));
+  assert(!cleave_collector_tuples(&collector, &tuples, NULL, NULL));
+  take_tuples(&tuples, "user_id", 3, values);
+  for (int i = 0; i < 3; i++) {
+    assert(!cleave_collector_read(&collector, ((const int64_t*)labels.data)[i], &part, NULL, NULL));
+    assert_users(&part, 0, 1, &values[i]);
+    cleave_result_release(&part);
+  }
+  cleave_bytes_release(&labels);
+  cleave_collector_release(&collector);
+}
+
 int main(void) {
   assert(!sem_init(&slow.may_go_on, 0, 0) && !sem_init(&slow.released, 0, 0));
   a_slow_source_holds_up_neither_a_stop_nor_a_release(false);
   a_slow_source_holds_up_neither_a_stop_nor_a_release(true);
   a_piece_outlives_its_writer_and_its_rows_outlive_it();
   a_collector_moves_frames_and_is_never_short();
+  pieces_and_collected_partitions_have_tuples();
 }

@@ -1,10 +1,7 @@
 package chunked
 
 import (
-	"reflect"
-
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/batch"
@@ -12,26 +9,21 @@ import (
 
 // HeavyKeys returns the table that cleave.h describes. Release it.
 func (s *Sample) HeavyKeys(allocator memory.Allocator) (*batch.Batch, error) {
-	builder := array.NewRecordBuilder(allocator, arrow.NewSchema([]arrow.Field{
+	fields := []arrow.Field{
 		{Name: "key", Type: plain(arrow.StructOf(s.keys.Schema.Fields()...)), Nullable: true},
 		{Name: "text", Type: arrow.BinaryTypes.String},
 		{Name: "rows", Type: arrow.PrimitiveTypes.Int64},
 		{Name: "share", Type: arrow.PrimitiveTypes.Float64},
-	}, nil))
-	defer builder.Release()
+	}
 	_, heavy := s.Range()
-	for _, key := range heavy {
+	return Tabulate(allocator, fields, len(heavy), func(i int) ([]any, error) {
+		key := heavy[i]
 		var values any
 		if len(key.Values) == len(s.keys.Columns) {
 			values = key.Values
 		}
-		for i, value := range []any{values, key.Key, key.Rows, key.Share} {
-			appendValue(builder.Field(i), value)
-		}
-	}
-	record := builder.NewRecordBatch()
-	defer record.Release()
-	return batch.FromRecord(record)
+		return []any{values, key.Key, key.Rows, key.Share}, nil
+	})
 }
 
 // plain returns the type of a key's values, without encodings and extensions. Every list becomes one kind.
@@ -53,27 +45,5 @@ func plain(t arrow.DataType) arrow.DataType {
 		return arrow.StructOf(fields...)
 	default:
 		return t
-	}
-}
-
-// appendValue takes one of a heavy key's values, which has the Go type that its builder's Append does.
-func appendValue(to array.Builder, value any) {
-	if value == nil {
-		to.AppendNull()
-		return
-	}
-	switch to := to.(type) {
-	case *array.StructBuilder:
-		to.Append(true)
-		for i, field := range value.([]any) {
-			appendValue(to.FieldBuilder(i), field)
-		}
-	case *array.ListBuilder:
-		to.Append(true)
-		for _, item := range value.([]any) {
-			appendValue(to.ValueBuilder(), item)
-		}
-	default:
-		reflect.ValueOf(to).MethodByName("Append").Call([]reflect.Value{reflect.ValueOf(value)})
 	}
 }

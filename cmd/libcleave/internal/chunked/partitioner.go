@@ -115,7 +115,7 @@ func (p *Partitioner) Route(ctx context.Context, s Source) (*Result, error) {
 			return nil, err
 		}
 		table := &batch.Batch{Schema: idSchema, Rows: ids.Rows, Device: ids.Device, Columns: []batch.Column{*reshape.IDColumn(ids)}}
-		return &batch.Parts{Batch: table, Plan: ids.Plan, Slots: ids.Slots}, nil
+		return &batch.Parts{Batch: table, Plan: ids.Plan, Slots: ids.Slots, Tuples: ids.Tuples}, nil
 	}
 	return p.collect(ctx, s, s.Schema, idSchema, route)
 }
@@ -138,7 +138,10 @@ func (p *Partitioner) collect(ctx context.Context, s Source, keys, schema *arrow
 		return nil, err
 	}
 	if plan.Sparse() {
-		r.uniteSlots()
+		if err := r.unite(ctx, plan); err != nil {
+			r.Release()
+			return nil, err
+		}
 	}
 	return r, nil
 }

@@ -2,7 +2,7 @@ package chunked
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,10 +10,8 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/backend"
-	"github.com/cleave-go/cleave/internal/mem"
 	"github.com/cleave-go/cleave/internal/rebatch"
 	"github.com/cleave-go/cleave/internal/reshape"
-	"github.com/cleave-go/cleave/internal/routing"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -62,6 +60,20 @@ func (r *Result) OnDevice() bool { return r.Segments[0].Batch.Device != nil }
 // Label returns the label of a partition.
 func (r *Result) Label(partition int) scheme.Label { return r.Segments[0].Label(partition) }
 
+// ErrNoTuples marks a call for the tuples of rows that no scheme has placed.
+var ErrNoTuples = errors.New("only the result of routing or partitioning by a scheme has tuples")
+
+// Fields is [scheme.Plan.Fields] for the plan that placed the rows.
+func (r *Result) Fields() ([]arrow.Field, error) {
+	if plan := r.Segments[0].Plan; plan != nil {
+		return plan.Fields(), nil
+	}
+	return nil, ErrNoTuples
+}
+
+// Tuple returns a partition's value for each of those.
+func (r *Result) Tuple(partition int) []any { return r.Segments[0].Tuple(partition) }
+
 // Fingerprint returns that of the plan that placed the rows, if one did.
 func (r *Result) Fingerprint() string {
 	if plan := r.Segments[0].Plan; plan != nil {
@@ -74,41 +86,6 @@ func (r *Result) Fingerprint() string {
 func (r *Result) Complements(other *Result) bool {
 	plan := r.Segments[0].Plan
 	return plan != nil && plan.Complements(other.Segments[0].Plan)
-}
-
-// uniteSlots gives every segment the slots of them all, and renumbers its ids or its offsets to match.
-func (r *Result) uniteSlots() {
-	var slots []int64
-	for _, segment := range r.Segments {
-		slots = append(slots, segment.Slots...)
-	}
-	slices.SortFunc(slots, routing.CompareLabels)
-	slots = slices.Compact(slots)
-	r.Partitions = len(slots)
-
-	for _, segment := range r.Segments {
-		if len(segment.Slots) == len(slots) {
-			continue
-		}
-		newID := make([]int, len(segment.Slots))
-		for id, slot := range segment.Slots {
-			newID[id], _ = slices.BinarySearchFunc(slots, slot, routing.CompareLabels)
-		}
-		segment.Slots = slots
-		if r.IsIDs() {
-			ids := mem.View[uint32](batch.Bytes(segment.Batch.Columns[0].Values))[:segment.Batch.Rows]
-			for row, id := range ids {
-				ids[row] = uint32(newID[id])
-			}
-			continue
-		}
-		offsets := make([]int32, r.Partitions+1)
-		for partition := range offsets {
-			before, _ := slices.BinarySearch(newID, partition)
-			offsets[partition] = segment.Offsets[before]
-		}
-		segment.Offsets = offsets
-	}
 }
 
 // shareDictionaries makes the segments' equal dictionaries one, so that joining a partition need not compare them.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/pump"
@@ -49,6 +51,9 @@ func (p *Piece) Size() int { return p.size }
 
 // Release gives up its buffers.
 func (p *Piece) Release() { p.release() }
+
+// Fields describes its tuple.
+func (p *Piece) Fields() []arrow.Field { return p.stage.Plan().Fields() }
 
 // Result returns its rows. Release them as well as p.
 func (p *Piece) Result() *Result { return p.stage.ResultOf(p.Batch.Slice(0, p.Batch.Rows)) }
