@@ -44,8 +44,10 @@ def shuffled(frame: dd.DataFrame, keys: Keys) -> dd.DataFrame:
 def count_outputs(meta: pd.DataFrame, keys: Keys) -> int:
     """Checks the scheme against the frame, and returns its number of partitions, with any for nulls."""
     count = cleave.route(keys.table(meta), keys.scheme).partitions
-    if count == 0:  # only time slots give no partitions for no rows
-        raise cleave.SchemeError("time slots have no fixed number, which the partitions of a Dask DataFrame must have")
+    if count == 0:  # only time slots and values give no partitions for no rows
+        raise cleave.SchemeError(
+            "time slots and values have no fixed number, which a Dask frame's partitions must have"
+        )
     if count > _MOST_PARTITIONS:
         raise cleave.LimitError(f"rows can be moved into at most {_MOST_PARTITIONS} partitions, not {count}")
     return count
