@@ -27,22 +27,22 @@ func Example_byValue() {
 		{"created": "2017-11-16T09:00:00Z", "user_id": 34, "country": null},
 		{"created": "2017-11-16T10:00:00Z", "user_id": 34, "country": "DE"}]`))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer record.Release()
 
 	terms, err := scheme.ParseTerms("day(created), bucket(16, user_id), country")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	p, err := cleave.New(terms, record.Schema())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer p.Close()
 	parts, err := p.Partition(ctx, record)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer parts.Release()
 	for i := range parts.Len() {

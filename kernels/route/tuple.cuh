@@ -94,8 +94,9 @@ struct TupleRule {
   }
 
   // A cell changes once, from zero, so a stale read costs only an atomic that was not needed. Once the table is crowded
-  // the host will try a larger one, and so a row that is not in its first cell gives up.
+  // the host will try a larger one, and so a row that has looked for long gives up.
   DEVICE u32 enter(u32 row, u32 at) const {
+    constexpr u32 kPatience = 16;
     const Tuples& table = args.tuples;
 #pragma unroll 1
     for (u32 probes = 0; probes <= table.mask; probes++, at++) {
@@ -107,7 +108,7 @@ struct TupleRule {
         return row;
       }
       if (are_equal(row, found - 1)) return found - 1;
-      if (*static_cast<volatile u32*>(table.count) > table.most) break;
+      if (probes % kPatience == kPatience - 1 && atomicAdd(table.count, 0u) > table.most) break;
     }
     return 0;
   }
