@@ -81,6 +81,13 @@ func (p *Pool) InUse() int {
 	return p.lentSize
 }
 
+// Idle returns the bytes that it keeps for reuse.
+func (p *Pool) Idle() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.idleSize
+}
+
 // Trim returns the idle memory to the system. The pool goes on working.
 func (p *Pool) Trim() {
 	p.mu.Lock()
