@@ -3,9 +3,12 @@ package dataset
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
 	"github.com/cleave-go/cleave/dataset/internal/output"
+	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/internal/cmdinput"
 	"github.com/cleave-go/cleave/internal/sample"
 	"github.com/cleave-go/cleave/scheme"
@@ -21,6 +24,10 @@ type forCommands struct {
 }
 
 func (c *forCommands) Report() *cmdinput.Report { return &c.report }
+
+func (c *forCommands) AllocateFrom(allocator memory.Allocator) {
+	c.Options.Allocator.(*stash.Budget).Allocator = allocator
+}
 
 func (c *forCommands) CheckOutput(dir string, overwrite bool) error {
 	return output.CheckFolder(c.Input, dir, overwrite)

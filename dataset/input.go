@@ -1,7 +1,7 @@
 // Package dataset reads tables from Parquet and Arrow IPC files, and writes their partitions back as files.
 //
-// [Open] makes one [Input] of files, folders and pipes. [Route] adds each row's partition to it, [Split] writes one
-// file for each partition with a [Manifest], and [Verify] checks such a folder. What they write appears whole or not
+// [Open] makes one [Input] of files, folders and pipes. [Route] adds each row's partition to it, [Split] writes the
+// files of each partition with a [Manifest], and [Verify] checks such a folder. What they write appears whole or not
 // at all.
 package dataset
 

@@ -236,3 +236,13 @@ func TestASplitGoesWhereItsPathLeads(t *testing.T) {
 		}
 	}
 }
+
+func TestPiecesThatWaitInMemoryKeepTheirOrderAndTypes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is large")
+	}
+	table := workload.Lineitem // whose decimals are moved in half their width
+	table.Batches, table.Rows = 4, 10_000
+	path := save(t, filepath.Join(t.TempDir(), "in"), parquetFile, slices.Collect(table.All())...)
+	wantSplit(t, path, scheme.Hash{Keys: []string{"tax"}, Partitions: 3}, SplitOptions{})
+}

@@ -76,17 +76,10 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.Layout == "" && c.By != nil { // even with a term that is not Iceberg's
 		c.Layout = dataset.Folders
 	}
-	memory := dataset.Memory(c.Memory)
-	defer splitjob.LimitMemory(memory)()
-	engine, err := c.Open(nil)
-	if err != nil {
-		return err
-	}
-	defer engine.Close()
 	result, err := splitjob.Job{
-		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Splitting: showSplitting,
+		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Open: c.Open, Splitting: showSplitting,
 		SplitOptions: dataset.SplitOptions{
-			Engine: engine, Format: c.Format, Compression: c.Compression, Memory: memory, Overwrite: c.Overwrite,
+			Format: c.Format, Compression: c.Compression, Memory: dataset.Memory(c.Memory), Overwrite: c.Overwrite,
 			MaxFileSize: int64(c.MaxFileSize), Layout: c.Layout, MaxFolders: c.MaxFolders,
 		},
 		Choose: func(schema *arrow.Schema) []string { return cli.ColumnNames(c.Columns, schema) },

@@ -382,6 +382,11 @@ typedef struct {
   const char* compression;
   int64_t memory;  // in bytes
   bool overwrite;
+  const char* const* columns;  // none for all
+  size_t column_count;
+  int64_t max_file_size;  // in bytes
+  const char* layout;
+  int64_t max_folders;
 } cleave_split_job;
 
 // Writes a folder with a file for each partition. If it fails or is stopped, the folder is as it was. The summary is

@@ -9,8 +9,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
-	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/dataset"
 	"github.com/cleave-go/cleave/internal/cmdinput"
 	"github.com/cleave-go/cleave/internal/splitjob"
@@ -29,12 +31,12 @@ func cleaveSplit(
 			return err
 		}
 		job.Threads = optionsOf(options).Threads
-		if job.Engine, err = openEngine(optionsOf(options)); err != nil { // which has no pool
-			return err
+		job.Idle = debug.FreeOSMemory
+		job.Open = func(allocator memory.Allocator) (*cleave.Engine, error) {
+			own := optionsOf(options)
+			own.Allocator = allocator
+			return openEngine(own)
 		}
-		defer job.Engine.Close()
-		allowForSplits(job.Memory)
-		defer allowForSplits(-job.Memory)
 
 		return patiently(until, func(ctx context.Context) error {
 			heavy := []string{}
@@ -59,6 +61,8 @@ func jobOf(given *C.cleave_split_job) (job splitjob.Job, _ error) {
 	job.Out = C.GoString(need(given.out, "out"))
 	job.Format, job.Compression = dataset.Format(C.GoString(given.format)), C.GoString(given.compression)
 	job.Memory, job.Overwrite = cmp.Or(dataset.Memory(given.memory), dataset.DefaultMemory), bool(given.overwrite)
+	job.MaxFileSize, job.MaxFolders = int64(given.max_file_size), int(given.max_folders)
+	job.Layout = dataset.Layout(C.GoString(given.layout))
 	schemes := 0
 	for _, isGiven := range []bool{given.scheme_json != nil, given.scheme_path != nil, given.sampled.keys != nil} {
 		if isGiven {
@@ -72,6 +76,9 @@ func jobOf(given *C.cleave_split_job) (job splitjob.Job, _ error) {
 		return job, fmt.Errorf("%w: the job must have exactly one of a scheme, its path and keys to sample", errArgument)
 	case job.Memory < dataset.MinMemory:
 		return job, fmt.Errorf("%w: %d bytes of memory; the least is %d", errArgument, job.Memory, dataset.MinMemory)
+	}
+	if given.column_count > 0 {
+		job.Columns = goStrings(given.columns, given.column_count, "a column")
 	}
 	job.Paths = goStrings(given.inputs, given.input_count, "an input")
 	return job, nil
@@ -97,27 +104,6 @@ func schemeOf(ctx context.Context, job *C.cleave_split_job, in *dataset.Input, s
 		note(key.String())
 	}
 	return cut, nil
-}
-
-// splits has the memory of all those under way, which share one heap.
-var splits struct {
-	sync.Mutex
-	memory dataset.Memory
-	undo   func()
-}
-
-// allowForSplits changes that memory. After the last split, the heap goes back to the system.
-func allowForSplits(change dataset.Memory) {
-	splits.Lock()
-	defer splits.Unlock()
-	if splits.memory > 0 {
-		splits.undo()
-	}
-	if splits.memory += change; splits.memory > 0 {
-		splits.undo = splitjob.LimitMemory(splits.memory + dataset.Memory(len(ballast)))
-	} else {
-		debug.FreeOSMemory()
-	}
 }
 
 //export cleaveVerify

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/scheme"
 	"github.com/cleave-go/cleave/shuffle"
@@ -19,6 +20,8 @@ type Input interface {
 	CheckScheme(context.Context, scheme.Scheme) error
 	// CheckOutput fails if a split would refuse the folder, which is worth knowing before a long input is sampled.
 	CheckOutput(dir string, overwrite bool) error
+	// AllocateFrom changes where an input that was opened for a split gets its buffers, within the same budget.
+	AllocateFrom(memory.Allocator)
 	// Progress returns the fraction that the current pass has read, which for a pipe is not known. Any goroutine may ask.
 	Progress() (fraction float64, known bool)
 	// Report returns the one that the input's splits fill in.

@@ -4,11 +4,10 @@ package splitjob
 import (
 	"context"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/dataset"
@@ -21,9 +20,13 @@ import (
 type Job struct {
 	Paths []string
 	Out   string
-	// Options must have an engine and the memory.
+	// Options must have the memory, and no engine.
 	dataset.SplitOptions
 	Threads int
+	// Open opens the engine, with an allocator that may be nil.
+	Open func(memory.Allocator) (*cleave.Engine, error)
+	// Idle, if it is set, is called at the end unless other splits are under way.
+	Idle func()
 	// Scheme is called once the input is open, and the output has been found usable. It may sample the input, within so
 	// many bytes.
 	Scheme func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error)
@@ -51,9 +54,25 @@ type Summary struct {
 	Conversions []string `json:"-"`
 }
 
-// Run writes the folder, whole or not at all.
-func (j Job) Run(ctx context.Context) (*Summary, error) {
+// Run writes the folder, whole or not at all, and keeps the whole process within the job's memory meanwhile.
+func (j Job) Run(ctx context.Context) (_ *Summary, err error) {
 	started := time.Now()
+	allow(j.Memory, 0)
+	defer func() {
+		if busy := allow(-j.Memory, 0); !busy && j.Idle != nil {
+			j.Idle()
+		}
+	}()
+	var allocator memory.Allocator
+	if j.Memory >= leastPooled {
+		pool := newPool(j.Memory)
+		defer pool.close()
+		allocator = pool
+	}
+	if j.Engine, err = j.Open(allocator); err != nil {
+		return nil, err
+	}
+	defer j.Engine.Close()
 	reading := j.Memory.Options(j.Out)
 	reading.Threads = j.Threads
 	in, err := dataset.Open(ctx, j.Paths, reading)
@@ -62,6 +81,9 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	}
 	defer in.Close()
 	extra := cmdinput.Of(in)
+	if allocator != nil {
+		extra.AllocateFrom(allocator)
+	}
 	if err := extra.CheckOutput(j.Out, j.Overwrite); err != nil {
 		return nil, err
 	}
@@ -124,23 +146,6 @@ func conversions(keys []arrow.Field, stored *arrow.Schema) (notes []string) {
 		}
 	}
 	return notes
-}
-
-// LimitMemory keeps Go's whole runtime within a limit, until undo is called. The records of a split are garbage
-// collected, because a pool would keep idle buffers of every size that it was asked for.
-func LimitMemory(limit dataset.Memory) (undo func()) {
-	const programBytes = 12 << 20            // what it takes beside the memory that Go manages
-	slack := limit/16 + min(limit/16, 8<<20) // for what is allocated while garbage is being collected
-	before := debug.SetMemoryLimit(int64(limit - slack - programBytes))
-	percent := debug.SetGCPercent(40) // buffers hold no pointers, so collecting them costs less than touching new memory
-	// This counts as live memory, and is never touched. Without it, the small heap of a split that ends many little files
-	// would be collected after every few of them.
-	ballast := make([]byte, 2<<20)
-	return func() {
-		runtime.KeepAlive(ballast)
-		debug.SetMemoryLimit(before)
-		debug.SetGCPercent(percent)
-	}
 }
 
 // A Verdict is what a check of a split reports.

@@ -18,7 +18,7 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class SplitFile:
-    """The file of one partition."""
+    """A file of one partition."""
 
     name: str
     partition: int | None
@@ -64,6 +64,8 @@ class Verdict:
     rows: int
     files: int
     problems: list[Problem]
+    omitted_keys: list[str] = field(default_factory=list)
+    """The keys that the split lacks, for want of which the partitions of its rows were not checked."""
 
     def __bool__(self) -> bool:
         return not self.problems
@@ -77,6 +79,10 @@ def split(
     overwrite: bool = False,
     format: Literal["parquet", "arrow"] | None = None,  # noqa: A002
     compression: Literal["snappy", "zstd", "gzip", "brotli", "lz4", "none"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    max_file_size: int = 0,
+    layout: Literal["folders", "flat"] | None = None,
+    max_folders: int = 100_000,
     memory: int = 2**30,
     seed: int = 0,
     backend: Backend = "auto",
@@ -91,12 +97,23 @@ def split(
             no boundaries is sampled from the inputs with `seed`, and may give a `SkewWarning`.
         overwrite: also accepts an `out` that holds an earlier split.
         format: by default that of the first input.
+        columns: the only ones to keep, in their new order.
+        max_file_size: unless it is 0, the bytes past which a partition goes on in another file.
+        layout: by default folders such as `country=DE` for a scheme that goes by value or is a list of Iceberg's terms.
+        max_folders: more are an error.
         memory: the most bytes that the split uses; at least 64 MiB.
     """
     paths = [path_of(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     job = SplitJob(*array_of(ctypes.c_char_p, paths), path_of(out), overwrite=overwrite)
     job.format, job.compression = (format or "").encode(), (compression or "").encode()
     job.memory, job.seed = unsigned("memory", memory, 48), unsigned("seed", seed, 64)
+    if columns is not None:
+        names = [name.encode() for name in ([columns] if isinstance(columns, str) else columns)]
+        if not names:
+            raise ValueError("columns is empty; name at least one, or give None for all")
+        job.columns, job.column_count = array_of(ctypes.c_char_p, names)
+    job.max_file_size = unsigned("max_file_size", max_file_size, 63)
+    job.layout, job.max_folders = (layout or "").encode(), unsigned("max_folders", max_folders, 63)
     if isinstance(scheme, Range) and not scheme.has_boundaries:
         keys, job.key_count = key_arguments(scheme.keys)
         job.keys, job.partitions = ctypes.addressof(keys), unsigned("partitions", scheme.partitions, 63)

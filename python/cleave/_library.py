@@ -108,6 +108,11 @@ class SplitJob(ctypes.Structure):
         *((name, c_char_p) for name in ["format", "compression"]),
         ("memory", c_int64),
         ("overwrite", c_bool),
+        ("columns", ctypes.POINTER(c_char_p)),
+        ("column_count", c_size_t),
+        ("max_file_size", c_int64),
+        ("layout", c_char_p),
+        ("max_folders", c_int64),
     )
 
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
@@ -78,6 +79,12 @@ type allocator struct {
 func (a allocator) Allocate(size int) []byte {
 	defer a.note()
 	return a.Allocator.Allocate(size)
+}
+
+// CutBuffer is what [batch.NewBuffer] calls.
+func (a allocator) CutBuffer(size int) *memory.Buffer {
+	defer a.note()
+	return batch.NewBuffer(a.Allocator, size)
 }
 
 func (a allocator) Reallocate(size int, b []byte) []byte {

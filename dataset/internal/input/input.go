@@ -50,6 +50,7 @@ type Input struct {
 	table  *unify.Table
 	fields []arrow.Field // the columns that any file has, then those that only their folders add
 	at     *position
+	narrow map[string]bool // the columns whose types in the schema are narrower than those
 }
 
 // Open finds the files at paths, and their schema. Close the input.
@@ -142,6 +143,24 @@ func (in *Input) Select(names ...string) *Input {
 	some := *in
 	some.Schema = arrow.NewSchema(slices.DeleteFunc(slices.Clone(in.fields), unwanted), nil)
 	return &some
+}
+
+// Narrowed returns an input whose decimals take less memory where they can, as [parquet.Narrowed] has it, but for those of
+// some columns.
+func (in *Input) Narrowed(spared []string) *Input {
+	if !in.IsUniformParquet() {
+		return in
+	}
+	narrowed, fields := *in, in.Schema.Fields()
+	narrowed.narrow = map[string]bool{}
+	for i, field := range fields {
+		t := parquet.Narrowed(field.Type)
+		if t.ID() != field.Type.ID() && len(in.Schema.FieldIndices(field.Name)) == 1 && !slices.Contains(spared, field.Name) {
+			fields[i].Type, narrowed.narrow[field.Name] = t, true
+		}
+	}
+	narrowed.Schema = arrow.NewSchema(fields, new(in.Schema.Metadata()))
+	return &narrowed
 }
 
 // Format returns that of the first file.

@@ -72,7 +72,7 @@ func (in *Input) read(
 	}
 	return f.withParquet(func(p *parquet.File) error {
 		r, err := p.NewReader(parquet.ReadOptions{
-			Choose: choose, Survey: in.survey,
+			Choose: choose, Survey: in.survey, Narrow: in.narrow,
 			BatchBytes: in.Options.BatchBytes, Threads: in.Options.Threads, Allocator: in.Options.Allocator,
 		})
 		if err != nil {

@@ -216,6 +216,16 @@ func (b *Binding) Types() (types []manifest.KeyType) {
 	return types
 }
 
+// WithPayloadOf returns the binding for a table that differs only in the types of columns that are not keys.
+func (b *Binding) WithPayloadOf(schema *arrow.Schema) *Binding {
+	other, fields := *b, b.Schema.Fields()
+	for i, field := range schema.Fields() {
+		fields[i].Type = field.Type
+	}
+	other.Schema = arrow.NewSchema(fields, nil)
+	return &other
+}
+
 // Names returns that of each key column, once.
 func (b *Binding) Names() (names []string) {
 	for _, k := range b.keys {

@@ -19,6 +19,9 @@ type Memory int
 // MinMemory is the least.
 const MinMemory Memory = 64 << 20
 
+// mostRecordBytes keeps a record in the cache from when it is decoded until it has been moved.
+const mostRecordBytes = 4 << 20
+
 // Options returns those with which to open the input of a split into dir.
 func (m Memory) Options(dir string) input.Options {
 	temp := filepath.Join(dir, "..")
@@ -30,7 +33,7 @@ func (m Memory) Options(dir string) input.Options {
 	}
 	budget := &stash.Budget{
 		Allocator: memory.NewGoAllocator(),
-		Total:     int(m), Reader: int(min(m/6, MinMemory/6+m/12)), Record: min(int(m/64), input.DefaultBatchBytes),
+		Total:     int(m), Reader: int(min(m/6, MinMemory/6+m/12)), Record: min(int(m/64), mostRecordBytes),
 		Create: func() (*os.File, error) { return tempfile.Create(temp) },
 	}
 	return input.Options{Allocator: budget, BatchBytes: budget.Record, TempDir: temp}
@@ -44,6 +47,25 @@ func (m Memory) rowGroup() int64 { return min(int64(m/32), 128<<20) }
 func (m Memory) stage(schema *arrow.Schema) int {
 	portion := int(max((m-MinMemory)/8*5, m/8))
 	return max(portion-stash.ColumnBytes*countArrays(schema.Fields()), portion/2)
+}
+
+// A budget divides the memory in which rows wait for their row groups.
+type budget struct {
+	stage, target int   // as in the stage's options
+	kept          int64 // for the pieces that it has given
+	ahead         int   // the records that may wait for it
+}
+
+// budget lets the stage make whole row groups unless memory is plentiful. Then it makes small pieces, which are kept: those
+// are filled within the cache, never copied in order to grow, and leave little room unused.
+func (m Memory) budget(schema *arrow.Schema, mayKeep bool) budget {
+	const leastToKeep, arrayBytes = 256 << 20, 8 << 10
+	const pieceBytes = 216 << 10 // with the room that the stage adds for strings, this just fits a pool's block of 256 KiB
+	whole, target := m.stage(schema), max(pieceBytes, arrayBytes*countArrays(schema.Fields()))
+	if !mayKeep || whole < leastToKeep || int64(target) > m.rowGroup()/4 {
+		return budget{stage: whole, target: int(m.rowGroup())}
+	}
+	return budget{stage: whole / 3, target: target, kept: int64(whole-whole/3) - 2*mostRecordBytes, ahead: 2}
 }
 
 // FanOut is the most partitions that get pieces of a useful size from one pass. Each array in a piece has a cost of its

@@ -16,10 +16,11 @@ import (
 // A partFile is one file of a partition while it is written. It holds a descriptor only from a write until the next rest.
 type partFile struct {
 	*manifest.Part
-	dir    string
-	writer tableWriter
-	digest xxhash.Digest
-	size   int64 // the most that it would have if it ended with the rows that it has accepted
+	dir     string
+	flusher *flusher
+	writer  tableWriter
+	digest  xxhash.Digest
+	size    int64 // the most that it would have if it ended with the rows that it has accepted
 
 	file *os.File
 	out  *bufio.Writer
@@ -53,6 +54,7 @@ func (f *partFile) rest() error {
 	err := f.out.Flush()
 	if f.Bytes >= 256<<10 {
 		startWriting(f.file)
+		f.flusher.suggest(f.file.Name())
 	}
 	err = cmp.Or(err, f.file.Close())
 	writeBuffers.Put(f.out)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/spill"
 	"github.com/cleave-go/cleave/dataset/internal/stash"
 	"github.com/cleave-go/cleave/scheme"
@@ -21,10 +22,17 @@ type address struct {
 	folder string
 }
 
+// A pile is pieces of one partition that wait in memory.
+type pile struct {
+	pieces      []*batch.Batch
+	rows, bytes int64
+}
+
 // A partition is what the splitter knows of one.
 type partition struct {
 	address
 	spilled spill.Chain
+	kept    pile          // which come after those
 	lastJob chan struct{} // closed when that ends
 
 	// Only its jobs, which run in turn, touch the rest.
@@ -41,7 +49,7 @@ func (s *splitter) begin(p *partition) error {
 		}
 	}
 	part := s.manifest.NewPart(s.bound.Plan, p.label, p.folder, p.files)
-	p.file = &partFile{Part: &part, dir: s.dir}
+	p.file = &partFile{Part: &part, dir: s.dir, flusher: s.flusher}
 	p.file.writer = s.encoding.newWriter(p.file, s.footers)
 	p.file.digest.Reset()
 	p.files++

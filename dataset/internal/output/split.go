@@ -80,6 +80,7 @@ func (s *splitter) prepare(ctx context.Context, by scheme.Scheme) (err error) {
 		return err
 	}
 	o := &s.options
+	s.rows = s.in
 	if s.contents, err = contentsOf(s.in, s.bound, o.Columns, s.levels, s.out); err != nil {
 		return err
 	}
@@ -99,8 +100,12 @@ func (s *splitter) prepare(ctx context.Context, by scheme.Scheme) (err error) {
 	if s.manifest.Schema, err = s.contents.describe(s.levels); err != nil {
 		return err
 	}
-	s.manifest.Scheme, err = by.MarshalJSON()
-	return err
+	if s.manifest.Scheme, err = by.MarshalJSON(); err != nil || o.Format != manifest.Parquet {
+		return err
+	}
+	s.rows = s.in.Narrowed(s.bound.Names())
+	s.bound = s.bound.WithPayloadOf(s.rows.Schema)
+	return nil
 }
 
 // bind narrows the input to the columns that are needed, and binds the scheme to those. It returns the scheme to record.

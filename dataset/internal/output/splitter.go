@@ -15,6 +15,7 @@ import (
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/blame"
 	"github.com/cleave-go/cleave/dataset/internal/input"
+	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
 	"github.com/cleave-go/cleave/dataset/internal/manifest"
 	"github.com/cleave-go/cleave/dataset/internal/spill"
@@ -43,6 +44,7 @@ const (
 type splitter struct {
 	options  Options
 	in       *input.Input
+	rows     *input.Input // the same, in the types in which it is moved
 	bound    *keys.Binding
 	contents contents
 	encoding *encoding
@@ -54,6 +56,8 @@ type splitter struct {
 	host       *cleave.Engine // compacts and joins pieces
 	spill      *spill.Spill
 	footers    *stash.Stash
+	budget     budget
+	kept       int64 // bytes, in the piles of all the partitions
 	overhead   int64 // of a piece in memory
 	partitions map[scheme.Label]*partition
 	ended      bool // the stage has been given its last row
@@ -61,6 +65,7 @@ type splitter struct {
 	jobs      *parallel.Group
 	memory    *semaphore.Weighted // for the rows that jobs hold
 	tree      tree
+	flusher   *flusher
 	listing   sync.Mutex   // for the files of the manifest
 	oversized atomic.Int64 // files
 }
@@ -80,7 +85,14 @@ func (s *splitter) run(ctx context.Context, dir string) (err error) {
 	defer s.footers.Close()
 	s.partitions, s.memory = map[scheme.Label]*partition{}, semaphore.NewWeighted(s.options.Memory.writing())
 	s.tree.root, s.tree.parents = s.dir, map[string]bool{}
+	s.flusher = startFlusher()
+	defer func() { err = cmp.Or(err, s.flusher.stop()) }()
 	s.jobs, ctx = parallel.NewGroup(ctx, 1+maxOpenFiles)
+	defer func() {
+		for _, p := range s.partitions { // of which none is left unless the split has failed
+			mem.ReleaseAll(p.kept.pieces)
+		}
+	}()
 	s.jobs.Go(func() error {
 		rows := table{s.bound.Schema, func(take taker) error { return s.read(ctx, take) }}
 		arrays := 1 + countArrays(rows.schema.Fields())
@@ -109,7 +121,7 @@ func (s *splitter) run(ctx context.Context, dir string) (err error) {
 // read hands over the input's rows, in the schema of the binding.
 func (s *splitter) read(ctx context.Context, take taker) error {
 	var first int64
-	return s.in.Each(ctx, func(record arrow.RecordBatch) error {
+	return s.rows.Each(ctx, func(record arrow.RecordBatch) error {
 		for _, claim := range s.contents.claims {
 			if err := claim.check(record); err != nil {
 				return err
@@ -183,7 +195,7 @@ func (s *splitter) split(ctx context.Context, rows table, by scheme.Scheme, sink
 
 func (s *splitter) endFiles(ctx context.Context) error {
 	for label, p := range s.partitions {
-		if err := s.launch(ctx, p, nil); err != nil {
+		if err := s.launch(ctx, p, true); err != nil {
 			return err
 		}
 		delete(s.partitions, label)
@@ -192,10 +204,8 @@ func (s *splitter) endFiles(ctx context.Context) error {
 }
 
 func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, sink func(shuffle.Piece) error) error {
-	memory := s.options.Memory
-	stage, err := shuffle.New(by, rows.schema, shuffle.Options{
-		Engine: s.options.Engine, Budget: memory.stage(rows.schema), Target: int(memory.rowGroup()),
-	})
+	s.budget = s.options.Memory.budget(rows.schema, !ipcfile.HasDictionaries(rows.schema))
+	stage, err := shuffle.New(by, rows.schema, shuffle.Options{Engine: s.options.Engine, Budget: s.budget.stage, Target: s.budget.target})
 	if err != nil {
 		return err
 	}
@@ -203,17 +213,22 @@ func (s *splitter) shuffle(ctx context.Context, rows table, by scheme.Scheme, si
 	w := stage.Start(ctx, shuffle.Layout{}, func(_ context.Context, piece shuffle.Piece) error { return sink(piece) })
 	defer w.Abort()
 	s.ended = false
-	if err := feed(ctx, rows, w); err != nil {
+	if err := feed(ctx, rows, w, s.budget.ahead); err != nil {
 		return err
 	}
 	s.ended = true
 	return w.Close()
 }
 
-// feed passes each batch to a stage, while the next is being made.
-func feed(ctx context.Context, from table, to *shuffle.Writer) error {
+// feed passes each batch to a stage, while the next is being made. So many more may wait between the two.
+func feed(ctx context.Context, from table, to *shuffle.Writer, ahead int) error {
 	group, ctx := parallel.NewGroup(ctx, 2)
-	batches := make(chan *batch.Batch)
+	batches := make(chan *batch.Batch, ahead)
+	defer func() {
+		for len(batches) > 0 {
+			(<-batches).Release()
+		}
+	}()
 	group.Go(func() error {
 		write := func(b *batch.Batch) error {
 			defer b.Release()
@@ -254,33 +269,60 @@ func (s *splitter) take(ctx context.Context, at address, piece *batch.Batch, sto
 	}
 	// Once the input has ended, a piece is its partition's last, and spilling it would gain nothing.
 	last := s.ended && len(s.partitions) <= maxBegun
-	if last && s.encoding.takesSlices {
-		return s.launch(ctx, p, piece.Slice(0, piece.Rows))
-	}
-	piece, err := s.spill.Compact(ctx, piece) // which also frees it from the stage's memory
+	piece, err := s.retain(ctx, piece, last)
 	if err != nil {
 		return err
 	}
-	// Each row group repeats an ordered dictionary, so it should have as many rows as that has entries.
-	enough := last || p.spilled.Rows+int64(piece.Rows) >= max(rowGroupRows, s.spill.Ordered().Entries) ||
-		p.spilled.Weight+spill.Weight(piece) >= s.options.Memory.rowGroup()/2
-	if enough && !s.encoding.learns {
-		return s.launch(ctx, p, piece)
+	bytes := spill.Weight(piece)
+	if s.budget.kept > 0 {
+		bytes = spill.Held(piece) + s.overhead
 	}
-	defer piece.Release()
-	return s.spill.Add(&p.spilled, piece)
+	p.kept = pile{append(p.kept.pieces, piece), p.kept.rows + int64(piece.Rows), p.kept.bytes + bytes}
+	s.kept += bytes
+	// Each row group repeats an ordered dictionary, so it should have as many rows as that has entries.
+	enough := p.spilled.Rows+p.kept.rows >= max(rowGroupRows, s.spill.Ordered().Entries) ||
+		p.spilled.Weight+p.kept.bytes >= s.options.Memory.rowGroup()/2
+	switch fits := s.kept <= s.budget.kept; {
+	case (enough || last && !fits) && !s.encoding.learns:
+		return s.launch(ctx, p, false)
+	case fits:
+		return nil
+	}
+	pieces := s.takePile(p)
+	defer mem.ReleaseAll(pieces)
+	for _, piece := range pieces {
+		if s.budget.kept > 0 { // or else it has just been compacted
+			if piece, err = s.spill.Compact(ctx, piece); err != nil {
+				return err
+			}
+			defer piece.Release()
+		}
+		if err := s.spill.Add(&p.spilled, piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// launch starts a job that writes what a partition has spilled, and then one more piece, which it takes over. With a nil
-// piece it ends the file instead.
-func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch) error {
-	spilled, before, done := p.spilled, p.lastJob, make(chan struct{})
-	bytes := min(spilled.Weight, s.options.Memory.rowGroup())
-	var kept []*batch.Batch
-	if piece != nil {
-		kept = append(kept, piece)
-		bytes += spill.Weight(piece)
+// retain returns the rows of a piece in memory that is not the stage's, or that the stage has no more use for.
+func (s *splitter) retain(ctx context.Context, piece *batch.Batch, last bool) (*batch.Batch, error) {
+	if s.encoding.takesSlices && (last || s.budget.kept > 0 && spill.Held(piece) <= 4*int64(s.budget.target)) {
+		return piece.Slice(0, piece.Rows), nil
 	}
+	return s.spill.Compact(ctx, piece)
+}
+
+func (s *splitter) takePile(p *partition) []*batch.Batch {
+	pieces := p.kept.pieces
+	s.kept, p.kept = s.kept-p.kept.bytes, pile{}
+	return pieces
+}
+
+// launch starts a job that writes what a partition has spilled and kept, and with last set ends its file.
+func (s *splitter) launch(ctx context.Context, p *partition, last bool) error {
+	spilled, before, done := p.spilled, p.lastJob, make(chan struct{})
+	bytes := min(spilled.Weight, s.options.Memory.rowGroup()) + p.kept.bytes
+	kept := s.takePile(p)
 	bytes = 2*bytes + 4*s.overhead + s.spill.Ordered().Weight // the rows, their joined or encoded copy, and the rest
 	if s.encoding.learns {
 		bytes += spilled.Dictionaries
@@ -301,7 +343,7 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch)
 				return context.Cause(ctx)
 			}
 		}
-		err := s.write(ctx, p, spilled, kept)
+		err := s.write(ctx, p, spilled, kept, last)
 		if err == nil { // or else the next job waits to be cancelled
 			close(done)
 		}
@@ -310,13 +352,13 @@ func (s *splitter) launch(ctx context.Context, p *partition, piece *batch.Batch)
 	return nil
 }
 
-// write adds spilled pieces to a partition's files, and then those that were kept in memory. If none were, it ends them.
-func (s *splitter) write(ctx context.Context, p *partition, spilled spill.Chain, kept []*batch.Batch) (err error) {
+// write adds spilled pieces to a partition's files, and then those that were kept in memory. With last set it ends them.
+func (s *splitter) write(ctx context.Context, p *partition, spilled spill.Chain, kept []*batch.Batch, last bool) (err error) {
 	defer func() { err = cmp.Or(err, p.file.rest()) }()
 	b, err := s.newBacklog(spilled, kept)
 	if err != nil {
 		return err
 	}
 	defer b.release()
-	return b.write(ctx, p, kept == nil)
+	return b.write(ctx, p, last)
 }

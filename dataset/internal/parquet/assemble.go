@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/internal/arrowtype"
 	"github.com/cleave-go/cleave/internal/mem"
@@ -23,9 +24,9 @@ type assembler struct {
 	made      mem.Held
 }
 
+// buffer returns one whose every byte must be written.
 func (a *assembler) buffer(size int) *memory.Buffer {
-	b := memory.NewResizableBuffer(a.allocator)
-	b.Resize(size)
+	b := batch.NewBuffer(a.allocator, size)
 	a.made = append(a.made, b)
 	return b
 }
@@ -210,6 +211,10 @@ func (a *assembler) offsets(t arrow.DataType, dense []uint32, s nullness) *memor
 }
 
 func spreadOffsets[T uint32 | uint64](dst []T, dense []uint32, s nullness) {
+	if same, ok := any(dst).([]uint32); ok && s.nulls == 0 {
+		copy(same, dense)
+		return
+	}
 	if s.nulls == 0 {
 		for i := range dst {
 			dst[i] = T(dense[i])

@@ -45,7 +45,7 @@ func conversionOf(t arrow.DataType, e *element) *conversion {
 		return timestamps(int96.micros, int96OfMicros)
 	case isStamp && e.Type.V == format.Int96:
 		return timestamps(int96.nanos, int96OfNanos)
-	case !arrow.IsDecimal(id):
+	case !arrow.IsDecimal(id), id == arrow.DECIMAL64 && e.Type.V == format.Int64:
 		return nil
 	case e.Type.V == format.Int32:
 		return smallDecimals[int32](widthOf(t))
@@ -54,6 +54,14 @@ func conversionOf(t arrow.DataType, e *element) *conversion {
 	default:
 		return bigEndianDecimals(widthOf(t), e.width())
 	}
+}
+
+// Narrowed returns a decimal64 for a decimal128 that needs no more, and otherwise t. A writer takes either for the other.
+func Narrowed(t arrow.DataType) arrow.DataType {
+	if wide, ok := t.(*arrow.Decimal128Type); ok && wide.Precision <= 18 {
+		return &arrow.Decimal64Type{Precision: wide.Precision, Scale: wide.Scale}
+	}
+	return t
 }
 
 // widthOf returns the bytes in each value, or 0 if that varies. A boolean is held as one byte.
@@ -129,6 +137,13 @@ func smallDecimals[Stored int32 | int64](width int) *conversion {
 		write: func(dst, src []byte) bool {
 			in, out := mem.View[int64](src), mem.View[Stored](dst)
 			var lost int64
+			if words == 2 { // the usual width, with no inner loop
+				for i, value := range mem.View[[2]int64](src) {
+					out[i] = Stored(value[0])
+					lost |= value[0] ^ int64(Stored(value[0])) | (value[1] ^ value[0]>>63)
+				}
+				return lost == 0
+			}
 			for i := range out {
 				value := in[i*words:][:words]
 				out[i] = Stored(value[0])

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
@@ -52,7 +53,7 @@ func newDecoder(e *element, encoding format.Encoding, body *cursor, count int) d
 
 // addPlain adds byte arrays in the PLAIN encoding, up to the first that is incomplete.
 func addPlain(into *values, body *cursor, bytes int) {
-	for bytes >= 0 && body.len() >= 4 {
+	for bytes -= addShort(into, body, bytes); bytes >= 0 && body.len() >= 4; {
 		size := 4 + int(binary.LittleEndian.Uint32(body.peek(4)))
 		if size > body.len() {
 			return
@@ -60,6 +61,24 @@ func addPlain(into *values, body *cursor, bytes int) {
 		into.add(body.take(size)[4:])
 		bytes -= size
 	}
+}
+
+// addShort is addPlain for as long as the values are short and at hand. It returns the bytes that it has read.
+func addShort(into *values, body *cursor, bytes int) (read int) {
+	src := body.data[:min(len(body.data), bytes+4+shortBytes)]
+	at, ends := len(into.data), into.offsets
+	out := slices.Grow(into.data, len(src))[:at+len(src)]
+	for len(src)-read >= 4+shortBytes {
+		size := int(binary.LittleEndian.Uint32(src[read:]))
+		if size > shortBytes {
+			break
+		}
+		moveShort(out[at:], src[read+4:])
+		at, read = at+size, read+4+size
+		ends = append(ends, uint32(at))
+	}
+	into.data, into.offsets, body.data = out[:at], ends, body.data[read:]
+	return read
 }
 
 func streamSplit(body *cursor, width int) decoder {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/cleave-go/cleave/internal/mem"
@@ -28,7 +29,9 @@ func (e *entry) key() uint64 { return binary.LittleEndian.Uint64(e.packed[:]) }
 
 const firstTableSize, smallTableSize = 256, 1 << 18
 
-var hashSeed = maphash.MakeSeed()
+const word = 8
+
+var hashSeed, wordSeeds = maphash.MakeSeed(), [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
 
 func (d *dictionary) reset(width int) {
 	d.values.reset(width)
@@ -100,7 +103,12 @@ func encodeWords[T uint32 | uint64](d *dictionary, out []int32, words []T, v *va
 func (d *dictionary) encodeBytes(out []int32, v *values, limit int) bool {
 	for i := range out {
 		value := v.at(i)
-		key, exact := keyOf(value)
+		key, exact := uint64(0), true
+		if len(value) < word && cap(value) >= word { // the commonest case, without a call
+			key = shortKey(binary.LittleEndian.Uint64(value[:word]), len(value))
+		} else {
+			key, exact = keyOf(value)
+		}
 		at := d.place(key)
 		for e := &d.table[at]; e.number != 0; e = &d.table[at] {
 			if e.key() == key && (exact || bytes.Equal(d.at(int(e.number-1)), value)) {
@@ -122,19 +130,23 @@ func (d *dictionary) encodeBytes(out []int32, v *values, limit int) bool {
 // keyOf returns a value of under 8 bytes itself, with a 1 bit above it that marks its length. For a longer one it
 // returns a hash with the top bit set, which no short value has.
 func keyOf(value []byte) (key uint64, exact bool) {
-	const word = 8
-	switch {
-	case len(value) >= word:
+	switch n := len(value); {
+	case n > 3*word:
 		return maphash.Bytes(hashSeed, value) | 1<<63, false
-	case cap(value) >= word:
-		key = mem.View[uint64](value[:word])[0]
-	default:
-		var padded [word]byte
-		copy(padded[:], value)
-		key = mem.View[uint64](padded[:])[0]
+	case n >= word: // three words cover it
+		at := func(i int) uint64 { return binary.LittleEndian.Uint64(value[i:]) }
+		high, low := bits.Mul64(at(0)^wordSeeds[0], at(n-word)^wordSeeds[1])
+		high, low = bits.Mul64(high^low^uint64(n), at((n-word)/2)^wordSeeds[2])
+		return high ^ low | 1<<63, false
 	}
-	mark := uint64(1) << (8 * len(value))
-	return key&(mark-1) | mark, true
+	var padded [word]byte
+	copy(padded[:], value)
+	return shortKey(binary.LittleEndian.Uint64(padded[:]), len(value)), true
+}
+
+func shortKey(bytes uint64, length int) uint64 {
+	mark := uint64(1) << (8 * length & 63)
+	return bytes&(mark-1) | mark
 }
 
 // insert adds an entry in a free cell, and returns its index.

@@ -20,7 +20,7 @@ func (p *pages) openDictionary(s *scratch, h *format.PageHeader, raw *cursor) {
 	}
 	plain := newDecoder(e, format.Plain, body, count)
 	p.decode(&p.dictionary, func(into *values, bytes int) {
-		into.data = slices.Grow(into.data, body.len())
+		into.data = slices.Grow(into.data, body.len()+shortBytes)
 		plain(into, bytes)
 	}, 8*body.len())
 	p.stored = values{} // which may be as large as the dictionary

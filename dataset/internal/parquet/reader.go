@@ -16,11 +16,13 @@ import (
 	"github.com/cleave-go/cleave/internal/parallel"
 )
 
-// ReadOptions configure a [Reader]. All but Survey are needed.
+// ReadOptions configure a [Reader]. All but Survey and Narrow are needed.
 type ReadOptions struct {
 	// Choose returns the indices of the top-level fields to read.
-	Choose     func([]arrow.Field) ([]int, error)
-	Survey     Survey
+	Choose func([]arrow.Field) ([]int, error)
+	Survey Survey
+	// Narrow has the names of top-level fields that are to be read as [Narrowed] gives them.
+	Narrow     map[string]bool
 	BatchBytes int // about what a record takes
 	Threads    int
 	// Allocator may be a [stash.Budget], within which the reader then keeps its pages and dictionaries.
@@ -55,6 +57,10 @@ func (f *File) NewReader(options ReadOptions) (*Reader, error) {
 	for _, i := range chosen {
 		if i >= len(t.roots) {
 			return nil, corrupt("it has lost columns since it was opened")
+		}
+		if root := t.roots[i]; options.Narrow[root.field.Name] {
+			root.field.Type = Narrowed(root.field.Type)
+			root.leaves[0].field.Type = root.field.Type
 		}
 		r.roots = append(r.roots, t.roots[i])
 		r.addColumns(t.roots[i], 1)

@@ -131,9 +131,13 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 	default:
 		width := widthOf(t)
 		dst, src := v.extend(to-from), first[from*width:to*width]
-		if s.target.conversion == nil {
+		conversion := s.target.conversion
+		if t.ID() == arrow.DECIMAL64 { // which may stand for a wider one
+			conversion = conversionOf(t, s.target.element)
+		}
+		if conversion == nil {
 			copy(dst, src)
-		} else if !s.target.conversion.write(dst, src) {
+		} else if !conversion.write(dst, src) {
 			s.err = errInexact
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/cleave-go/cleave/internal/mem"
 )
@@ -84,6 +85,8 @@ func (v *values) drop(n int) {
 // addPicked adds the entries of a dictionary at the given indices.
 func (v *values) addPicked(dictionary *values, indices []int32) {
 	switch v.width {
+	case 0:
+		v.addPickedStrings(dictionary, indices)
 	case 4:
 		pick[uint32](v.extend(len(indices)), dictionary.data, indices)
 	case 8:
@@ -95,6 +98,40 @@ func (v *values) addPicked(dictionary *values, indices []int32) {
 			v.add(dictionary.at(int(i)))
 		}
 	}
+}
+
+func (v *values) addPickedStrings(dictionary *values, indices []int32) {
+	starts, ends := dictionary.offsets, extend(&v.offsets, len(indices))
+	at, end := len(v.data), len(v.data)
+	for i, index := range indices {
+		end += int(starts[index+1] - starts[index])
+		ends[i] = uint32(end)
+	}
+	v.data = slices.Grow(v.data, end-at+shortBytes)[:end]
+	out, entries := v.data[:end+shortBytes], dictionary.data[:cap(dictionary.data)]
+	for _, index := range indices {
+		size := int(starts[index+1] - starts[index])
+		if from := entries[starts[index]:]; isShort(from, size) {
+			moveShort(out[at:], from)
+		} else {
+			copy(out[at:], from[:size])
+		}
+		at += size
+	}
+}
+
+// shortBytes is what [moveShort] moves.
+const shortBytes = 48
+
+// isShort reports whether [moveShort] can move the first bytes of src.
+func isShort(src []byte, size int) bool { return size <= shortBytes && len(src) >= shortBytes }
+
+// moveShort copies a string and what follows it, which takes no call and no branch on its length.
+func moveShort(dst, src []byte) {
+	to, from := (*[3][16]byte)(unsafe.Pointer((*[shortBytes]byte)(dst))), (*[3][16]byte)(unsafe.Pointer((*[shortBytes]byte)(src)))
+	to[0] = from[0]
+	to[1] = from[1]
+	to[2] = from[2]
 }
 
 func pick[T any](into, dictionary []byte, indices []int32) {
@@ -109,12 +146,18 @@ func (v *values) appendPlain(encoded []byte) []byte {
 	if v.width > 0 {
 		return append(encoded, v.data...)
 	}
-	encoded = slices.Grow(encoded, len(v.data)+4*v.len())
+	at, size := len(encoded), len(v.data)+4*v.len()
+	out, data := slices.Grow(encoded, size+shortBytes)[:at+size+shortBytes], v.data[:cap(v.data)]
 	for i := range v.len() {
-		value := v.at(i)
-		encoded = append(binary.LittleEndian.AppendUint32(encoded, uint32(len(value))), value...)
+		from, size := data[v.offsets[i]:], int(v.offsets[i+1]-v.offsets[i])
+		if binary.LittleEndian.PutUint32(out[at:], uint32(size)); isShort(from, size) {
+			moveShort(out[at+4:], from)
+		} else {
+			copy(out[at+4:], from[:size])
+		}
+		at += 4 + size
 	}
-	return encoded
+	return out[:at]
 }
 
 // extend lengthens a slice by n elements, and returns them as they were in memory.

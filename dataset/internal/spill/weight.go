@@ -43,3 +43,17 @@ func walkColumn(c *batch.Column, visit func(*batch.Column)) {
 		walkColumn(&c.Children[i].Column, visit)
 	}
 }
+
+// Held returns the memory that a piece keeps alive, which is that of all the buffers of which it has a part.
+func Held(piece *batch.Batch) (total int64) {
+	seen := map[batch.Buffer]bool{}
+	walk(piece, func(c *batch.Column) {
+		for _, buffer := range append([]batch.Buffer{c.Validity, c.Offsets, c.Values}, c.Data...) {
+			if mem.Len(buffer) > 0 && !seen[mem.Whole(buffer)] {
+				seen[mem.Whole(buffer)] = true
+				total += int64(mem.Len(mem.Whole(buffer)))
+			}
+		}
+	})
+	return total
+}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/dustin/go-humanize"
+
+	"github.com/cleave-go/cleave/batch"
 )
 
 // A Budget is an allocator that also tells a reader how much it may hold, and where to put the rest.
@@ -18,6 +20,9 @@ type Budget struct {
 	Record int // about what a record may take
 	Create func() (*os.File, error)
 }
+
+// CutBuffer is what [batch.NewBuffer] calls, which then finds what the allocator within can do.
+func (b *Budget) CutBuffer(size int) *memory.Buffer { return batch.NewBuffer(b.Allocator, size) }
 
 // BudgetOf returns the budget that an allocator is, or else one that never runs out.
 func BudgetOf(allocator memory.Allocator) Budget {
