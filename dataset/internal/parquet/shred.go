@@ -132,8 +132,8 @@ func (s *shredder) addValues(t arrow.DataType, data arrow.ArrayData, from, to in
 		width := widthOf(t)
 		dst, src := v.extend(to-from), first[from*width:to*width]
 		conversion := s.target.conversion
-		if t.ID() == arrow.DECIMAL64 { // which may stand for a wider one
-			conversion = conversionOf(t, s.target.element)
+		if t.ID() == arrow.DECIMAL64 {
+			conversion = s.target.narrowed
 		}
 		if conversion == nil {
 			copy(dst, src)

@@ -29,6 +29,7 @@ type target struct {
 	*leaf
 	path       []*node
 	conversion *conversion
+	narrowed   *conversion // for its [Narrowed] type
 	ordering   ordering
 }
 
@@ -97,8 +98,8 @@ func (t *Template) addTargets(nodes, above []*node, types []arrow.DataType) {
 			continue
 		}
 		leaf := n.leaves[0]
-		conversion := conversionOf(types[leaf.index], leaf.element)
-		t.columns = append(t.columns, target{leaf, path, conversion, orderingOf(leaf.element)})
+		conversion, narrowed := conversionOf(types[leaf.index], leaf.element), conversionOf(Narrowed(types[leaf.index]), leaf.element)
+		t.columns = append(t.columns, target{leaf, path, conversion, narrowed, orderingOf(leaf.element)})
 		t.footer.ColumnOrders = append(t.footer.ColumnOrders, format.ColumnOrder{Value: new(format.TypeDefinedOrder)})
 	}
 }
