@@ -92,6 +92,20 @@ def test_other_columns_of_every_dtype_with_and_without_gaps(monkeypatch, how, th
     assert assert_as_pandas(monkeypatch, frame("l", [0, 1, 2, 3]), frame("r", theirs), how, ["k"], ["k"])
 
 
+def test_bytes_of_numpy_are_missing_where_unmatched():
+    right = counting("r", k=[1]).assign(letter=pd.Series([b"a"], [7]).astype("S1"))
+    join = Join(counting("l", k=[1])[:0], right[:0], [("k", "k")], {"how": "left", "on": "k", **DEFAULTS})
+    assert join(counting("l", k=[1, 2]), right)["letter"].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("others", [[], [2.0, None, 1.0]])
+def test_the_two_zeros_of_arrows_floats_match_whatever_the_other_rows(others):
+    left = counting("l", k=pd.array([*others, 0.0], "double[pyarrow]"))
+    right = counting("r", k=pd.array([*others[::-1], -0.0], "double[pyarrow]"))
+    join = Join(left[:0], right[:0], [("k", "k")], {"how": "inner", "on": "k", **DEFAULTS})
+    assert len(join(left, right)) == len(others) + 1
+
+
 def test_writing_to_a_result_leaves_its_inputs_alone():
     left, right = counting("l", k=[1, 2]), counting("r", k=[1, 2])
     joined = Join(left[:0], right[:0], [("k", "k")], {"how": "inner", "on": "k", **DEFAULTS})(left, right)

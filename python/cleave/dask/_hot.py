@@ -60,7 +60,8 @@ class HotKeys:
         """Returns the rows of an input with their copies, and the output of each."""
         buckets = _buckets(partition, keys, self.outputs)
         output_of = np.tile(np.arange(self.outputs, dtype=np.uint32), _buckets_each(self.outputs))
-        output_of[self.buckets] = self._output(np.arange(len(self.buckets)), source % self.ways * self.spread)
+        own_turns = np.where(self.spread, source % self.ways, 0)  # a row that is copied goes first to turn 0
+        output_of[self.buckets] = self._output(np.arange(len(self.buckets)), own_turns)
         ids = _look_up(output_of, buckets)
         if self.spread.all():
             return partition, ids
@@ -69,7 +70,7 @@ class HotKeys:
         copies_of[self.buckets] = np.where(self.spread, 0, self.ways - 1)
         copied = np.flatnonzero(_look_up(copies_of, buckets))
         rows = np.repeat(copied, copies_of[buckets[copied]])
-        turns = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows)
+        turns = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows)  # 1, 2, 3... among the copies of each row
         more = self._output(np.searchsorted(self.buckets, buckets[rows]), turns)
         return pd.concat([partition, partition.take(rows)]), np.concatenate([ids, more.astype(ids.dtype)])
 

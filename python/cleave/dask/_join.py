@@ -69,6 +69,7 @@ class Join:
             return plain.set_axis(self.meta.columns, axis="columns")
         for a, b in self._pairs:
             _check_exact(values_of(left, a), values_of(right, b))
+            left, right = _with_one_zero(left, a), _with_one_zero(right, b)
         merged = self._merged(left, right, self._options["validate"])
         if self._options["left_index"] != self._options["right_index"]:
             # The side that is joined by columns labels the result. If it has no rows, pandas takes the other's labels.
@@ -138,6 +139,14 @@ def _changed(frame: pd.DataFrame, sources: Iterable[Hashable], change: Callable[
         else:
             frame[source] = values
     return frame
+
+
+def _with_one_zero(frame: pd.DataFrame, key: Hashable) -> pd.DataFrame:
+    """Turns -0.0 into 0.0 in a key of Arrow's floats. Whether pandas matches those depends on the other rows."""
+    dtype = values_of(frame, key).dtype
+    if not isinstance(dtype, pd.ArrowDtype) or dtype.kind != "f":
+        return frame
+    return _changed(frame, [key], lambda values: values.where((values.array != 0).to_numpy(bool, na_value=True), 0.0))
 
 
 def _check_exact(left: Any, right: Any) -> None:

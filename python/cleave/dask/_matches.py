@@ -26,6 +26,8 @@ def joined_plainly(left: pd.DataFrame, right: pd.DataFrame, pairs: Sequence[tupl
     keys = [(_hashable(left[a]), _hashable(right[b])) for a, b in pairs if left[a].dtype == right[b].dtype]
     if len(keys) < len(pairs) or any(ours is None for ours, _ in keys) or len(left) == 0 or len(right) == 0:
         return None
+    if any(isinstance(dtype, np.dtype) and dtype.kind in "SV" for dtype in [*left.dtypes, *right.dtypes]):
+        return None  # NumPy's bytes and records have no missing value
     if len(left) >= len(right):
         left_rows, right_rows = _rows(keys, *KEEPS[how])
     else:
