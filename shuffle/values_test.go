@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -100,6 +102,21 @@ func TestALayoutByOneFieldProvesNothingOfAnother(t *testing.T) {
 	record := recordOf(pairs)
 	upstream := newStage(t, scheme.Value{Key: "key.x"}, record.Schema(), shuffle.Options{})
 	trial{scheme: scheme.Value{Key: "key.y"}, records: []arrow.RecordBatch{record}, layout: sent(upstream.Layout())}.run(t)
+}
+
+func TestASamplerFindsTheHotKeysOfAField(t *testing.T) {
+	keys := ints(4000, heavyHalf)
+	record := recordOf(keys, must(array.NewStructArray([]arrow.Array{ints(4000, scrambled), keys}, []string{"x", "y"})))
+	hotKeysOf := func(key string) []scheme.HotKey {
+		spread, _ := spreadOf(t, scheme.Hash{Keys: []string{key}, Partitions: 16, Like: scheme.Iceberg}, record.NewSlice(5, 4000))
+		for i, hot := range spread.Hot {
+			spread.Hot[i].Key = strings.TrimPrefix(hot.Key, key)
+		}
+		return spread.Hot
+	}
+	if got, want := hotKeysOf("b.y"), hotKeysOf("key"); len(want) == 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestAnUnpartitionedTableHasOnePartition(t *testing.T) {

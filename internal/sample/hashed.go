@@ -69,6 +69,13 @@ func (h *Hashed) Row(record arrow.RecordBatch, i int) (routing.Row, error) {
 
 // read returns nil, a [scalar.Cell], or a []any of a struct's fields or a list's elements.
 func read(k *routing.Key, data arrow.ArrayData, i int) (any, error) {
+	for _, field := range k.Path {
+		parent, err := scalar.ReadItems(data, i)
+		if parent == nil || err != nil {
+			return nil, err
+		}
+		data, i = parent.Children[field], parent.From
+	}
 	if !k.Type.Nested() {
 		c, err := k.Type.Read(data, i)
 		if c == nil {
