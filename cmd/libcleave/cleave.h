@@ -199,6 +199,8 @@ typedef struct {
 // Options may be NULL. So may the schema, which is then that of the first input, as is the GPU.
 cleave_code cleave_stage_open(const cleave_partitioner* partitioner, const struct ArrowSchema* schema,
                               const cleave_stage_options* options, cleave_stage* out, cleave_error* error);
+// Gives the schema of its pieces. While it has none, out's release is NULL.
+cleave_code cleave_stage_schema(const cleave_stage* stage, struct ArrowSchema* out, cleave_error* error);
 cleave_code cleave_stage_fingerprint(const cleave_stage* stage, cleave_bytes* out, cleave_error* error);
 // Tells whether two shuffles can be joined partition by partition: whether equal keys meet, and on one rank.
 cleave_code cleave_stages_meet(const cleave_stage* left, const cleave_stage* right, bool* out, cleave_error* error);

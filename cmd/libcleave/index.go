@@ -15,46 +15,15 @@ import (
 	"github.com/cleave-go/cleave/internal/rebatch"
 )
 
-// An indexRule has rows keep their pandas index wherever they go. A RangeIndex exists only in the metadata, so it
-// becomes a column. It is dropped instead if it gives only positions, or is another table's.
-type indexRule struct {
-	// columns, unless it is 0, is the number that the rows should have. An unnamed range is kept or dropped to suit.
-	columns int
-	// bounded has the range of a long source taken on trust, so that the source need not be held.
-	bounded bool
-}
-
-// trustedAfter is the rows of a long source.
-const trustedAfter = 1 << 16
-
-// withIndex calls use with a source to which the usual rule has been applied.
-func withIndex[T any](source chunked.Source, use func(chunked.Source) (T, error)) (result T, _ error) {
-	err := indexRule{}.apply(source, func(s chunked.Source) (err error) {
-		result, err = use(s)
-		return err
-	})
-	return result, err
-}
-
-// schemaWithIndex returns the schema that the usual rule gives a source whose range is its own.
-func schemaWithIndex(schema *arrow.Schema) *arrow.Schema {
-	switch index := pandas.RangeIndexOf(schema); {
-	case index == nil:
-		return schema
-	case index.OnlyPositions():
-		return pandas.WithoutIndex(schema)
-	default:
-		return index.AsColumn(schema)
-	}
-}
-
-func (rule indexRule) apply(source chunked.Source, use func(chunked.Source) error) error {
+// withIndex calls use with a source whose rows keep their pandas index wherever they go. A RangeIndex exists only in
+// the metadata, so it becomes a column. It is dropped instead if it gives only positions, or is another table's.
+func withIndex[T any](source chunked.Source, use func(chunked.Source) (T, error)) (none T, _ error) {
 	given, index := source.Schema, pandas.RangeIndexOf(source.Schema)
 	if index == nil {
 		return use(source)
 	}
 	source.Schema = pandas.WithoutIndex(given)
-	if rule.columns == 0 && index.OnlyPositions() || rule.columns == given.NumFields() && index.Name() == nil {
+	if index.OnlyPositions() {
 		return use(source)
 	}
 
@@ -64,11 +33,10 @@ func (rule indexRule) apply(source chunked.Source, use func(chunked.Source) erro
 	rest, ended := source.Chunks, true
 	for chunk, err := range rest {
 		if err != nil {
-			return err
+			return none, err
 		}
-		long := rule.bounded && counted.Rows > trustedAfter
 		counted.Add(chunk)
-		if long || uint64(counted.Rows) > index.Len() {
+		if uint64(counted.Rows) > index.Len() {
 			ended = false
 			break
 		}
@@ -83,32 +51,84 @@ func (rule indexRule) apply(source chunked.Source, use func(chunked.Source) erro
 			rest(yield)
 		}
 	}
-	if rows := uint64(counted.Rows); rows == index.Len() || rows < index.Len() && !ended {
-		source = labelled(source, index.AsColumn(given), index)
+	if uint64(counted.Rows) == index.Len() {
+		source.Schema = index.AsColumn(given)
+		source = (&rangeCount{index: index}).label(source)
 	}
 	return use(source)
 }
 
-// labelled returns a source whose last column, in a schema, is the index.
-func labelled(source chunked.Source, schema *arrow.Schema, index *pandas.RangeIndex) chunked.Source {
-	chunks := source.Chunks
+// stageSchema returns a schema as a stage has it, and the range that has become its last column, if one has. All the
+// senders must agree on it before they have seen a row, so only the name counts: an unnamed range is dropped.
+func stageSchema(given *arrow.Schema) (*arrow.Schema, *pandas.RangeIndex) {
+	switch index := pandas.RangeIndexOf(given); {
+	case index == nil:
+		return given, nil
+	case index.Name() == nil:
+		return pandas.WithoutIndex(given), nil
+	default:
+		return index.AsColumn(given), index
+	}
+}
+
+// A rangeCount hands out the labels of a range, to one source or to several in turn: each batch of a table has the
+// metadata of the whole.
+type rangeCount struct {
+	index *pandas.RangeIndex // or nil
+	rows  uint64
+}
+
+// next returns a stream's next source with its [stageSchema].
+func (c *rangeCount) next(source chunked.Source) (chunked.Source, error) {
+	schema, index := stageSchema(source.Schema)
 	source.Schema = schema
+	if !c.isWithin(index) {
+		if err := c.end(); err != nil {
+			return source, err
+		}
+		*c = rangeCount{index: index}
+	}
+	if index == nil {
+		return source, nil
+	}
+	return c.label(source), nil
+}
+
+// isWithin reports whether this is the range that is being counted, and it has labels left.
+func (c *rangeCount) isWithin(index *pandas.RangeIndex) bool {
+	return index != nil && c.index != nil && c.rows < index.Len() &&
+		index.Start == c.index.Start && index.Stop == c.index.Stop && index.Step == c.index.Step
+}
+
+// end fails if some rows have had labels from a range that was not theirs.
+func (c *rangeCount) end() error {
+	if c.rows == 0 || c.rows == c.index.Len() {
+		return nil
+	}
+	return fmt.Errorf("%w: its pandas metadata gives the index %q %d rows, but it has %d; "+
+		"store that index as a column before the table is cut or joined, or remove the metadata",
+		batch.ErrMalformed, *c.index.Name(), c.index.Len(), c.rows)
+}
+
+// label returns a source whose chunks have the last column of its schema, which is the index.
+func (c *rangeCount) label(source chunked.Source) chunked.Source {
+	chunks := source.Chunks
 	source.Chunks = func(yield func(*batch.Batch, error) bool) {
-		var rows int64
 		for chunk, err := range chunks {
 			if err == nil {
-				if err = addLabels(source, chunk, index.Start+rows*index.Step, index.Step); err != nil {
+				first := c.index.Start + int64(c.rows)*c.index.Step
+				if c.rows += uint64(chunk.Rows); c.rows > c.index.Len() {
+					err = c.end()
+				} else {
+					err = addLabels(source, chunk, first, c.index.Step)
+				}
+				if err != nil {
 					chunk.Release()
 				}
-				rows += int64(chunk.Rows)
 			}
 			if !yield(chunk, err) {
 				return
 			}
-		}
-		if uint64(rows) != index.Len() {
-			yield(nil, fmt.Errorf("%w: its pandas metadata gives an index of %d rows, but it has %d; remove that metadata",
-				batch.ErrMalformed, index.Len(), rows))
 		}
 	}
 	return source

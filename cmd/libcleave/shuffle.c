@@ -9,6 +9,10 @@ cleave_code cleave_stage_open(const cleave_partitioner* partitioner, const struc
   return ENTER(cleaveStageOpen, (void*)partitioner, (void*)schema, (void*)options, out);
 }
 
+cleave_code cleave_stage_schema(const cleave_stage* stage, struct ArrowSchema* out, cleave_error* error) {
+  return ENTER(cleaveStageSchema, (void*)stage, out);
+}
+
 cleave_code cleave_stage_fingerprint(const cleave_stage* stage, cleave_bytes* out, cleave_error* error) {
   return ENTER(cleaveStageFingerprint, (void*)stage, out);
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/cleave-go/cleave"
+	"github.com/cleave-go/cleave/arrowc"
 	"github.com/cleave-go/cleave/cmd/libcleave/internal/chunked"
 	"github.com/cleave-go/cleave/scheme/placement"
 	"github.com/cleave-go/cleave/shuffle"
@@ -75,8 +76,20 @@ func (s stage) bind(given *C.struct_ArrowSchema) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.Bind(engine, schemaWithIndex(schema))
+	schema, _ = stageSchema(schema)
+	_, err = s.Bind(engine, schema)
 	return otherwise(errArgument, err)
+}
+
+//export cleaveStageSchema
+func cleaveStageSchema(handle *C.cleave_stage, out *C.struct_ArrowSchema, report *C.cleave_error) C.cleave_code {
+	return call(report, func() error {
+		*need(out, "out") = C.struct_ArrowSchema{}
+		if bound, err := stageOf(handle).Bound(); err == nil {
+			return arrowc.ExportSchema(bound.Schema, goSchema(out))
+		}
+		return nil
+	})
 }
 
 //export cleaveStageFingerprint

@@ -19,6 +19,7 @@ import (
 type writer struct {
 	*chunked.Writer
 	engine   cleave.Options
+	index    rangeCount // only for its steps
 	finished atomic.Bool
 	aborted  atomic.Bool
 }
@@ -95,17 +96,21 @@ func (w *writer) write(read func() (chunked.Source, error)) error {
 	if err != nil {
 		return err
 	}
-	rule := indexRule{bounded: true}
-	if bound, err := w.Stage.Bound(); err == nil {
-		rule.columns = bound.Schema.NumFields()
+	if source, err = w.index.next(source); err != nil {
+		return err
 	}
-	return rule.apply(source, func(s chunked.Source) error {
-		bound, err := w.Stage.Bind(s.Engine, s.Schema)
-		if err != nil {
-			return otherwise(errArgument, err)
-		}
-		return w.Write(bound, s.Chunks)
-	})
+	bound, err := w.Stage.Bind(source.Engine, source.Schema)
+	if err != nil {
+		return otherwise(errArgument, err)
+	}
+	return w.Write(bound, source.Chunks)
+}
+
+func (w *writer) finish() error {
+	if err := w.index.end(); err != nil {
+		return err
+	}
+	return w.Finish()
 }
 
 //export cleaveWriterFlush
@@ -122,7 +127,7 @@ func cleaveWriterFlush(handle *C.cleave_writer, report *C.cleave_error) C.cleave
 func cleaveWriterFinish(handle *C.cleave_writer, report *C.cleave_error) C.cleave_code {
 	return call(report, func() error {
 		if w := writerOf(handle); !w.finished.Swap(true) {
-			return w.add(w.Finish, nil)
+			return w.add(w.finish, nil)
 		}
 		return nil
 	})

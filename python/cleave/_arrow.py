@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_bool, c_char_p, c_int32, c_int64, c_void_p
 from typing import Any, NoReturn, Protocol, TypeAlias
 
-from cleave import _cudf
-from cleave._errors import UnsupportedTypeError
-from cleave._frames import exportable
+from cleave import _cudf, _duckdb
+from cleave._errors import DataError, UnsupportedTypeError
+from cleave._frames import exportable, without_positions
 from cleave._library import (
     ALL,
     ArrowArray,
@@ -70,8 +70,10 @@ def is_table(data: object) -> bool:
 
 def streamed_input_of(data: Any) -> Input:
     """Is `input_of` for a writer, which also takes a stream on a GPU."""
+    if _duckdb.is_relation(data):
+        data = _duckdb.reader_of(data)
     if not hasattr(data, "__arrow_c_device_stream__"):
-        return input_of(data, bounded=True)
+        return input_of(without_positions(data), bounded=True)
     capsule, adapted = data.__arrow_c_device_stream__(), Owned(_STREAM)
     given, address = Input(stream=adapted.address), address_in(capsule, _DEVICE_STREAM)
     given.owners, given.device_type = (adapted,), c_int32.from_address(address).value
@@ -83,6 +85,8 @@ def streamed_input_of(data: Any) -> Input:
 
 def schema_of(data: Any) -> Input:
     """Returns an input of which only the schema counts. It takes a schema, or data of which it reads no rows."""
+    if _duckdb.is_relation(data):
+        data = _duckdb.reader_of(data.limit(0))
     if _cudf.is_a(data, "pyarrow", "RecordBatchReader"):
         data = data.schema
     if hasattr(data, "__arrow_c_schema__"):
@@ -104,6 +108,8 @@ def column_of(numbers: Any) -> Input:
         _fill(given, numbers)
         guard(given)
         return given
+    if _cudf.is_a(numbers, "numpy.ma", "MaskedArray") and numbers.mask.any():
+        raise DataError(f"the id of row {numbers.mask.argmax()} is masked")
     try:
         view = memoryview(numbers)
     except TypeError:

@@ -28,19 +28,19 @@ class Level:
     position: int
 
 
-def _is_pandas(data: object) -> bool:
+def is_pandas(data: object) -> bool:
     """Whether this is a pandas frame. A subclass that has an export of its own does not count."""
     export = getattr(type(data), "__arrow_c_stream__", None)
     return is_a(data, "pandas", "DataFrame") and export is sys.modules["pandas"].DataFrame.__arrow_c_stream__
 
 
 def is_frame(data: object) -> bool:
-    return _is_pandas(data) or is_a(data, "polars", "DataFrame")
+    return is_pandas(data) or is_a(data, "polars", "DataFrame")
 
 
 def exportable(data: Any) -> Any:
     """Returns data that exports as a table with every value intact, or says what to do."""
-    if _is_pandas(data):
+    if is_pandas(data):
         return _table_of(data)
     if is_a(data, "polars", "DataFrame"):
         if sys.modules["polars"].Object in data.dtypes:  # which would be exported as their addresses
@@ -59,13 +59,21 @@ def exportable(data: Any) -> Any:
 
 def without_unnamed_index(data: Any) -> Any:
     """Drops the labels that picking rows from a pandas frame leaves, which would be exported as one more column."""
-    return data.reset_index(drop=True) if _is_pandas(data) and data.index.names == [None] else data
+    return data.reset_index(drop=True) if is_pandas(data) and data.index.names == [None] else data
+
+
+def without_positions(data: Any) -> Any:
+    """Drops a frame's index if that is unnamed integers, which are a range in one slice and a column in the next."""
+    has_index = is_pandas(data) or is_a(data, "cudf", "DataFrame")
+    if has_index and list(data.index.names) == [None] and data.index.dtype.kind in "iu":
+        return data.reset_index(drop=True)
+    return data
 
 
 def keys_of(frame: Any, names: Collection[str]) -> Any:
     """Returns a table with just these columns of a frame, so that the others need no conversion."""
-    names = _holders(names, [name for name, _ in _sources(frame)] if _is_pandas(frame) else frame.columns)
-    if _is_pandas(frame):
+    names = _holders(names, [name for name, _ in _sources(frame)] if is_pandas(frame) else frame.columns)
+    if is_pandas(frame):
         keys = {name: array_of(values_of(frame, source)) for name, source in find(frame, names).items()}
         return key_table(frame, keys, names)
     polars = sys.modules["polars"]

@@ -4,14 +4,18 @@ import atexit
 import builtins
 import functools
 import json
+import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from ctypes import c_int64, c_void_p
+from types import SimpleNamespace
 from typing import Any, Self, SupportsIndex, TypeAlias
 
 from cleave._arrow import ArrowData, OwnedResult, is_table, result_of, streamed_input_of
+from cleave._frames import exportable, is_pandas, without_positions
 from cleave._library import (
     NO_PARTITION,
+    ArrowSchema,
     Owned,
     abort,
     address_in,
@@ -110,9 +114,13 @@ class Piece(Part):
 
 
 class Stream(Iterator[Piece]):
-    """An iterator over pieces, each partition's in input order. An exception, or dropping it, closes it."""
+    """An iterator over pieces, each partition's in input order. An exception, or dropping it, closes it.
+
+    Threads may share it, and then take turns.
+    """
 
     def __init__(self, stage: Owned, source: Source) -> None:
+        self._stage, self._turn = stage, threading.RLock()
         self._writer, self._take = Owned(b"cleave_writer"), built_in("take")
         call("cleave_writer_open", stage, self._writer)
         _open_streams.add(self)
@@ -124,7 +132,8 @@ class Stream(Iterator[Piece]):
 
     def __next__(self) -> Piece:
         try:
-            fields = self._take(self._writer.capsule) or self._await()
+            with self._turn:
+                fields = self._take(self._writer.capsule) or self._await()
         except BaseException:
             self.close()
             raise
@@ -138,17 +147,34 @@ class Stream(Iterator[Piece]):
             call_patiently("cleave_python_await_piece", self._writer)
             if (fields := self._take(self._writer.capsule)) or self._tables is None:
                 return fields
-            for table in self._tables:
-                self._write(table)
-                del table  # so that it is freed before the next is made
-                break
-            else:
-                self._tables = None
-                call("cleave_writer_finish", self._writer)
+            self._feed(self._tables)
+
+    def _feed(self, tables: Iterator[Any]) -> None:
+        """Writes the next table, or finishes the stream if there is none."""
+        try:
+            table = next(tables)
+        except StopIteration:
+            self._tables = None
+            call("cleave_writer_finish", self._writer)
+        else:
+            self._write(table)
 
     def _write(self, table: object) -> None:
+        if is_pandas(table):
+            table = self._fitted(exportable(without_positions(table)))
         given = streamed_input_of(table)
         call("cleave_python_write", self._writer, given, given.device_type)
+
+    def _fitted(self, table: Any) -> Any:
+        """Gives what was a pandas frame the stage's types, if that has any yet."""
+        import pyarrow
+
+        from cleave._fit import fitted
+
+        call("cleave_stage_schema", self._stage, schema := Owned(b"arrow_schema"))
+        if not ArrowSchema.from_address(schema.address).release:
+            return table
+        return fitted(table, pyarrow.schema(SimpleNamespace(__arrow_c_schema__=lambda: schema.capsule)))
 
     def flush(self) -> None:
         """Has the rows that are held come as pieces before the next table of an iterable, which bounds their delay."""

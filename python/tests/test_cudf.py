@@ -155,6 +155,12 @@ def test_a_range_index_is_a_column_unless_it_is_only_positions(index):
     assert got == want
 
 
+def test_a_stream_drops_the_positions_of_every_frame():
+    frames = [DataFrame({"k": [1, 2, 3]}, index) for index in [pd.RangeIndex(3), pd.RangeIndex(3, 6), [6, 7, 9]]]
+    pieces = cleave.stream(frames, cleave.RoundRobin(1))
+    assert pa.concat_tables(map(pa.table, pieces)).to_pydict() == {"k": [1, 2, 3] * 3}
+
+
 def test_a_join_on_the_device_takes_only_keys_that_need_no_converting():
     left, right = pa.table({"a": pa.array(range(50), pa.int32())}), pa.table({"b": range(50)})
     ours, theirs = cleave.copartition([frame_of(left), right], cleave.Hash("k", 4), keys=["a", "b"])

@@ -39,18 +39,34 @@ def test_the_stream_examples_run_in_order():
     assert sum(names["sizes"]) == 1_000_000
 
 
-def test_the_join_in_three_processes_equals_duckdbs(tmp_path, monkeypatch):
+JOIN = snippets("python-shuffle.md", "python")["A join in three processes"]
+BY_PANDAS = """
+def make_files(rank):
+    import pandas
+    orders = pandas.DataFrame({"user_id": range(210_000), "items": [[7]] * 210_000})
+    orders[rank * 70_000 : (rank + 1) * 70_000].to_parquet(f"orders-{rank}.parquet")
+    users = pandas.DataFrame({"name": "Ada"}, pandas.RangeIndex(210_000, name="id"))
+    users[rank * 70_000 : (rank + 1) * 70_000].to_parquet(f"users-{rank}.parquet", index=True)
+"""
+
+
+def run_join(folder, additions):
+    (folder / "join.py").write_text(JOIN.replace("if __name__", f"{additions}\nif __name__"))
+    return subprocess.run(
+        [sys.executable, "join.py"], cwd=folder, capture_output=True, text=True, timeout=50, check=False
+    )
+
+
+def test_the_join_ends_when_one_process_fails(tmp_path):
+    ran = run_join(tmp_path, "make_files = lambda rank, make=make_files: rank == 1 or make(rank)")
+    assert (ran.returncode, "orders-1.parquet" in ran.stderr) == (1, True), ran.stderr
+
+
+@pytest.mark.parametrize("files", ["", BY_PANDAS], ids=["its-own", "by-pandas"])
+def test_the_join_in_three_processes_equals_duckdbs(tmp_path, monkeypatch, files):
     monkeypatch.chdir(tmp_path)
-    for rank in range(3):
-        rows = f"from range({rank}, 300_000, 3) t(n) select"
-        duckdb.sql(f"{rows} nullif(hash(n) % 50_000, 7)::int as user_id, [n] as items").write_parquet(
-            f"orders-{rank}.parquet"
-        )
-        duckdb.sql(f"{rows} n % 40_000 as id, 'user ' || n as name where n < 45_000").write_parquet(
-            f"users-{rank}.parquet"
-        )
-    (tmp_path / "join.py").write_text(snippets("python-shuffle.md", "python")["A join in three processes"])
-    subprocess.run([sys.executable, "join.py"], check=True, timeout=60)
+    ran = run_join(tmp_path, files)
+    assert ran.returncode == 0, ran.stderr
     want = duckdb.sql("from 'orders-*.parquet' join 'users-*.parquet' on user_id = id order by all").to_arrow_table()
     assert len(want) > 200_000
     assert duckdb.sql("from 'joined-*.parquet' order by all").to_arrow_table().equals(want)

@@ -151,6 +151,7 @@ SLOW_SOURCES = {
     "gives-no-piece": "reader(batch for _ in itertools.count() if not time.sleep(0.001))",
     "iterable": "(time.sleep(30) for _ in range(1))",
     "duckdb": "duckdb.sql('from range(10e10::long) t(k) where k < 200000 or hash(k) = 7').to_arrow_reader()",
+    "relation": "duckdb.sql('from range(10e10::long) t(k) where k < 200000 or hash(k) = 7')",
 }
 
 
@@ -217,3 +218,15 @@ def test_a_stream_and_its_collector_stay_within_their_budgets():
     """)
     rows, grown = map(int, output.split())
     assert (rows, grown < 128) == (1 << 26, True), grown
+
+
+def test_a_relation_is_not_held_for_its_schema_or_its_rows():
+    output = run("""
+        import duckdb, resource
+
+        rows = duckdb.sql("select range as k from range(1 << 27)")  # 1 GiB
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        next(cleave.Stage(scheme, rows, budget=16 << 20).stream(rows))
+        print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10)
+    """)
+    assert int(output) < 256

@@ -1,16 +1,21 @@
 """Streams of pieces."""
 
 import collections
+import itertools
 import pickle
 import sqlite3
 import threading
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from abi import NeedsTheGil
 from device import DeviceStream, DeviceTable, needs_a_device
@@ -198,6 +203,129 @@ def test_a_long_stream_keeps_its_pandas_index_and_is_not_held():
     pd.testing.assert_frame_equal(by_label([first, *stream])[0].to_pandas(), frame)
     with pytest.raises(cleave.DataError, match="300000 rows, but it has 200000"):
         list(cleave.stream(table[:200_000].to_reader(10_000), cleave.RoundRobin(1)))
+
+
+def rows_of(source, schema=None):
+    return by_label(cleave.stream(source, cleave.RoundRobin(1), schema=schema))[0]
+
+
+PLAIN = pd.DataFrame({"k": range(8)})
+NAMED = PLAIN.set_axis(pd.RangeIndex(100, 116, 2, name="id"))
+
+
+@pytest.mark.parametrize("has_schema", [False, True])
+@pytest.mark.parametrize("frame", [PLAIN, PLAIN.set_axis(pd.RangeIndex(8, 16)), NAMED], ids=["0", "8", "named"])
+def test_a_range_is_kept_if_it_has_a_name_however_its_rows_come(tmp_path, frame, has_schema):
+    frame.to_parquet(tmp_path / "rows")
+    table, file = pa.table(frame), pq.ParquetFile(tmp_path / "rows")
+    for source in [
+        frame,
+        [frame[:3], frame[3:3], frame[3:]],
+        [frame.iloc[[0, 1, 2]].set_axis(pd.Index([*frame.index[:3]], name=frame.index.name)), frame[3:]],
+        table,
+        table.to_reader(3),
+        table.to_batches(3),
+        [table[:0], table[:5], table[5:], table[:0]],
+        file.iter_batches(3),
+    ]:
+        got = rows_of(source, file.schema_arrow if has_schema else None).to_pandas()
+        pd.testing.assert_frame_equal(got, NAMED if frame is NAMED else PLAIN)
+
+
+def test_each_table_has_its_own_named_range():
+    frames = [NAMED, NAMED, NAMED[2:5]]
+    pd.testing.assert_frame_equal(rows_of(map(pa.table, frames)).to_pandas(), pd.concat(frames))
+
+
+def test_a_named_range_that_is_not_its_rows_own_is_an_error():
+    table = pa.table(NAMED)
+    for source, rows in [(table[2:], 6), ([table[:5], table[:5]], 10), ([table[:5], NAMED[5:]], 5)]:
+        with pytest.raises(cleave.DataError, match=f'"id" 8 rows, but it has {rows};'):
+            rows_of(source)
+
+
+def test_only_integers_are_positions():
+    assert rows_of(part[part.k != 5] for part in [PLAIN[:4], PLAIN[4:]]).to_pydict() == {"k": [0, 1, 2, 3, 4, 6, 7]}
+    dated = PLAIN.set_axis(pd.date_range("2020", periods=8))
+    pd.testing.assert_frame_equal(rows_of([dated[:4], dated[4:]]).to_pandas(), dated, check_freq=False)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["a", None],
+        [Decimal("123.45"), Decimal("1.5")],
+        [1.5, 2],
+        [["a"], []],
+        [[Decimal("10.25")], [Decimal(1)]],
+        [{"a": 1, "b": "x"}, {"b": None}],
+        [pd.Timestamp(1), pd.Timestamp(0)],
+    ],
+    ids=str,
+)
+def test_slices_of_objects_take_the_stages_types(values):
+    frame = pd.DataFrame({"v": pd.Series(values, dtype=object)})
+    want = pa.table(cleave.partition(frame, cleave.RoundRobin(1)))
+    assert rows_of([frame[:1], frame[1:]]).equals(want)
+    assert rows_of([frame[1:], frame[:1]], frame).equals(want.take([1, 0]))
+
+
+def test_chunks_of_a_csv_file_take_the_types_of_the_first(tmp_path):
+    (tmp_path / "rows").write_text("n,s\n1,a\n2,b\n,\n4,\n")
+    with pd.read_csv(tmp_path / "rows", chunksize=2) as chunks:
+        assert rows_of(chunks).to_pydict() == {"n": [1, 2, None, 4], "s": ["a", "b", None, None]}
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (1, 1.5),
+        (1, "007"),
+        (0.5, 2**53 + 1),
+        (np.float32(1), 0.1),
+        (Decimal("1.5"), Decimal("1.25")),
+        (Decimal("1.5"), Decimal("11.5")),
+        ({"a": 1}, {"a": 1, "b": 2}),
+        (pd.Timestamp(0, tz="UTC"), pd.Timestamp(0)),
+        (None, "a"),
+    ],
+    ids=str,
+)
+def test_a_frame_whose_values_would_change_is_refused(first, later):
+    with pytest.raises(cleave.DataError, match="the stage has"):
+        rows_of(pd.DataFrame({"v": [value]}) for value in [first, later])
+
+
+@pytest.mark.parametrize("rows", [0, 100_000])
+def test_a_relation_streams_as_it_exports(rows):
+    query = f"select n as a, [n] as a, 'x'::enum('x') as e, 1.5 as d from range({rows}) t(n) order by n desc"
+    relation = duckdb.connect().sql(query)
+    stage = cleave.Stage(cleave.RoundRobin(1), relation)
+    with stage.collector() as collector:
+        for frame in stage.frames(relation):
+            collector.add(frame)
+        assert pa.table(collector.read(0)).equals(pa.table(relation))
+
+
+def test_a_relation_that_another_query_cuts_short_is_an_error():
+    connection = duckdb.connect()
+    stream = cleave.stream(connection.sql("select range as user from range(10_000_000)"), BY_USER, budget=SMALL)
+    next(stream)
+    connection.sql("select 1").fetchall()
+    with pytest.raises(cleave.StreamError):
+        list(stream)
+
+
+@pytest.mark.parametrize("wrap", [iter, reader_of])
+def test_threads_may_share_a_stream(wrap):
+    def batches():
+        for batch in TABLE.to_batches(500):
+            time.sleep(0.0001)  # so that another thread runs
+            yield batch
+
+    stream = cleave.stream(wrap(batches()), BY_USER, budget=SMALL)
+    with ThreadPoolExecutor(3) as pool:
+        assert_split(sorted(itertools.chain(*pool.map(list, [stream] * 3)), key=lambda piece: piece.number))
 
 
 @needs_a_device
