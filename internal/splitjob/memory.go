@@ -46,7 +46,7 @@ func tuneCollector(allowed dataset.Memory) (undo func()) {
 	// would be collected after every few of them.
 	ballast := make([]byte, 2<<20)
 	if allowed >= leastPooled { // the heap then has only what describes the rows
-		ballast = make([]byte, leastPooled/16)
+		ballast = make([]byte, 8<<20)
 	}
 	return func() {
 		runtime.KeepAlive(ballast)
@@ -75,7 +75,7 @@ type pool struct {
 }
 
 func newPool(limit dataset.Memory) *pool {
-	return &pool{Allocator: memory.NewGoAllocator(), large: batch.NewPool(), mostIdle: int(limit / 64)}
+	return &pool{Allocator: memory.NewGoAllocator(), large: batch.NewPool(), mostIdle: int(limit / 128)}
 }
 
 // CutBuffer is what [batch.NewBuffer] calls.

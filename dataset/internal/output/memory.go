@@ -60,7 +60,7 @@ type budget struct {
 // are filled within the cache, never copied in order to grow, and leave little room unused.
 func (m Memory) budget(schema *arrow.Schema, mayKeep bool) budget {
 	const leastToKeep, arrayBytes = 256 << 20, 8 << 10
-	const pieceBytes = 216 << 10 // with the room that the stage adds for strings, this just fits a pool's block of 256 KiB
+	const pieceBytes = 208 << 10 // with the room that the stage adds for strings, this just fits a pool's block of 256 KiB
 	whole, target := m.stage(schema), max(pieceBytes, arrayBytes*countArrays(schema.Fields()))
 	if !mayKeep || whole < leastToKeep || int64(target) > m.rowGroup()/4 {
 		return budget{stage: whole, target: int(m.rowGroup())}
