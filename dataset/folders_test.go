@@ -82,8 +82,10 @@ func TestFoldersAreNamedAsIcebergNamesThem(t *testing.T) {
 		{"k", of("large_utf8"), `["7", "-8"]`, "k=-8 k=7"},
 		{"k", arrow.Field{Type: arrow.BinaryTypes.StringView}, `["007", "7", "x"]`, "k=007 k=7 k=x"},
 		{"k", arrow.Field{Type: coded}, `["b", null, "a"]`, "k=" + null + " k=a k=b"},
-		{"k", of("utf8"), `["..", "../../x", "%2F", "a=\u0000\n", "Null", "é", "x._COPYING_"]`,
-			"k=%252F k=%4Eull k=.. k=..%2F..%2Fx k=a%3D%00%0A k=x._COPYING%5F k=é"},
+		{
+			"k", of("utf8"), `["..", "../../x", "%2F", "a=\u0000\n", "Null", "é", "x._COPYING_"]`,
+			"k=%252F k=%4Eull k=.. k=..%2F..%2Fx k=a%3D%00%0A k=x._COPYING%5F k=é",
+		},
 		{"k.a", arrow.Field{Type: arrow.StructOf(arrow.Field{Name: "a", Type: arrow.BinaryTypes.String, Nullable: true})}, `[{"a": "x"}]`, "k.a=x"},
 	} {
 		t.Run(c.terms+" "+c.key.Type.String(), func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/cleave-go/cleave/internal/strictjson"
 	"github.com/cleave-go/cleave/internal/textfile"
@@ -49,8 +50,8 @@ func readIcebergSpec(path string) (scheme.Scheme, error) {
 // withID returns the object whose member of that name is id, or else the only one.
 func withID(objects []json.RawMessage, name string, id int, only json.RawMessage) json.RawMessage {
 	for _, object := range objects {
-		var members map[string]any
-		if json.Unmarshal(object, &members) == nil && members[name] == float64(id) {
+		var members map[string]json.RawMessage
+		if strictjson.Unmarshal(object, &members) == nil && string(members[name]) == strconv.Itoa(id) {
 			return object
 		}
 	}

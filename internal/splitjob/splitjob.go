@@ -110,7 +110,8 @@ func summarize(out string, m *dataset.Manifest, partitions int, choice cleave.Ch
 	s := &Summary{
 		Out: out, Format: m.Format, Compression: m.Compression, Rows: m.Rows, Files: m.Files,
 		Seconds: took.Seconds(), RowsPerSecond: float64(m.Rows) / took.Seconds(),
-		Backend: choice.Backend, Device: choice.Name}
+		Backend: choice.Backend, Device: choice.Name,
+	}
 	sizes := s.Sizes()
 	s.Partitions = max(partitions, len(sizes))
 	for _, part := range m.Files {

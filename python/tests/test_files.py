@@ -100,9 +100,9 @@ def test_ctrl_c_stops_a_split_and_leaves_nothing(folder):
 
 
 def test_the_layout_the_columns_and_the_limits_are_passed_on():
-    split = cleave.split("b.parquet", BY_USER, "out", columns="row", layout="folders", max_file_size=2000)
+    split = cleave.split("b.parquet", BY_USER, "out", columns="row", layout="folders", max_file_size=1200)
     assert {"user_hash=3/part-00000.parquet", "user_hash=3/part-00001.parquet"} <= {file.name for file in split.files}
     assert pq.read_schema(split.out / split.files[0].name).names == ["row"]
     assert cleave.verify("out") == cleave.Verdict(1500, len(split.files), [], ["user"])
-    with pytest.raises(cleave.Error, match="more than 3 folders"):
+    with pytest.raises(cleave.LimitError, match="more than 3 folders"):
         cleave.split("b.parquet", BY_USER, "other", layout="folders", max_folders=3)

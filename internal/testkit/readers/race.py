@@ -3,8 +3,8 @@
 usage: race.py CLEAVE LINEITEM_GENERATOR [CODEC [ROUNDS [LAYOUT...]]]
 
 Every run is a new process on all cores, and its output is counted. cleave's time and memory are those of its whole
-process, with checksums and a flush to disk. The others are timed once they are loaded, and flush nothing; their memory is
-what their peak adds to that of the loaded library. Each tool hashes by its own function.
+process, with checksums and a flush to disk. The others are timed once they are loaded, and flush nothing; their
+memory is what their peak adds to that of the loaded library. Each tool hashes by its own function.
 """
 
 import multiprocessing
@@ -18,7 +18,9 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
+
+T = TypeVar("T")
 
 
 class Layout(NamedTuple):
@@ -51,7 +53,7 @@ def with_cleave(job: Job) -> Callable[[], object]:
 
 
 def with_duckdb(job: Job) -> Callable[[], object]:
-    import duckdb  # noqa: PLC0415
+    import duckdb
 
     columns = ", ".join(["*", *(f"{sql} AS {name}" for name, sql in job.layout.keys.items() if sql)])
     database = duckdb.connect()
@@ -63,7 +65,7 @@ def with_duckdb(job: Job) -> Callable[[], object]:
 
 
 def with_polars(job: Job) -> Callable[[], object]:
-    import polars as pl  # noqa: PLC0415
+    import polars as pl
 
     computed = {"part": pl.col("key").hash() % 64, "month": pl.col("shipdate").dt.truncate("1mo")}
     keys = {name: computed.get(name, pl.col(name)) for name in job.layout.keys}
@@ -90,8 +92,8 @@ def own_peak() -> int:
 
 
 def generate(generator: str, source: Path) -> int:
-    import pyarrow as pa  # noqa: PLC0415
-    import pyarrow.parquet as pq  # noqa: PLC0415
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
     table = pa.ipc.open_stream(subprocess.run([generator], stdout=subprocess.PIPE, check=True).stdout).read_all()
     pq.write_table(table, source)
@@ -99,7 +101,7 @@ def generate(generator: str, source: Path) -> int:
 
 
 def checked_size(job: Job, rows: int) -> float:
-    import pyarrow.parquet as pq  # noqa: PLC0415
+    import pyarrow.parquet as pq
 
     files = list(job.out.rglob("*.parquet"))
     written = sum(pq.read_metadata(file).num_rows for file in files)
@@ -108,7 +110,7 @@ def checked_size(job: Job, rows: int) -> float:
     return sum(file.stat().st_size for file in files) / 2**20
 
 
-def apart[T](work: Callable[..., T], *arguments: object) -> T:
+def apart(work: Callable[..., T], *arguments: object) -> T:
     with multiprocessing.get_context("spawn").Pool(1) as process:
         return process.apply(work, arguments)
 
