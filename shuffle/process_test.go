@@ -80,6 +80,9 @@ func (r remote) verify(t testing.TB, c *shuffle.Collector) {
 }
 
 func TestASenderIsKilledAndRestarted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a program, which an emulator cannot")
+	}
 	r := remote{Senders: 2, Rows: 300_000, Partitions: 8, Target: 20_000}
 	c := must(r.stage().NewCollector(shuffle.CollectorOptions{Budget: 1 << 20}))
 	defer c.Close()
