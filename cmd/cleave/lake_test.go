@@ -30,6 +30,7 @@ func TestEveryCommandTakesTerms(t *testing.T) {
 		t.Errorf("routed to %s", got)
 	}
 	wantFailure(t, "cleave verify a --by 'bucket(8, k)'", "was not split by bucket(8, k)")
+	wantFailure(t, "cleave split in --by 'bucket(2, k)' --columns '' -o e", "--columns names no column")
 	wantFailure(t, "cleave split in --by k -n 4 -o e", "leave out -n")
 	wantFailure(t, "cleave split in --iceberg s.json -o e", "lacks a default partition spec")
 }
@@ -39,4 +40,5 @@ func TestManyFoldersNeedFewOpenFiles(t *testing.T) {
 	save("in", counting(0, 1500))
 	wantText(t, run(t, "ulimit -n 64; cleave split in --by 'truncate(1, k)' --memory 64MiB -o out && cleave verify out"), "1,500 files")
 	wantFailure(t, "cleave split in --by 'truncate(1, k)' --max-folders 1000 -o other", "truncate(1, k)")
+	wantFailure(t, "cleave split in --by 'truncate(1, k)' --max-folders 1000 -o other", "--max-folders")
 }

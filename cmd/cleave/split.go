@@ -73,6 +73,9 @@ func (c *splitCommand) Run(ctx context.Context) error {
 	if c.MaxFolders < 1 {
 		return fmt.Errorf("--max-folders is %d; it must be at least 1", c.MaxFolders)
 	}
+	if c.Columns != nil && len(c.Columns) == 0 {
+		return errors.New("--columns names no column; leave it out to keep them all")
+	}
 	if c.Layout == "" && c.By != nil { // even with a term that is not Iceberg's
 		c.Layout = dataset.Folders
 	}

@@ -28,7 +28,7 @@ var lookalikes = []struct {
 }{
 	{"a number", regexp.MustCompile(`(?i)^\s*[-+]?(0x[0-9a-f_]+|0b[01_]+|(\pN+\.?\pN*|\.\pN+)(e[-+]?\d+)?[df]?|inf|infinity|nan)\s*$`)},
 	{"a boolean", regexp.MustCompile(`(?i)^(true|false)$`)},
-	{"a date", regexp.MustCompile(`(?i)^\s*(` + date + `([ T]\d{1,2}(:?\d.*)?| \(BC\))?|\d{8}T\d{4}.*|epoch|-?infinity)\s*$`)},
+	{"a date", regexp.MustCompile(`(?i)^\s*(` + date + `((\s+|T)\d{1,2}(:?\d.*)?| \(BC\))?|\d{8}T\d{4}.*|epoch|-?inf(inity)?)\s*$`)},
 	{"a time", regexp.MustCompile(`^\s*\d{1,2}:\d{1,2}(:\d{1,2}(\.\d+)?)?\s*$`)},
 }
 
@@ -36,7 +36,10 @@ var lookalikes = []struct {
 var exactForms = []func(g *Guess, text string) bool{
 	func(_ *Guess, text string) bool { return plainInteger.MatchString(text) },
 	func(_ *Guess, text string) bool { return text == "true" || text == "false" },
-	func(_ *Guess, text string) bool { _, err := time.Parse(time.DateOnly, text); return err == nil },
+	func(_ *Guess, text string) bool {
+		day, err := time.Parse(time.DateOnly, text)
+		return err == nil && day.Year() > 0 // DuckDB spells the year 0 as 1 BC
+	},
 	func(_ *Guess, text string) bool {
 		f, _ := strconv.ParseFloat(text, 64)
 		return plainFraction.MatchString(text) && spellFloat(f, strconv.FormatFloat(f, 'f', -1, 64)) == text

@@ -78,7 +78,7 @@ func OpenParts(ctx context.Context, dir string, m *manifest.Manifest, parts []ma
 	}
 	return openChecked(ctx, paths, Options{Threads: 1, IgnoreFolders: true}, listed, func(files []*file) error {
 		for _, f := range files {
-			split.claim(f, len(m.Folders))
+			split.claim(f, f.folders[max(len(f.folders)-len(m.Folders), 0):])
 		}
 		return nil
 	})

@@ -103,7 +103,10 @@ func (in *Input) add(f *file, schema *arrow.Schema, rows func() (int64, error)) 
 	if in.Options.IgnoreFolders { // which leaves out a pandas index too
 		f.folders, rows = nil, nil
 	}
-	f.repeated, schema = nil, f.split.restore(schema)
+	if schema, err = f.split.restore(schema); err != nil {
+		return local.At(f.path, err)
+	}
+	f.repeated = nil
 	fields := schema.Fields()
 	f.signature, f.index, err = in.table.Add(f.path, schema, rows)
 	if f.index != nil && !f.index.Positions {

@@ -43,36 +43,74 @@ type restored struct {
 
 // findSplits finds the files that lie in the folders of a split, which is known by the manifest above them.
 func findSplits(files []*file) error {
-	splits := map[string]*restoration{}
+	known := splits{}
 	for _, f := range files {
-		dir := filepath.Dir(f.path)
-		for depth := 1; depth <= len(f.folders) && f.split == nil; depth++ {
-			dir = filepath.Dir(dir)
-			if _, known := splits[dir]; !known {
-				m, err := manifest.Read(dir)
-				if splits[dir] = nil; errors.Is(err, fs.ErrNotExist) {
-					continue
-				}
-				if err != nil {
-					return err
-				}
-				if splits[dir], err = newRestoration(dir, m); err != nil {
-					return err
-				}
+		if err := known.claim(f, f.path); err != nil {
+			return err
+		}
+		if f.split != nil {
+			continue
+		}
+		// A path that starts within a split, or leads there by a link, does not show all of its folders.
+		if whole, ok := wholePath(f.path); ok {
+			if err := known.claim(f, whole); err != nil {
+				return err
 			}
-			splits[dir].claim(f, depth)
 		}
 	}
 	return nil
 }
 
-// claim takes over a file's innermost folders, if so many are the split's. The restoration may be nil.
-func (r *restoration) claim(f *file, depth int) {
-	outer := len(f.folders) - depth
-	isNamed := func(folder manifest.Folder, v FolderValue) bool { return folder.Name == v.Key }
-	if r != nil && outer >= 0 && slices.EqualFunc(r.folders, f.folders[outer:], isNamed) {
-		f.split, f.folders, f.splitFolders = r, f.folders[:outer], f.folders[outer:]
+// wholePath returns a file's path from the root, with no link in it. A pipe has none.
+func wholePath(path string) (string, bool) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
 	}
+	return path, err == nil
+}
+
+// splits has the restoration of each folder that has been looked at, or nil.
+type splits map[string]*restoration
+
+// claim gives a file's innermost folders to the split whose they are, if a path to it shows one.
+func (known splits) claim(f *file, path string) error {
+	folders, dir := FolderValuesAbove(path), filepath.Dir(path)
+	for depth := 1; depth <= len(folders); depth++ {
+		dir = filepath.Dir(dir)
+		r, err := known.at(dir)
+		if err != nil {
+			return err
+		}
+		if r.claim(f, folders[len(folders)-depth:]) {
+			return nil
+		}
+	}
+	return nil
+}
+
+func (known splits) at(dir string) (*restoration, error) {
+	if r, ok := known[dir]; ok {
+		return r, nil
+	}
+	m, err := manifest.Read(dir)
+	if err == nil {
+		known[dir], err = newRestoration(dir, m)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		known[dir], err = nil, nil
+	}
+	return known[dir], err
+}
+
+// claim takes over some folders of a file, and reports true, if they are the split's. The restoration may be nil.
+func (r *restoration) claim(f *file, inner []FolderValue) bool {
+	isNamed := func(folder manifest.Folder, v FolderValue) bool { return folder.Name == v.Key }
+	if r == nil || !slices.EqualFunc(r.folders, inner, isNamed) {
+		return false
+	}
+	isInner := func(v FolderValue) bool { return slices.Contains(inner, v) }
+	f.split, f.splitFolders, f.folders = r, inner, slices.DeleteFunc(slices.Clone(f.folders), isInner)
+	return true
 }
 
 // newRestoration returns nil for a split that has no folders.
@@ -137,11 +175,17 @@ func (c *restored) parseOrder() (err error) {
 }
 
 // restore returns the schema of a file with the columns that its folders hold. The restoration may be nil.
-func (r *restoration) restore(schema *arrow.Schema) *arrow.Schema {
+func (r *restoration) restore(schema *arrow.Schema) (*arrow.Schema, error) {
 	if r == nil || r.columns == nil {
-		return schema
+		return schema, nil
 	}
-	return arrow.NewSchema(r.insert(schema.Fields()), &r.metadata)
+	for _, c := range r.columns {
+		if schema.HasField(c.Name) {
+			return nil, fmt.Errorf("%w: it stores column %q, which the split that it lies in keeps in its folders; move it out of that",
+				ErrSchema, c.Name)
+		}
+	}
+	return arrow.NewSchema(r.insert(schema.Fields()), &r.metadata), nil
 }
 
 func (r *restoration) insert(fields []arrow.Field) []arrow.Field {

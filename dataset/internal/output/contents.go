@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cleave-go/cleave/dataset/internal/cast"
+	"github.com/cleave-go/cleave/dataset/internal/hive"
 	"github.com/cleave-go/cleave/dataset/internal/input"
 	"github.com/cleave-go/cleave/dataset/internal/ipcfile"
 	"github.com/cleave-go/cleave/dataset/internal/keys"
@@ -109,17 +110,23 @@ func contentsOf(in *input.Input, b *keys.Binding, chosen []string, inner levels,
 	if c.columns == nil && c.claims != nil {
 		return c, fmt.Errorf("%w: %s is named for every column, which would leave its files none; rename it", ErrOutput, dir)
 	}
-	return c, c.checkLevels(inner, folders)
+	return c, c.checkLevels(inner, dir)
 }
 
 // checkLevels fails unless readers can tell the names of a split's folders from all others, and have files to read.
-func (c *contents) checkLevels(inner levels, outer []input.FolderValue) error {
+func (c *contents) checkLevels(inner levels, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
 	taken := map[string]string{}
 	for _, field := range c.schema.Fields() {
 		taken[cast.Fold(field.Name)] = fmt.Sprintf("column %q; leave that out with --columns", field.Name)
 	}
-	for _, folder := range outer {
-		taken[cast.Fold(folder.Key)] = fmt.Sprintf("the output's own folder %q; rename that", folder.Key+"="+folder.Value)
+	for folder := range strings.SplitSeq(dir, string(filepath.Separator)) { // DuckDB and Polars read every one
+		if key, _, ok := hive.Cut(folder); ok {
+			taken[cast.Fold(key)] = fmt.Sprintf("the output's own folder %q; rename that", folder)
+		}
 	}
 	for _, l := range inner {
 		switch other := taken[cast.Fold(l.Name)]; {

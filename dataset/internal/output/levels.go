@@ -27,6 +27,9 @@ type level struct {
 	t     scalar.Type
 	guess hive.Guess
 
+	infinity  string // the text of a float that is one
+	hasNumber bool   // whether it has any other float
+
 	ordered     map[string]bool // the texts in Order
 	lastEntries arrow.ArrayData // from which those were taken
 }
@@ -78,8 +81,14 @@ func (all levels) path(tuple []any) (_ string, err error) {
 		if names[i], text, err = l.name(tuple[l.index]); err != nil {
 			return "", err
 		}
-		if text != "" && l.t.IsBytes() {
+		switch {
+		case text == "":
+		case l.t.IsBytes():
 			l.guess.Add(text)
+		case strings.HasSuffix(text, "Infinity"):
+			l.infinity = text
+		default:
+			l.hasNumber = true
 		}
 	}
 	return strings.Join(names, "/"), nil
@@ -133,6 +142,9 @@ func (all levels) checkGuesses() error {
 	for _, l := range all {
 		if text, what, found := l.guess.Misread(); found {
 			return l.refuse(text, "like all the others it looks like "+what+", which readers would take it for")
+		}
+		if l.infinity != "" && !l.hasNumber {
+			return l.refuse(l.infinity, "with no other number beside it, DuckDB would take it for a date")
 		}
 	}
 	return nil

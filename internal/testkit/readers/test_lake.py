@@ -178,6 +178,7 @@ LOOKALIKES = [
         ["10:00"],
     ],
     *[["2024-05-01 10:00:00"], ["2024-05-01T10:00:00Z"], ["1.2.3"], [""], ["__HIVE_DEFAULT_PARTITION__"]],
+    *[["2024-05-01", "inf"], ["2024-05-01  10:00:00"], ["0000-01-01"]],
 ]
 
 
@@ -192,3 +193,38 @@ def test_text_that_only_looks_like_another_type_comes_back(reader, tmp_path):
     names = [f"k{i}" for i in range(len(texts))]
     out, _ = lake(pa.table([*([text] for text in texts), [0]], [*names, "row"]), tmp_path, ", ".join(names))
     assert [str(value).lower() for value in read(reader, out, names)[0]] == texts
+
+
+def test_floats_that_are_all_infinite_are_refused(tmp_path):
+    with pytest.raises(RefusedError, match="Infinity"):
+        lake(pa.table({"k": [float("inf"), None], "row": [0, 1]}), tmp_path, "k")
+
+
+def test_an_output_beneath_a_folder_of_a_terms_name_is_refused(tmp_path):
+    (beneath := tmp_path / "country=FR" / "exports").mkdir(parents=True)
+    with pytest.raises(RefusedError, match="country=FR"):
+        lake(EVENTS, beneath, "country")
+
+
+def test_folders_keep_their_columns_from_within_and_through_a_link(tmp_path, monkeypatch):
+    table = pa.table({"country": ["DE"], "price": [Decimal("1.10")], "row": [0]})
+    out, _ = lake(table, tmp_path, "country, price, bucket(2, row)")
+    (tmp_path / "link").symlink_to(out / "country=DE")
+    monkeypatch.chdir(out / "country=DE")
+    for number, path in enumerate([".", "price=1.10", tmp_path / "link"]):
+        [file] = split(path, tmp_path / f"again-{number}", "--round-robin", "-n", 1)
+        assert pq.read_table(file).equals(table)
+
+
+def test_a_file_that_stores_a_column_of_the_folders_is_refused(tmp_path):
+    out, _ = lake(EVENTS, tmp_path, "country")
+    pq.write_table(EVENTS, out / "country=DE" / "extra.parquet")
+    with pytest.raises(RefusedError, match='stores column "country"'):
+        split(out, tmp_path / "again", "--round-robin", "-n", 1)
+
+
+def test_folders_never_hold_a_converted_column(tmp_path):
+    out, _ = lake(pa.table({"k": [5], "row": [0]}), tmp_path, "k")
+    pq.write_table(pa.table({"k": [-0.0], "row": [0]}), tmp_path / "second")
+    with pytest.raises(RefusedError, match="convert it first"):
+        split(tmp_path / "second", tmp_path / "again", "--scheme", out)
