@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "write api.txt")
 const (
 	root = "../../.."
 	// mostNames keeps the surface small enough to read. Members of structs and interfaces do not count.
-	mostNames = 530
+	mostNames = 523
 )
 
 func TestTheListingIsCurrent(t *testing.T) {
