@@ -31,6 +31,7 @@ func TestEveryCommandTakesTerms(t *testing.T) {
 	}
 	wantFailure(t, "cleave verify a --by 'bucket(8, k)'", "was not split by bucket(8, k)")
 	wantFailure(t, "cleave split in --by 'bucket(2, k)' --columns '' -o e", "--columns names no column")
+	wantFailure(t, "cleave split in --hash k -n 4 --max-folders 9 -o e", "has no folders")
 	wantFailure(t, "cleave split in --by k -n 4 -o e", "leave out -n")
 	wantFailure(t, "cleave split in --iceberg s.json -o e", "lacks a default partition spec")
 }

@@ -27,7 +27,7 @@ type splitCommand struct {
 	Columns     []string       `placeholder:"COL" help:"Keep only these columns, in this order, and read no others but the keys."`
 	MaxFileSize byteCount      `placeholder:"SIZE" help:"Start another file for a partition rather than pass this size, such as 128MiB."`
 	Layout      dataset.Layout `enum:",folders,flat" default:"" placeholder:"LAYOUT" help:"folders, named for each term's value (the default with --by), or flat."`
-	MaxFolders  int            `default:"100000" placeholder:"N" help:"Refuse to write more folders than this (default: ${default})."`
+	MaxFolders  *int           `placeholder:"N" help:"Refuse to write more folders than this (default: 100000)."`
 	Memory      memorySize     `default:"1GiB" placeholder:"SIZE" help:"The most memory to use; the rest waits on disk (default: ${default})."`
 	JSON        bool           `help:"Print the summary as JSON."`
 	cli.SchemeFlags
@@ -66,12 +66,28 @@ func (m *memorySize) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// maxFolders returns 0 for the default.
+func (c *splitCommand) maxFolders() (int, error) {
+	isFlat := c.Layout != dataset.Folders && (c.Hash != nil || c.Range != nil || c.RoundRobin)
+	switch {
+	case c.MaxFolders == nil:
+		return 0, nil
+	case *c.MaxFolders < 1:
+		return 0, fmt.Errorf("--max-folders is %d; it must be at least 1", *c.MaxFolders)
+	case isFlat:
+		return 0, errors.New("this split has no folders; leave out --max-folders")
+	default:
+		return *c.MaxFolders, nil
+	}
+}
+
 func (c *splitCommand) Run(ctx context.Context) error {
 	if c.Out == "-" {
 		return errors.New("a split is a folder, and cannot go to standard output; name one, or use cleave route")
 	}
-	if c.MaxFolders < 1 {
-		return fmt.Errorf("--max-folders is %d; it must be at least 1", c.MaxFolders)
+	maxFolders, err := c.maxFolders()
+	if err != nil {
+		return err
 	}
 	if c.Columns != nil && len(c.Columns) == 0 {
 		return errors.New("--columns names no column; leave it out to keep them all")
@@ -83,7 +99,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		Paths: c.Paths, Out: c.Out, Threads: c.Threads, Open: c.Open, Splitting: showSplitting,
 		SplitOptions: dataset.SplitOptions{
 			Format: c.Format, Compression: c.Compression, Memory: dataset.Memory(c.Memory), Overwrite: c.Overwrite,
-			MaxFileSize: int64(c.MaxFileSize), Layout: c.Layout, MaxFolders: c.MaxFolders,
+			MaxFileSize: int64(c.MaxFileSize), Layout: c.Layout, MaxFolders: maxFolders,
 		},
 		Choose: func(schema *arrow.Schema) []string { return cli.ColumnNames(c.Columns, schema) },
 		Scheme: func(in *dataset.Input, sampleBytes int) (scheme.Scheme, error) {

@@ -35,7 +35,7 @@ func TakeSample(ctx context.Context, s Source, options shuffle.SamplerOptions) (
 			fields = append(fields, schema.Field(i))
 		}
 	}
-	none, err := emptyBatch(arrow.NewSchema(fields, nil))
+	none, err := reshape.Empty(arrow.NewSchema(fields, nil))
 	if err != nil {
 		return nil, err
 	}

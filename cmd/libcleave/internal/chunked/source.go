@@ -11,6 +11,7 @@ import (
 	"github.com/cleave-go/cleave"
 	"github.com/cleave-go/cleave/batch"
 	"github.com/cleave-go/cleave/internal/rebatch"
+	"github.com/cleave-go/cleave/internal/reshape"
 	"github.com/cleave-go/cleave/scheme"
 )
 
@@ -60,22 +61,10 @@ func (s Source) each(ctx context.Context, least int, visit rebatch.Visitor) erro
 			}
 		}
 		if empty {
-			yield(emptyBatch(schema))
+			yield(reshape.Empty(schema))
 		}
 	}
 	return rebatch.Gather(ctx, s.Engine, chunks, least, visit)
-}
-
-func emptyBatch(schema *arrow.Schema) (*batch.Batch, error) {
-	b := &batch.Batch{Schema: schema}
-	for _, field := range schema.Fields() {
-		column, err := batch.NewColumn(field)
-		if err != nil {
-			return nil, err
-		}
-		b.Columns = append(b.Columns, column)
-	}
-	return b, nil
 }
 
 // join is Concat, but copies nothing for a single batch.
