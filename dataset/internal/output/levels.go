@@ -30,6 +30,8 @@ type level struct {
 	infinity  string // the text of a float that is one
 	hasNumber bool   // whether it has any other float
 
+	floats *routing.Key // the column, if it has floats that folders hold as another type
+
 	ordered     map[string]bool // the texts in Order
 	lastEntries arrow.ArrayData // from which those were taken
 }

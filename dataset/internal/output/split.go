@@ -127,9 +127,8 @@ func (s *splitter) bind(ctx context.Context, by scheme.Scheme) (_ scheme.Scheme,
 	}
 	s.levels, err = levelsFor(o.Layout, by, s.bound.Plan)
 	for _, l := range s.levels {
-		if l.Column && l.term.Keys[0].Column >= s.in.Schema.NumFields() { // which is where converted keys are
-			return nil, fmt.Errorf("%w: folders would hold column %q as %s, and no file would have its own values; convert it first, or use --layout flat",
-				scheme.ErrInvalid, l.Name, l.term.Keys[0].DataType)
+		if err := l.noteConversion(s.in.Schema); err != nil {
+			return nil, err
 		}
 		if l.Column && len(o.Columns) > 0 && !slices.Contains(o.Columns, l.Name) { // every reader would find it anyway
 			o.Columns = append(slices.Clip(o.Columns), l.Name)

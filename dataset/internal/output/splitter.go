@@ -132,7 +132,7 @@ func (s *splitter) read(ctx context.Context, take taker) error {
 			return err
 		}
 		defer keyed.Release()
-		if err := s.levels.noteOrders(keyed); err != nil {
+		if err := cmp.Or(s.levels.checkZeros(keyed), s.levels.noteOrders(keyed)); err != nil {
 			return err
 		}
 		first += record.NumRows()

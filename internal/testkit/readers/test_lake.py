@@ -223,8 +223,18 @@ def test_a_file_that_stores_a_column_of_the_folders_is_refused(tmp_path):
         split(out, tmp_path / "again", "--round-robin", "-n", 1)
 
 
-def test_folders_never_hold_a_converted_column(tmp_path):
-    out, _ = lake(pa.table({"k": [5], "row": [0]}), tmp_path, "k")
-    pq.write_table(pa.table({"k": [-0.0], "row": [0]}), tmp_path / "second")
-    with pytest.raises(RefusedError, match="convert it first"):
+@pytest.mark.parametrize(
+    ("first", "second", "loss"),
+    [
+        (pa.array([5]), pa.array([-0.0]), "the sign"),
+        (pa.array([5], pa.duration("ms")), pa.array([5], pa.duration("s")), "its unit"),
+        (pa.array([5.0]), pa.DictionaryArray.from_arrays([1], [5, 3], ordered=True), "the order"),
+    ],
+)
+def test_a_conversion_that_folders_would_not_undo_is_refused(first, second, loss, tmp_path):
+    out, _ = lake(pa.table({"k": first, "row": [0]}), tmp_path, "k")
+    table = pa.table({"k": second, "row": [0]})
+    with pa.ipc.new_file(tmp_path / "second", table.schema) as file:
+        file.write(table)
+    with pytest.raises(RefusedError, match=f"lose {loss}"):
         split(tmp_path / "second", tmp_path / "again", "--scheme", out)
