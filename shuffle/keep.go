@@ -28,14 +28,13 @@ func (p Piece) Keep() (kept Piece, release func()) {
 // Release the result as well as f.
 func (f *Frame) Packed() (*batch.Packed, error) {
 	head, packed, err := f.open()
-	switch {
-	case err != nil:
-	case head.Kind == frame.End:
-		err = fmt.Errorf("%w: it ends a stream, and has no rows", ErrFrame)
-	default:
-		err = checkSum(&head, packed)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if head.Kind == frame.End {
+		return nil, fmt.Errorf("%w: it ends a stream, and has no rows", ErrFrame)
+	}
+	if err := checkSum(&head, packed); err != nil {
 		return nil, err
 	}
 	packed.Body = mem.Retained(packed.Body)

@@ -2,7 +2,6 @@ package frame
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -41,13 +40,13 @@ func Sum(header []byte, body ...[]byte) uint64 {
 
 // Check reports an error unless the head has the checksum of a packed header and a body.
 func (h *Head) Check(header, body []byte) error {
-	sum := xxh3.Hash(header)
-	for block := range slices.Chunk(body, blockSize) {
-		sum = h.withBlock(sum, block)
+	if h.Kind == DevicePiece {
+		body = nil
 	}
-	return h.compare(sum)
+	return h.compare(Sum(header, body))
 }
 
+// withBlock takes one step of [Sum], for a reader that has the body a block at a time.
 func (h *Head) withBlock(sum uint64, block []byte) uint64 {
 	if h.Kind == DevicePiece {
 		return sum
